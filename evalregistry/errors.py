@@ -1,0 +1,39 @@
+"""The errors that evalregistry raises."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class Error(Exception):
+    """The base of every error that a user can mend. Its message says what, where and how."""
+
+
+class InputError(Error, ValueError):
+    """The data cannot be evaluated as it is."""
+
+
+class UsageError(Error, ValueError):
+    """A metric, option, role or setting is declared wrongly."""
+
+
+class PluginError(Error):
+    """A plugin or a custom metric is at fault."""
+
+
+class Undefined(Exception):
+    """Raised by a formula whose value does not exist. The message becomes the row's reason."""
+
+
+def listing(items: Iterable[object], most: int = 12) -> str:
+    """Quote a few items for a message."""
+    items = list(items)
+    shown = ", ".join(repr(item[:60] if isinstance(item, str) else item) for item in items[:most])
+    return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
+
+
+def suggestion(name: str, valid: Iterable[str]) -> str:
+    """A sentence that names the valid choices nearest to a mistyped one."""
+    choices = {choice.casefold(): choice for choice in valid}
+    if near := difflib.get_close_matches(name[:100].casefold(), choices):
+        return f"Did you mean {' or '.join(repr(choices[match]) for match in near)}?"
+    return f"Choose from {listing(choices.values(), 20)}." if choices else "There are none."
