@@ -1,0 +1,1 @@
+"""Readers of arrays, frames and table files."""

@@ -1,0 +1,136 @@
+"""Lists, NumPy, pandas, Polars, Arrow and torch values as columns. None of them is imported."""
+
+from collections.abc import Callable, Iterable, Mapping, Set
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from evalregistry.columns import Array, Coded, Column, ColumnType, objects, stack
+from evalregistry.errors import InputError
+from evalregistry.forks import import_polars
+
+Named: TypeAlias = tuple[Column, tuple[str, ...]]
+
+
+def column_names(frame: Any) -> list[Any] | None:
+    """The names in a dict of columns, a frame or a structured array; None for anything else."""
+    if isinstance(frame, Mapping):
+        return list(frame)
+    if isinstance(frame, np.ndarray):
+        return list(frame.dtype.names) if frame.dtype.names else None
+    if hasattr(type(frame), "column_names"):
+        return list(frame.column_names)
+    return list(frame.columns) if hasattr(type(frame), "columns") else None
+
+
+def as_column(values: Any, role: str, kind: ColumnType) -> Named:
+    """A role's values as one column, without a copy where possible, and their names."""
+    if type(values) is np.ndarray and not values.dtype.names:
+        column, names = values, tuple[str, ...]()
+    elif keys := column_names(values):
+        if len(set(keys)) < len(keys):
+            raise InputError(f"{role} has two columns of one name. Rename one.")
+        parts = [as_column(values[key], role, kind)[0] for key in keys]
+        if len(set(map(len, parts))) > 1:
+            raise InputError(f"The columns of {role} differ in length. Give each one value a row.")
+        return stack(parts), tuple(map(str, keys))
+    else:
+        column, name = _convert(values, role, kind), getattr(values, "name", None)
+        names = (name,) if name and isinstance(name, str) else ()
+    if not column.shape:
+        raise InputError(f"{role} is the single value {values!r:.60}. Put it in a list.")
+    if kind != "raw" and column.shape[1:] == (1,):
+        column = column[:, 0]
+    if isinstance(column, np.ndarray) and column.dtype == object and kind in ("number", "label"):
+        column = _unnest(column)
+    return column, names
+
+
+def as_array(values: Any) -> Array:
+    """An array or a tensor (on any device, of any float type, with gradients) as a NumPy array."""
+    if hasattr(values, "detach"):
+        tensor = values.detach().cpu()
+        is_exotic = tensor.is_floating_point() and tensor.element_size() < 4
+        return (tensor.float() if is_exotic else tensor).numpy()  # type: ignore[no-any-return]
+    if hasattr(values, "toarray"):
+        return values.toarray()  # type: ignore[no-any-return]
+    if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
+        return np.where(np.ma.getmaskarray(values), None, values.data)  # type: ignore[call-overload,no-any-return]
+    array = np.asarray(values)
+    return array.astype(np.float32) if array.dtype.name == "bfloat16" else array
+
+
+def _convert(values: Any, role: str, kind: ColumnType) -> Any:
+    if isinstance(values, Coded):
+        return values
+    library = type(values).__module__.partition(".")[0]
+    if library in _LIBRARIES:
+        return _LIBRARIES[library](values)
+    if isinstance(values, Set):
+        raise InputError(f"{role} is a set, which has no order. Give a list.")
+    if hasattr(values, "shape") or isinstance(values, bytes) or not isinstance(values, Iterable):
+        return as_array(values)
+    return _from_list(values if isinstance(values, list) else list(values), kind)
+
+
+def _from_list(items: list[Any], kind: ColumnType) -> Array:
+    if kind in ("text", "raw") or not items or isinstance(items[0], str):
+        return np.fromiter(items, object, len(items))
+    if hasattr(items[0], "detach"):
+        items = list(map(as_array, items))
+    try:
+        array = np.asarray(items)
+    except ValueError:  # Rows of unequal lengths, which get their message later.
+        return objects(items)
+    # NumPy turns numbers among words into words, and rounds large integers beside a float.
+    is_lossy = array.dtype.kind in "US" or (array.dtype.kind == "f" and type(items[0]) is int)
+    return np.array(items, object) if is_lossy and kind != "number" else array
+
+
+def _unnest(cells: Array) -> Array:
+    """A column that holds a list in each row, as a matrix."""
+    if cells.ndim == 1 and len(cells) and isinstance(cells[0], list | tuple | np.ndarray):
+        matrix = _from_list(cells.tolist(), "label")
+        return matrix[:, 0] if matrix.shape[1:] == (1,) else matrix
+    return cells
+
+
+def _from_pandas(series: Any) -> Array | Coded:
+    if isinstance(series.dtype, np.dtype) and series.dtype.kind != "M":
+        return np.asarray(series)
+    if series.dtype.kind in "biuf" and not series.isna().any():
+        return series.to_numpy()  # type: ignore[no-any-return]
+    try:
+        codes, distinct = series.factorize(use_na_sentinel=False)
+    except NotImplementedError:  # Lists.
+        return objects(series.tolist())
+    return Coded(codes, (distinct.astype(str) if series.dtype.kind == "M" else distinct).tolist())
+
+
+def _from_polars(series: Any) -> Array | Coded:
+    polars = import_polars()
+    if series.dtype.is_nested() or series.dtype == polars.Object:
+        flat = series.dtype == polars.Array and not series.has_nulls()
+        return series.to_numpy() if flat else objects(series.to_list())
+    if series.dtype.is_numeric() or series.dtype == polars.Boolean:
+        return (series.cast(float) if series.dtype.is_decimal() else series).to_numpy()  # type: ignore[no-any-return]
+    text = series.cast(polars.String)
+    distinct = text.unique().drop_nulls()
+    codes = text.cast(polars.Enum(distinct)).to_physical().cast(polars.UInt32)
+    return Coded(codes.fill_null(len(distinct)).to_numpy(), [*distinct.to_list(), None])
+
+
+def _from_arrow(array: Any) -> Array | Coded:
+    array = array.combine_chunks() if hasattr(array, "chunks") else array
+    array = array.dictionary_decode() if hasattr(array, "dictionary") else array
+    if "string" in str(array.type) and not array.type.num_fields:
+        coded = array.dictionary_encode(null_encoding="encode")
+        return Coded(coded.indices.to_numpy(), coded.dictionary.to_pylist())
+    return array.to_numpy(zero_copy_only=False)  # type: ignore[no-any-return]
+
+
+_LIBRARIES: dict[str, Callable[[Any], Array | Coded]] = {
+    "pandas": _from_pandas,
+    "polars": _from_polars,
+    "pyarrow": _from_arrow,
+}

@@ -1,0 +1,99 @@
+"""Slices, weights and clusters that come from beside the data: a file, a dict or a list."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import attrs
+import numpy as np
+
+from evalregistry import columns
+from evalregistry.adapters.arrays import as_column
+from evalregistry.adapters.tables import read_tables
+from evalregistry.batch import Batch, role_name
+from evalregistry.columns import Column
+from evalregistry.errors import InputError, UsageError, listing
+from evalregistry.labels import as_id
+from evalregistry.source import Source, file_in_place_of_column
+
+
+def is_side(value: Any) -> bool:
+    """Whether a role's value is a lookup of its own, which no adapter needs to see."""
+    return isinstance(value, Mapping) or bool(file_in_place_of_column(value))
+
+
+@attrs.define
+class Side:
+    """Values that pair with units by id or query where both have one, and else by position."""
+
+    name: str
+    values: Column
+    places: Mapping[str | None, int] | None
+    is_keyed: bool = False
+
+    def column_for(self, batch: Batch, rows: range) -> Column:
+        key = _key(batch)
+        if self.places is None or key is None:
+            if rows.stop > len(self.values):
+                raise self._unequal(f"at least {rows.stop:,}")
+            return columns.take(self.values, slice(rows.start, rows.stop))
+        self.is_keyed = True
+        keys = batch.labels(key).compact().map(as_id)
+        if lacking := [name for name in keys.values if name not in self.places]:
+            raise InputError(
+                f"{self.name} has no entry for the {key} {listing(lacking, 5)}. Add one."
+            )
+        return columns.take(
+            self.values, np.array([self.places[name] for name in keys.values])[keys.codes]
+        )
+
+    def check_used_up(self, rows: int) -> None:
+        if not self.is_keyed and rows != len(self.values):
+            raise self._unequal(f"{rows:,}")
+
+    def _unequal(self, rows: str) -> InputError:
+        return InputError(
+            f"Unequal lengths: {self.name} has {len(self.values):,} values, but the data has {rows} "
+            "rows. Give one for each, or pair them by id."
+        )
+
+
+def _key(batch: Batch) -> str | None:
+    return next((role for role in ("query", "id") if role in batch), None)
+
+
+def load_side(role: str, given: Any, source: Source, batch: Batch) -> Side:
+    name, kind, key = role_name(role), source.type_of(role), _key(batch)
+    if isinstance(given, Mapping):
+        if key is None:
+            raise UsageError(f"{name} is a dict by id, but the rows have no ids. Pass id=... too.")
+        return Side(name, as_column(list(given.values()), name, kind)[0], _places(name, given))
+    if file := file_in_place_of_column(given):
+        name, named = f"{name} ({file.path})", source.roles.get(key or "")
+        if key is None:
+            table = _read(source, None, {role: given})
+            return Side(name, table.columns[role], None)
+        # The ids are under the same name as in the data, or else in the first column.
+        ids = named if isinstance(named, str) and not file_in_place_of_column(named) else 0
+        table = _read(source, file.path, {role: file.column or 1, "id": ids})
+        coded = table.labels("id")
+        return Side(
+            name, table.columns[role], _places(name, map(coded.values.__getitem__, coded.codes))
+        )
+    if isinstance(given, str):
+        raise InputError(f"{name}: there is no file or column {given!r}. Give it as FILE:COLUMN.")
+    return Side(name, as_column(given, name, kind)[0], None)
+
+
+def _read(source: Source, data: Any, roles: dict[str, Any]) -> Batch:
+    side = attrs.evolve(source, data=data, roles=roles, needs=lambda _: tuple(roles), identify=True)
+    if not (batches := list(read_tables(side))):
+        raise InputError(f"{data or next(iter(roles.values()))} has no rows. Check the file.")
+    return Batch.concatenate(batches)
+
+
+def _places(name: str, ids: Any) -> dict[str | None, int]:
+    places: dict[str | None, int] = {}
+    for place, text in enumerate(map(as_id, ids)):
+        if places.setdefault(text, place) != place:
+            raise InputError(f"{name} has the id {text!r} twice. Keep one.")
+    return places

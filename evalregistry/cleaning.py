@@ -1,0 +1,155 @@
+"""Brings each column to its role's type, and deals with missing values."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from evalregistry.batch import BY, CLUSTER, SYSTEM, Batch
+from evalregistry.columns import Array, Coded, Column, ColumnType, as_array, encode, objects
+from evalregistry.errors import InputError
+from evalregistry.labels import as_group, as_id, as_label, is_missing
+
+Missing: TypeAlias = Literal["error", "drop", "label"]
+Converted: TypeAlias = tuple[Column, Array | None]  # With a mask of its missing cells, if any.
+
+_TYPES: dict[str, ColumnType] = {
+    "score": "number",
+    "weight": "number",
+    "id": "id",
+    "query": "id",
+    CLUSTER: "id",
+    SYSTEM: "id",
+}
+
+
+def type_of(role: str, declared: Mapping[str, ColumnType]) -> ColumnType:
+    """A role holds labels unless something declares otherwise."""
+    if known := declared.get(role) or _TYPES.get(role):
+        return known
+    return "group" if role.startswith(BY) else "raw" if role.startswith("#") else "label"
+
+
+def clean(batch: Batch, types: Mapping[str, ColumnType], missing: Missing) -> Batch:
+    """The rows that count, with notes on those that do not."""
+    columns = dict(batch.columns)
+    dropped = None
+    for role, column in batch.columns.items():
+        if isinstance(column, np.ndarray | Coded) and (kind := type_of(role, types)) != "raw":
+            columns[role], gaps = _CONVERTERS[kind](batch, role, column)
+            if gaps is None:
+                continue
+            if missing != "drop":
+                raise _missing_value(batch, role, gaps)
+            gaps = np.asarray(gaps.reshape(batch.size, -1).any(axis=1))
+            dropped = gaps if dropped is None else dropped | gaps
+    batch = Batch(columns, batch.origins)
+    if dropped is not None:
+        batch = _without(batch, dropped, "rows dropped for a missing value")
+    if "weight" in batch and batch.size:
+        weight = batch["weight"]
+        if weight.ndim != 1:
+            raise InputError(f"{batch.where('weight')} has shape {weight.shape}. Give one a row.")
+        if (lowest := weight.min()) < 0:
+            raise batch.refuse("weight", weight < 0, "but a weight must be 0 or more.")
+        if lowest == 0:
+            batch = _without(batch, weight == 0, "rows left out for a weight of 0")
+    return batch
+
+
+def _without(batch: Batch, rows: Array, note: str) -> Batch:
+    kept = batch.take(np.flatnonzero(~rows))
+    return Batch(kept.columns, kept.origins, {**batch.notes, note: batch.size - kept.size})
+
+
+def _missing_value(batch: Batch, role: str, gaps: Array) -> InputError:
+    row, *rest = np.argwhere(gaps)[0].tolist()
+    return InputError(
+        f"{batch.where(role, row, *rest[:1])} is missing (empty, NA or NaN). Fill it in, or leave "
+        "such rows out with missing='drop' (--missing drop)."
+    )
+
+
+def _numbers(batch: Batch, role: str, column: Any) -> Converted:
+    if isinstance(column, np.ndarray) and column.dtype.kind in "biu":
+        return column.astype(np.float64), None
+    if isinstance(column, np.ndarray) and column.dtype.kind == "f":
+        numbers = column.astype(np.float64, copy=False)
+    else:
+        coded = _encode(batch, role, column).compact()
+        parsed = [_number(value) for value in coded.values]
+        if None in parsed:
+            words = np.array([number is None for number in parsed])
+            raise batch.refuse(role, words[coded.codes], "which is not a number. Correct the cell.")
+        numbers = np.array(parsed, np.float64).take(coded.codes)
+    if np.isfinite(numbers).all():
+        return numbers, None
+    if (infinite := np.isinf(numbers)).any():
+        raise batch.refuse(role, infinite, "but it must be finite. Clip it or remove the row.")
+    return numbers, np.isnan(numbers)
+
+
+def _number(value: Any) -> float | None:
+    if (label := as_label(value)) is None:
+        return np.nan
+    try:
+        return None if "_" in str(label) else float(label)
+    except (ValueError, OverflowError):
+        return None
+
+
+def _labels(batch: Batch, role: str, column: Any) -> Converted:
+    if not isinstance(column, np.ndarray) or column.dtype.kind not in "biuf":
+        return _respell(batch, role, column, as_label)
+    if column.dtype.kind == "f" and (gaps := np.isnan(column)).any():
+        return column, gaps
+    return column, None
+
+
+def _texts(batch: Batch, role: str, column: Any) -> Converted:
+    coded = isinstance(column, Coded)
+    cells = (
+        objects(column.values).take(column.codes) if coded else column.astype(object, copy=False)
+    )
+    if set(map(type, cells.flat)) <= {str, list, tuple}:
+        return cells, None
+    gaps = np.frompyfunc(is_missing, 1, 1)(cells).astype(bool)
+    return np.frompyfunc(_text, 1, 1)(cells), gaps if gaps.any() else None
+
+
+def _text(value: object) -> object:
+    if isinstance(value, np.ndarray):
+        return value.tolist()
+    return str(value) if isinstance(value, str | int | float | np.number) else value
+
+
+def _keys(batch: Batch, role: str, column: Any, spelling: Callable[[Any], Any]) -> Converted:
+    if len(column.shape) != 1:
+        raise InputError(f"{batch.where(role)} has shape {column.shape}. Give one value a row.")
+    return _respell(batch, role, column, spelling)
+
+
+def _respell(batch: Batch, role: str, column: Any, spelling: Callable[[Any], Any]) -> Converted:
+    coded = _encode(batch, role, column).map(spelling)
+    if None in coded.values and (gaps := coded.codes == coded.values.index(None)).any():
+        return coded, gaps
+    return coded, None
+
+
+def _encode(batch: Batch, role: str, column: Column) -> Coded:
+    try:
+        return encode(column)
+    except TypeError:
+        nested = np.frompyfunc(lambda cell: cell.__hash__ is None, 1, 1)(as_array(column))
+        problem = "but every row must hold one value, or as many as each other row."
+        raise batch.refuse(role, nested.astype(bool), problem) from None
+
+
+_CONVERTERS: dict[ColumnType, Callable[[Batch, str, Any], Converted]] = {
+    "number": _numbers,
+    "label": _labels,
+    "text": _texts,
+    "id": lambda batch, role, column: _keys(batch, role, column, as_id),
+    # Rows without a group form a slice of their own: they still count overall.
+    "group": lambda batch, role, column: (_keys(batch, role, column, as_group)[0], None),
+}

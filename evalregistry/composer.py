@@ -1,0 +1,190 @@
+"""The composer: a declared metric set, checked once and run on any data."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, Unpack
+
+import attrs
+
+from evalregistry import pairing
+from evalregistry.accumulator import Accumulator
+from evalregistry.batch import SYSTEM
+from evalregistry.conclusion import conclude
+from evalregistry.errors import InputError, UsageError, suggestion
+from evalregistry.gates import Requirements
+from evalregistry.gathering import Gathered, gather
+from evalregistry.plan import Plan
+from evalregistry.pool import Threads
+from evalregistry.reading import Reading
+from evalregistry.registry import Registry, default_registry
+from evalregistry.request import Metrics, requests
+from evalregistry.result import Result
+from evalregistry.settings import Arguments, Choices, Roles, Settings, settings_of
+from evalregistry.statistic import Options
+from evalregistry.system import System
+
+Systems = Mapping[str, Any]
+
+
+class Composer:
+    """A set of metrics. A wrong name or option fails here, before any data is read.
+
+    ``options`` apply to every metric that has them. ``threads`` caps the threads used.
+    """
+
+    def __init__(
+        self,
+        metrics: Metrics,
+        registry: Registry | None = None,
+        threads: int | None = None,
+        *,
+        options: Options | None = None,
+    ) -> None:
+        if threads is not None and not (isinstance(threads, int) and threads > 0):
+            raise UsageError(
+                f"threads cannot be {threads!r}. Give 1 or more, or None for all cores."
+            )
+        self._metrics = list(metrics) if isinstance(metrics, Iterator) else metrics
+        self._registry, self._threads, self._options = registry, threads, dict(options or {})
+        self._plan = self._planned({})
+
+    def _planned(self, options: Options) -> Plan:
+        registry = self._registry or default_registry
+        return Plan(requests(self._metrics, {**self._options, **options}, registry), registry)
+
+    def _plan_with(self, options: Options | None) -> Plan:
+        return self._planned(options) if options else self._plan
+
+    def accumulator(
+        self, *, options: Options | None = None, **choices: Unpack[Choices]
+    ) -> Accumulator:
+        """An empty accumulator with these settings."""
+        plan, settings = self._plan_with(options), settings_of(choices)
+        return Accumulator(plan, settings, _requirements(plan, settings), self._threads)
+
+    def run(
+        self, data: Any = None, *, options: Options | None = None, **arguments: Unpack[Arguments]
+    ) -> Result:
+        """Evaluate, as `evaluate` does."""
+        plan, (roles, settings) = self._plan_with(options), _separate(arguments)
+        requirements = _requirements(plan, settings)
+        reading = Reading(plan, settings, data, roles)
+        with Threads(self._threads):
+            gathered = gather(reading, reading.chunks(settings.keeps_units))
+            return conclude([_system(reading, gathered)], settings, requirements, reading.inputs())
+
+    def compare(
+        self,
+        data: Any = None,
+        *,
+        systems: Systems | None = None,
+        system: Any = None,
+        options: Options | None = None,
+        **arguments: Unpack[Arguments],
+    ) -> Result:
+        """Compare systems, as `compare` does."""
+        roles, settings = _separate(arguments)
+        settings = attrs.evolve(settings, paired=True)
+        requirements = _requirements(self._plan_with(options), settings)
+        if isinstance(data, Iterator):
+            data = list(data)  # Each system reads it.
+
+        def reading_of(declared: Any) -> Reading:
+            own_roles, own_options = _declaration(declared)
+            plan = self._plan_with({**(options or {}), **own_options})
+            return Reading(plan, settings, data, {**roles, **own_roles})
+
+        readings = {str(name): reading_of(declared) for name, declared in (systems or {}).items()}
+        with Threads(self._threads):
+            if system is None:
+                chunks: Mapping[str, Iterable[Any]] = {
+                    name: reading.chunks(identify=True) for name, reading in readings.items()
+                }
+            else:
+                roles[SYSTEM] = system
+                whole = reading_of({})
+                found = pairing.split_systems(whole.chunks(identify=True))
+                for name in readings.keys() - found.keys():
+                    raise InputError(f"The table has no system {name!r}. {suggestion(name, found)}")
+                readings |= {name: whole for name in found if name not in readings}
+                pairing.check_targets(found, whole.types)
+                chunks = found
+            if len(readings) < 2:
+                raise UsageError(
+                    "A comparison needs two or more systems: systems={'old': {'prediction': ...}, "
+                    "'new': {...}}, or system=COLUMN of a long table."
+                )
+            compared = [
+                _system(each, gather(each, chunks[name]), name) for name, each in readings.items()
+            ]
+            pairing.align(compared)
+            inputs = {name: reading.inputs() for name, reading in readings.items()}
+            return conclude(compared, settings, requirements, inputs)
+
+
+def _separate(arguments: Mapping[str, Any]) -> tuple[dict[str, Any], Settings]:
+    roles = {name: value for name, value in arguments.items() if name in Roles.__optional_keys__}
+    return roles, settings_of({name: arguments[name] for name in arguments if name not in roles})
+
+
+def _declaration(declared: Any) -> tuple[dict[str, Any], Options]:
+    """One system's roles and options. Anything but a dict of these is its prediction."""
+    known = {*Roles.__optional_keys__, "options"}
+    if not isinstance(declared, Mapping) or (declared and known.isdisjoint(declared)):
+        return {"prediction": declared}, {}
+    return {name: declared[name] for name in declared if name != "options"}, declared.get(
+        "options", {}
+    )
+
+
+def _requirements(plan: Plan, settings: Settings) -> Requirements | None:
+    if not settings.require and settings.baseline is None:
+        return None
+    return Requirements(
+        settings.require, plan.requests, settings.baseline, bool(settings.interval), settings.paired
+    )
+
+
+def _system(reading: Reading, gathered: Gathered, name: str | None = None) -> System:
+    if not gathered.layout:
+        notes = "".join(f" ({note}: {count:,})" for note, count in gathered.notes.items())
+        raise InputError(f"There is nothing to evaluate: the input has no rows{notes}. Check it.")
+    system = System(reading.plan, gathered, reading.settings, name)
+    system.count_once(refuse=True)
+    return system
+
+
+def evaluate(
+    metrics: Metrics,
+    data: Any = None,
+    *,
+    options: Options | None = None,
+    registry: Registry | None = None,
+    threads: int | None = None,
+    **arguments: Unpack[Arguments],
+) -> Result:
+    """Compute a set of metrics in one pass.
+
+    With ``data`` (a path, a glob, a frame, a dict of columns or an iterable of these), the roles
+    name its columns. Without, they are the values themselves, or files.
+    """
+    return Composer(metrics, registry, threads, options=options).run(data, **arguments)
+
+
+def compare(
+    metrics: Metrics,
+    data: Any = None,
+    *,
+    systems: Systems | None = None,
+    system: Any = None,
+    options: Options | None = None,
+    registry: Registry | None = None,
+    threads: int | None = None,
+    **arguments: Unpack[Arguments],
+) -> Result:
+    """Evaluate several systems on the same units, and test each against the first.
+
+    ``systems`` maps each name to its own roles and ``options``. For a long table, ``system`` is the
+    column that names each row's system.
+    """
+    composer = Composer(metrics, registry, threads, options=options)
+    return composer.compare(data, systems=systems, system=system, **arguments)

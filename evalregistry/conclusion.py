@@ -1,0 +1,72 @@
+"""Puts a result together from systems whose data has been read."""
+
+import platform
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+
+from evalregistry import slices
+from evalregistry.gates import Requirements
+from evalregistry.inference.comparisons import holm
+from evalregistry.inference.conclusions import infer, spreads
+from evalregistry.plugin import own_version
+from evalregistry.result import Result
+from evalregistry.rows import Comparison, Row
+from evalregistry.samples import Samples
+from evalregistry.scoring import Cache, Scorer
+from evalregistry.settings import Settings
+from evalregistry.system import System
+
+
+def conclude(
+    systems: Sequence[System],
+    settings: Settings,
+    requirements: Requirements | None,
+    inputs: Mapping[str, Any],
+) -> Result:
+    """The first system is the baseline of any others."""
+    first = systems[0]
+    first.summarize()
+    for system in systems[1:]:
+        system.summarize(first.bins)
+    # For each metric, a scorer for each system.
+    scorers = [
+        [Scorer(index, system, systems) for system in systems]
+        for index in range(len(first.plan.requests))
+    ]
+    keys = {(), *(key for system in systems for key in system.slices())}
+    rows: list[Row] = []
+    comparisons: list[Comparison] = []
+    samples = Samples(settings)
+    for key in slices.in_order(list(keys), first.slicings):
+        cache: Cache = {}
+        scored = [[(scorer, scorer.row(key, cache)) for scorer in each] for each in scorers]
+        if (settings.samples or settings.worst) and not key:
+            samples.collect([pair for pairs in scored for pair in pairs], cache)
+        if settings.interval or settings.paired:
+            with_intervals, compared = infer(scored, key, cache, settings)
+            rows += with_intervals
+            comparisons += compared
+        else:
+            rows += [row for pairs in scored for _, row in pairs]
+    provenance = {
+        "versions": {
+            "evalregistry": own_version(),
+            "python": platform.python_version(),
+            "numpy": np.__version__,
+        },
+        "plugins": dict(first.plan.versions),
+        "inputs": dict(inputs),
+        "seed": settings.seed,
+    }
+    result = Result(
+        rows,
+        holm(comparisons),
+        spreads(rows, first.across) if first.across else [],
+        samples.worst,
+        samples=samples.table(),
+        provenance=provenance,
+    )
+    return attrs.evolve(result, gates=requirements.check(result)) if requirements else result

@@ -1,0 +1,103 @@
+"""The statistics behind plain functions: a mean of per-unit values, and kept columns."""
+
+from collections.abc import Callable, Mapping, Set
+from typing import Any
+
+import attrs
+import numpy as np
+
+from evalregistry.batch import Batch
+from evalregistry.columns import Array, ColumnType
+from evalregistry.statistic import Options, Statistic, with_weight
+from evalregistry.sums import SumRows, Sums
+
+
+@attrs.frozen
+class KeepColumns(Statistic[list[Batch], dict[str, Array]]):
+    """Keeps whole columns."""
+
+    required: tuple[str, ...]
+    optional: tuple[str, ...] = ()
+    kind: str = "table"  # type: ignore[misc]
+
+    def roles(self, available: Set[str]) -> tuple[str, ...]:
+        return (*self.required, *(role for role in self.optional if role in available))
+
+    def measure(self, batch: Batch) -> Batch:
+        return batch.derive({role: _widened(batch[role]) for role in self.roles(batch.keys())})
+
+    def empty(self) -> list[Batch]:
+        return []
+
+    def summarize(self, batch: Batch) -> list[Batch]:
+        return [Batch({role: batch[role] for role in self.roles(batch.keys())})]
+
+    def merge(self, a: list[Batch], b: list[Batch]) -> list[Batch]:
+        a += b
+        return a
+
+    def finish(self, state: list[Batch]) -> dict[str, Array]:
+        return dict(Batch.concatenate(state))
+
+
+def _widened(values: Array) -> Array:
+    """A user's formula should not wrap around in uint8 or lose digits in float32."""
+    if values.dtype.kind == "f":
+        return values.astype(np.float64, copy=False)
+    if values.dtype.kind in "iu" and (values.dtype != np.uint64 or values.max() < 2**63):
+        return values.astype(np.int64, copy=False)
+    return values
+
+
+@attrs.frozen
+class MeanOf(SumRows[Sums]):
+    """Sums the value that a function gives each unit of another statistic."""
+
+    name: str
+    base: Statistic[Any, Any]
+    options: tuple[tuple[str, Any], ...]
+    # Not compared, so that accumulators from other processes merge.
+    call: Callable[[list[Any], Options], Any] = attrs.field(eq=False)
+
+    @property
+    def kind(self) -> str:  # type: ignore[override]
+        return self.base.kind
+
+    @property
+    def types(self) -> Mapping[str, ColumnType]:  # type: ignore[override]
+        return self.base.types
+
+    @property
+    def key(self) -> str | None:  # type: ignore[override]
+        return self.base.key
+
+    def roles(self, available: Set[str]) -> tuple[str, ...]:
+        return with_weight(available, *self.base.roles(available))
+
+    def chunk_size(self, batch: Batch) -> int:
+        return self.base.chunk_size(batch)
+
+    def check(self, batch: Batch) -> None:
+        batch.shared(("check", self.base), lambda: self.base.check(batch))
+
+    def measure(self, batch: Batch) -> Batch:
+        base = self.base
+        units = batch.shared(("units", base), lambda: base.measure(batch))
+        values = np.empty(0)
+        if units.size:
+            state = units.shared(("state", base), lambda: base.summarize(units))
+            finished = units.shared(identity(base), lambda: base.finish(state))
+            values = np.asarray(self.call([finished], dict(self.options)), np.float64)
+        if values.shape[:1] != (units.size,):
+            raise ValueError(
+                f"it gave shape {values.shape} for {units.size} samples. A mean_metric returns a "
+                "value for each sample; for one value over all of them, use er.metric"
+            )
+        rows = values.reshape(units.size, -1).mean(axis=1) if values.ndim > 1 else values
+        return units.derive({"rows": rows}, units.notes, units.choices)
+
+
+def identity(statistic: Statistic[Any, Any]) -> tuple[Any, ...]:
+    """A key that also tells apart the fields that only ``finish`` reads."""
+    fields = attrs.fields(type(statistic))  # type: ignore[arg-type]
+    return statistic, *[getattr(statistic, field.name) for field in fields if not field.eq]

@@ -1,0 +1,184 @@
+"""The one pass: chunks become tallies, and tallies merge."""
+
+import functools
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import attrs
+
+from evalregistry.batch import INPUT, POSITION, Batch, is_carried, role_name
+from evalregistry.cleaning import clean, type_of
+from evalregistry.errors import InputError
+from evalregistry.plan import Plan
+from evalregistry.pool import parallel_map
+from evalregistry.reading import Reading
+from evalregistry.settings import Settings
+from evalregistry.slices import Slicing, check_count
+from evalregistry.statistic import Statistic
+from evalregistry.tally import Tally, add_counts
+
+_SMALL = 0.25  # The share of a full chunk below which rows wait for more.
+_MOST_WAITING = 1024
+
+
+@attrs.define
+class Gathered:
+    """All that an evaluation remembers of the rows it has seen."""
+
+    #: One for each statistic of the plan, in its order.
+    tallies: list[Tally]
+    slicings: Sequence[Slicing] = ()
+    across: str | None = None
+    #: Rows for the statistics that must see all of them at once.
+    held: list[Batch] = attrs.field(factory=list)
+    notes: dict[str, int] = attrs.field(factory=dict)
+    rows: int = 0
+    keeps_units: bool = False
+    #: How many full chunks the waiting rows would make.
+    backlog: float = 0.0
+    #: The columns and their widths, which all chunks must share. Empty before the first.
+    layout: dict[str, Any] = attrs.field(factory=dict)
+
+    @classmethod
+    def nothing(cls, plan: Plan) -> "Gathered":
+        return cls([Tally() for _ in plan.owners])
+
+    def absorb(self, plan: Plan, other: "Gathered") -> None:
+        """Merge in what another gathered, and use it up. A refusal changes nothing."""
+        if other.layout != self.layout and other.layout:
+            if self.layout:
+                raise _mismatch(self.layout, other.layout)
+            self.layout, self.keeps_units = other.layout, other.keeps_units
+            self.slicings, self.across = other.slicings, other.across
+        self.rows += other.rows
+        self.backlog += other.backlog
+        self.held += other.held
+        add_counts(self.notes, other.notes)
+        for (statistic, owner), own, new in zip(
+            plan.owners.items(), self.tallies, other.tallies, strict=True
+        ):
+            with owner.blame:
+                own.absorb(statistic, new)
+
+    def follow(self, rows: int) -> None:
+        """Number the rows that are kept from this one on."""
+        for batches in [self.held, *(tally.waiting for tally in self.tallies if self.keeps_units)]:
+            batches[:] = [
+                Batch({**batch.columns, POSITION: batch[POSITION] + rows}, batch.origins)
+                for batch in batches
+            ]
+
+    def settle(self, plan: Plan, settings: Settings) -> None:
+        """Summarize the waiting rows, unless they are to be kept."""
+        if self.keeps_units:
+            return
+        self.backlog = 0
+        for (statistic, owner), tally in zip(plan.owners.items(), self.tallies, strict=True):
+            if tally.waiting:
+                with owner.blame:
+                    units = Batch.concatenate(tally.waiting)
+                    tally.summarize(statistic, units, self.slicings, settings.bins)
+                tally.waiting = []
+
+
+def gather(
+    reading: Reading, chunks: Iterable[tuple[Batch, float]], *, borrowed: bool = False
+) -> Gathered:
+    """Read everything. ``borrowed`` says that the caller may reuse its buffers afterwards."""
+    plan, total = reading.plan, None
+    for part in parallel_map(functools.partial(_gather_chunk, reading, borrowed), chunks):
+        if total is None:
+            total = part
+            continue
+        total.absorb(plan, part)
+        if total.backlog >= 1:
+            total.settle(plan, reading.settings)
+        check_count(max(len(tally.groups) for tally in total.tallies))
+    total = total or Gathered.nothing(plan)
+    add_counts(total.notes, reading.notes)
+    return total
+
+
+def _gather_chunk(reading: Reading, borrowed: bool, item: tuple[Batch, float]) -> Gathered:
+    (raw, fullness), settings = item, reading.settings
+    chunk = clean(raw, reading.types, settings.missing)
+    gathered = Gathered([], reading.slicings, reading.across, [], dict(chunk.notes), raw.size)
+    gathered.keeps_units = settings.keeps_units or "id" in chunk
+    if chunk.notes or settings.samples or settings.worst:
+        chunk = Batch({**chunk.columns, **_inputs(reading, chunk)}, chunk.origins)
+    layout = gathered.layout
+    if chunk.size:
+        layout["roles"] = set(filter(_is_role, chunk.columns))
+        gathered.backlog = max(fullness, 1 / _MOST_WAITING)
+    for statistic, owner in reading.plan.owners.items():
+        gathered.tallies.append(tally := Tally())
+        if not chunk.size:
+            continue
+        with owner.blame:
+            if statistic.key:
+                gathered.held = gathered.held or [chunk.copy() if borrowed else chunk]
+                if borrowed:
+                    statistic.check(chunk)
+                continue
+            units = measured(statistic, chunk, tally)
+            if not units.size:
+                continue
+            # Without a measure of its own, a statistic does its checks as it summarizes.
+            is_checked = type(statistic).measure is not Statistic.measure
+            if is_checked:
+                layout.update(_widths(units))
+            if borrowed:
+                units = units.copy()
+            if gathered.keeps_units or (is_checked and fullness < _SMALL):
+                tally.waiting.append(units)
+            else:
+                tally.summarize(statistic, units, reading.slicings, settings.bins)
+    return gathered
+
+
+def measured(statistic: Statistic[Any, Any], batch: Batch, tally: Tally) -> Batch:
+    """A batch's units. What the statistic has to say about them goes into the tally."""
+    units = batch.shared(("units", statistic), lambda: statistic.measure(batch))
+    if units.notes or units.choices:
+        add_counts(tally.notes, units.notes)
+        tally.choices.update(units.choices.items())
+    return units
+
+
+def _is_role(name: str) -> bool:
+    return name[0] != "#" or (is_carried(name) and not name.startswith(INPUT))
+
+
+def _widths(units: Batch) -> dict[str, Any]:
+    return {
+        role: units.names(role) or shape[1:]
+        for role, column in units.columns.items()
+        if len(shape := getattr(column, "shape", ())) > 1 and role != "rows"
+    }
+
+
+def _inputs(reading: Reading, chunk: Batch) -> dict[str, Any]:
+    if not (reading.settings.samples or reading.settings.worst):
+        return {}
+    return {
+        INPUT + role: column
+        for role, column in chunk.columns.items()
+        if not is_carried(role)
+        and type_of(role, reading.types) != "raw"
+        and len(getattr(column, "shape", ())) == 1
+    }
+
+
+def _mismatch(before: dict[str, Any], now: dict[str, Any]) -> InputError:
+    key = next(key for key in {**before, **now} if before.get(key) != now.get(key))
+    if key == "roles":
+        roles = [
+            sorted({role_name(role) for role in each[key] - {POSITION}}) for each in (before, now)
+        ]
+        problem = (
+            f"Earlier rows came with {', '.join(roles[0])}, but these with {', '.join(roles[1])}"
+        )
+    else:
+        earlier, later = (each.get(key, "(1,)") for each in (before, now))
+        problem = f"Earlier rows had the {key} columns {earlier}, but these have {later}"
+    return InputError(f"{problem}. Give every batch the same roles, slices and columns.")

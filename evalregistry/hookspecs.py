@@ -1,0 +1,38 @@
+"""The hooks through which a plugin adds metrics, adapters and reporters."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, Protocol
+
+import pluggy
+
+from evalregistry.result import Result
+from evalregistry.source import Adapter
+
+hookspec = pluggy.HookspecMarker("evalregistry")
+hookimpl = pluggy.HookimplMarker("evalregistry")
+
+
+class Reporter(Protocol):
+    """Writes a result in one format."""
+
+    @property
+    def name(self) -> str:
+        """What ``--format`` calls it."""
+
+    def write(self, result: Result, file: Any) -> None:
+        """Write to an open text file."""
+
+
+@hookspec
+def evalregistry_metrics() -> Iterable[Callable[..., Any]]:  # type: ignore[empty-body]
+    """Return functions marked with ``metric`` or ``mean_metric``."""
+
+
+@hookspec
+def evalregistry_adapters() -> Iterable[Adapter]:  # type: ignore[empty-body]
+    """Return adapters: readers of a file format, or of a whole kind of input."""
+
+
+@hookspec
+def evalregistry_reporters() -> Iterable[Reporter]:  # type: ignore[empty-body]
+    """Return reporters: writers of a result in some format."""

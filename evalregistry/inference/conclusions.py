@@ -1,0 +1,205 @@
+"""Chooses each metric's interval and test on one slice, and sums up folds."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+
+from evalregistry.batch import CLUSTER
+from evalregistry.columns import Array
+from evalregistry.errors import UsageError
+from evalregistry.functions import identity
+from evalregistry.inference import comparisons, resampling
+from evalregistry.inference.intervals import percentile
+from evalregistry.rows import Comparison, Interval, Paired, Row, Spread
+from evalregistry.samples import unit_values
+from evalregistry.scoring import Cache, Scorer
+from evalregistry.settings import Settings
+from evalregistry.slices import Slice
+
+Scored = tuple[Scorer, Row]
+
+RESAMPLES = 1000
+LEVEL = 0.95
+
+
+def infer(
+    scored: Sequence[Sequence[Scored]], key: Slice, cache: Cache, settings: Settings
+) -> tuple[list[Row], list[Comparison]]:
+    """``scored`` has, for each metric, the baseline's row and then the other systems'."""
+    inference = _Inference(key, cache, settings)
+    everything = [each for systems in scored for each in systems]
+    pairs = [(old, new) for old, *others in scored for new in others if old[1].table is None]
+    # A metric's own methods come first, so that only the rest are resampled, together.
+    intervals = {each[0]: inference.own_interval(each) for each in everything}
+    tests = [inference.own_test(*pair) for pair in pairs]
+    wanted = [each for each in everything if settings.interval and not intervals[each[0]]]
+    wanted += [each for pair, test in zip(pairs, tests, strict=True) if not test for each in pair]
+    inference.resample([scorer for scorer, row in wanted if not math.isnan(row.value)])
+    rows = [inference.with_interval(each, intervals[each[0]]) for each in everything]
+    return rows, [inference.compare(*pair, test) for pair, test in zip(pairs, tests, strict=True)]
+
+
+@attrs.define
+class _Inference:
+    key: Slice
+    cache: Cache
+    settings: Settings
+    replicates: dict[Scorer, Array] = attrs.field(factory=dict)
+
+    @property
+    def level(self) -> float:
+        return self.settings.interval or LEVEL
+
+    @property
+    def resamples(self) -> int:
+        return self.settings.resamples or RESAMPLES
+
+    def resample(self, scorers: Sequence[Scorer]) -> None:
+        scorers = list(dict.fromkeys(scorers))
+        values = resampling.bootstrap(scorers, self.key, self.resamples, self.settings.seed)
+        self.replicates = dict(zip(scorers, values, strict=True))
+
+    def _own(self, method: Callable[..., Any] | None, *sides: Scored) -> Any:
+        """A metric's closed forms take its rows to be independent, which clusters are not."""
+        if not method or not all(math.isfinite(row.value) for _, row in sides):
+            return None
+        evidence = [scorer.evidence(self.key, self.cache, row.value) for scorer, row in sides]
+        with sides[0][0].request.blame:
+            return None if CLUSTER in evidence[0].units else method(*evidence, self.level)
+
+    def own_interval(self, scored: Scored) -> Interval | None:
+        return self._own(scored[0].metric.interval, scored) if self.settings.interval else None
+
+    def own_test(self, old: Scored, new: Scored) -> Paired | None:
+        return self._own(old[0].metric.test, old, new) if self.settings.test == "auto" else None
+
+    def with_interval(self, scored: Scored, interval: Interval | None) -> Row:
+        (scorer, row), notes = scored, list[str]()
+        if self.settings.interval and not interval and scorer in self.replicates:
+            count = resampling.units_of(scorer, self.key).count
+            interval, notes = percentile(
+                row.value, self.replicates[scorer], count, self.level, row.range
+            )
+        return attrs.evolve(row, interval=interval, notes=[*row.notes, *notes])
+
+    def compare(self, old: Scored, new: Scored, paired: Paired | None) -> Comparison:
+        difference = new[1].value - old[1].value
+        notes: list[str] = []
+        gains = self._gains(old, new)
+        if not math.isfinite(difference):
+            paired, notes = Paired("none", math.nan), ["no test: a value is undefined or infinite"]
+        elif paired is None:
+            paired = self._test(old, new, gains)
+            if paired.interval is None:
+                interval, notes = self._difference_interval(old[0], new[0], difference)
+                paired = paired._replace(interval=interval)
+            if math.isnan(paired.p_value):
+                notes.append("no p-value: too few units, or too many undefined resamples")
+        counts = {}
+        if gains is not None and old[1].higher_is_better is not None:
+            signs = np.sign(gains) * (1 if old[1].higher_is_better else -1)
+            wins, losses = int((signs > 0).sum()), int((signs < 0).sum())
+            counts = {"wins": wins, "ties": len(signs) - wins - losses, "losses": losses}
+        return Comparison(
+            metric=new[1].metric,
+            slice=new[1].slice,
+            baseline=str(old[1].system),
+            system=str(new[1].system),
+            difference=difference,
+            interval=paired.interval,
+            p_value=float(paired.p_value),
+            p_adjusted=math.nan,
+            test=paired.test,
+            notes=notes,
+            **counts,
+        )
+
+    def _gains(self, old: Scored, new: Scored) -> Array | None:
+        """The difference on each unit, where rounding alone makes none."""
+        before, after = (unit_values(*each, self.key, self.cache) for each in (old, new))
+        if before is None or after is None:
+            return None
+        with np.errstate(invalid="ignore"):
+            return np.where(np.isclose(before, after, rtol=1e-12, atol=0), 0, after - before)
+
+    def _difference_interval(
+        self, old: Scorer, new: Scorer, difference: float
+    ) -> tuple[Interval | None, list[str]]:
+        replicates = self.replicates[new] - self.replicates[old]
+        if not difference and not replicates.any():
+            return Interval(0.0, 0.0, self.level, "bootstrap", self.resamples), [
+                "no unit tells the systems apart"
+            ]
+        count = resampling.units_of(old, self.key).count
+        return percentile(difference, replicates, count, self.level, ())
+
+    def _test(self, old: Scored, new: Scored, gains: Array | None) -> Paired:
+        (baseline, before), (system, after) = old, new
+        difference, scale = after.value - before.value, max(abs(before.value), abs(after.value))
+        units = resampling.units_of(baseline, self.key)
+        if self.settings.test == "t":
+            rows = units.batches[0]
+            weights = rows["weight"] if "weight" in rows else np.ones(rows.size)
+            mean = math.nan if gains is None else np.average(gains, weights=weights)
+            if gains is None or not math.isclose(mean, difference, abs_tol=1e-9 * scale):
+                raise UsageError(
+                    f"{before.metric} is not a mean over units, so a t-test does not apply. "
+                    "Use test='randomisation' (--test randomisation)."
+                )
+            numbers = np.arange(rows.size) if units.numbers[0] is None else units.numbers[0]
+            return comparisons.t_test(gains, weights, numbers, self.level)
+        if self.settings.test == "bootstrap" or not _exchangeable(baseline, system, self.key):
+            replicates = self.replicates[system] - self.replicates[baseline]
+            return comparisons.bootstrap_test(difference, replicates, units.count, scale)
+        null, exact = resampling.randomise(
+            baseline, system, self.key, self.resamples, self.settings.seed
+        )
+        return Paired("randomisation", comparisons.p_value(difference, null, scale, exact))
+
+
+def _exchangeable(old: Scorer, new: Scorer, key: Slice) -> bool:
+    """Whether a measured row means the same in both systems, so that they can swap it."""
+
+    def meaning(scorer: Scorer) -> object:
+        formula = () if scorer.metric.per_sample else scorer.metric.parameters.keywords
+        return (
+            [scorer.request.options[name] for name in formula],
+            [
+                identity(statistic)[1:]
+                for statistic in scorer.request.statistics
+                if not scorer.metric.per_sample
+            ],
+            [
+                {
+                    role: getattr(column, "shape", ())[1:]
+                    for role, column in batch.columns.items()
+                    if role[0] != "#"
+                }
+                for batch in resampling.units_of(scorer, key).batches
+            ],
+        )
+
+    return meaning(old) == meaning(new)
+
+
+def spreads(rows: Sequence[Row], across: str) -> list[Spread]:
+    folds = defaultdict(list)
+    for row in rows:
+        if list(row.slice) == [across] and row.table is None:
+            folds[row.metric, row.system].append(row.value)
+    with np.errstate(invalid="ignore"):
+        return [
+            Spread(
+                metric=metric,
+                system=system,
+                across=across,
+                mean=float(np.mean(values)),
+                std=float(np.std(values, ddof=1)) if len(values) > 1 else math.nan,
+                folds=len(values),
+            )
+            for (metric, system), values in folds.items()
+        ]

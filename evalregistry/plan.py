@@ -1,0 +1,112 @@
+"""A checked metric set: its distinct statistics, the roles they read and the adapter."""
+
+from collections.abc import Mapping, Sequence, Set
+from typing import Any
+
+from evalregistry.batch import Batch, is_carried
+from evalregistry.columns import ColumnType
+from evalregistry.errors import UsageError, suggestion
+from evalregistry.registry import Registry
+from evalregistry.request import Request
+from evalregistry.source import Adapter, reference
+from evalregistry.statistic import Statistic
+
+ROLES = ("target", "prediction", "score", "weight", "query", "id")
+
+
+class Plan:
+    def __init__(self, requests: Sequence[Request], registry: Registry) -> None:
+        self.requests = requests
+        #: Each distinct statistic, with the first metric that asks for it.
+        self.owners: dict[Statistic[Any, Any], Request] = {}
+        for request in requests:
+            for statistic in request.statistics:
+                self.owners.setdefault(statistic, request)
+        self.adapters = registry.adapters
+        self.adapter = self._adapter()
+        self.types = self._types()
+        used = {request.metric.plugin for request in requests}
+        self.versions = {each.name: each.version for each in registry.plugins if each.name in used}
+        self._needs: dict[frozenset[str], tuple[str, ...]] = {}
+        self._checked: set[frozenset[str]] = set()
+
+    def _adapter(self) -> Adapter:
+        # A table's statistic reads plain columns, so it can run beside those of any one kind.
+        kinds = {each.kind: owner for each, owner in self.owners.items() if each.kind != "table"}
+        if len(kinds) > 1:
+            both = " and ".join(f"{owner.text} reads {kind}" for kind, owner in kinds.items())
+            raise UsageError(f"These metrics read different input: {both}. Evaluate them apart.")
+        kind = next(iter(kinds), "table")
+        general = {each.kind: each for each in reversed(self.adapters) if not each.suffixes}
+        if kind not in general:
+            raise UsageError(
+                f"No adapter reads input of kind {kind!r}. {suggestion(kind, general)}"
+            )
+        return general[kind]
+
+    def _types(self) -> dict[str, ColumnType]:
+        types = dict(self.adapter.types)
+        for statistic, owner in self.owners.items():
+            for role, wanted in statistic.types.items():
+                if types.setdefault(role, wanted) != wanted:
+                    raise UsageError(
+                        f"{owner.text} reads {role} as {wanted}, but another metric reads it as "
+                        f"{types[role]}. Evaluate them apart."
+                    )
+        return types
+
+    def adapter_for(self, data: Any, roles: Mapping[str, Any]) -> Adapter:
+        """A format's adapter if a file has its extension. Tables choose theirs file by file."""
+        if self.adapter.kind != "table":
+            formats = [a for a in self.adapters if a.suffixes and a.kind == self.adapter.kind]
+            for adapter in formats:
+                files = filter(None, map(reference, [data, *roles.values()]))
+                if any(file.suffix in adapter.suffixes for file in files):
+                    return adapter
+        return self.adapter
+
+    def needs(self, available: Set[str]) -> tuple[str, ...]:
+        """The roles to read, out of those on offer."""
+        offer = frozenset(available)
+        if offer not in self._needs:
+            read = [role for role in sorted(offer) if is_carried(role) and role != "query"]
+            for statistic, owner in self.owners.items():
+                roles = statistic.roles(offer)
+                if lacking := [role for role in roles if role not in offer]:
+                    raise UsageError(_lacking(owner.text, lacking[0]))
+                read += roles
+            self._needs[offer] = tuple(sorted(set(read), key=_role_order))
+        return self._needs[offer]
+
+    def chunk_size(self, batch: Batch) -> int:
+        return min([statistic.chunk_size(batch) for statistic in self.owners])
+
+    def check_roles(self, given: frozenset[str], complete: bool) -> None:
+        """Refuse a role that nothing reads and, if no table can add any, a lacking one."""
+        if complete and given in self._checked:
+            return
+        known = {*ROLES}
+        for statistic, owner in self.owners.items():
+            roles = statistic.roles(given)
+            known.update(roles)
+            if "weight" in given and "weight" not in roles:
+                raise UsageError(f"{owner.text} cannot use weights. Remove it, or the weight.")
+        for role in given - known:
+            if not is_carried(role):
+                raise UsageError(f"No metric reads a role {role!r}. {suggestion(role, known)}")
+        if complete:
+            self.needs(given)
+            self._checked.add(given)
+
+
+def _role_order(role: str) -> tuple[int, str]:
+    return ROLES.index(role) if role in ROLES else len(ROLES), role
+
+
+def _lacking(metric: str, role: str) -> str:
+    python, flag = (
+        (f"{role}=...", f"--{role} COLUMN")
+        if role in ROLES
+        else (f"roles={{{role!r}: ...}}", f"--role {role}=COLUMN")
+    )
+    return f"{metric} needs a {role}. Give it with {python} ({flag})."

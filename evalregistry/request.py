@@ -1,0 +1,124 @@
+"""A metric as declared: found in the registry, with its options converted."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, TypeAlias
+
+import attrs
+
+from evalregistry import spec
+from evalregistry.definition import Metric, metric_of
+from evalregistry.errors import Error, PluginError, Undefined, UsageError, suggestion
+from evalregistry.registry import Registry
+from evalregistry.statistic import Options, Statistic
+
+Declared: TypeAlias = str | Callable[..., Any] | Metric
+Metrics: TypeAlias = Declared | Iterable[Declared]
+
+
+@attrs.frozen(eq=False)
+class Request:
+    text: str
+    metric: Metric
+    options: Options
+    statistics: list[Statistic[Any, Any]] = attrs.field(init=False)
+
+    @statistics.default
+    def _statistics(self) -> list[Statistic[Any, Any]]:
+        try:
+            return self.metric.statistics(self.options)
+        except ValueError as error:  # From a field's validator.
+            raise UsageError(f"{self.text}: {error}") from None
+
+    @property
+    def signature(self) -> str:
+        options = {**dict(sorted(self.options.items())), "version": self.metric.version}
+        return spec.write(self.metric.full_name, options)
+
+    @property
+    def blame(self) -> "_Blame":
+        """The context in which to run the plugin's code."""
+        return _Blame(self)
+
+
+@attrs.define
+class _Blame:
+    """Names the metric in an error, and its plugin too where the error is not meant for users."""
+
+    request: Request
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if not isinstance(error, Exception) or isinstance(error, MemoryError | Undefined):
+            return
+        text, plugin = self.request.text, self.request.metric.plugin
+        if isinstance(error, Error):
+            error.args = (f"{text}: {error}",)
+            return
+        raise PluginError(
+            f"The metric {text!r} of the plugin {plugin!r} failed: {type(error).__name__}: {error}"
+        ) from error
+
+
+def requests(metrics: Metrics, options: Options, registry: Registry) -> list[Request]:
+    """Look up a metric set. ``options`` apply to each metric that has them; inline ones win."""
+    found: dict[str, Request] = {}
+    functions: dict[str, object] = {}
+    for declared in (
+        metrics if isinstance(metrics, Iterable) and not isinstance(metrics, str) else [metrics]
+    ):
+        request = _request(declared, options, registry)
+        metric = request.metric
+        for key in (request.text, metric.full_name):
+            if functions.setdefault(key, metric.function) is not metric.function:
+                raise UsageError(f"Two different metrics are named {key!r}. Rename one.")
+        found[request.text] = request
+    if not found:
+        raise UsageError("No metric was given. Name at least one, such as 'accuracy'.")
+    for name in options:
+        if not any(name in request.options for request in found.values()):
+            known = {option for request in found.values() for option in request.options}
+            raise UsageError(
+                f"None of the metrics has an option {name!r}. {suggestion(name, sorted(known))}"
+            )
+    return list(found.values())
+
+
+def _request(declared: Declared, shared: Options, registry: Registry) -> Request:
+    if isinstance(declared, str):
+        text, (metric, inline) = declared, _look_up(declared, registry)
+    else:
+        metric, inline = metric_of(declared), {}
+        text = metric.name
+    for name in inline:
+        if name not in metric.options:
+            raise UsageError(
+                f"{text}: there is no option {name!r}. {suggestion(name, metric.options)}"
+            )
+    options, given = {}, {**shared, **inline}
+    for name, option in metric.options.items():
+        if name in given:
+            options[name] = option.convert(given[name], text)
+        elif option.required:
+            example = f"{metric.name.removesuffix('@k')}{'@10' if name == 'k' else f'({name}=...)'}"
+            raise UsageError(f"{text} needs the option {name} ({option.accepts}): write {example}.")
+        else:
+            options[name] = (
+                tuple(option.default) if type(option.default) is list else option.default
+            )
+    return Request(text, metric, options)
+
+
+def _look_up(text: str, registry: Registry) -> tuple[Metric, dict[str, Any]]:
+    name, cutoff, written = spec.parse(text)
+    metric = registry.metric(f"{name}@k" if cutoff else name)
+    inline = {key if key in metric.options else key.lower(): written[key] for key in written}
+    if cutoff and cutoff.isdigit() and inline.setdefault("k", cutoff) != cutoff:
+        raise UsageError(f"{text} gives two cutoffs. Keep the one after '@'.")
+    if (version := inline.pop("version", str(metric.version))) != str(metric.version):
+        raise UsageError(
+            f"{text} asks for version {version}, but the installed metric is version "
+            f"{metric.version}, whose values differ. Remove version=, or install the matching plugin."
+        )
+    return metric, inline

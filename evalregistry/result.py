@@ -1,0 +1,147 @@
+"""The result of an evaluation: one schema for every family of metrics."""
+
+import importlib
+import re
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import attrs
+import numpy as np
+
+from evalregistry import serialization
+from evalregistry.columns import objects
+from evalregistry.errors import UsageError, listing, suggestion
+from evalregistry.forks import import_polars
+from evalregistry.labels import as_label
+from evalregistry.rows import Comparison, Gate, Row, SliceValues, Spread, Table, Worst, same_table
+
+if TYPE_CHECKING:
+    import polars as pl
+    from matplotlib.axes import Axes
+
+
+@attrs.frozen(repr=False)
+class Result:
+    """Rows of values, the overall ones first, and what was concluded from them."""
+
+    results: list[Row]
+    comparisons: list[Comparison] = attrs.field(factory=list)
+    spreads: list[Spread] = attrs.field(factory=list)
+    worst: list[Worst] = attrs.field(factory=list)
+    gates: list[Gate] = attrs.field(factory=list)
+    _samples: Table | None = attrs.field(default=None, eq=same_table)
+    provenance: dict[str, Any] = attrs.field(factory=dict)
+
+    def __getitem__(self, metric: Any) -> Any:
+        """A metric's overall value, or a Polars frame if it gives a table."""
+        row = self.get(metric)
+        return row.value if row.table is None else frame(row.table)
+
+    def __contains__(self, metric: object) -> bool:
+        return any(row.metric == metric for row in self.results)
+
+    def get(
+        self, metric: Any, system: str | None = None, slice: Mapping[str, Any] | None = None
+    ) -> Row:
+        """A whole row, by the metric's string as declared."""
+        metric = getattr(metric, "__name__", metric)
+        rows = [row for row in self.results if row.metric == metric]
+        if not rows:
+            declared = dict.fromkeys(row.metric for row in self.results)
+            raise UsageError(f"This result has no {metric!r}. {suggestion(str(metric), declared)}")
+        systems = dict.fromkeys(row.system for row in rows)
+        if system not in systems and (system is not None or len(systems) > 1):
+            raise UsageError(f"Pick a system with get({metric!r}, system=...): {listing(systems)}.")
+        for row in rows:
+            if system in (None, row.system) and _key(row.slice) == _key(slice or {}):
+                return row
+        slices = listing(row.slice for row in rows if row.slice) or "none: pass by=..."
+        raise UsageError(f"This result has no slice {slice!r}. It has {slices}.")
+
+    @property
+    def passed(self) -> bool:
+        """Whether every requirement holds."""
+        return all(gate.passed for gate in self.gates)
+
+    def samples(self) -> "pl.DataFrame":
+        """A row for each unit, with a column for each metric that scores units."""
+        if self._samples is None:
+            raise UsageError("This result has no per-sample values. Evaluate with samples=True.")
+        return frame(self._samples)
+
+    def to_json(self) -> str:
+        return serialization.dump(self)
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> "Result":
+        return serialization.load(text, cls)
+
+    def to_frame(self) -> "pl.DataFrame":
+        """The rows that hold a number, as a long Polars frame."""
+        rows = [row for row in self.results if row.table is None]
+        return frame(
+            {
+                "metric": objects(row.metric for row in rows),
+                "system": objects(row.system for row in rows),
+                "slice": objects(slice_text(row.slice) or None for row in rows),
+                "value": np.array([row.value for row in rows]),
+                "low": np.array([getattr(row.interval, "low", np.nan) for row in rows]),
+                "high": np.array([getattr(row.interval, "high", np.nan) for row in rows]),
+                "n": np.array([row.n for row in rows]),
+                "undefined": objects(row.undefined for row in rows),
+            }
+        )
+
+    def to_dict(self, prefix: str = "") -> dict[str, float]:
+        """The numbers, under keys that any tracker takes: ``ndcg_at_10``, ``f1/country_KR``."""
+        flat: dict[str, float] = {}
+        for row in self.results:
+            if row.table is None:
+                parts = filter(None, [row.system, row.metric, slice_text(row.slice)])
+                key = stem = prefix + "/".join(map(flat_key, parts))
+                repeats = 1
+                while key in flat:  # "a b" and "a-b" must not overwrite each other.
+                    key = f"{stem}_{(repeats := repeats + 1)}"
+                flat[key] = row.value
+                if row.interval:
+                    flat |= {f"{key}_low": row.interval.low, f"{key}_high": row.interval.high}
+        return flat
+
+    def plot(self, metric: str, ax: "Axes | None" = None) -> "Axes":
+        """Draw a curve or a matrix, a metric's slices, or the differences between systems."""
+        return _reporter("plots").plot(self, metric, ax)  # type: ignore[no-any-return]
+
+    def __repr__(self) -> str:
+        return _reporter("terminal").text(self)  # type: ignore[no-any-return]
+
+    def _repr_html_(self) -> str:
+        return _reporter("html").fragment(self)  # type: ignore[no-any-return]
+
+
+def _reporter(module: str) -> Any:
+    """Reporters stand on results, so a result reaches them only when asked to show itself."""
+    return importlib.import_module(f"evalregistry.reporters.{module}")
+
+
+def _key(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: as_label(value) for name, value in values.items()}
+
+
+def slice_text(values: SliceValues) -> str:
+    return ", ".join(
+        f"{name}={'(missing)' if value is None else value}" for name, value in values.items()
+    )
+
+
+def flat_key(text: str) -> str:
+    """A metric string in letters, digits, dots and underscores."""
+    return re.sub(r"[^\w.-]+", "_", text.replace("@", "_at_")).strip("_") or "_"
+
+
+def frame(table: Table) -> "pl.DataFrame":
+    polars = import_polars()
+    cells = {
+        name: column.tolist() if column.dtype == object else column
+        for name, column in table.items()
+    }
+    return polars.DataFrame(cells, strict=False)  # type: ignore[no-any-return]

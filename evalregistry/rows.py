@@ -1,0 +1,136 @@
+"""The records that a result is made of."""
+
+import math
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import attrs
+
+from evalregistry.columns import Array
+
+Table: TypeAlias = dict[str, Array]
+SliceValues: TypeAlias = dict[str, Any]
+
+
+def same_number(number: float) -> float | None:
+    """An equality key under which NaN equals NaN."""
+    return None if math.isnan(number) else number
+
+
+def same_table(table: Table | None) -> object:
+    cells = {name: column.tolist() for name, column in (table or {}).items()}
+    return {name: [cell if cell == cell else None for cell in cells[name]] for name in cells}
+
+
+@attrs.frozen
+class Interval:
+    low: float
+    high: float
+    level: float
+    method: str
+    resamples: int | None = None
+
+
+class Paired(NamedTuple):
+    """The outcome of a paired test. The interval is that of the difference."""
+
+    test: str
+    p_value: float
+    interval: Interval | None = None
+
+
+@attrs.frozen
+class Chart:
+    """Which of a table's columns to draw, and how.
+
+    A ``line`` chart draws each ``y`` against ``x``, once for each value of ``series`` if the table
+    has that column. A ``matrix`` has ``x`` across and the one ``y`` down, with ``series`` in the cells.
+    """
+
+    kind: Literal["line", "matrix"]
+    x: str
+    y: tuple[str, ...]
+    series: str | None = None
+    diagonal: bool = False
+
+
+@attrs.frozen(kw_only=True)
+class Row:
+    """One metric, for one system, on one slice."""
+
+    #: The string as declared.
+    metric: str
+    name: str
+    #: Every option, as resolved.
+    options: dict[str, Any]
+    system: str | None = None
+    #: Empty for the overall value.
+    slice: SliceValues = attrs.field(factory=dict)
+    #: NaN where the value is undefined, or is a table.
+    value: float = attrs.field(eq=same_number)
+    #: Why there is no value.
+    undefined: str | None = None
+    n: int
+    unit: str
+    interval: Interval | None = None
+    higher_is_better: bool | None
+    range: tuple[float, float]
+    #: A metric string that gives this value again.
+    signature: str
+    notes: list[str] = attrs.field(factory=list)
+    details: dict[str, float] = attrs.field(factory=dict, eq=repr)
+    table: Table | None = attrs.field(default=None, eq=same_table)
+    chart: Chart | None = None
+
+
+@attrs.frozen(kw_only=True)
+class Comparison:
+    """One system against the baseline, on one metric and slice."""
+
+    metric: str
+    slice: SliceValues
+    baseline: str
+    system: str
+    #: The system's value minus the baseline's.
+    difference: float = attrs.field(eq=same_number)
+    interval: Interval | None
+    p_value: float = attrs.field(eq=same_number)
+    #: After Holm's correction over all of the metric's comparisons.
+    p_adjusted: float = attrs.field(eq=same_number)
+    test: str
+    #: The units on which the system is better, equal and worse, if the metric scores units.
+    wins: int | None = None
+    ties: int | None = None
+    losses: int | None = None
+    notes: list[str] = attrs.field(factory=list)
+
+
+@attrs.frozen(kw_only=True)
+class Spread:
+    """A metric's mean and sample standard deviation over folds."""
+
+    metric: str
+    system: str | None
+    across: str
+    mean: float = attrs.field(eq=same_number)
+    std: float = attrs.field(eq=same_number)
+    folds: int
+
+
+@attrs.frozen(kw_only=True)
+class Worst:
+    """The units on which a metric is worst, the worst first."""
+
+    metric: str
+    system: str | None
+    table: Table = attrs.field(eq=same_table)
+
+
+@attrs.frozen(kw_only=True)
+class Gate:
+    """A requirement on one system's overall value, and whether it holds."""
+
+    requirement: str
+    system: str | None
+    value: float = attrs.field(eq=same_number)
+    bound: float = attrs.field(eq=same_number)
+    passed: bool

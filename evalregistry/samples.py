@@ -1,0 +1,124 @@
+"""Values for single units: all of them, and the worst."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from evalregistry import columns
+from evalregistry.batch import BY, INPUT, POSITION, Batch
+from evalregistry.columns import Array, Coded, objects
+from evalregistry.errors import UsageError
+from evalregistry.rows import Row, Table, Worst
+from evalregistry.scoring import Cache, Scorer
+from evalregistry.settings import Settings
+from evalregistry.slices import Slice
+from evalregistry.sums import SumRows, Sums
+
+
+def unit_values(scorer: Scorer, row: Row, key: Slice, cache: Cache) -> Array | None:
+    """The metric's value for each unit of a slice, if that means anything."""
+    if not row.n or row.table is not None:
+        return None
+    statistic, *others = scorer.request.statistics
+    units = scorer.system.units_by_slice(scorer.summaries[0])[key]
+    with scorer.request.blame:
+        if scorer.metric.samples:
+            values = scorer.metric.samples(scorer.evidence(key, cache, row.value))
+            return None if values is None else np.asarray(values, np.float64)
+        if scorer.metric.per_sample:
+            return units["rows"]
+        if isinstance(statistic, SumRows) and not others:
+            finished = (statistic.finish(Sums(each, 1.0)) for each in units["rows"].astype(float))
+            return np.array([scorer.number([value]) for value in finished])
+    return None
+
+
+class Samples:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.worst: list[Worst] = []
+        self._tables: dict[str | None, Table] = {}
+
+    def collect(self, scored: Sequence[tuple[Scorer, Row]], cache: Cache) -> None:
+        found = [(scorer, row, unit_values(scorer, row, (), cache)) for scorer, row in scored]
+        if any(row.n for _, row in scored) and all(values is None for *_, values in found):
+            raise UsageError(
+                "None of these metrics gives a value for a single unit, so there are no samples. "
+                "Add one that does, such as accuracy, log_loss or mae."
+            )
+        # The metric with the most units lays out the table; the others fill in theirs.
+        for scorer, row, values in sorted(found, key=lambda each: -each[1].n):
+            units, key = scorer.summaries[0].units, scorer.summaries[0].key
+            if values is None or units is None:
+                continue
+            if self.settings.samples:
+                self._add(row, units, key, values)
+            if self.settings.worst:
+                rows = np.argsort(_goodness(row, values), kind="stable")[: self.settings.worst]
+                table = {**_described(units.take(rows), key, row.unit), row.metric: values[rows]}
+                self.worst.append(Worst(metric=row.metric, system=row.system, table=table))
+
+    def _add(self, row: Row, units: Batch, key: str, values: Array) -> None:
+        if row.system not in self._tables:
+            self._tables[row.system] = _described(units, key, row.unit)
+        table = self._tables[row.system]
+        name, keys = next(iter(table.items()))
+        if name != _key_name(key, row.unit):
+            raise UsageError(
+                f"{row.metric} scores another unit than {name}. Take its samples apart."
+            )
+        if len(keys) > units.size:
+            places = dict(zip(_cells(units, key).tolist(), values.tolist(), strict=True))
+            values = np.array([places.get(each, np.nan) for each in keys.tolist()])
+        table[row.metric] = values
+
+    def table(self) -> Table | None:
+        if not self.settings.samples:
+            return None
+        tables = self._tables
+        sizes = {name: len(next(iter(table.values()))) for name, table in tables.items()}
+        joined = {
+            column: np.concatenate(
+                [tables[name].get(column, np.full(sizes[name], None)) for name in tables]
+            )
+            for column in dict.fromkeys(column for table in tables.values() for column in table)
+        }
+        if any(tables):
+            return {"system": objects(tables).repeat(list(sizes.values())), **joined}
+        return joined
+
+
+def _goodness(row: Row, values: Array) -> Array:
+    if row.higher_is_better is None:  # A signed error: the farther from 0, the worse.
+        return -np.abs(values)
+    return values if row.higher_is_better else -values
+
+
+def _key_name(key: str, unit: str) -> str:
+    return unit if key == POSITION else key
+
+
+def _described(units: Batch, key: str, unit: str) -> Table:
+    """Which unit each row is, its slices, and what went in, where that is a number or text."""
+    table = {_key_name(key, unit): _cells(units, key)}
+    for role in units:
+        if role.startswith(BY) or (role.startswith(INPUT) and key != "query"):
+            table.setdefault(role.partition(":")[2], _cells(units, role))
+    return table
+
+
+def _cells(units: Batch, role: str) -> Array:
+    if role == POSITION:
+        return units[role] + 1
+    column: Any = units.columns[role]
+    cells = (
+        objects(column.values).take(column.codes)
+        if isinstance(column, Coded)
+        else columns.as_array(column)
+    )
+    if cells.dtype != object:
+        return cells
+    return objects(
+        " | ".join(map(str, cell)) if isinstance(cell, list | tuple) else cell for cell in cells
+    )

@@ -1,0 +1,143 @@
+"""Applies a metric's formula to a system's states, with its options resolved on all the data."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from evalregistry import slices
+from evalregistry.columns import objects
+from evalregistry.definition import Evidence, Outcome
+from evalregistry.errors import Undefined
+from evalregistry.functions import identity
+from evalregistry.request import Request
+from evalregistry.rows import Row, Table
+from evalregistry.serialization import plain
+from evalregistry.slices import Slice
+from evalregistry.system import System
+
+Cache = dict[Any, Any]  # Finished statistics, for the metrics that share them on one slice.
+
+
+class Scorer:
+    """One metric on one system."""
+
+    def __init__(self, index: int, system: System, systems: Sequence[System]) -> None:
+        declared = system.plan.requests[index]
+        self.system = system
+        self.summaries = [system.summaries[statistic] for statistic in declared.statistics]
+        self.request = self._resolved(declared, index, systems)
+        self.metric, self.text = declared.metric, declared.text
+        self._shown = plain(dict(self.request.options)), self.request.signature
+
+    def _resolved(self, request: Request, index: int, systems: Sequence[System]) -> Request:
+        options = dict(request.options)
+        ordered = [self.system, *(other for other in systems if other is not self.system)]
+        for place, summary in enumerate(self.summaries):
+            if () not in summary.tally.groups:
+                continue
+            tallies = [
+                each.summaries[each.plan.requests[index].statistics[place]].tally
+                for each in ordered
+            ]
+            states = [tally.groups[()][0] for tally in tallies if () in tally.groups]
+            with request.blame:
+                chosen = dict(summary.statistic.resolve(states, options))
+            names = [name for name, _ in summary.tally.choices]
+            chosen.update(choice for choice in summary.tally.choices if names.count(choice[0]) == 1)
+            options.update({name: chosen[name] for name in chosen if options.get(name, 0) is None})
+        return (
+            request
+            if options == request.options
+            else Request(request.text, request.metric, options)
+        )
+
+    def finished(self, key: Slice, cache: Cache) -> list[Any]:
+        values = []
+        for summary, statistic in zip(self.summaries, self.request.statistics, strict=True):
+            if key not in summary.tally.groups:
+                raise Undefined(f"there is no {self.unit} to evaluate")
+            slot = id(summary), identity(statistic)
+            if slot not in cache:
+                cache[slot] = statistic.finish(summary.tally.groups[key][0])
+            values.append(cache[slot])
+        return values
+
+    @property
+    def unit(self) -> str:
+        return self.summaries[0].statistic.key or self.system.plan.adapter.unit
+
+    def number(self, finished: Sequence[Any]) -> float:
+        """The value alone, or NaN: what a replicate needs."""
+        try:
+            outcome = self.metric.formula(finished, self.request.options)
+        except Undefined:
+            return math.nan
+        return float(outcome.value if isinstance(outcome, Outcome) else outcome)  # type: ignore[arg-type]
+
+    def row(self, key: Slice, cache: Cache) -> Row:
+        metric, undefined, table = self.metric, None, None
+        outcome, value = Outcome(math.nan), math.nan
+        with self.request.blame:
+            try:
+                given = metric.formula(self.finished(key, cache), self.request.options)
+                outcome = given if isinstance(given, Outcome) else Outcome(given)
+                if isinstance(outcome.value, Mapping):
+                    table = _table(outcome.value)
+                else:
+                    value = _number(outcome.value)
+            except Undefined as reason:
+                undefined = str(reason)
+        counted = (
+            [self.system.notes, *(each.tally.notes for each in self.summaries)] if not key else []
+        )
+        notes = [f"{note}: {count:,}" for each in counted for note, count in each.items() if count]
+        return Row(
+            metric=self.text,
+            name=metric.name,
+            options=dict(self._shown[0]),
+            system=self.system.name,
+            slice=slices.shown(key, self.system.bins),
+            value=value,
+            undefined=undefined,
+            n=self.summaries[0].tally.groups.get(key, (None, 0))[1],
+            unit=self.unit,
+            higher_is_better=metric.higher_is_better,
+            range=(float(metric.range[0]), float(metric.range[1])),
+            signature=self._shown[1],
+            notes=[*dict.fromkeys(notes), *outcome.notes],
+            details={name: float(number) for name, number in outcome.details.items()},
+            table=table,
+            chart=metric.chart,
+        )
+
+    def evidence(self, key: Slice, cache: Cache, value: float) -> Evidence:
+        units = self.system.units_by_slice(self.summaries[0])[key]
+        request = self.request
+        return Evidence(
+            request.statistics[0], units, self.finished(key, cache)[0], request.options, value
+        )
+
+
+def _number(value: Any) -> float:
+    if value is None or np.ndim(value):
+        given = "None" if value is None else f"an array of shape {np.shape(value)}"
+        raise TypeError(f"it gave {given}, not a number. For a value a sample, use er.mean_metric")
+    if math.isnan(number := float(value)):
+        raise Undefined("the formula gave NaN")
+    return number
+
+
+def _table(columns: Mapping[str, Any]) -> Table:
+    table = {
+        str(name): objects(cells)
+        if isinstance(cells, list | tuple) and any(isinstance(cell, str) for cell in cells)
+        else np.asarray(cells)
+        for name, cells in columns.items()
+    }
+    if len({cells.shape for cells in table.values()}) != 1 or any(
+        c.ndim != 1 for c in table.values()
+    ):
+        raise ValueError("a table's columns must be flat and of one length")
+    return table

@@ -1,0 +1,116 @@
+"""How an evaluation is run, apart from its metrics and data."""
+
+import codecs
+import os
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, Literal, TypedDict, get_type_hints
+
+import attrs
+
+from evalregistry.cleaning import Missing
+from evalregistry.errors import UsageError, suggestion
+from evalregistry.options import Option, Within
+from evalregistry.result import Result
+
+
+class Roles(TypedDict, total=False):
+    """What each column is. With data, each names a column; without, it is values or a file."""
+
+    target: Any
+    prediction: Any
+    score: Any
+    weight: Any
+    query: Any
+    id: Any
+    #: Roles that a plugin defines.
+    roles: Mapping[str, Any]
+    #: What to slice by. In a list, each item is one slicing, and ``"a,b"`` crosses two columns.
+    by: Any
+    #: The fold of each unit, for a mean and standard deviation over folds.
+    across: Any
+    #: What to resample whole, such as the patient or the document.
+    unit: Any
+
+
+class Choices(TypedDict, total=False):
+    """The settings of an evaluation."""
+
+    #: The confidence level, such as 0.95.
+    interval: float | None
+    resamples: int | None
+    seed: int
+    #: For a numeric slice column: its cut points, or a number of bins of equal size.
+    bins: Mapping[str, int | Sequence[float]]
+    samples: bool
+    worst: int | None
+    #: For a comparison: ``auto``, ``randomisation``, ``bootstrap`` or ``t``.
+    test: str
+    require: str | Sequence[str]
+    baseline: Result | str | os.PathLike[str] | None
+    #: ``error``, ``drop``, or ``label`` to read a file's NA and null as ordinary labels.
+    missing: Missing
+    encoding: str
+
+
+class Arguments(Roles, Choices, total=False):
+    """The roles and the settings."""
+
+
+@attrs.frozen(kw_only=True)
+class Settings:
+    interval: Annotated[float, Within(0, 1, open=True)] | None = None
+    resamples: Annotated[int, Within(20, 10_000_000)] | None = None
+    seed: Annotated[int, Within(0)] = 0
+    bins: Any = attrs.field(factory=dict)
+    samples: bool = False
+    worst: Annotated[int, Within(1)] | None = None
+    test: Literal["auto", "randomisation", "randomization", "bootstrap", "t"] = "auto"
+    require: Any = ()
+    baseline: Any = None
+    missing: Missing = "error"
+    encoding: str = "utf-8"
+    paired: bool = False
+
+    @property
+    def keeps_units(self) -> bool:
+        """Whether something is asked for that merged states cannot give."""
+        equal_bins = any(isinstance(cuts, int) for cuts in self.bins.values())
+        return bool(self.interval or self.samples or self.worst or self.paired or equal_bins)
+
+
+DEFAULTS = Settings()
+_TYPES = get_type_hints(Settings, include_extras=True)
+
+
+def settings_of(given: Mapping[str, Any]) -> Settings:
+    checked = {}
+    for name, value in given.items():
+        if name not in Choices.__annotations__:
+            hint = suggestion(name, Arguments.__annotations__)
+            raise UsageError(
+                f"{name!r} is neither a role nor a setting. {hint} A metric's option goes in "
+                f"options={{{name!r}: ...}}, and a plugin's role in roles={{{name!r}: ...}}."
+            )
+        if value is not None:
+            free = _TYPES[name] is Any
+            checked[name] = value if free else Option(name, _TYPES[name]).convert(value, "Settings")
+    if "bins" in checked:
+        checked["bins"] = {name: _cuts(name, cuts) for name, cuts in checked["bins"].items()}
+    if isinstance(checked.get("require"), str):
+        checked["require"] = [checked["require"]]
+    if "encoding" in checked:
+        _check_encoding(checked["encoding"])
+    return Settings(**checked) if checked else DEFAULTS
+
+
+def _cuts(name: str, cuts: Any) -> int | tuple[float, ...]:
+    annotation = Annotated[int, Within(2, 1000)] | tuple[float, ...]
+    cuts = Option(f"bins for {name!r}", annotation).convert(cuts, "Settings")
+    return cuts if isinstance(cuts, int) else tuple(sorted(set(cuts)))
+
+
+def _check_encoding(name: str) -> None:
+    try:
+        "".encode(codecs.lookup(name).name)
+    except (LookupError, ValueError):
+        raise UsageError(f"There is no encoding {name!r}. Try utf-8, cp949 or cp1252.") from None

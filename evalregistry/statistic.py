@@ -1,0 +1,105 @@
+"""The contract of a statistic: the costly part of an evaluation, shared between metrics."""
+
+import abc
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
+from typing import Any, ClassVar, Generic, TypeAlias, TypeVar
+
+import numpy as np
+
+from evalregistry.batch import Batch
+from evalregistry.columns import Array, ColumnType
+
+State = TypeVar("State")
+Value = TypeVar("Value")
+Options: TypeAlias = Mapping[str, Any]
+Resampler: TypeAlias = Callable[[Array], Iterable[Value]]
+
+CHUNK_CELLS = 1 << 17
+
+
+class Statistic(abc.ABC, Generic[State, Value]):
+    """Turns batches into states that merge. Subclass it under ``@attrs.frozen``.
+
+    The fields become options of every metric that asks for the statistic, and equal statistics are
+    computed once. Mark a field that only `finish` reads with ``eq=False``, so that it does not
+    prevent sharing. Only `roles`, `empty`, `summarize` and `merge` are required.
+    """
+
+    #: The kind of input, which selects the adapter.
+    kind: ClassVar[str] = "table"
+    #: The roles to read as ``"number"`` (finite float64) or ``"text"``, rather than as labels.
+    types: ClassVar[Mapping[str, ColumnType]] = {}
+    #: A role whose equal values make several rows one unit. `measure` then gets all rows at once.
+    key: ClassVar[str | None] = None
+
+    @abc.abstractmethod
+    def roles(self, available: Set[str]) -> tuple[str, ...]:
+        """The roles to read, given those on offer. ``weight`` is among them if it can be used."""
+
+    def measure(self, batch: Batch) -> Batch:
+        """Check a batch and do the costly work, giving a small row for each unit.
+
+        Return ``batch.derive(...)``, after ``batch.take(...)`` if some rows are not units.
+        `summarize` receives such rows in any selection, for slices and replicates, and must not
+        fail on them: small updates are summarized later, together.
+        """
+        return batch
+
+    def check(self, batch: Batch) -> None:
+        """With a `key`: refuse a bad update now, since `measure` sees it only at the end."""
+
+    @abc.abstractmethod
+    def empty(self) -> State:
+        """The state of no rows. States must pickle."""
+
+    @abc.abstractmethod
+    def summarize(self, batch: Batch) -> State:
+        """The state of one or more measured rows."""
+
+    @abc.abstractmethod
+    def merge(self, a: State, b: State) -> State:
+        """Associative and commutative. It may change and return ``a``, but leaves ``b`` alone."""
+
+    def resolve(self, states: Sequence[State], options: Options) -> Options:
+        """Check a metric's options against all the data, and give values for the unset ones.
+
+        There is a state for each system under comparison, this system's first. Slices and
+        replicates inherit the answer, and it reaches `finish` as this statistic's fields.
+        """
+        return {}
+
+    def finish(self, state: State) -> Value:
+        """What formulas receive. It leaves the state as it is."""
+        return state  # type: ignore[return-value]
+
+    def chunk_size(self, batch: Batch) -> int:
+        """How many rows of this batch make one task for a thread."""
+        shapes = [getattr(column, "shape", ())[1:] for column in batch.columns.values()]
+        return max(CHUNK_CELLS // max(*map(math.prod, shapes), 1), 1 << 10)
+
+    def summarize_groups(self, batch: Batch, groups: Array, count: int) -> Iterable[State]:
+        """The state of each slice. ``groups`` numbers them from 0, and none is empty."""
+        return map(self.summarize, split(batch, groups, count))
+
+    def resampler(self, batch: Batch) -> Resampler[Value]:
+        """A function from counts (replicates by measured rows) to each replicate's value.
+
+        Override it where reweighting is cheaper than summarizing the drawn rows again.
+        """
+        rows = np.arange(batch.size)
+        return lambda counts: (
+            self.finish(self.summarize(batch.take(rows.repeat(drawn)))) for drawn in counts
+        )
+
+
+def split(batch: Batch, groups: Array, count: int) -> Iterator[Batch]:
+    """The rows of each group, in their order."""
+    order = groups.astype(np.min_scalar_type(count)).argsort(kind="stable")  # A radix sort.
+    ends = np.bincount(groups, minlength=count).cumsum().tolist()
+    return map(batch.take(order).take, map(slice, [0, *ends], ends))
+
+
+def with_weight(available: Set[str], *roles: str) -> tuple[str, ...]:
+    """These roles, and ``weight`` if it is on offer: what most `Statistic.roles` return."""
+    return (*roles, "weight") if "weight" in available else roles

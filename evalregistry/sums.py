@@ -1,0 +1,62 @@
+"""The statistic of metrics that add up a few numbers for each unit."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import attrs
+import numpy as np
+
+from evalregistry.batch import Batch
+from evalregistry.columns import Array
+from evalregistry.statistic import Resampler, Statistic, Value
+
+
+class Sums(NamedTuple):
+    """The weighted sum of the units' rows, and the sum of the weights."""
+
+    total: Any
+    weight: float
+
+    @property
+    def mean(self) -> Any:
+        return self.total / self.weight
+
+
+@attrs.frozen
+class SumRows(Statistic[Sums, Value]):
+    """A base whose ``measure`` derives the column ``rows``: a number, or a few, for each unit."""
+
+    def empty(self) -> Sums:
+        return Sums(0.0, 0.0)
+
+    def summarize(self, batch: Batch) -> Sums:
+        rows = batch["rows"]
+        if "weight" not in batch:
+            return Sums(rows.sum(axis=0, dtype=np.float64), batch.size)
+        weight = batch["weight"]
+        return Sums(np.einsum("i,i...->...", weight, rows), float(weight.sum()))
+
+    def merge(self, a: Sums, b: Sums) -> Sums:
+        return Sums(a.total + b.total, a.weight + b.weight)
+
+    def summarize_groups(self, batch: Batch, groups: Array, count: int) -> Iterable[Sums]:
+        rows, weight = _weighted(batch)
+        totals = [np.bincount(groups, column, count) for column in rows.reshape(len(rows), -1).T]
+        by_group = np.stack(totals, axis=1).reshape(count, *rows.shape[1:])
+        return map(Sums, by_group, np.bincount(groups, weight, count).tolist())
+
+    def resampler(self, batch: Batch) -> Resampler[Value]:
+        rows, weight = _weighted(batch)
+        if not np.isfinite(rows).all():  # Zero times infinity would spoil every replicate.
+            return Statistic.resampler(self, batch)
+
+        def replicates(counts: Array) -> Iterator[Value]:
+            counts = counts.astype(np.float64)
+            return map(self.finish, map(Sums, counts @ rows, (counts @ weight).tolist()))
+
+        return replicates
+
+
+def _weighted(batch: Batch) -> tuple[Array, Array]:
+    weight = batch["weight"] if "weight" in batch else np.ones(batch.size)
+    return (batch["rows"].T * weight).T, weight

@@ -1,0 +1,121 @@
+"""A system whose data has all been read: a state for each statistic and slice."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+
+from evalregistry import slices
+from evalregistry.batch import BY, CLUSTER, POSITION, Batch, role_name
+from evalregistry.columns import Array
+from evalregistry.gathering import Gathered, measured
+from evalregistry.plan import Plan
+from evalregistry.pool import parallel_map
+from evalregistry.settings import Settings
+from evalregistry.slices import Bins, Slice
+from evalregistry.statistic import CHUNK_CELLS, Statistic, split
+from evalregistry.tally import Tally
+
+
+@attrs.define
+class Summary:
+    """One statistic's share of a system."""
+
+    statistic: Statistic[Any, Any]
+    tally: Tally
+    #: The measured rows, if they were kept.
+    units: Batch | None
+
+    @property
+    def key(self) -> str:
+        """The column that tells units apart."""
+        return self.statistic.key or ("id" if "id" in (self.units or ()) else POSITION)
+
+
+class System:
+    """Leaves what was gathered as it is, so that an accumulator can go on."""
+
+    def __init__(
+        self, plan: Plan, gathered: Gathered, settings: Settings, name: str | None = None
+    ) -> None:
+        gathered.settle(plan, settings)
+        self.plan, self.name, self.settings = plan, name, settings
+        self.slicings, self.across = gathered.slicings, gathered.across
+        self.notes = dict(gathered.notes)
+        self.bins: Bins = settings.bins
+        self.summaries: dict[Statistic[Any, Any], Summary] = {}
+        held = Batch.concatenate(gathered.held) if gathered.held else None
+        for (statistic, owner), tally in zip(plan.owners.items(), gathered.tallies, strict=True):
+            units = Batch.concatenate(tally.waiting) if tally.waiting else None
+            if units is not None or statistic.key:
+                tally = Tally(notes=dict(tally.notes), choices=set(tally.choices))
+            if statistic.key and held is not None:
+                held.shared(
+                    ("constant", statistic.key), lambda: _check_constant(held, statistic.key)
+                )
+                with owner.blame:
+                    units = measured(statistic, held, tally)
+            self.summaries[statistic] = Summary(
+                statistic, tally, units if units and units.size else None
+            )
+
+    def count_once(self, *, refuse: bool) -> None:
+        """Leave out the rows whose id came before, or refuse them."""
+        for summary in self.summaries.values():
+            if summary.units is None or summary.key != "id":
+                continue
+            units = summary.units
+            first = np.sort(np.unique(units.labels("id").codes, return_index=True)[1])
+            if len(first) < units.size:
+                if refuse:
+                    repeats = ~np.isin(np.arange(units.size), first)
+                    raise units.refuse(
+                        "id", repeats, "which came before. Give each row its own id."
+                    )
+                summary.tally.notes["repeated ids counted once"] = units.size - len(first)
+                summary.units = units.take(first)
+
+    def summarize(self, bins: Bins | None = None) -> None:
+        """Turn the kept rows into states. ``bins`` are another system's cut points."""
+        kept = [(each, each.units) for each in self.summaries.values() if each.units is not None]
+        if kept:
+            self.bins = slices.cut_points(self.bins, kept[0][1]) if bins is None else bins
+        for summary, units in kept:
+
+            def tally_of(chunk: Batch, statistic: Any = summary.statistic) -> Tally:
+                tally = Tally()
+                tally.summarize(statistic, chunk, self.slicings, self.bins)
+                return tally
+
+            with self.plan.owners[summary.statistic].blame:
+                for part in parallel_map(tally_of, units.chunks(8 * CHUNK_CELLS)):
+                    summary.tally.absorb(summary.statistic, part)
+
+    def slices(self) -> Sequence[Slice]:
+        return list({key for each in self.summaries.values() for key in each.tally.groups})
+
+    def units_by_slice(self, summary: Summary) -> Mapping[Slice, Batch]:
+        if (units := summary.units) is None:
+            return {}
+
+        def divide() -> dict[Slice, Batch]:
+            parts: dict[Slice, Batch] = {(): units}
+            for slicing in self.slicings:
+                numbers, keys = slices.groups(units, slicing, self.bins)
+                parts.update(zip(keys, split(units, numbers, len(keys)), strict=True))
+            return parts
+
+        return units.shared("slices", divide)
+
+
+def _check_constant(rows: Batch, key: Any) -> None:
+    """Rows that make one unit must agree on its weight, slices and cluster."""
+    roles = [role for role in rows if role in ("weight", CLUSTER) or role.startswith(BY)]
+    for role in roles:
+        units, values = rows.labels(key), rows.labels(role).codes
+        agreed: Array = np.zeros(len(units.values), values.dtype)
+        agreed[units.codes[::-1]] = values[::-1]
+        if (differs := agreed[units.codes] != values).any():
+            problem = f"but an earlier row of the same {key} has another {role_name(role)}."
+            raise rows.refuse(role, differs, f"{problem} Give each {key} one value.")
