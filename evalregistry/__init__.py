@@ -7,7 +7,7 @@ from evalregistry.adapters.text import open_bytes, text_blocks
 from evalregistry.batch import Batch, Origin
 from evalregistry.columns import Array, Coded, ColumnType, CustomColumn, encode, objects
 from evalregistry.composer import Composer, compare, evaluate
-from evalregistry.definition import Evidence, Metric, Outcome, mean_metric, metric
+from evalregistry.definition import Evidence, Metric, Outcome, mean_metric, metric, metrics_in
 from evalregistry.errors import Error, InputError, PluginError, Undefined, UsageError, listing
 from evalregistry.forks import import_polars
 from evalregistry.hookspecs import Reporter, hookimpl
@@ -75,6 +75,7 @@ __all__ = [
     "listing",
     "mean_metric",
     "metric",
+    "metrics_in",
     "objects",
     "open_bytes",
     "parallel_map",

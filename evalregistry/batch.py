@@ -76,6 +76,9 @@ class Batch(Mapping[str, Array]):
         view.setflags(write=False)
         return view
 
+    def get(self, role: str, default: Any = None) -> Any:
+        return self[role] if role in self.columns else default
+
     def __contains__(self, role: object) -> bool:
         return role in self.columns
 

@@ -89,7 +89,7 @@ class _Parameters(NamedTuple):
 
 @attrs.frozen(slots=False, eq=False)
 class Metric:
-    """A function whose positional parameters say what it needs, and keyword-only ones its options."""
+    """A function whose positional parameters are its needs, and keyword-only ones its options."""
 
     function: Callable[..., Any]
     higher_is_better: bool | None
@@ -242,6 +242,14 @@ def metric_of(function: object) -> Metric:
             "or @er.mean_metric(higher_is_better=...)."
         )
     return found
+
+
+def metrics_in(*modules: object) -> list[Callable[..., Any]]:
+    """The marked functions of these modules, as written: an answer for ``evalregistry_metrics``."""
+    found = [each for module in modules for each in vars(module).values()]
+    return list(
+        dict.fromkeys(each for each in found if isinstance(getattr(each, _MARK, None), Metric))
+    )
 
 
 def _marker(**fields: Any) -> Callable[[Function], Function]:

@@ -44,7 +44,7 @@ def _align(systems: Sequence[System], summaries: Sequence[Summary]) -> None:
             what = "some rows" if lacking is None else f"the {key} {listing(lacking.tolist(), 5)}"
             raise InputError(
                 f"The system {system.name!r} lacks {what}, which another has ({len(part):,} units "
-                f"of {len(shared):,}). Systems are compared on the same units: give each all of them."
+                f"of {len(shared):,}). A comparison is paired: give each system all of them."
             )
         rows = np.argsort(part)
         summary.units = units.take(rows[shared[part[rows]]])

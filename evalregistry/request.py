@@ -119,6 +119,6 @@ def _look_up(text: str, registry: Registry) -> tuple[Metric, dict[str, Any]]:
     if (version := inline.pop("version", str(metric.version))) != str(metric.version):
         raise UsageError(
             f"{text} asks for version {version}, but the installed metric is version "
-            f"{metric.version}, whose values differ. Remove version=, or install the matching plugin."
+            f"{metric.version}, whose values differ. Remove version=, or install that one."
         )
     return metric, inline

@@ -43,7 +43,7 @@ class Chart:
     """Which of a table's columns to draw, and how.
 
     A ``line`` chart draws each ``y`` against ``x``, once for each value of ``series`` if the table
-    has that column. A ``matrix`` has ``x`` across and the one ``y`` down, with ``series`` in the cells.
+    has that column. A ``matrix`` has ``x`` across, one ``y`` down, and ``series`` in the cells.
     """
 
     kind: Literal["line", "matrix"]

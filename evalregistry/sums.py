@@ -17,6 +17,13 @@ class Sums(NamedTuple):
     total: Any
     weight: float
 
+    @classmethod
+    def of(cls, rows: Array, weight: Array | None = None) -> "Sums":
+        # einsum adds up narrow rows several times as fast as sum, and starts no BLAS threads.
+        if weight is None:
+            return cls(np.einsum("i...->...", rows.astype(np.float64, copy=False)), len(rows))
+        return cls(np.einsum("i,i...->...", weight, rows), float(weight.sum()))
+
     @property
     def mean(self) -> Any:
         return self.total / self.weight
@@ -30,11 +37,7 @@ class SumRows(Statistic[Sums, Value]):
         return Sums(0.0, 0.0)
 
     def summarize(self, batch: Batch) -> Sums:
-        rows = batch["rows"]
-        if "weight" not in batch:
-            return Sums(rows.sum(axis=0, dtype=np.float64), batch.size)
-        weight = batch["weight"]
-        return Sums(np.einsum("i,i...->...", weight, rows), float(weight.sum()))
+        return Sums.of(batch["rows"], batch.get("weight"))
 
     def merge(self, a: Sums, b: Sums) -> Sums:
         return Sums(a.total + b.total, a.weight + b.weight)

@@ -52,8 +52,8 @@ class Side:
 
     def _unequal(self, rows: str) -> InputError:
         return InputError(
-            f"Unequal lengths: {self.name} has {len(self.values):,} values, but the data has {rows} "
-            "rows. Give one for each, or pair them by id."
+            f"Unequal lengths: {self.name} has {len(self.values):,} values, but the data has "
+            f"{rows} rows. Give one for each, or pair them by id."
         )
 
 

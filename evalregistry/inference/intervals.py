@@ -37,7 +37,7 @@ def percentile(
         return None, [f"no interval: resampling needs at least {FEWEST_UNITS} units, not {units}"]
     if lost > MOST_UNDEFINED * len(replicates):
         return None, [f"no interval: {undefined}"]
-    # Plain percentiles are too narrow on few units; this widens them as Student's t does the normal.
+    # Plain percentiles are too narrow on few units: widen them as Student's t does the normal.
     tail = ndtr(math.sqrt(units / (units - 1)) * stdtrit(units - 1, (1 - level) / 2))
     low, high = np.quantile(defined, [tail, 1 - tail], method="weibull").tolist()
     if not high - low > 1e-12 * abs(value):

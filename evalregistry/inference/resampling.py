@@ -111,7 +111,7 @@ class _Jobs:
 
 
 def bootstrap(scorers: Sequence[Scorer], key: Slice, resamples: int, seed: int) -> list[Array]:
-    """Each scorer's value on each resample. The draws depend on the seed and the unit count alone."""
+    """Each scorer's value on each resample. Draws depend on the seed and the unit count alone."""
     jobs: dict[int, _Jobs] = defaultdict(_Jobs)
     for place, scorer in enumerate(scorers):
         units = units_of(scorer, key)
@@ -132,7 +132,7 @@ def bootstrap(scorers: Sequence[Scorer], key: Slice, resamples: int, seed: int) 
 def randomise(
     baseline: Scorer, system: Scorer, key: Slice, resamples: int, seed: int
 ) -> tuple[Array, bool]:
-    """The difference after swapping the systems on random units, and whether all ways were tried."""
+    """The difference after swapping the systems on random units, and whether it is exact."""
     old, new = units_of(baseline, key), units_of(system, key)
     both = [Batch.concatenate(pair) for pair in zip(old.batches, new.batches, strict=True)]
     jobs = _Jobs()

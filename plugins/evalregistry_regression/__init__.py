@@ -1,0 +1,12 @@
+"""Regression metrics."""
+
+from collections.abc import Callable
+from typing import Any
+
+import evalregistry as er
+from evalregistry_regression import metrics
+
+
+@er.hookimpl
+def evalregistry_metrics() -> list[Callable[..., Any]]:
+    return er.metrics_in(metrics)
