@@ -9,6 +9,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import ContextVar
 from typing import TypeVar
 
+import numpy as np
+
 Item = TypeVar("Item")
 Output = TypeVar("Output")
 
@@ -27,6 +29,15 @@ if hasattr(os, "register_at_fork"):  # A forked child inherits the pool but not 
     os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
+@functools.cache
+def _recycle_temporaries() -> None:
+    """Once glibc has freed a block this large, it keeps smaller ones for reuse.
+
+    Until then every chunk's temporaries are fresh pages, which makes a pass four times as slow.
+    """
+    np.empty(30 << 20, np.uint8)
+
+
 class Threads:
     """Within this context, `parallel_map` may use so many threads (None: one for each core)."""
 
@@ -34,6 +45,7 @@ class Threads:
         self.count = min(count or CORES, CORES)
 
     def __enter__(self) -> None:
+        _recycle_temporaries()
         self.token = _allowed.set(self.count)
 
     def __exit__(self, *exception: object) -> None:
