@@ -13,6 +13,8 @@ from evalregistry.labels import as_group, as_id, as_label, is_missing
 Missing: TypeAlias = Literal["error", "drop", "label"]
 Converted: TypeAlias = tuple[Column, Array | None]  # With a mask of its missing cells, if any.
 
+DROPPED = "rows dropped for a missing value"
+
 _TYPES: dict[str, ColumnType] = {
     "score": "number",
     "weight": "number",
@@ -45,7 +47,7 @@ def clean(batch: Batch, types: Mapping[str, ColumnType], missing: Missing) -> Ba
             dropped = gaps if dropped is None else dropped | gaps
     batch = Batch(columns, batch.origins)
     if dropped is not None:
-        batch = _without(batch, dropped, "rows dropped for a missing value")
+        batch = _without(batch, dropped, DROPPED)
     if "weight" in batch and batch.size:
         weight = batch["weight"]
         if weight.ndim != 1:

@@ -1,12 +1,12 @@
 """The one pass: chunks become tallies, and tallies merge."""
 
 import functools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import attrs
 
-from evalregistry.batch import INPUT, POSITION, Batch, is_carried, role_name
+from evalregistry.batch import INPUT, POSITION, Batch, is_carried
 from evalregistry.cleaning import clean, type_of
 from evalregistry.errors import InputError
 from evalregistry.plan import Plan
@@ -36,8 +36,8 @@ class Gathered:
     keeps_units: bool = False
     #: How many full chunks the waiting rows would make.
     backlog: float = 0.0
-    #: The columns and their widths, which all chunks must share. Empty before the first.
-    layout: dict[str, Any] = attrs.field(factory=dict)
+    #: What all chunks must share: the roles, and the columns that each statistic measures.
+    layout: dict[int | None, Mapping[str, Any]] = attrs.field(factory=dict)
 
     @classmethod
     def nothing(cls, plan: Plan) -> "Gathered":
@@ -46,9 +46,9 @@ class Gathered:
     def absorb(self, plan: Plan, other: "Gathered") -> None:
         """Merge in what another gathered, and use it up. A refusal changes nothing."""
         if other.layout != self.layout and other.layout:
-            if self.layout:
-                raise _mismatch(self.layout, other.layout)
-            self.layout, self.keeps_units = other.layout, other.keeps_units
+            for key in self.layout.keys() & other.layout.keys():
+                _check_layout(self.layout[key], other.layout[key])
+            self.layout, self.keeps_units = self.layout | other.layout, other.keeps_units
             self.slicings, self.across = other.slicings, other.across
         self.rows += other.rows
         self.backlog += other.backlog
@@ -108,7 +108,7 @@ def _gather_chunk(reading: Reading, borrowed: bool, item: tuple[Batch, float]) -
         chunk = Batch({**chunk.columns, **_inputs(reading, chunk)}, chunk.origins)
     layout = gathered.layout
     if chunk.size:
-        layout["roles"] = set(filter(_is_role, chunk.columns))
+        layout[None] = dict.fromkeys(filter(_is_role, chunk.columns))
         gathered.backlog = max(fullness, 1 / _MOST_WAITING)
     for statistic, owner in reading.plan.owners.items():
         gathered.tallies.append(tally := Tally())
@@ -126,7 +126,7 @@ def _gather_chunk(reading: Reading, borrowed: bool, item: tuple[Batch, float]) -
             # Without a measure of its own, a statistic does its checks as it summarizes.
             is_checked = type(statistic).measure is not Statistic.measure
             if is_checked:
-                layout.update(_widths(units))
+                layout[len(gathered.tallies)] = _widths(units)
             if borrowed:
                 units = units.copy()
             if gathered.keeps_units or (is_checked and fullness < _SMALL):
@@ -153,7 +153,7 @@ def _widths(units: Batch) -> dict[str, Any]:
     return {
         role: units.names(role) or shape[1:]
         for role, column in units.columns.items()
-        if len(shape := getattr(column, "shape", ())) > 1 and role != "rows"
+        if len(shape := getattr(column, "shape", ())) > 1
     }
 
 
@@ -169,16 +169,14 @@ def _inputs(reading: Reading, chunk: Batch) -> dict[str, Any]:
     }
 
 
-def _mismatch(before: dict[str, Any], now: dict[str, Any]) -> InputError:
-    key = next(key for key in {**before, **now} if before.get(key) != now.get(key))
-    if key == "roles":
-        roles = [
-            sorted({role_name(role) for role in each[key] - {POSITION}}) for each in (before, now)
-        ]
-        problem = (
-            f"Earlier rows came with {', '.join(roles[0])}, but these with {', '.join(roles[1])}"
+def _check_layout(before: Mapping[str, Any], now: Mapping[str, Any]) -> None:
+    def described(columns: Mapping[str, Any]) -> str:
+        roles = [role for role in columns if role != POSITION]
+        names = [f"{role.lstrip('#')} {columns[role] or ''}".strip() for role in roles]
+        return ", ".join(names) or "single columns"
+
+    if before != now:
+        raise InputError(
+            f"Earlier rows came with {described(before)}, but these with {described(now)}. "
+            "Give every batch the same roles, slices and columns."
         )
-    else:
-        earlier, later = (each.get(key, "(1,)") for each in (before, now))
-        problem = f"Earlier rows had the {key} columns {earlier}, but these have {later}"
-    return InputError(f"{problem}. Give every batch the same roles, slices and columns.")

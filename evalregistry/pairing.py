@@ -39,7 +39,7 @@ def _align(systems: Sequence[System], summaries: Sequence[Summary]) -> None:
     shared = np.bincount(ranks) == len(batches)
     parts = np.split(ranks, np.cumsum([batch.size for batch in batches[:-1]]))
     for system, summary, units, part in zip(systems, summaries, batches, parts, strict=True):
-        if len(part) < len(shared) and system.settings.missing != "drop":
+        if len(part) + system.dropped < len(shared):
             lacking = np.unique(names[key][~np.isin(ranks, part)]) if key != POSITION else None
             what = "some rows" if lacking is None else f"the {key} {listing(lacking.tolist(), 5)}"
             raise InputError(

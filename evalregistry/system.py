@@ -1,5 +1,6 @@
 """A system whose data has all been read: a state for each statistic and slice."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from evalregistry import slices
 from evalregistry.batch import BY, CLUSTER, POSITION, Batch, role_name
+from evalregistry.cleaning import DROPPED
 from evalregistry.columns import Array
 from evalregistry.gathering import Gathered, measured
 from evalregistry.plan import Plan
@@ -43,6 +45,7 @@ class System:
         self.plan, self.name, self.settings = plan, name, settings
         self.slicings, self.across = gathered.slicings, gathered.across
         self.notes = dict(gathered.notes)
+        self.dropped = self.notes.get(DROPPED, 0)
         self.bins: Bins = settings.bins
         self.summaries: dict[Statistic[Any, Any], Summary] = {}
         held = Batch.concatenate(gathered.held) if gathered.held else None

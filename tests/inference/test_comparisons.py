@@ -1,0 +1,118 @@
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import evalregistry as er
+from tests import custom
+from tests.custom import gap, median_gap
+
+SYSTEMS = {"old": {"prediction": "prediction"}, "new": {"prediction": "better"}}
+TABLE = pd.DataFrame(custom.table(seed=3))
+
+
+def gaps(table):
+    return [(table.target - table[column]).abs().to_numpy() for column in ("better", "prediction")]
+
+
+def permutation_p(table, statistic, resamples):
+    def difference(new, old, axis):
+        return statistic(new, axis) - statistic(old, axis)
+
+    return stats.permutation_test(
+        gaps(table), difference, permutation_type="samples", n_resamples=resamples, rng=0
+    ).pvalue
+
+
+@pytest.mark.parametrize(("metric", "statistic"), [(gap, np.mean), (median_gap, np.median)])
+def test_randomisation_agrees_with_scipy(metric, statistic):
+    (found,) = er.compare(metric, TABLE, systems=SYSTEMS, resamples=5000).comparisons
+    new, old = gaps(TABLE)
+    assert found.difference == pytest.approx(statistic(new) - statistic(old))
+    assert found.p_value == pytest.approx(permutation_p(TABLE, statistic, 20_000), abs=0.02)
+    assert found.interval.low < found.difference < found.interval.high
+
+
+def test_few_units_are_swapped_in_every_way():
+    (found,) = er.compare(gap, TABLE[:9], systems=SYSTEMS).comparisons
+    assert found.p_value == pytest.approx(permutation_p(TABLE[:9], np.mean, np.inf), abs=1e-12)
+
+
+def test_the_t_test_agrees_with_scipy_and_the_bootstrap_with_it():
+    new, old = gaps(TABLE)
+    expected = stats.ttest_rel(new, old)
+    (found,) = er.compare(gap, TABLE, systems=SYSTEMS, test="t").comparisons
+    assert found.p_value == pytest.approx(expected.pvalue)
+    assert (found.interval.low, found.interval.high) == pytest.approx(
+        expected.confidence_interval()
+    )
+    assert (found.wins, found.ties, found.losses) == (sum(new < old), 0, sum(new > old))
+    (found,) = er.compare(gap, TABLE, systems=SYSTEMS, test="bootstrap", resamples=9999).comparisons
+    assert found.p_value == pytest.approx(expected.pvalue, abs=0.02)
+
+
+@pytest.mark.parametrize("metric", [median_gap, "rmse"])
+def test_the_t_test_needs_a_mean(metric):
+    with pytest.raises(er.UsageError, match="not a mean"):
+        er.compare(metric, TABLE, systems=SYSTEMS, test="t")
+
+
+@pytest.mark.parametrize("test", ["auto", "bootstrap", "t"])
+def test_identical_systems_give_p_1(test):
+    systems = {"a": "prediction", "b": "prediction"}
+    (found,) = er.compare(gap, TABLE, systems=systems, test=test, weight="w").comparisons
+    assert (found.difference, found.p_value, found.p_adjusted, found.ties) == (0, 1, 1, 200)
+
+
+def test_holm_runs_over_each_metrics_comparisons():
+    found = er.compare([gap, "mse"], TABLE, systems=SYSTEMS, by="colour", test="t").comparisons
+    family = sorted((each for each in found if each.metric == "gap"), key=lambda each: each.p_value)
+    expected = np.maximum.accumulate([each.p_value for each in family] * np.array([4, 3, 2, 1]))
+    assert [each.p_adjusted for each in family] == pytest.approx(np.minimum(expected, 1))
+
+
+def test_systems_can_have_options_of_their_own():
+    roles = {"target": [0, 0, 1, 1] * 5, "score": [0.1, 0.55, 0.7, 0.9] * 5}
+    systems = {"old": {}, "new": {"options": {"threshold": 0.6}}}
+    (found,) = er.compare("accuracy", **roles, systems=systems).comparisons
+    assert (found.difference, found.wins, found.losses) == (0.25, 5, 0)
+    assert found.p_value == pytest.approx(2 / 2**5, abs=0.02)
+
+
+def long_table():
+    wide = TABLE.assign(name=[f"{number:03}" for number in range(len(TABLE))])
+    return wide.melt(["name", "target"], ["prediction", "better"], "model", "guess")
+
+
+def test_a_long_table_equals_the_wide_one():
+    systems = {"prediction": "prediction", "better": "better"}
+    expected = er.compare(gap, TABLE, systems=systems).comparisons
+    roles = {"system": "model", "prediction": "guess"}
+    assert er.compare(gap, long_table(), **roles).comparisons == expected
+    shuffled = long_table().sample(frac=1, random_state=0)
+    baseline = {"prediction": {}}
+    assert er.compare(gap, shuffled, **roles, id="name", systems=baseline).comparisons == expected
+    with pytest.raises(er.InputError, match="--id"):
+        er.compare(gap, shuffled, **roles)
+
+
+def test_a_unit_that_one_system_lacks_is_an_error():
+    roles = {"system": "model", "prediction": "guess", "id": "name"}
+    for missing in ("error", "drop"):
+        with pytest.raises(er.InputError, match="'better' lacks the id '199'"):
+            er.compare(gap, long_table()[:-1], **roles, missing=missing)
+
+
+def test_a_row_dropped_for_one_system_is_dropped_for_all():
+    systems = {"old": [1, 2, 9], "new": [None, 1, 2]}
+    result = er.compare(gap, target=[0, 0, 0], systems=systems, missing="drop")
+    assert [(row.value, row.n) for row in result.results] == [(5.5, 2), (1.5, 2)]
+
+
+def test_an_undefined_value_has_no_test():
+    systems = {"old": [1, 2, 3], "new": [1, 1, 1]}
+    (found,) = er.compare("pearson", target=[1, 2, 3], systems=systems).comparisons
+    assert math.isnan(found.p_value)
+    assert "undefined" in found.notes[0]

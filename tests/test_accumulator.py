@@ -1,0 +1,103 @@
+import math
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import evalregistry as er
+from tests import custom
+from tests.custom import gap, median_gap, share_above
+
+METRICS = [gap, median_gap, share_above, "r2"]
+TABLE = custom.table()
+
+
+def part(rows):
+    return {name: column[rows] for name, column in TABLE.items()}
+
+
+@pytest.mark.parametrize("settings", [{}, {"interval": 0.9, "resamples": 50}])
+def test_updates_merges_and_pickles_give_the_value_of_one_call(settings):
+    first = er.Composer(METRICS).accumulator(**settings)
+    second = er.Composer(METRICS[::-1]).accumulator(**settings)
+    first.update(part(slice(0, 50)), by="colour")
+    first.compute()
+    first.update(part(slice(50, 120)), by="colour")
+    second.update(part(slice(120, None)), by="colour")
+    before = second.compute()
+    first.merge(pickle.loads(pickle.dumps(second)))
+    expected = er.evaluate(METRICS, TABLE, by="colour", **settings).to_dict()
+    assert first.compute().to_dict() == pytest.approx(expected, rel=1e-12)
+    first.merge(second).update(TABLE, by="colour")
+    assert second.compute() == before
+
+
+@pytest.mark.parametrize("size", [10, 300_000])
+@pytest.mark.parametrize("fault", ["nan", "weight", "width"])
+def test_a_failed_update_leaves_the_accumulator_as_it_was(size, fault):
+    accumulator = er.Composer([gap, "r2"]).accumulator()
+    accumulator.update(TABLE)
+    before = accumulator.compute()
+    roles = dict.fromkeys(
+        ["target", "prediction"], np.ones((size, 2) if fault == "width" else size)
+    )
+    if fault == "nan":
+        roles["prediction"] = np.append(np.ones(size - 1), np.nan)
+    if fault == "weight":
+        roles["weight"] = np.ones(size)
+    with pytest.raises(er.InputError):
+        accumulator.update(**roles)
+    assert accumulator.compute() == before
+
+
+def test_outputs_must_stay_as_many():
+    accumulator = er.Composer("mse").accumulator()
+    accumulator.update(target=[1, 2], prediction=[1, 2])
+    with pytest.raises(er.InputError, match="Earlier rows"):
+        accumulator.update(target=[[1, 2]], prediction=[[1, 2]])
+
+
+@pytest.mark.parametrize("size", [4, 200_000])
+def test_a_reused_buffer_does_not_change_the_result(size):
+    accumulator, buffer = er.Composer([median_gap, "spearman"]).accumulator(), np.arange(size * 1.0)
+    accumulator.update(target=np.arange(size), prediction=buffer)
+    buffer[:] = -buffer
+    assert accumulator.compute().to_dict() == pytest.approx({"median_gap": 0, "spearman": 1})
+
+
+def test_repeated_ids_count_once():
+    first, second = (er.Composer(gap).accumulator() for _ in range(2))
+    first.update(target=[0, 0], prediction=[1, 2], id=[1, 2])
+    second.update(target=[0, 0], prediction=[6, 1], id=["3", "1"])
+    row = first.merge(second).compute().get(gap)
+    assert (row.value, row.n, row.notes) == (3, 3, ["repeated ids counted once: 1"])
+
+
+def test_without_rows_the_value_is_undefined():
+    accumulator = er.Composer(METRICS).accumulator(interval=0.95, samples=True)
+    accumulator.update(TABLE)
+    accumulator.reset()
+    accumulator.update(target=[], prediction=[])
+    for row in accumulator.compute().results:
+        assert math.isnan(row.value)
+        assert (row.n, row.undefined) == (0, "there is no row to evaluate")
+
+
+def test_other_options_do_not_merge():
+    first, second = (er.Composer(gap, options={"power": p}).accumulator() for p in (1, 2))
+    with pytest.raises(er.UsageError, match="same metrics"):
+        first.merge(second)
+
+
+def test_separate_accumulators_are_safe_on_separate_threads():
+    composer = er.Composer(["mae", median_gap])
+
+    def work(offset):
+        accumulator = composer.accumulator()
+        for size in (300_000, *[7] * 50):
+            accumulator.update(target=np.zeros(size), prediction=np.full(size, offset))
+        return list(accumulator.compute().to_dict().values())
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(work, range(8))) == [[offset, offset] for offset in range(8)]

@@ -1,0 +1,38 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis.extra import numpy as arrays
+
+import evalregistry as er
+
+TYPES = arrays.integer_dtypes() | arrays.unsigned_integer_dtypes() | arrays.boolean_dtypes()
+
+
+@given(arrays.arrays(TYPES | arrays.unicode_string_dtypes(), arrays.array_shapes(max_side=20)))
+def test_encoding_loses_nothing_and_repeats_nothing(values):
+    coded = er.encode(values)
+    assert er.objects(coded.values)[coded.codes].tolist() == values.tolist()
+    assert len(set(coded.values)) == len(coded.values)
+
+
+@pytest.mark.parametrize("form", [int, str, float])
+def test_colliding_values_stay_apart(form):
+    values = np.random.default_rng(0).integers(0, 50_000, 100_000) * 10**9
+    values = values / 7 if form is float else values.astype(form)
+    coded = er.encode(values)
+    assert np.array_equal(np.asarray(coded), values)
+    assert len(coded.values) == len(np.unique(values))
+
+
+@pytest.mark.parametrize(
+    ("spellings", "label"),
+    [
+        ([1, 1.0, True, "1", " 1.0 ", "TRUE", "+1", np.float32(1), "1e0"], 1),
+        (["007", " 007"], "007"),
+        (["한", "\u1112\u1161\u11ab"], "한"),
+        ([None, np.nan, "", " "], None),
+        (["9007199254740993", 9007199254740993], 9007199254740993),
+    ],
+)
+def test_spellings_of_one_label(spellings, label):
+    assert [er.as_label(spelling) for spelling in spellings] == [label] * len(spellings)

@@ -1,0 +1,121 @@
+import getpass
+import json
+import math
+import socket
+from importlib import resources
+from pathlib import Path
+
+import jsonschema
+import numpy as np
+import pytest
+
+import evalregistry as er
+from tests import custom
+from tests.custom import gap
+
+SCHEMA = json.loads(resources.files("evalregistry").joinpath("result.schema.json").read_text())
+
+
+@er.metric(higher_is_better=None, chart=er.Chart("line", "x", ("y",)))
+def curve(target):
+    return {"x": [-math.inf, 0.5, math.nan], "y": [1, 2, 3], "label": ["Infinity", "007", 7]}
+
+
+@er.metric(higher_is_better=True)
+def unbounded(target):
+    return er.Outcome(math.inf, notes=["a note"], details={"spare": math.nan})
+
+
+@er.metric(higher_is_better=True)
+def nothing(target):
+    raise er.Undefined("a reason")
+
+
+@pytest.fixture(scope="module")
+def result():
+    return er.compare(
+        [gap, curve, unbounded, nothing],
+        custom.table(40),
+        systems={"old": "prediction", "new": "better"},
+        across="fold",
+        interval=0.95,
+        resamples=50,
+        samples=True,
+        worst=2,
+        require=["gap<=5", "nothing>=0"],
+    )
+
+
+def test_json_is_strict_follows_the_schema_and_comes_back_whole(result):
+    saved = json.loads(result.to_json(), parse_constant=pytest.fail)
+    jsonschema.validate(saved, SCHEMA)
+    assert [row["value"] for row in saved["results"][2:8:2]] == [None, "Infinity", None]
+    loaded = er.Result.from_json(result.to_json())
+    assert loaded == result
+    assert loaded.to_json() == result.to_json()
+
+
+def test_the_schema_describes_every_field(result):
+    saved = json.loads(result.to_json())
+    assert list(saved) == SCHEMA["required"]
+    kinds = {"results": "row", "comparisons": "comparison", "spreads": "spread", "gates": "gate"}
+    for key, kind in (kinds | {"worst": "worst"}).items():
+        assert list(saved[key][0]) == SCHEMA["$defs"][kind]["required"]
+
+
+def test_a_result_saved_with_schema_version_1_opens_whole():
+    text = Path(__file__).with_name("saved").joinpath("result-1.json").read_text(encoding="utf-8")
+    assert json.loads(er.Result.from_json(text).to_json()) == json.loads(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('{"schema_version": 1, "results": [', "Not a saved result"),
+        ("[" * 100_000, "Not a saved result"),
+        ("[]", "no schema_version"),
+        ('{"schema_version": 2}', "Upgrade"),
+        ('{"schema_version": 1, "results": [{"metric": "f1"}]}', "damaged"),
+    ],
+    ids=range(5),
+)
+def test_what_is_not_a_result_is_refused(text, message):
+    with pytest.raises(er.InputError, match=message):
+        er.Result.from_json(text)
+
+
+def test_looking_up_rows(result):
+    assert result.get("gap", "new", {"fold": "1"}).slice == {"fold": 1}
+    assert result.to_frame().height == 3 * 2 * 4
+    for arguments, message in [
+        (("gapp",), "Did you mean 'gap'"),
+        (("gap",), "Pick a system"),
+        (("gap", "new", {"fold": 9}), "no slice"),
+    ]:
+        with pytest.raises(er.UsageError, match=message):
+            result.get(*arguments)
+
+
+def test_a_table_is_a_frame():
+    assert er.evaluate(curve, target=[1])["curve"]["y"].to_list() == [1, 2, 3]
+
+
+def test_flat_keys_suit_any_tracker_and_never_collide():
+    by = ["a b", "a/b"]
+    result = er.evaluate(["pinball(quantile=0.9)", curve], target=[1, 2], prediction=[0, 0], by=by)
+    assert result.to_dict("val_") == pytest.approx(
+        {
+            "val_pinball_quantile_0.9": 1.35,
+            "val_pinball_quantile_0.9/group_a_b": 0.9,
+            "val_pinball_quantile_0.9/group_a_b_2": 1.8,
+        }
+    )
+
+
+def test_provenance_names_inputs_but_no_user_host_or_folder(tmp_path):
+    (folder := tmp_path / getpass.getuser()).mkdir()
+    np.savetxt(folder / "p.csv", [[1, 2]], delimiter=",", header="y,p", comments="")
+    result = er.evaluate(gap, folder / "p.csv", target="y", prediction="p")
+    assert result.provenance["inputs"] == {"data": "p.csv", "target": "y", "prediction": "p"}
+    assert f'"{socket.gethostname()}"' not in result.to_json()
+    assert str(folder) not in result.to_json()

@@ -1,0 +1,37 @@
+import pytest
+
+import evalregistry as er
+from tests.custom import gap, median_gap
+
+DATA = {"target": [1, None, 2, 3], "prediction": [2, 0, 7, 0], "name": list("abcd")}
+
+
+def test_samples_keep_their_row_numbers():
+    result = er.evaluate([gap, "rmse", median_gap], DATA, samples=True, missing="drop")
+    assert result.samples().to_dict(as_series=False) == {
+        "row": [1, 3, 4],
+        "target": [1, 2, 3],
+        "prediction": [2, 7, 0],
+        "gap": [1, 5, 3],
+        "rmse": [1, 5, 3],
+    }
+
+
+def test_the_worst_follow_the_direction():
+    result = er.evaluate([gap, "mean_error"], DATA, id="name", worst=2, missing="drop")
+    assert [worst.table["id"].tolist() for worst in result.worst] == [["c", "d"]] * 2
+    result = er.evaluate("accuracy", target=[1, 0, 1], prediction=[1, 1, 1], worst=1)
+    assert result.worst[0].table["row"].tolist() == [2]
+
+
+def test_samples_of_a_comparison_name_their_system():
+    systems = {"old": [1, 2], "new": [3, 4]}
+    samples = er.compare(gap, target=[0, 0], systems=systems, samples=True).samples()
+    assert samples["system", "gap"].rows() == [("old", 1), ("old", 2), ("new", 3), ("new", 4)]
+
+
+def test_asking_for_samples_that_do_not_exist():
+    with pytest.raises(er.UsageError, match="single unit"):
+        er.evaluate(median_gap, target=[1], prediction=[1], samples=True)
+    with pytest.raises(er.UsageError, match="samples=True"):
+        er.evaluate(gap, target=[1], prediction=[1]).samples()
