@@ -17,6 +17,7 @@ POSITION = "#position"
 CLUSTER = "#unit"
 BY = "#by:"
 LINE = "#line:"
+ROW = "#row:"  # From 1, within the role's own file.
 INPUT = "#input:"  # A role as it was given, to show beside per-sample values.
 SYSTEM = "#system"
 
@@ -66,7 +67,7 @@ class Batch(Mapping[str, Array]):
             lengths = ", ".join(
                 f"{self.where(role)} has {len(column):,}"
                 for role, column in columns.items()
-                if role != POSITION and not role.startswith(LINE)
+                if role != POSITION and not role.startswith((LINE, ROW))
             )
             raise InputError(f"Unequal lengths: {lengths}. Give one value of each for every row.")
         self.size: int = sizes.pop() if sizes else 0
@@ -159,6 +160,7 @@ class Batch(Mapping[str, Array]):
             places.append(f"column {names[0]!r}")
         if row is not None:
             index = self[POSITION][row] if POSITION in self else row
+            index = self[ROW + role][row] - 1 if ROW + role in self else index
             if LINE + role in self:
                 places.append(f"row {index + 1}, line {self[LINE + role][row]}")
             else:

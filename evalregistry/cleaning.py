@@ -5,7 +5,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from evalregistry.batch import BY, CLUSTER, SYSTEM, Batch
+from evalregistry.batch import BY, CLUSTER, LINE, SYSTEM, Batch
 from evalregistry.columns import Array, Coded, Column, ColumnType, as_array, encode, objects
 from evalregistry.errors import InputError
 from evalregistry.labels import as_group, as_id, as_label, is_missing
@@ -42,7 +42,7 @@ def clean(batch: Batch, types: Mapping[str, ColumnType], missing: Missing) -> Ba
             if gaps is None:
                 continue
             if missing != "drop":
-                raise _missing_value(batch, role, gaps)
+                raise _missing_value(batch, role, gaps, kind == "label" and missing != "label")
             gaps = np.asarray(gaps.reshape(batch.size, -1).any(axis=1))
             dropped = gaps if dropped is None else dropped | gaps
     batch = Batch(columns, batch.origins)
@@ -64,11 +64,13 @@ def _without(batch: Batch, rows: Array, note: str) -> Batch:
     return Batch(kept.columns, kept.origins, {**batch.notes, note: batch.size - kept.size})
 
 
-def _missing_value(batch: Batch, role: str, gaps: Array) -> InputError:
+def _missing_value(batch: Batch, role: str, gaps: Array, may_be_label: bool) -> InputError:
+    hint = " If NA or null is a label here, pass missing='label' (--missing label)."
     row, *rest = np.argwhere(gaps)[0].tolist()
     return InputError(
         f"{batch.where(role, row, *rest[:1])} is missing (empty, NA or NaN). Fill it in, or leave "
         "such rows out with missing='drop' (--missing drop)."
+        + (hint if may_be_label and LINE + role in batch else "")
     )
 
 

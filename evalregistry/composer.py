@@ -7,6 +7,7 @@ import attrs
 
 from evalregistry import pairing
 from evalregistry.accumulator import Accumulator
+from evalregistry.adapters.text import rereading
 from evalregistry.batch import SYSTEM
 from evalregistry.conclusion import conclude
 from evalregistry.errors import InputError, UsageError, suggestion
@@ -94,7 +95,7 @@ class Composer:
             return Reading(plan, settings, data, {**roles, **own_roles})
 
         readings = {str(name): reading_of(declared) for name, declared in (systems or {}).items()}
-        with Threads(self._threads):
+        with Threads(self._threads), rereading():
             if system is None:
                 chunks: Mapping[str, Iterable[Any]] = {
                     name: reading.chunks(identify=True) for name, reading in readings.items()
@@ -105,7 +106,8 @@ class Composer:
                 found = pairing.split_systems(whole.chunks(identify=True))
                 for name in readings.keys() - found.keys():
                     raise InputError(f"The table has no system {name!r}. {suggestion(name, found)}")
-                readings |= {name: whole for name in found if name not in readings}
+                if len(readings) < len(found):  # Giving one its options makes it no baseline.
+                    readings = {name: readings.get(name, whole) for name in found}
                 pairing.check_targets(found, whole.types)
                 chunks = found
             if len(readings) < 2:

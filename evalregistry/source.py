@@ -3,6 +3,7 @@
 import abc
 import glob
 import os
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
@@ -72,6 +73,8 @@ class Reference(NamedTuple):
         if self.path == STDIN or os.path.exists(self.path):  # noqa: PTH110 (it never raises)
             return [self.path]
         pattern = str(self.path.expanduser() if str(self.path).startswith("~/") else self.path)
+        # Brackets are common in names, so only a range such as [0-9] is a pattern.
+        pattern = re.sub(r"\[(?!\w-\w\])", "[[]", pattern)
         return sorted(map(Path, glob.glob(pattern, recursive=True)))  # noqa: PTH207
 
 

@@ -1,10 +1,11 @@
 """Lists, NumPy, pandas, Polars, Arrow and torch values as columns. None of them is imported."""
 
-from collections.abc import Callable, Iterable, Mapping, Set
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from evalregistry.batch import role_name
 from evalregistry.columns import Array, Coded, Column, ColumnType, objects, stack
 from evalregistry.errors import InputError
 from evalregistry.forks import import_polars
@@ -31,9 +32,7 @@ def as_column(values: Any, role: str, kind: ColumnType) -> Named:
         if len(set(keys)) < len(keys):
             raise InputError(f"{role} has two columns of one name. Rename one.")
         parts = [as_column(values[key], role, kind)[0] for key in keys]
-        if len(set(map(len, parts))) > 1:
-            raise InputError(f"The columns of {role} differ in length. Give each one value a row.")
-        return stack(parts), tuple(map(str, keys))
+        return side_by_side(role, parts), tuple(map(str, keys))
     else:
         column, name = _convert(values, role, kind), getattr(values, "name", None)
         names = (name,) if name and isinstance(name, str) else ()
@@ -44,6 +43,30 @@ def as_column(values: Any, role: str, kind: ColumnType) -> Named:
     if isinstance(column, np.ndarray) and column.dtype == object and kind in ("number", "label"):
         column = _unnest(column)
     return column, names
+
+
+def side_by_side(role: str, parts: Sequence[Any]) -> Column:
+    """A role's columns as one."""
+    if len(parts) > 1:
+        if {part.shape for part in parts} != {(len(parts[0]),)}:
+            raise InputError(
+                f"The columns of {role_name(role)} differ in length, or hold lists. Give each one "
+                "value a row."
+            )
+        if all(isinstance(part, np.ndarray) and part.dtype == object for part in parts):
+            return np.stack(parts, axis=1)
+    return stack(parts)
+
+
+def coded_text(text: Any) -> tuple[Array, Any]:
+    """A Polars series of text as codes into a series of its distinct values."""
+    polars = import_polars()
+    distinct = text.unique().drop_nulls()
+    codes = text.cast(polars.Enum(distinct)).to_physical()
+    if text.has_nulls():
+        codes = codes.cast(polars.UInt32).fill_null(len(distinct))
+        distinct = distinct.extend_constant(None, 1)
+    return codes.to_numpy(), distinct
 
 
 def as_array(values: Any) -> Array:
@@ -65,7 +88,7 @@ def _convert(values: Any, role: str, kind: ColumnType) -> Any:
         return values
     library = type(values).__module__.partition(".")[0]
     if library in _LIBRARIES:
-        return _LIBRARIES[library](values)
+        return _LIBRARIES[library](values, kind)
     if isinstance(values, Set):
         raise InputError(f"{role} is a set, which has no order. Give a list.")
     if hasattr(values, "shape") or isinstance(values, bytes) or not isinstance(values, Iterable):
@@ -95,7 +118,7 @@ def _unnest(cells: Array) -> Array:
     return cells
 
 
-def _from_pandas(series: Any) -> Array | Coded:
+def _from_pandas(series: Any, kind: ColumnType) -> Array | Coded:
     if isinstance(series.dtype, np.dtype) and series.dtype.kind != "M":
         return np.asarray(series)
     if series.dtype.kind in "biuf" and not series.isna().any():
@@ -107,20 +130,24 @@ def _from_pandas(series: Any) -> Array | Coded:
     return Coded(codes, (distinct.astype(str) if series.dtype.kind == "M" else distinct).tolist())
 
 
-def _from_polars(series: Any) -> Array | Coded:
+def _from_polars(series: Any, kind: ColumnType) -> Array | Coded:
     polars = import_polars()
+    if series.dtype == polars.List and kind in ("number", "label") and not series.has_nulls():
+        widths = series.list.len().unique()
+        if len(widths) == 1 and widths[0] and series.dtype.inner.is_numeric():
+            series = series.list.to_array(widths[0])
     if series.dtype.is_nested() or series.dtype == polars.Object:
         flat = series.dtype == polars.Array and not series.has_nulls()
         return series.to_numpy() if flat else objects(series.to_list())
     if series.dtype.is_numeric() or series.dtype == polars.Boolean:
         return (series.cast(float) if series.dtype.is_decimal() else series).to_numpy()  # type: ignore[no-any-return]
-    text = series.cast(polars.String)
-    distinct = text.unique().drop_nulls()
-    codes = text.cast(polars.Enum(distinct)).to_physical().cast(polars.UInt32)
-    return Coded(codes.fill_null(len(distinct)).to_numpy(), [*distinct.to_list(), None])
+    if kind == "text" or series.dtype == polars.Duration:
+        return objects(series.to_list())
+    codes, distinct = coded_text(series.cast(polars.String))
+    return Coded(codes, distinct.to_list())
 
 
-def _from_arrow(array: Any) -> Array | Coded:
+def _from_arrow(array: Any, kind: ColumnType) -> Array | Coded:
     array = array.combine_chunks() if hasattr(array, "chunks") else array
     array = array.dictionary_decode() if hasattr(array, "dictionary") else array
     if "string" in str(array.type) and not array.type.num_fields:
@@ -129,7 +156,7 @@ def _from_arrow(array: Any) -> Array | Coded:
     return array.to_numpy(zero_copy_only=False)  # type: ignore[no-any-return]
 
 
-_LIBRARIES: dict[str, Callable[[Any], Array | Coded]] = {
+_LIBRARIES: dict[str, Callable[[Any, ColumnType], Array | Coded]] = {
     "pandas": _from_pandas,
     "polars": _from_polars,
     "pyarrow": _from_arrow,

@@ -1,29 +1,66 @@
 """Matches roles to the columns of a table."""
 
 import unicodedata
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
+
+import attrs
 
 from evalregistry.batch import role_name
 from evalregistry.errors import InputError, UsageError, listing, suggestion
 from evalregistry.source import Source
 
+Chosen: TypeAlias = dict[str, list[int]]
 
-def select(source: Source, header: Sequence[Any], table: str) -> dict[str, list[int]]:
+#: In place of a column's name: the role was given a file without one.
+WHOLE = None
+#: The ids that files are joined on. They may stay a Polars series, which no other role does.
+KEY = "#id"
+
+
+class IfPresent(str):
+    """The name of a column that a table may lack, since another one may have it."""
+
+
+class NoColumn(InputError):
+    """A table lacks a column that a role needs."""
+
+
+def select(source: Source, header: Sequence[Any], table: str) -> Chosen:
     """The positions of the columns of each role that the metrics read."""
-    chosen = {role: _positions(role, names, header, table) for role, names in source.roles.items()}
-    taken = {position for role in chosen if role[0] != "#" for position in chosen[role]}
-    # A column named as a role needs no flag, unless using it would silently change the result.
-    named = {
-        _folded(name): position
-        for position, name in enumerate(header)
-        if position not in taken and _folded(name) not in ("weight", "id") and "#" not in str(name)
+    chosen = {
+        role: _positions(role, names, header, table)
+        for role, names in source.roles.items()
+        if names is not WHOLE and (not isinstance(names, IfPresent) or _matches(names, header))
     }
+    # A column named as a role needs no flag, unless using it would silently change the result.
+    taken = {at for role in chosen if role[0] != "#" for at in chosen[role]}
+    named = {folded(name) for at, name in enumerate(header) if at not in taken}
+    named = {name for name in named - {"weight", "id"} if "#" not in name}
+    whole = [role for role, names in source.roles.items() if names is WHOLE]
+    chosen |= {role: [_only_column(role, chosen, header, table)] for role in whole}
     try:
         roles = source.needs({*chosen, *named})
     except UsageError as error:
         raise UsageError(f"{error} The columns of {table} are {listing(header)}.") from None
     return {role: chosen.get(role) or _positions(role, role, header, table) for role in roles}
+
+
+def restricted(source: Source, roles: Mapping[str, Any]) -> Source:
+    """A source for just these roles, whatever the metrics need."""
+    return attrs.evolve(source, roles=roles, needs=lambda offer: [r for r in roles if r in offer])
+
+
+def names_asked(source: Source) -> list[Any]:
+    """The columns that the roles name, by name or by position."""
+    given = [each if isinstance(each, list | tuple) else [each] for each in source.roles.values()]
+    return [name for names in given for name in names if name is not WHOLE]
+
+
+def is_whole(source: Source) -> bool:
+    """Whether the file itself is asked for, and none of its columns."""
+    optional = all(isinstance(name, IfPresent) for name in names_asked(source))
+    return optional and any(names is WHOLE for names in source.roles.values())
 
 
 def _positions(role: str, names: Any, header: Sequence[Any], table: str) -> list[int]:
@@ -32,13 +69,11 @@ def _positions(role: str, names: Any, header: Sequence[Any], table: str) -> list
         raise UsageError(
             f"With data, {role_name(role)} names a column. To pass values, leave the data out."
         )
-    return [position(name, header, f"{table} (for {role_name(role)})") for name in names]
+    return [_position(name, header, f"{table} (for {role_name(role)})") for name in names]
 
 
-def position(name: str | int, header: Sequence[Any], table: str) -> int:
-    """A column by its name, then whatever its case and spaces, then by its position from 0."""
-    exact = [at for at, column in enumerate(header) if str(column) == str(name)]
-    found = exact or [at for at, column in enumerate(header) if _folded(column) == _folded(name)]
+def _position(name: str | int, header: Sequence[Any], table: str) -> int:
+    found = _matches(name, header)
     if len(found) > 1:
         raise InputError(
             f"{table} has {len(found)} columns named {name!r}. Rename all but one, or give the "
@@ -46,12 +81,34 @@ def position(name: str | int, header: Sequence[Any], table: str) -> int:
         )
     if found:
         return found[0]
-    if str(name).isdecimal() and len(str(name)) < 9 and int(name) < len(header):
-        return int(name)
     hint = suggestion(str(name), map(str, header))
     columns = f" Its columns are {listing(header)}." if hint.startswith("Did") else ""
-    raise InputError(f"{table} has no column {name!r}. {hint}{columns}")
+    raise NoColumn(f"{table} has no column {str(name)[:80]!r}. {hint}{columns}")
 
 
-def _folded(name: Any) -> str:
-    return " ".join(unicodedata.normalize("NFC", str(name)).split()).casefold()
+def _matches(name: str | int, header: Sequence[Any]) -> list[int]:
+    """A column by its name, then whatever its case and spaces, then by its position from 0."""
+    text, loose = str(name), folded(name)
+    return (
+        [at for at, column in enumerate(header) if str(column) == text]
+        or [at for at, column in enumerate(header) if folded(column) == loose]
+        or ([int(text)] if text.isdecimal() and len(text) < 9 and int(text) < len(header) else [])
+    )
+
+
+def _only_column(role: str, chosen: Chosen, header: Sequence[Any], table: str) -> int:
+    """The column named as the role, or the only one beside ids, slices and row names."""
+    taken = {at for positions in chosen.values() for at in positions}
+    free = [at for at, name in enumerate(header) if at not in taken and str(name).strip()]
+    found = [at for at in free if folded(header[at]) == role_name(role)] or free
+    if len(found) != 1:
+        raise NoColumn(
+            f"{table} has the columns {listing(header)}. Say which is the {role_name(role)}, by "
+            "name or by position from 0: FILE:COLUMN."
+        )
+    return found[0]
+
+
+def folded(name: Any) -> str:
+    """A column's name without what does not count: case, spacing and a comment's mark."""
+    return " ".join(unicodedata.normalize("NFKC", str(name)).lstrip("#").split()).casefold()

@@ -1,5 +1,6 @@
 """Slices, weights and clusters that come from beside the data: a file, a dict or a list."""
 
+import contextlib
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,12 +9,14 @@ import numpy as np
 
 from evalregistry import columns
 from evalregistry.adapters.arrays import as_column
-from evalregistry.adapters.tables import read_tables
+from evalregistry.adapters.files import read_files
+from evalregistry.adapters.selection import NoColumn, restricted
+from evalregistry.adapters.text import rereading
 from evalregistry.batch import Batch, role_name
 from evalregistry.columns import Column
 from evalregistry.errors import InputError, UsageError, listing
 from evalregistry.labels import as_id
-from evalregistry.source import Source, file_in_place_of_column
+from evalregistry.source import Reference, Source, file_in_place_of_column
 
 
 def is_side(value: Any) -> bool:
@@ -68,27 +71,27 @@ def load_side(role: str, given: Any, source: Source, batch: Batch) -> Side:
             raise UsageError(f"{name} is a dict by id, but the rows have no ids. Pass id=... too.")
         return Side(name, as_column(list(given.values()), name, kind)[0], _places(name, given))
     if file := file_in_place_of_column(given):
-        name, named = f"{name} ({file.path})", source.roles.get(key or "")
-        if key is None:
-            table = _read(source, None, {role: given})
-            return Side(name, table.columns[role], None)
-        # The ids are under the same name as in the data, or else in the first column.
-        ids = named if isinstance(named, str) and not file_in_place_of_column(named) else 0
-        table = _read(source, file.path, {role: file.column or 1, "id": ids})
-        coded = table.labels("id")
-        return Side(
-            name, table.columns[role], _places(name, map(coded.values.__getitem__, coded.codes))
-        )
+        with rereading():
+            return _from_file(f"{name} ({file.path})", role, file, source, key)
     if isinstance(given, str):
         raise InputError(f"{name}: there is no file or column {given!r}. Give it as FILE:COLUMN.")
     return Side(name, as_column(given, name, kind)[0], None)
 
 
-def _read(source: Source, data: Any, roles: dict[str, Any]) -> Batch:
-    side = attrs.evolve(source, data=data, roles=roles, needs=lambda _: tuple(roles), identify=True)
-    if not (batches := list(read_tables(side))):
-        raise InputError(f"{data or next(iter(roles.values()))} has no rows. Check the file.")
-    return Batch.concatenate(batches)
+def _from_file(name: str, role: str, file: Reference, source: Source, key: str | None) -> Side:
+    def read(**ids: Any) -> Batch:
+        side = restricted(source, {role: file.column, **ids})
+        return Batch.concatenate(list(read_files(side, file)))
+
+    # The ids are under the same name as in the data, or else in the first of several columns.
+    named = source.roles.get(key or "", key)
+    is_name = isinstance(named, str | int) and not file_in_place_of_column(named)
+    for ids in ([named, 0] if is_name else [key, 0]) if key else []:
+        with contextlib.suppress(NoColumn):
+            table = read(id=ids)
+            if file.column != str(ids) and table.names("id") != (table.names(role) or None):
+                return Side(name, table.columns[role], _places(name, table["id"].tolist()))
+    return Side(name, read().columns[role], None)
 
 
 def _places(name: str, ids: Any) -> dict[str | None, int]:

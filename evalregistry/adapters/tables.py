@@ -1,13 +1,26 @@
 """The adapter of tables: values, frames, and files in any registered format."""
 
-from collections.abc import Iterable, Iterator
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from pathlib import Path
 from typing import Any
 
-from evalregistry.adapters.arrays import as_column, column_names
-from evalregistry.adapters.selection import select
-from evalregistry.batch import Batch, Origin
-from evalregistry.errors import UsageError
-from evalregistry.source import Adapter, Source
+import attrs
+
+from evalregistry.adapters.arrays import as_column, column_names, side_by_side
+from evalregistry.adapters.files import existing, read_files
+from evalregistry.adapters.frames import from_frame, from_lazy_frame
+from evalregistry.adapters.joining import Table, by_id, by_position
+from evalregistry.adapters.selection import KEY, IfPresent, restricted
+from evalregistry.adapters.text import name_of
+from evalregistry.batch import LINE, ROW, Batch, Origin, is_carried, role_name
+from evalregistry.errors import InputError, UsageError
+from evalregistry.source import Adapter, Reference, Source, file_in_place_of_column
+
+_NO_FILE = (
+    "Check the path. A column needs its file (FILE:COLUMN), and a single sentence or label goes in "
+    "a list."
+)
 
 
 class Tables(Adapter):
@@ -19,22 +32,51 @@ class Tables(Adapter):
 
 def read_tables(source: Source) -> Iterable[Batch]:
     """Read the roles as columns, from whatever `evaluate` takes. Other adapters may build on it."""
-    if source.data is not None:
+    roles = source.roles
+    if source.data is None:
+        roles = {role: roles[role] for role in source.needs(roles.keys())}
+        if not any(isinstance(given, str | int) or _paths(given) for given in roles.values()):
+            return [_from_values(source, roles)]
+    names = {role: given for role, given in roles.items() if _is_name(source, role, given)}
+    if source.data is not None and len(names) == len(roles):
         return _read_data(source, source.data)
-    return [_from_values(source)]
+    return _combined(source, names, {role: roles[role] for role in roles if role not in names})
 
 
-def _from_values(source: Source) -> Batch:
+def _paths(given: Any) -> Sequence[Any]:
+    if isinstance(given, list | tuple):
+        return given if given and all(isinstance(item, os.PathLike) for item in given) else ()
+    return [given] if isinstance(given, os.PathLike) else ()
+
+
+def _is_name(source: Source, role: str, given: Any) -> bool:
+    """Whether a role names a column of the data or, where there is none, of the roles' files."""
+    if source.data is None and not (is_carried(role) and isinstance(given, str | int)):
+        return False
+    if isinstance(given, str):
+        file = file_in_place_of_column(given)
+        return not file or file.path.is_dir() or given in (column_names(source.data) or ())
+    return not _paths(given) and not getattr(given, "shape", ())
+
+
+def _from_values(source: Source, roles: Mapping[str, Any]) -> Batch:
     columns, origins = {}, {}
-    for role in source.needs(source.roles.keys()):
-        columns[role], names = as_column(source.roles[role], role, source.type_of(role))
+    for role, values in roles.items():
+        columns[role], names = as_column(values, role, source.type_of(role))
         if names:
             origins[role] = Origin(names)
     return Batch(columns, origins)
 
 
 def _read_data(source: Source, data: Any) -> Iterator[Batch]:
-    if column_names(data) is not None:
+    if isinstance(data, str | os.PathLike):
+        files = existing(data, "data")
+        if files.column is not None:
+            raise UsageError(f"The data is a whole table: {files.path}. A role names its column.")
+        yield from read_files(source, files)
+    elif hasattr(type(data), "collect_batches"):
+        yield from from_lazy_frame(source, data)
+    elif column_names(data) is not None:
         yield from_frame(source, data)
     elif isinstance(data, Iterable) and not hasattr(data, "shape"):
         for part in data:
@@ -46,11 +88,73 @@ def _read_data(source: Source, data: Any) -> Iterator[Batch]:
         )
 
 
-def from_frame(source: Source, frame: Any, file: str | None = None) -> Batch:
-    header = column_names(frame) or []
-    columns, origins = {}, {}
-    for role, positions in select(source, header, file or "the data").items():
-        chosen = {header[position]: frame[header[position]] for position in positions}
-        columns[role], names = as_column(chosen, role, source.type_of(role))
-        origins[role] = Origin(names, file)
-    return Batch(columns, origins)
+def _combined(source: Source, names: dict[str, Any], others: dict[str, Any]) -> Iterator[Batch]:
+    """Read roles that come from several places: the data, files of their own, and values."""
+    files: dict[Path, dict[str, Any]] = {}
+    values, several, types = {}, {}, dict(source.types)
+    for role, given in others.items():
+        paths = [given] if isinstance(given, str) else _paths(given)
+        if not paths:
+            values[role] = given
+        # Until they are put side by side, each of a role's files has a role of its own.
+        parts = [f"{role}:{at}" for at in range(len(paths))] if len(paths) > 1 else [role]
+        for part, path in zip(parts, paths, strict=False):
+            file = existing(path, role_name(role), _NO_FILE)
+            files.setdefault(file.path, {})[part] = file.column
+            types[part] = source.type_of(role)
+        if len(parts) > 1:
+            several[role] = parts
+    source = attrs.evolve(source, types=types)
+    is_joined = "id" in names and len(files) + (source.data is not None) > 1
+    if is_joined:
+        names[KEY] = names.pop("id")
+    tables = _tables(source, names, others.keys(), files)
+    if is_joined:
+        tables = [Table(tables[0].name, by_id(source, tables))]
+    tables += [Table(role_name(r), [_from_values(source, {r: values[r]})]) for r in values]
+    for batch in by_position(tables):
+        for role in names.keys() & {"id", "query"} - batch.keys():
+            raise InputError(f"No file has the column {names[role]!r}, which is the {role}.")
+        yield _needed(source, batch, several)
+
+
+def _tables(
+    source: Source, names: dict[str, Any], others: Set[str], files: dict[Path, dict[str, Any]]
+) -> list[Table]:
+    tables = []
+    shared = {role: names[role] for role in names if role == KEY}
+    if source.data is not None:
+
+        def needs(offer: Set[str]) -> list[str]:
+            roles = source.needs({*offer, *others} - {KEY})
+            return [*shared, *(role for role in roles if role not in others)]
+
+        name = str(source.data) if isinstance(source.data, str | os.PathLike) else "the data"
+        own = attrs.evolve(source, roles=names, needs=needs)
+        tables.append(Table(name, _read_data(own, source.data)))
+    else:
+        # With one file, a lacking column can be named beside those that it has.
+        optional = IfPresent if len(files) > 1 else str
+        shared = {role: optional(name) for role, name in names.items()} | shared
+    for path, columns in files.items():
+        roles = {**columns, **shared}
+        tables.append(Table(name_of(path), read_files(restricted(source, roles), Reference(path))))
+    return tables
+
+
+def _needed(source: Source, batch: Batch, several: Mapping[str, Sequence[str]]) -> Batch:
+    """The roles that the metrics read, each as one column."""
+    columns, origins = dict(batch.columns), dict(batch.origins)
+    for role, parts in several.items():
+        columns[role] = side_by_side(role, [columns.pop(part) for part in parts])
+        places = [origins.pop(part, Origin()) for part in parts]
+        names = [name for place in places for name in place.columns]
+        files = dict.fromkeys(str(place.file) for place in places)
+        is_named = len(set(names)) == len(parts)
+        origins[role] = Origin(tuple(names) if is_named else (), " or ".join(files))
+        for mark in (LINE, ROW) if len(files) == 1 else ():
+            if mark + parts[0] in columns:
+                columns[mark + role] = columns[mark + parts[0]]
+    roles = source.needs({role for role in columns if not role.startswith((LINE, ROW))})
+    kept = [mark + role for role in roles for mark in ("", LINE, ROW) if mark + role in columns]
+    return Batch({name: columns[name] for name in kept}, origins, batch.notes)

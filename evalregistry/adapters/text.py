@@ -7,34 +7,144 @@ import io
 import sys
 import zlib
 from collections.abc import Iterator
+from contextvars import ContextVar
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
+
+import numpy as np
 
 from evalregistry.errors import InputError
-from evalregistry.source import STDIN
+from evalregistry.source import STDIN, Reference
+
+MB = 1 << 20
+LONGEST_LINE = 64 * MB
+LARGEST_DOCUMENT = 2048 * MB  # Of a file that is parsed whole.
+FREELY_UNPACKED = 256 * MB
+HIGHEST_COMPRESSION = 200
+
+_pipes: ContextVar[dict[Path, bytes] | None] = ContextVar("pipes", default=None)
+
+
+def name_of(path: Path) -> str:
+    return "standard input" if path == STDIN else str(path)
+
+
+@contextlib.contextmanager
+def rereading() -> Iterator[None]:
+    """Within this context, what a pipe gave is kept, so that it can be read again."""
+    kept = _pipes.get()
+    token = _pipes.set({} if kept is None else kept)
+    try:
+        yield
+    finally:
+        _pipes.reset(token)
 
 
 @contextlib.contextmanager
 def open_bytes(path: Path) -> Iterator[IO[bytes]]:
-    """A file, a gzip file's contents, or standard input. Failures to read become an `InputError`."""
+    """A file, a gzip file's contents, or standard input. A failure to read is an `InputError`."""
     try:
-        with contextlib.nullcontext(sys.stdin.buffer) if path == STDIN else path.open("rb") as file:
-            yield gzip.GzipFile(fileobj=file) if path.suffix.lower() == ".gz" else file  # type: ignore[misc]
+        with _open(path) as file:
+            is_packed = path.suffix.lower() == ".gz"
+            yield io.BufferedReader(_Unpacked(path, file)) if is_packed else file
     except (OSError, EOFError, zlib.error) as error:
         cause = getattr(error, "strerror", None) or error
-        raise InputError(f"Cannot read {path}: {cause}. Check the path and the file.") from None
+        raise InputError(
+            f"Cannot read {name_of(path)}: {cause}. Check the path and the file."
+        ) from None
+
+
+def _open(path: Path) -> contextlib.AbstractContextManager[IO[bytes]]:
+    if path == STDIN and not hasattr(sys.stdin, "buffer"):
+        raise OSError("it is closed")
+    if (kept := _pipes.get()) is None or (path != STDIN and path.is_file()):
+        return contextlib.nullcontext(sys.stdin.buffer) if path == STDIN else path.open("rb")
+    if path not in kept:
+        kept[path] = sys.stdin.buffer.read() if path == STDIN else path.read_bytes()
+    return io.BytesIO(kept[path])
+
+
+class _Unpacked(io.RawIOBase):
+    def __init__(self, path: Path, file: IO[bytes]) -> None:
+        self.path, self.packed_size = path, path.stat().st_size
+        self.contents = gzip.GzipFile(fileobj=file)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        check_unpacked(self.path, self.packed_size, self.contents.tell())
+        return self.contents.readinto(buffer)
+
+
+def check_unpacked(path: Path, packed_size: int, size: int) -> None:
+    if size > max(FREELY_UNPACKED, HIGHEST_COMPRESSION * packed_size):
+        raise InputError(
+            f"{path} unpacks to over {FREELY_UNPACKED // MB} MB and {HIGHEST_COMPRESSION} times "
+            "its size, which is the limit. If it is sound, save it uncompressed, as CSV."
+        )
+
+
+def count(block: bytes, character: bytes = b"\n") -> int:
+    """As ``bytes.count`` for one byte, but several times as fast, and without the GIL."""
+    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(character)))
 
 
 def text_blocks(path: Path, encoding: str = "utf-8", size: int = 1 << 23) -> Iterator[bytes]:
-    """A text file as UTF-8 without a byte-order mark, in blocks of whole lines."""
-    encoding = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
-    with open_bytes(path) as file:
-        text = io.TextIOWrapper(file, encoding, newline="")
-        try:
-            while block := text.read(size):
-                yield (block + text.readline()).encode()
-        except UnicodeError:
+    """A text file as UTF-8 without a byte-order mark, in blocks of whole lines.
+
+    Lines end at line feeds. In a file that has none, carriage returns become line feeds.
+    """
+    longest = LARGEST_DOCUMENT if Reference(path).suffix == ".json" else LONGEST_LINE
+    line: list[bytes | memoryview] = []  # The pieces of one that has not ended yet.
+    for chunk in _with_line_feeds(_as_utf8(path, encoding, size)):
+        end = chunk.rfind(b"\n") + 1
+        if sum(map(len, line)) + (chunk.find(b"\n") if end else len(chunk)) > longest:
             raise InputError(
-                f"{path} is not {encoding.removesuffix('-sig')} text. Name its encoding with "
-                "encoding=... (--encoding cp949), or save it as UTF-8."
+                f"{name_of(path)} has a line of over {longest // MB:,} MB, which is the limit. "
+                "Check that it is the right file, with one row a line."
+            )
+        if end:
+            yield b"".join([*line, memoryview(chunk)[:end]])
+            line = []
+        line.append(chunk[end:])
+    if last := b"".join(line):
+        yield last
+
+
+def _with_line_feeds(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    head, size = [], 0
+    for chunk in chunks:
+        head.append(chunk)
+        if b"\n" in chunk or (size := size + len(chunk)) > LONGEST_LINE:
+            break
+    ends_with_returns = bool(head) and b"\n" not in head[-1] and any(b"\r" in c for c in head)
+    while chunk := (head.pop(0) if head else next(chunks, b"")):
+        yield chunk.replace(b"\r", b"\n") if ends_with_returns else chunk
+
+
+def _as_utf8(path: Path, encoding: str, size: int) -> Iterator[bytes]:
+    is_utf8 = codecs.lookup(encoding).name in ("utf-8", "utf-8-sig")
+    decoder = codecs.getincrementaldecoder("utf-8" if is_utf8 else encoding)()
+    line, is_first = 1, True
+    with open_bytes(path) as file:
+        try:
+            while chunk := file.read(max(size, 8) if is_first else size):
+                if not is_utf8:
+                    chunk = decoder.decode(chunk).encode()
+                elif not chunk.isascii() or decoder.getstate()[0]:
+                    decoder.decode(chunk)
+                if is_first and b"\0" in chunk[:2]:
+                    raise UnicodeError  # UTF-16 without a mark is valid UTF-8, but not text.
+                chunk, is_first = chunk.removeprefix(codecs.BOM_UTF8 if is_first else b""), False
+                if chunk:
+                    yield chunk
+                line += count(chunk)
+            decoder.decode(b"", final=True)
+        except UnicodeError as error:
+            if isinstance(error, UnicodeDecodeError):
+                line += error.object.count(b"\n", 0, error.start)
+            raise InputError(
+                f"{name_of(path)} is not {encoding} text (line {line}). Name its encoding with "
+                "encoding=... (--encoding cp949, cp1252 or utf-16), or save it as UTF-8."
             ) from None

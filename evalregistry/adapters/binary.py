@@ -1,0 +1,75 @@
+"""Parquet, Arrow and NumPy files."""
+
+import contextlib
+import io
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+
+from evalregistry.adapters.frames import batch_of, from_frame, from_lazy_frame, typed
+from evalregistry.adapters.selection import WHOLE, is_whole, select
+from evalregistry.adapters.text import open_bytes
+from evalregistry.batch import Batch
+from evalregistry.errors import Error, InputError
+from evalregistry.forks import import_polars
+from evalregistry.source import Adapter, Source
+
+
+@contextlib.contextmanager
+def opened_as(path: Path, format: str) -> Iterator[IO[bytes]]:
+    """A file that can seek. Whatever its parser raises is put down to the file."""
+    with open_bytes(path) as file:
+        try:
+            yield file if file.seekable() else io.BytesIO(file.read())
+        except (Error, KeyboardInterrupt, SystemExit, GeneratorExit):
+            raise
+        except BaseException as error:  # A panic in Rust is not an Exception.
+            cause = str(error).partition("\n")[0][:200] or type(error).__name__
+            raise InputError(
+                f"Cannot read {path} as {format}: {cause.rstrip('.')}. Check that the file is "
+                "whole, and that its extension is right."
+            ) from None
+
+
+class Parquet(Adapter):
+    name = "parquet"
+    suffixes = (".parquet", ".pq")
+
+    def read(self, source: Source) -> Iterator[Batch]:
+        with opened_as(source.data, "Parquet") as file:
+            yield from from_lazy_frame(source, import_polars().scan_parquet(file), str(source.data))
+
+
+class Arrow(Adapter):
+    name = "arrow"
+    suffixes = (".arrow", ".arrows", ".feather", ".ipc")
+
+    def read(self, source: Source) -> Iterator[Batch]:
+        polars = import_polars()
+        with opened_as(source.data, "Arrow") as file:
+            is_stream = file.read(6) != b"ARROW1"
+            file.seek(0)
+            frame = polars.read_ipc_stream(file.read()) if is_stream else polars.scan_ipc(file)
+            yield from from_lazy_frame(source, frame.lazy(), str(source.data))
+
+
+class Npy(Adapter):
+    name = "npy"
+    suffixes = (".npy",)
+
+    def read(self, source: Source) -> Iterator[Batch]:
+        name = str(source.data)
+        with opened_as(source.data, "a NumPy array without pickled objects") as file:
+            array = np.lib.format.read_array(file, allow_pickle=False)
+        if array.dtype.names:
+            yield from_frame(source, array, name)
+        elif is_whole(source) or not array.ndim:
+            chosen = {role: [0] for role, column in source.roles.items() if column is WHOLE}
+            yield batch_of(chosen, range(1), lambda role, _: typed(source, role, array), name)
+        else:
+            table = array[:, None] if array.ndim == 1 else array
+            header = range(table.shape[1])
+            chosen = select(source, header, name)
+            yield batch_of(chosen, header, lambda role, at: typed(source, role, table[:, at]), name)

@@ -1,0 +1,232 @@
+"""CSV and its kin."""
+
+import codecs
+import csv
+import io
+import itertools
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from evalregistry.adapters.cells import from_text
+from evalregistry.adapters.frames import batch_of, used
+from evalregistry.adapters.layout import GROUPED, Layout, find_layout
+from evalregistry.adapters.quoting import LINE_FEED, QUOTE, whole_rows
+from evalregistry.adapters.selection import select
+from evalregistry.adapters.text import count, name_of, text_blocks
+from evalregistry.batch import Batch
+from evalregistry.columns import Array
+from evalregistry.errors import InputError
+from evalregistry.forks import import_polars
+from evalregistry.pool import parallel_map
+from evalregistry.source import Adapter, Source
+
+BLOCK_SIZE = 1 << 22
+_SAMPLE_LINES, _SAMPLE_BYTES = 1000, 1 << 18
+_TOTAL = re.compile(
+    r"(grand |sub)?totals?|sum|summe|gesamt|[합총소]계|총합|[合総]計|[合总]计", re.I
+)
+_MEAN = re.compile(r"mean|average|avg|평균|平均", re.I)
+
+
+class Delimited(Adapter):
+    name = "csv"
+    suffixes = (".csv", ".tsv", ".tab", ".psv")
+
+    def read(self, source: Source) -> Iterator[Batch]:
+        blocks = text_blocks(source.data, source.encoding, BLOCK_SIZE)
+        return read_delimited(source, blocks, name_of(source.data))
+
+
+def read_delimited(
+    source: Source, blocks: Iterable[bytes], file: str, *, is_table: bool = True, line: int = 1
+) -> Iterator[Batch]:
+    """``line`` is the number of the first line."""
+    blocks = map(_plain_lines, blocks)
+    head = b""
+    for block in blocks:
+        head += block
+        if count(head) >= _SAMPLE_LINES or len(head) > 32 * _SAMPLE_BYTES:
+            break
+    lines = list(itertools.islice(io.BytesIO(head), _SAMPLE_LINES))
+    if not head.strip() and not any(block.strip() for block in blocks):
+        return
+    sizes = itertools.accumulate(map(len, lines))
+    lines = lines[: max(32, sum(size <= _SAMPLE_BYTES for size in sizes))]
+    layout = find_layout(source, [line.decode() for line in lines], file, is_table)
+    parser = _Parser(source, layout, file, b"".join(lines[layout.skipped - 1 : layout.skipped]))
+    blocks = itertools.chain([head[sum(map(len, lines[: layout.skipped])) :]], blocks)
+    if layout.separator == " ":
+        blocks = map(_single_spaces, blocks)
+    rows = whole_rows(blocks, layout.separator, layout.skipped + line, file)
+    yield from parallel_map(lambda item: parser.parse(*item), rows)
+
+
+def _plain_lines(block: bytes) -> bytes:
+    if b"\r" in block:
+        block = block.replace(b"\r\n", b"\n")
+    if b"\r" in block:  # Windows may have doubled it.
+        block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if b"\xef" in block:  # Files that were put end to end.
+        block = block.replace(codecs.BOM_UTF8, b"")
+    return block if block.endswith(b"\n") else block + b"\n"
+
+
+def _single_spaces(block: bytes) -> bytes:
+    if block.startswith(b" ") or any(spaces in block for spaces in (b"  ", b" \n", b"\n ")):
+        return re.sub(rb'(?m)("[^"\n]*")|^ ++| ++$|( ) ++', rb"\1\2", block)
+    return block
+
+
+class _Parser:
+    """Turns blocks of whole rows into batches."""
+
+    def __init__(self, source: Source, layout: Layout, file: str, header_line: bytes) -> None:
+        self.source, self.layout, self.file = source, layout, file
+        self.polars, self.separator = import_polars(), layout.separator.encode()
+        self.chosen = select(source, layout.header, file)
+        self.width = len(layout.header)
+        has_header = not isinstance(layout.header, range)
+        self.header_line = header_line if has_header and self.width > 1 else None
+        kinds = {
+            at: {source.type_of(role) for role in self.chosen if at in self.chosen[role]}
+            for at in used(self.chosen)
+        }
+        self.labels = {at for at in kinds if kinds[at] & {"label", "text"}}
+        self.commas = {
+            at
+            for at in kinds
+            if kinds[at] & {"number", "label", "group"}
+            and layout.has_decimal_comma(at, "number" in kinds[at])
+        }
+        self.floats = {at for at in kinds if kinds[at] == {"number"}} - self.commas
+
+    def parse(self, block: bytes, line: int, is_last: bool) -> Batch:
+        if is_last:
+            self._check_totals(block, line)
+        try:
+            frame = self._frame(block, self.floats)
+        except self.polars.exceptions.ComputeError:  # A cell needs a closer look.
+            frame = self._frame(block, set())
+        lines: Any = range(line, line + frame.height)
+        if not self._is_regular(block, frame):
+            if (mended := self._with_tabs(block)) != block:
+                return self.parse(mended, line, is_last=False)
+            lines, kept = self._rows(block, line)
+            frame, lines = frame.filter(kept), lines[kept]
+        for at in self.commas:
+            self._check_points(frame[str(at)], lines)
+        return batch_of(
+            self.chosen,
+            self.layout.header,
+            lambda role, at: from_text(self.source, role, frame[str(at)], at in self.commas),
+            self.file,
+            lines,
+        )
+
+    def _frame(self, block: bytes, floats: set[int]) -> Any:
+        polars = self.polars
+        types = [polars.Float64 if at in floats else polars.String for at in range(self.width)]
+        # From a first line of the user's, Polars would take the width, or even a compression.
+        header = self.separator.join(b'"%d"' % at for at in range(self.width))
+        return polars.read_csv(
+            b"\n".join([header, block]),
+            separator=self.layout.separator,
+            schema={str(at): type for at, type in enumerate(types)},
+            columns=sorted({*used(self.chosen), self.width - 1}),
+            truncate_ragged_lines=True,
+        )
+
+    def _is_regular(self, block: bytes, frame: Any) -> bool:
+        """Whether each line is surely a row of data with all its cells, and no more."""
+        last = frame[str(self.width - 1)]
+        has_floats = any(dtype.is_float() for dtype in frame.dtypes)
+        return bool(
+            count(block) == frame.height
+            and count(block, self.separator) == frame.height * (self.width - 1)
+            and not last.has_nulls()
+            and (last.dtype.is_float() or last.min() >= "!")
+            and (has_floats or not self._repeats_header(block))
+        )
+
+    def _repeats_header(self, block: bytes) -> bool:
+        return self.header_line is not None and self.header_line in block
+
+    def _with_tabs(self, block: bytes) -> bytes:
+        """Mend the rows in which an editor has turned every tab into a run of spaces."""
+
+        def mend(row: re.Match[bytes]) -> bytes:
+            cells = re.split(rb"  +", row[0].strip())
+            return b"\t".join(cells) if len(cells) == self.width else row[0]
+
+        if self.separator != b"\t" or self.width == 1 or b"  " not in block:
+            return block
+        return re.sub(rb'(?m)^[^\t\n"#][^\t\n"]*+$', mend, block)
+
+    def _rows(self, block: bytes, line: int) -> tuple[Array, Array]:
+        """The line of each row, and whether it is data. A row of another width is refused."""
+        data = np.frombuffer(block, np.uint8)
+        feeds, separators = np.flatnonzero(data == LINE_FEED), data == ord(self.separator)
+        last_lines = np.arange(len(feeds))
+        if b'"' in block:
+            outside = ~np.logical_xor.accumulate(data == QUOTE)
+            last_lines, separators = last_lines[outside[feeds]], separators & outside
+        ends = feeds[last_lines] + 1
+        starts, lines = np.r_[0, ends[:-1]], line + np.r_[0, last_lines[:-1] + 1]
+        widths = np.diff(np.searchsorted(np.flatnonzero(separators), ends), prepend=0) + 1
+        kept = np.logical_or.reduceat((data > ord(" ")) & (data != QUOTE) & ~separators, starts)
+        if self.header_line is not None and self._repeats_header(block):
+            for row in np.flatnonzero(ends - starts == len(self.header_line)):
+                kept[row] &= block[starts[row] : ends[row]] != self.header_line
+        for row in np.flatnonzero(kept & (widths != self.width)):
+            kept[row] = self._is_data(block[starts[row] : ends[row]], widths[row], lines[row])
+        # In a single column, an empty line is a missing value: without it, the rest would shift.
+        return lines, kept | (self.width == 1)
+
+    def _is_data(self, row: bytes, width: int, line: int) -> bool:
+        """Only a comment, and empty cells at the end, may give a row another width."""
+        if row.startswith(b"# " if width > 1 else b"#") and self.width > 1:
+            return False
+        named = self.width
+        while named > 1 and self.layout.header[named - 1] == "":
+            named -= 1
+        if width >= named and not b"".join(row.rsplit(self.separator, width - named)[1:]).strip():
+            return True
+        hint = (
+            f"Quote any cell that holds {self.layout.separator!r}."
+            if width > self.width
+            else "Fill in the row, or remove it."
+        )
+        raise InputError(
+            f"{self.file}: line {line} has {width:,} cell{'s' * (int(width) > 1)}, but the table "
+            f"has {self.width:,} column{'s' * (self.width > 1)}. {hint}"
+        )
+
+    def _check_points(self, cells: Any, lines: Any) -> None:
+        if (found := cells.str.contains(rf"^\s*{GROUPED.replace('[.,]', '[.]')}\s*$")).any():
+            row = found.arg_true()[0]
+            raise InputError(
+                f"{self.file}: line {lines[row]} has {cells[row].strip()!r} among decimal commas, "
+                "so its point may mark thousands. Save the numbers without a thousands separator."
+            )
+
+    def _check_totals(self, block: bytes, line: int) -> None:
+        """Refuse a last row that has a word for totals, as no other has, and else only numbers."""
+        rows = block.rstrip(self.separator + b' \t\n"')
+        start = rows.rfind(b"\n") + 1
+        last = rows[start:][:100_000].decode(errors="ignore")
+        cells = next(csv.reader([last], delimiter=self.layout.separator))
+        words = [(at, cell.strip()) for at, cell in enumerate(cells) if re.search(r"\w", cell)]
+        if len(words) < 2 or rows.count(b'"', 0, start) % 2:
+            return
+        (at, word), *others = sorted(words, key=lambda each: not each[1][0].isalpha())
+        name = word.rstrip(":")
+        is_summary = _TOTAL.fullmatch(name) or (_MEAN.fullmatch(name) and at not in self.labels)
+        is_alone = self.layout.column(at).count(word) <= 1
+        if is_summary and is_alone and not any(cell[0].isalpha() for _, cell in others):
+            raise InputError(
+                f"{self.file}: line {line + count(rows[:start])} ({word!r}) looks like a totals "
+                "row, which is not a sample. Remove it."
+            )

@@ -1,0 +1,95 @@
+"""Excel workbooks. A sheet is read by the same rules as a CSV file."""
+
+import io
+import re
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from evalregistry.adapters.binary import opened_as
+from evalregistry.adapters.delimited import read_delimited
+from evalregistry.adapters.selection import NoColumn
+from evalregistry.adapters.text import LARGEST_DOCUMENT, MB, check_unpacked
+from evalregistry.batch import Batch
+from evalregistry.errors import InputError, UsageError, listing
+from evalregistry.forks import import_polars
+from evalregistry.source import Adapter, Source
+
+MOST_CELLS = 50_000_000
+
+
+class Excel(Adapter):
+    name = "xlsx"
+    suffixes = (".xlsx", ".xlsm")
+
+    def read(self, source: Source) -> list[Batch]:
+        found, failures = {}, []
+        for name, text in _sheets(source.data):
+            file = f"{source.data}, sheet {name!r}"
+            try:
+                if batches := list(read_delimited(source, [b"sep=\t\n", text], file, line=0)):
+                    found[name] = batches
+            except (NoColumn, UsageError) as error:
+                failures.append(error)
+        if len(found) > 1:
+            raise InputError(
+                f"{source.data} has the columns on several sheets: {listing(found)}. Hide the "
+                "others, or save the one that you mean as a file of its own."
+            )
+        if failures and not found:
+            raise failures[0]
+        return next(iter(found.values()), [])
+
+
+def _sheets(path: Path) -> Iterator[tuple[str, bytes]]:
+    """Each visible sheet that has cells, as tab-separated text."""
+    import_polars()
+    import fastexcel
+
+    with opened_as(path, "an Excel workbook") as file:
+        contents = file.read()
+        _check_size(path, contents)
+        book = fastexcel.read_excel(contents)
+        for name in book.sheet_names:
+            sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
+            if sheet.visible == "visible" and sheet.width:
+                numbers = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float")
+                cells = map(_exact, sheet.to_polars(), numbers.to_polars())
+                text = (
+                    import_polars()
+                    .DataFrame(list(cells))
+                    .write_csv(include_header=False, separator="\t")
+                )
+                yield name, text.encode()
+
+
+def _exact(text: Any, numbers: Any) -> Any:
+    """Cells as text, with all the digits of a number, and a date without its midnight."""
+    is_rounded = (text.cast(float, strict=False) != numbers).fill_null(False)
+    is_rounded &= numbers.is_not_nan().fill_null(False)
+    text = text.zip_with(~is_rounded, numbers.cast(str))
+    return text.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "${1}")
+
+
+def _check_size(path: Path, contents: bytes) -> None:
+    """The parser holds every cell up to the farthest one, filled or not."""
+    with zipfile.ZipFile(io.BytesIO(contents)) as archive:
+        size = sum(member.file_size for member in archive.infolist())
+        check_unpacked(path, len(contents), size)
+        too_large = size > LARGEST_DOCUMENT or any(
+            _extent(archive.read(member)) > MOST_CELLS for member in archive.infolist()
+        )
+    if too_large:
+        raise InputError(
+            f"{path} is past the limits for a workbook: {MOST_CELLS:,} cells up to a sheet's "
+            f"farthest one, and {LARGEST_DOCUMENT // MB:,} MB unpacked. Save the table as CSV."
+        )
+
+
+def _extent(sheet: bytes) -> int:
+    # A cell that is only formatted closes its own tag, and the parser skips it.
+    cells = re.findall(rb"""[<:]c [^<>]*?\br=["']([A-Z]{1,9})(\d{1,18})[^<>]*+(?<!/)>""", sheet)
+    letters = max({column for column, _ in cells}, key=lambda name: (len(name), name), default=b"")
+    columns = sum((letter - ord("A") + 1) * 26**at for at, letter in enumerate(letters[::-1]))
+    return int(columns * max((int(row) for _, row in cells), default=0))

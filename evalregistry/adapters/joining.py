@@ -1,0 +1,139 @@
+"""Puts the rows of several tables side by side: by position, or by id."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from evalregistry.adapters.selection import KEY
+from evalregistry.batch import LINE, ROW, Batch
+from evalregistry.columns import Coded
+from evalregistry.errors import InputError, listing
+from evalregistry.forks import import_polars
+from evalregistry.labels import as_id
+from evalregistry.source import Source
+
+
+class Table(NamedTuple):
+    #: What messages call it.
+    name: str
+    batches: Iterable[Batch]
+
+
+def by_position(tables: Sequence[Table]) -> Iterator[Batch]:
+    """Streams: it holds one batch of each table."""
+    streams = [iter(table.batches) for table in tables]
+    heads, notes, done = [Batch({})] * len(tables), Counter[str](), 0
+    while True:
+        for at, stream in enumerate(streams):
+            while not heads[at].size and (batch := next(stream, None)) is not None:
+                heads[at] = batch
+                notes.update(batch.notes)
+        if not (size := min(head.size for head in heads)):
+            break
+        yield _merged([head.take(slice(size)) for head in heads], notes)
+        heads, notes, done = (
+            [head.take(slice(size, None)) for head in heads],
+            Counter(),
+            done + size,
+        )
+    if any(head.size for head in heads):
+        lengths = ", ".join(
+            f"{table.name} has {done + head.size + sum(batch.size for batch in stream):,}"
+            for table, head, stream in zip(tables, heads, streams, strict=True)
+        )
+        raise InputError(
+            f"Unequal lengths: {lengths}. Rows pair by position, so give each the same number, or "
+            "pair the rows of tables with id=... (--id COLUMN)."
+        )
+
+
+def by_id(source: Source, tables: Sequence[Table]) -> Iterator[Batch]:
+    """The rows in the first table's order. Each table has each id once."""
+    notes = Counter[str]()
+    (first, ids), *others = (_whole(source, table, notes) for table in tables)
+    parts = [first]
+    for table, (batch, own) in zip(tables[1:], others, strict=True):
+        if not own.equals(ids):
+            places = own.to_frame().with_row_index()
+            rows = ids.to_frame().join(places, on=KEY, how="left", maintain_order="left")["index"]
+            if rows.has_nulls():
+                raise _unmatched(ids.filter(rows.is_null()), tables[0], table)
+            if len(own) > len(ids):
+                raise _unmatched(own.filter(~own.is_in(ids.implode())), table, tables[0])
+            batch = batch.take(rows.to_numpy().astype(np.intp))
+        parts.append(batch)
+    if source.identify:
+        parts.append(Batch({"id": Coded(np.arange(len(ids)), ids.to_list())}))
+    yield _merged(parts, notes)
+
+
+def _merged(parts: Sequence[Batch], notes: Counter[str]) -> Batch:
+    """Where several have a role, it is the first one's."""
+    columns: dict[str, Any] = {}
+    origins = {}
+    for part in parts:
+        for role in [role for role in part if role not in columns]:
+            if not role.startswith((LINE, ROW)) and role != KEY:
+                own = (role, LINE + role, ROW + role)
+                columns |= {name: part.columns[name] for name in own if name in part}
+                origins |= {role: part.origins[role]} if role in part.origins else {}
+    return Batch(columns, origins, notes)
+
+
+def _whole(source: Source, table: Table, notes: Counter[str]) -> tuple[Batch, Any]:
+    """All of a table's rows, and their ids as a Polars series."""
+    parts, keys = [], []
+    for batch in table.batches:
+        notes.update(batch.notes)
+        if batch.size:
+            keys.append(_ids(batch))
+            # A stand-in for the ids keeps the size, and costs nothing to put together.
+            parts.append(Batch({**batch.columns, KEY: np.zeros(batch.size, bool)}, batch.origins))
+    if not parts:
+        raise InputError(f"{table.name} has no rows. Check it.")
+    whole, ids = Batch.concatenate(parts), import_polars().concat(keys, rechunk=True)
+    if any(part.origins != whole.origins for part in parts):
+        whole.origins = {role: at._replace(file=table.name) for role, at in whole.origins.items()}
+    if ids.has_nulls():
+        if source.missing != "drop":
+            raise InputError(
+                f"{whole.where(KEY, ids.is_null().arg_true()[0])} is missing. Fill it in, or leave "
+                "such rows out with missing='drop' (--missing drop)."
+            )
+        notes["rows dropped for a missing value"] += ids.null_count()
+        whole = whole.take(np.flatnonzero(ids.is_not_null().to_numpy()))
+        ids = ids.drop_nulls()
+    if ids.n_unique() < len(ids):
+        row = (~ids.is_first_distinct()).arg_true()[0]
+        raise InputError(
+            f"{whole.where(KEY, row)} is {ids[row][:80]!r}, which is repeated. Give each row its "
+            "own id."
+        )
+    return whole, ids
+
+
+def _ids(batch: Batch) -> Any:
+    """As `as_id` spells them."""
+    polars, column = import_polars(), batch.columns[KEY]
+    if isinstance(column, np.ndarray) and column.ndim == 1 and column.dtype.kind in "iu":
+        column = polars.Series(column)
+    if isinstance(column, polars.Series):
+        if column.dtype.is_integer():
+            return column.cast(str).alias(KEY)
+        if not column.dtype.is_float() and not column.dtype.is_nested():
+            text = column.cast(str).str.strip_chars().str.normalize("NFC")
+            return text.replace("", None).alias(KEY)
+        column = column.to_numpy()
+    if len(column.shape) != 1:
+        raise InputError(f"{batch.where(KEY)} has shape {column.shape}. Give one value a row.")
+    return polars.Series(KEY, list(map(as_id, np.asarray(column, object).tolist())), str)
+
+
+def _unmatched(ids: Any, having: Table, lacking: Table) -> InputError:
+    more = f" and {len(ids) - 5:,} more" if len(ids) > 5 else ""
+    return InputError(
+        f"{lacking.name} lacks the id {listing(ids.head(5))}{more}, which {having.name} has. Give "
+        "both the same ids. They are compared as text: 007 is not 7."
+    )

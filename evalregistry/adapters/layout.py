@@ -1,0 +1,230 @@
+"""Finds the separator, the header and the decimal mark from the first lines of a table."""
+
+import contextlib
+import csv
+import re
+from collections import Counter
+from collections.abc import Sequence, Set
+from typing import NamedTuple
+
+import attrs
+
+from evalregistry.adapters.cells import MISSING_WORDS
+from evalregistry.adapters.selection import IfPresent, folded, is_whole, names_asked
+from evalregistry.errors import InputError, UsageError, listing
+from evalregistry.source import Source
+
+_NUMBER = re.compile(r"[+−-]?(\d+[.,]?\d*+|[.,]\d++)([eE][+-]?\d+)?|[+-]?inf|true|false", re.I)
+_WITH_COMMA = re.compile(r"[+−-]?\d*,\d+([eE][+-]?\d+)?")
+_WITH_POINT = re.compile(r"[+−-]?\d*\.\d+([eE][+-]?\d+)?")
+#: A thousand and more in some countries, and less in others.
+GROUPED = r"[+−-]?[1-9]\d{0,2}[.,]\d{3}"
+_USUAL_NAME = re.compile(
+    r"(y[ _]?)?(id|index|target|label|class|category|truth|true|gold|actual|expected|pred|predicted"
+    r"|prediction|score|prob|probability|ref|reference|hyp|hypothesis|text|sentence|src|source"
+    r"|value|정답|예측|예측값|실제값|라벨|레이블)s?([ _](id|label|class))?|y|y_?hat"
+)
+_MOST_ABOVE = 200  # Rows above the header.
+
+
+class Record(NamedTuple):
+    cells: list[str]
+    #: The lines before it, and those up to its end.
+    start: int
+    end: int
+
+    @property
+    def is_comment(self) -> bool:
+        first = self.cells[0] if self.cells else ""
+        return first.startswith(("# ", "sep=")) or first in ("#", "##")
+
+
+@attrs.frozen
+class Layout:
+    separator: str
+    #: A range if the columns have no names.
+    header: Sequence[str] | range
+    #: The number of lines above the data.
+    skipped: int
+    #: The first rows of data.
+    rows: list[list[str]]
+
+    def column(self, at: int) -> list[str]:
+        return [row[at] for row in self.rows if at < len(row)]
+
+    def has_decimal_comma(self, at: int, is_number: bool) -> bool:
+        """Whether 1,234 in this column is a little more than one."""
+        own = self.column(at)
+        if _has_plain(_WITH_COMMA, own) and (is_number or self.separator != ","):
+            return True
+        if self.separator == "," or _has_plain(_WITH_POINT, own):
+            return False
+        cells = [cell for row in self.rows for cell in row]
+        if self.separator == ";" and not any(map(_WITH_POINT.fullmatch, cells)):
+            return True
+        return _has_plain(_WITH_COMMA, cells)
+
+
+def _has_plain(mark: re.Pattern[str], cells: Sequence[str]) -> bool:
+    return any(mark.fullmatch(cell) and not re.fullmatch(GROUPED, cell) for cell in cells)
+
+
+def find_layout(source: Source, lines: list[str], file: str, is_table: bool) -> Layout:
+    """``is_table`` is false for a file that may well hold one value a line."""
+    names, needs_header = _names(source)
+    prefers_lines = is_whole(source) and not is_table
+    if declared := re.fullmatch(r'"?sep=([ -!#-~\t])"?[,;\t]*\s*', lines[0]):
+        separators = declared[1]
+    else:
+        separators = "".join(mark for mark in "\t;|," if any(mark in line for line in lines))
+    readings = {mark: _records(lines, mark) for mark in separators or "\t"}
+    fits = {mark: _fit(records, names) for mark, records in readings.items()}
+    if not is_whole(source) and max(fits.values()) < (0, 0.5):
+        readings[" "] = _records([line.strip(" \n") + "\n" for line in lines], " ")
+        fits[" "] = _fit(readings[" "], names)
+    separator = max(fits, key=fits.__getitem__)
+    matched, agreement = fits[separator]
+    if not matched and agreement < (1 if prefers_lines else 0.5):
+        separator = _separator_of_one_column(lines, is_table)
+    records = readings.get(separator) or _records(lines, separator)
+    at = _named_header(records, names) if matched else _unnamed_header(records, needs_header, file)
+    if at is None:
+        top = next((at for at, each in enumerate(records) if not each.is_comment), len(records))
+        rows = [each.cells for each in records[top:]]
+        skipped = records[top - 1].end if top else 0
+        return Layout(separator, range(_width(records)), skipped, rows)
+    header, rows = records[at].cells, [each.cells for each in records[at + 1 :] if any(each.cells)]
+    if rows and _has_row_names(header, rows, separator != "," or lines[records[at].end][0] == '"'):
+        header = ["", *header]
+    elif len(header) == 1:
+        separator = _separator_of_one_column(lines[records[at].end :], is_table)
+        rows = [each.cells for each in _records(lines[records[at].end :], separator)]
+    return Layout(separator, header, records[at].end, rows)
+
+
+def _names(source: Source) -> tuple[set[str], bool]:
+    """The names to look for, and whether the roles can do only with a header."""
+    asked = [name for name in names_asked(source) if not str(name).isdecimal()]
+    try:
+        source.needs(source.roles.keys())
+    except UsageError:
+        asked += {"target", "prediction", "score"} - source.roles.keys()
+    return set(map(folded, asked)) - {""}, not all(isinstance(name, IfPresent) for name in asked)
+
+
+def _records(lines: list[str], separator: str) -> list[Record]:
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    records: list[Record] = []
+    with contextlib.suppress(csv.Error):  # A very long cell ends the sample.
+        for cells in reader:
+            start = records[-1].end if records else 0
+            records.append(Record([cell.strip() for cell in cells], start, reader.line_num))
+    return records
+
+
+def _widths(records: list[Record]) -> Counter[int]:
+    rows = (each for each in reversed(records) if any(each.cells) and not each.is_comment)
+    return Counter(len(each.cells) for each in rows)
+
+
+def _width(records: list[Record]) -> int:
+    widths = _widths(records)
+    return max(widths, key=lambda width: (widths[width], width), default=1)
+
+
+def _fit(records: list[Record], names: Set[str]) -> tuple[int, float]:
+    """How many of the names one row has, and the share of rows that have the usual width."""
+    matched = max((_matched(each, names) for each in records[:_MOST_ABOVE]), default=0)
+    width, widths = _width(records), _widths(records)
+    return matched, widths[width] / widths.total() if width > 1 else 0
+
+
+def _matched(record: Record, names: Set[str]) -> int:
+    return len(names & set(map(folded, record.cells))) if names else 0
+
+
+def _separator_of_one_column(lines: list[str], is_table: bool) -> str:
+    """One that no row should hold. Outside CSV, and in a number, a comma is a part of the value."""
+    with_commas = [line.strip() for line in lines if "," in line]
+    return "," if is_table and not _has_plain(_WITH_COMMA, with_commas) else "\t"
+
+
+def _named_header(records: list[Record], names: Set[str]) -> int:
+    width = _width(records)
+    fits = [(_matched(each, names), len(each.cells) == width) for each in records[:_MOST_ABOVE]]
+    return fits.index(max(fits))
+
+
+def _unnamed_header(records: list[Record], is_needed: bool, file: str) -> int | None:
+    """The header by its looks alone, or None if the first row is data."""
+    width, top = _width(records), records[:_MOST_ABOVE]
+    filled = [at for at, each in enumerate(top) if any(each.cells) and not each.is_comment]
+    # A title fills one cell. A header fills more, unless it stands over row names and one column.
+    full = [
+        at
+        for at in filled
+        if 0 <= width - len(top[at].cells) <= (len(top[at].cells) > 1)
+        and (width == 1 or any(top[at].cells[1:]))
+    ]
+    # Details of an export may be as wide as the table, but an empty row follows them.
+    for at in full[1:8]:
+        if not any(top[at - 1].cells) and _is_header(records[at:], strictly=True):
+            return at
+    if full and (is_needed or _is_header(records[full[0] :])):
+        return full[0]
+    if full and _stands_out(records[full[0] :]):
+        raise InputError(
+            f"{file}: line {top[full[0]].start + 1} ({listing(top[full[0]].cells, 5)}) may be a "
+            "header, or the only row with its label. If it is a header, name the column: "
+            "FILE:NAME. If not, add a header and do the same."
+        )
+    return None
+
+
+def _columns(records: list[Record]) -> list[tuple[str, list[str]]]:
+    """Each cell of the first row, with the values under it."""
+    first, *rest = (each.cells for each in records)
+    rows = [row[-len(first) :] for row in rest if 0 <= len(row) - len(first) <= 1]
+    return [
+        (cell, [row[at] for row in rows if row[at] not in MISSING_WORDS])
+        for at, cell in enumerate(first)
+    ]
+
+
+def _is_word(cell: str) -> bool:
+    return cell not in MISSING_WORDS and not _NUMBER.fullmatch(cell)
+
+
+def _is_header(records: list[Record], strictly: bool = False) -> bool:
+    first, columns = records[0].cells, _columns(records)
+    if first[:2] == ["", "0"] and first[1:] == list(map(str, range(len(first) - 1))):
+        return not strictly  # What pandas writes for unnamed columns.
+    if any(_is_word(cell) and cell in below for cell, below in columns):
+        return False
+    over_numbers = [
+        cell for cell, below in columns if cell and below and not any(map(_is_word, below))
+    ]
+    if over_numbers and all(map(_is_word, over_numbers)):
+        return True
+    usual = [cell for cell in first if _is_word(cell) and _USUAL_NAME.fullmatch(folded(cell))]
+    return len(usual) >= (2 if strictly else 1) or (not strictly and _is_marked(columns))
+
+
+def _is_marked(columns: list[tuple[str, list[str]]]) -> bool:
+    """Whether the first row alone starts with #."""
+    cell, below = columns[0]
+    return len(columns) > 1 and cell.startswith("#") and all(each[0] != "#" for each in below)
+
+
+def _stands_out(records: list[Record]) -> bool:
+    """Whether the first row has only words that never return, in columns where all others do."""
+    columns = _columns(records)
+    return all(_is_word(cell) and cell not in below for cell, below in columns) and any(
+        len(below) >= 10 and min(Counter(below).values()) > 1 for _, below in columns
+    )
+
+
+def _has_row_names(header: list[str], rows: list[list[str]], is_plausible: bool) -> bool:
+    """R's write.table gives its row names no heading."""
+    is_wider = all(len(row) == len(header) + 1 for row in rows) and any(row[-1] for row in rows)
+    return is_plausible and is_wider and len({row[0] for row in rows}) == len(rows)

@@ -1,0 +1,49 @@
+"""Text files of no known format: one segment or value a line, or a table."""
+
+import itertools
+import re
+from collections.abc import Iterable, Iterator
+
+from evalregistry.adapters import delimited
+from evalregistry.adapters.frames import batch_of
+from evalregistry.adapters.records import read_json_lines
+from evalregistry.adapters.selection import WHOLE, is_whole
+from evalregistry.adapters.text import name_of, text_blocks
+from evalregistry.batch import Batch
+from evalregistry.columns import objects
+from evalregistry.errors import InputError
+from evalregistry.source import Adapter, Source
+
+
+class PlainText(Adapter):
+    """Also reads standard input, and files whose extension no adapter claims."""
+
+    name = "lines"
+    suffixes = (".txt",)
+
+    def read(self, source: Source) -> Iterator[Batch]:
+        file = name_of(source.data)
+        rest = text_blocks(source.data, source.encoding, delimited.BLOCK_SIZE)
+        first = next(rest, b"")
+        blocks = itertools.chain([first] if first else [], rest)
+        whole = [role for role, column in source.roles.items() if column is WHOLE]
+        if is_whole(source) and all(source.type_of(role) == "text" for role in whole):
+            return _segments(whole, blocks, file)
+        if re.match(rb'\s*\{\s*"', first):
+            return read_json_lines(source, blocks, file)
+        return delimited.read_delimited(source, blocks, file, is_table=False)
+
+
+def _segments(roles: list[str], blocks: Iterable[bytes], file: str) -> Iterator[Batch]:
+    """Every line as it stands, an empty one too."""
+    line, text = 1, ""
+    for block in blocks:
+        text = block.decode().replace("\r\n", "\n").removesuffix("\n")
+        segments = objects(text.split("\n"))
+        lines = range(line, line := line + len(segments))
+        chosen = {role: [0] for role in roles}
+        yield batch_of(chosen, range(1), lambda *_, column=segments: column, file, lines)  # type: ignore[misc]
+    if line == 2 and "\r" in text.strip():
+        raise InputError(
+            f"{file} is one line with carriage returns in it. End each segment with a line feed."
+        )
