@@ -1,0 +1,35 @@
+"""Metrics for generated text: translation, summarisation and speech recognition."""
+
+from collections.abc import Callable
+from typing import Any
+
+import evalregistry as er
+from evalregistry_text import adapter, bertscore, bleu, chrf, edits, meteor, nist, rouge
+from evalregistry_text.bleu import Ngrams
+from evalregistry_text.statistics import Segment, Words
+
+__all__ = ["Ngrams", "Segment", "Words"]
+
+
+@er.hookimpl
+def evalregistry_metrics() -> list[Callable[..., Any]]:
+    return [
+        bleu.bleu,
+        chrf.chrf,
+        edits.ter,
+        nist.nist,
+        meteor.meteor,
+        rouge.rouge1,
+        rouge.rouge2,
+        rouge.rougeL,
+        rouge.rougeLsum,
+        edits.wer,
+        edits.cer,
+        edits.exact_match,
+        bertscore.bertscore,
+    ]
+
+
+@er.hookimpl
+def evalregistry_adapters() -> list[er.Adapter]:
+    return [adapter.Segments()]

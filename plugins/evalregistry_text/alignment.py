@@ -1,0 +1,192 @@
+"""METEOR's alignments: the one with the fewest chunks, and NLTK's."""
+
+import bisect
+import itertools
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Set
+from typing import NamedTuple, TypeAlias
+
+from evalregistry_text.porter import stem
+from evalregistry_text.stages import Stages
+
+#: ``(i, j)``: predicted words i and i + 1 match reference words j and j + 1, which saves a chunk.
+Joint: TypeAlias = tuple[int, int]
+
+_MOST_JOINTS = 200_000
+_STEPS_PER_WORD = 2_000
+
+
+class Alignment(NamedTuple):
+    matches: int
+    chunks: int
+    #: False if the search gave up, so that fewer chunks may be possible.
+    proven: bool = True
+
+
+def last_first(
+    prediction: list[str], reference: list[str], lemmas: Callable[[str], Set[str]]
+) -> Alignment:
+    """In each stage, from the last word back, take the last free word that fits.
+
+    As in NLTK, the synonym stage looks up stems rather than words.
+    """
+    stems = list(map(stem, prediction)), list(map(stem, reference))
+    links: dict[int, int] = {}
+    for (own, theirs), fitting in [
+        ((prediction, reference), lambda word: [word]),
+        (stems, lambda word: [word]),
+        (stems, lemmas),
+    ]:
+        free, taken = defaultdict(list), set(links.values())
+        for j, word in enumerate(theirs):
+            if j not in taken:
+                free[word].append(j)
+        for i in reversed(range(len(own))):
+            if i not in links and (places := [*filter(None, map(free.get, fitting(own[i])))]):
+                links[i] = max(places, key=lambda each: each[-1]).pop()
+    return Alignment(len(links), sum(links.get(i - 1) != j - 1 for i, j in links.items()))
+
+
+def fewest_chunks(
+    prediction: list[str], reference: list[str], senses: Callable[[str], Set[str]]
+) -> Alignment:
+    stages = Stages(prediction, reference, senses)
+    search = _Search(prediction, reference, stages)
+    joints = search.allowed(set(search.rank))
+    return Alignment(stages.matches, stages.matches - len(joints), search.proven)
+
+
+class _Search:
+    """Finds the most joints that go together: an independent set in their graph of conflicts.
+
+    That is NP-hard, but on language simple reductions leave little to branch on. When the steps
+    run out, what remains is settled greedily.
+    """
+
+    def __init__(self, prediction: list[str], reference: list[str], stages: Stages) -> None:
+        self.prediction, self.reference, self.stages = prediction, reference, stages
+        self.steps, self.proven = _STEPS_PER_WORD * min(len(prediction) + 50, 1000), True
+        joints = list(self._candidates())
+        self.rows: defaultdict[int, list[Joint]] = defaultdict(list)
+        self.columns: defaultdict[int, list[Joint]] = defaultdict(list)
+        self.known: dict[Joint, set[Joint]] = {}
+        runs: dict[Joint, list[Joint]] = {}
+        for i, j in joints:
+            self.rows[i].append((i, j))
+            self.columns[j].append((i, j))
+            runs[i, j] = runs.get((i - 1, j - 1)) or []
+            runs[i, j].append((i, j))
+        joints.sort(key=lambda joint: (-len(runs[joint]), runs[joint][0]))
+        #: The joints of the longest runs come first.
+        self.rank = dict(zip(joints, itertools.count()))
+
+    def _candidates(self) -> Iterator[Joint]:
+        places = defaultdict(list)
+        for j, pair in enumerate(itertools.pairwise(self.reference)):
+            places[pair].append(j)
+        fitting = [(word, *self.stages.partners.get(word, ())) for word in self.prediction]
+        reach = _MOST_JOINTS // (2 * len(fitting) + 1)
+        for i, choices in enumerate(itertools.pairwise(fitting)):
+            for found in filter(None, map(places.get, itertools.product(*choices))):
+                if len(found) > 2 * reach:  # Endless repetition: keep to the nearest.
+                    middle = bisect.bisect(found, i * len(self.reference) / len(fitting))
+                    found, self.proven = found[max(middle - reach, 0) : middle + reach], False
+                yield from zip(itertools.repeat(i), found)
+
+    def allowed(self, joints: set[Joint]) -> set[Joint]:
+        """The most joints that leave every stage all its matches."""
+        chosen = self._most(joints)
+        best = set(chosen)
+        if not (misfits := self._misfits(best)):
+            return best
+        culprits = misfits[0]
+        while misfits:
+            best.difference_update(*(self._through(links[-1]) for links in misfits))
+            misfits = self._misfits(best)
+        for link in culprits:  # One of them has to go.
+            if len(best) < len(chosen) and self._spend(20 * len(joints) + self.steps // 100):
+                best = max(best, self.allowed(joints - self._through(link)), key=len)
+        return best
+
+    def _misfits(self, joints: set[Joint]) -> list[list[tuple[int, int]]]:
+        own, theirs = self.prediction, self.reference
+        links = {(i + k, j + k) for i, j in joints for k in (0, 1) if own[i + k] != theirs[j + k]}
+        pairs = {(i, j): (own[i], theirs[j]) for i, j in sorted(links)}
+        groups = self.stages.misfits(pairs.values())
+        return [[link for link in pairs if pairs[link] in group] for group in groups]
+
+    @staticmethod
+    def _through(link: tuple[int, int]) -> set[Joint]:
+        return {link, (link[0] - 1, link[1] - 1)}
+
+    def _most(self, joints: set[Joint]) -> set[Joint]:
+        greedy = self._greedy(joints)
+        if len(greedy) == _bound(joints):
+            return greedy
+        chosen: set[Joint] = set()
+        for part in self._parts(self._reduced(joints)):
+            best = self._greedy(part)
+            if len(best) < _bound(part) and self._spend(20 * len(part) + self.steps // 200):
+                busiest = max(sorted(part), key=lambda joint: len(self._near(joint) & part))
+                without = self._most(part - {busiest})
+                best = max(
+                    best, without, {busiest} | self._most(part - self._near(busiest)), key=len
+                )
+            chosen |= best
+        return max(greedy, chosen, key=len)
+
+    def _greedy(self, joints: Iterable[Joint]) -> set[Joint]:
+        own: dict[int, int] = {}
+        theirs: dict[int, int] = {}
+        chosen = set()
+        for i, j in sorted(joints, key=self.rank.__getitem__):
+            shift = j - i
+            taken = own.get(i, shift), own.get(i + 1, shift)
+            if {*taken, theirs.get(j, shift), theirs.get(j + 1, shift)} == {shift}:
+                own[i] = own[i + 1] = theirs[j] = theirs[j + 1] = shift
+                chosen.add((i, j))
+        return chosen
+
+    def _reduced(self, joints: set[Joint]) -> set[Joint]:
+        """Without each joint that has all the conflicts of one that it conflicts with."""
+        left, size = set(joints), None
+        while size != len(left):
+            size = len(left)
+            for joint in sorted(left, key=self.rank.__getitem__):
+                if joint in left and self.steps > 0:
+                    near = self._near(joint) & left
+                    self.steps -= len(near)
+                    for other in sorted(near - {joint}):
+                        if self.steps > 0 and near <= self._near(other):
+                            left.remove(other)
+        return left
+
+    def _parts(self, joints: set[Joint]) -> Iterator[set[Joint]]:
+        """Sets of joints with no conflict between them."""
+        for first in sorted(joints):
+            if first in joints:
+                part = [first]
+                joints.remove(first)
+                for joint in part:
+                    found = self._near(joint) & joints if self.steps > 0 else set(joints)
+                    part += sorted(found)
+                    joints -= found
+                yield set(part)
+
+    def _near(self, joint: Joint) -> set[Joint]:
+        """A joint, and those that would match one of its words otherwise."""
+        if joint not in self.known:
+            i, j = joint
+            lines = [line for k in (-1, 0, 1) for line in (self.rows[i + k], self.columns[j + k])]
+            self.known[joint] = set().union(*lines) - {(i - 1, j - 1), (i + 1, j + 1)}
+            self.steps -= len(self.known[joint])
+        return self.known[joint]
+
+    def _spend(self, steps: int) -> bool:
+        self.steps -= steps
+        self.proven &= self.steps > 0
+        return self.steps > 0
+
+
+def _bound(joints: Set[Joint]) -> int:
+    return min(len({i for i, _ in joints}), len({j for _, j in joints}))

@@ -1,0 +1,160 @@
+"""BERTScore."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Annotated, NamedTuple
+
+import attrs
+import numpy as np
+
+import evalregistry as er
+from evalregistry_text.rouge import MEASURES, Measure, mean_measure
+from evalregistry_text.statistics import KeepRows, TextStatistic, language_code, ratio, weights_of
+from evalregistry_text.texts import Layout, compose, lengths_of, offsets_of, strings_of
+
+if TYPE_CHECKING:
+    from evalregistry_text.encoder import Encoded
+
+MULTILINGUAL = "google-bert/bert-base-multilingual-cased"
+_BY_LANGUAGE: dict[str | None, str] = {
+    "en": "FacebookAI/roberta-large",
+    "zh": "google-bert/bert-base-chinese",
+}
+# The layers that BERTScore's authors tuned on WMT16.
+_LAYERS = {
+    "bert-base-chinese": 8,
+    "bert-base-multilingual-cased": 9,
+    "bert-base-uncased": 9,
+    "bert-large-uncased": 18,
+    "deberta-large-mnli": 18,
+    "deberta-xlarge-mnli": 40,
+    "distilbert-base-multilingual-cased": 5,
+    "distilbert-base-uncased": 5,
+    "distilroberta-base": 5,
+    "roberta-base": 10,
+    "roberta-large": 17,
+    "roberta-large-mnli": 19,
+    "xlm-roberta-base": 9,
+    "xlm-roberta-large": 17,
+}
+
+
+class _Side(NamedTuple):
+    """One text's tokens, and each one's greatest similarity to a token of the other text."""
+
+    ids: er.Array
+    own: er.Array
+    similarity: er.Array
+
+
+def _compare(prediction: "Encoded", reference: "Encoded") -> tuple[_Side, _Side]:
+    if prediction.own.any() and reference.own.any():
+        cosines = (prediction.vectors @ reference.vectors.T).numpy().clip(-1, 1)
+        across, down = cosines.max(axis=1), cosines.max(axis=0)
+    else:
+        across, down = np.zeros(len(prediction.ids)), np.zeros(len(reference.ids))
+    return _Side(*prediction[:2], across), _Side(*reference[:2], down)
+
+
+@attrs.frozen
+class MatchEmbeddings(TextStatistic[list[er.Batch], er.Array], KeepRows[er.Array]):
+    """A segment's row: each token's similarity, since idf weights come from all the references."""
+
+    model: str | None = None
+    layer: Annotated[int, er.Within(0)] | None = None
+    language: str | None = attrs.field(default=None, validator=language_code)
+    idf: bool = attrs.field(default=False, eq=False)
+
+    def __attrs_post_init__(self) -> None:
+        self._choice()
+
+    def _choice(self) -> tuple[str, int]:
+        model = self.model or _BY_LANGUAGE.get(self.language, MULTILINGUAL)
+        tuned = _LAYERS.get(model.rstrip("/").rpartition("/")[2])
+        if (layer := tuned if self.layer is None else self.layer) is None:
+            raise ValueError(
+                f"no layer is known to suit the model {model!r}. Choose one with layer=N; about "
+                "three quarters of the way up is usual."
+            )
+        return model, layer
+
+    def resolve(self, states: Sequence[list[er.Batch]], options: er.Options) -> er.Options:
+        return dict(zip(("model", "layer"), self._choice(), strict=True))
+
+    def measure(self, batch: er.Batch) -> er.Batch:
+        try:
+            from evalregistry_text.encoder import encode
+        except ImportError as error:
+            raise er.UsageError(
+                f"It needs the package {error.name}: pip install 'evalregistry[bertscore]'."
+            ) from None
+        strings, layout = strings_of(batch)
+        strings = list(map(compose, strings)) if self.normalize == "nfc" else strings
+        # A tokenizer takes no lone surrogates.
+        texts = [text.strip().encode(errors="replace").decode() for text in strings]
+        segments = layout.pair(encode(*self._choice(), texts))
+        pairs = [[_compare(own, each) for each in theirs] for own, theirs in segments]
+        cut = sum(any(each.truncated for each in (own, *theirs)) for own, theirs in segments)
+        notes = {"segments cut off at the longest input that the model takes": cut}
+        return batch.derive({"pairs": er.objects(pairs)}, notes)
+
+    def scorer(self, units: er.Batch) -> Callable[[er.Array], er.Array]:
+        """From the segments' weights, which idf counts by, to their precision, recall and F."""
+        segments = units["pairs"].tolist()
+        layout = Layout(offsets_of(lengths_of(segments)) + units.size)
+        sides = [side for pairs in segments for pair in pairs for side in pair]
+        ids, own, similarity = map(np.concatenate, zip(*sides, strict=True))
+        texts = np.arange(len(sides)).repeat([len(side.ids) for side in sides])
+
+        def scores(importance: er.Array) -> er.Array:
+            sums = (
+                np.bincount(texts, each, len(sides))
+                for each in (importance * similarity, importance)
+            )
+            precision, recall = ratio(*sums).reshape(-1, 2).T
+            f1 = ratio(2 * precision * recall, precision + recall)
+            return layout.reduce(np.maximum, np.column_stack([precision, recall, f1]))
+
+        if not self.idf:
+            plain = scores(own)
+            return lambda weights: plain
+        size = int(ids.max(initial=0)) + 1
+        references, contained = np.divmod(
+            np.unique((texts // 2 * size + ids)[texts % 2 == 1]), size
+        )
+
+        def with_idf(weights: er.Array) -> er.Array:
+            copies = weights[layout.owners]
+            having = np.bincount(contained, copies[references], size)
+            idf = np.log((copies.sum() + 1) / (having + 1))
+            return scores(np.where(idf > 1e-12, idf, 0)[ids] * own)  # Rounding is no weight.
+
+        return with_idf
+
+    def weigh(self, units: er.Batch) -> Callable[[er.Array], er.Array]:
+        scores = self.scorer(units)
+        return lambda weights: weights @ scores(weights) / weights.sum()
+
+
+def _segment_scores(evidence: er.Evidence) -> er.Array:
+    scores: er.Array = evidence.statistic.scorer(evidence.units)(weights_of(evidence.units))
+    return scores[:, MEASURES.index(evidence.options["measure"])]
+
+
+@er.metric(higher_is_better=True, range=(-1, 1), samples=_segment_scores)
+def bertscore(
+    means: Annotated[er.Array, MatchEmbeddings], *, measure: Measure = "f1"
+) -> er.Outcome:
+    """BERTScore: how close each token's embedding is to the closest one in the other text.
+
+    Precision averages the predicted tokens' greatest cosines, and recall the reference's. The value
+    is the mean F over segments, or what measure picks; each is the best over a segment's references,
+    and 0 for an empty text. idf weighs tokens by how few references have them. Scores are not
+    rescaled, and equal bert-score's. Like it, this cuts a text off at the model's longest input.
+
+    model is a Hugging Face name or a folder, and never runs code of its own. Unset, it is
+    multilingual BERT, or for language=en RoBERTa-large and for language=zh Chinese BERT. layer
+    defaults to the one that the authors tuned for the model. It needs the extra bertscore.
+
+    Zhang et al. 2020.
+    """
+    return mean_measure(means, measure)

@@ -1,0 +1,143 @@
+"""A Hugging Face model that gives each token a vector. Importing this module imports torch."""
+
+import contextlib
+import functools
+import os
+import threading
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+import transformers
+
+import evalregistry as er
+
+_BATCH_TOKENS = {"cpu": 1024, "cuda": 16_384, "mps": 8192}
+_MOST_PADDING = 1.1
+_USUAL_WINDOW = 512
+
+# The model's own threads fill the machine, and a tokenizer is not to be shared.
+_running = threading.Lock()
+
+
+class Encoded(NamedTuple):
+    ids: er.Array
+    #: Whether each token belongs to the text, rather than marking its start or end.
+    own: er.Array
+    #: Of length 1.
+    vectors: torch.Tensor
+    truncated: bool
+
+
+def encode(name: str, layer: int, texts: list[str]) -> list[Encoded]:
+    """Equal texts are encoded once."""
+    distinct = sorted(set(texts))
+    with _running:
+        found = dict(zip(distinct, _load(name, layer).encode(distinct), strict=True))
+    return [found[text] for text in texts]
+
+
+class _Encoder:
+    def __init__(self, name: str, layer: int) -> None:
+        safely: dict[str, Any] = {"trust_remote_code": False}
+        config = transformers.AutoConfig.from_pretrained(name, **safely)
+        if layer > config.num_hidden_layers:
+            raise er.UsageError(
+                f"{name} has {config.num_hidden_layers} layers, so layer cannot be {layer}."
+            )
+        self.tokenizer = transformers.AutoTokenizer.from_pretrained(name, **safely)
+        config.num_hidden_layers = layer  # The layers above are neither loaded nor run.
+        if hasattr(config, "layer_types") and config.layer_types:
+            config.layer_types = config.layer_types[:layer]
+        model, report = transformers.AutoModel.from_pretrained(
+            name, config=config, output_loading_info=True, **safely
+        )
+        unused = ("pooler", "decoder")
+        if lacking := [key for key in report["missing_keys"] if not key.startswith(unused)]:
+            raise er.UsageError(f"{name} lacks the weights {er.listing(lacking, 3)}. Use another.")
+        self.device = (
+            "cuda" if torch.cuda.is_available() else "mps" if torch.mps.is_available() else "cpu"
+        )
+        model = model.get_encoder() if config.is_encoder_decoder else model
+        self.model = model.to(self.device, torch.float32).eval()
+        stated = self.tokenizer.model_max_length
+        self.window = stated if stated < 1 << 20 else _USUAL_WINDOW
+        # RoBERTa's kind spells a word differently after a space, and saw the first word so too.
+        first, second = (self.tokenizer.tokenize(text) for text in ("a", " a"))
+        self.prefix = " " if first != second and second[0].startswith("Ġ") else ""
+
+    def encode(self, texts: list[str]) -> list[Encoded]:
+        texts = [self.prefix + text if text else text for text in texts]
+        split = functools.partial(self.tokenizer, texts, truncation=True)
+        tokens = split(max_length=self.window, return_special_tokens_mask=True)
+        ids, marks = tokens["input_ids"], tokens["special_tokens_mask"]
+        is_full = max(map(len, ids)) == self.window
+        longer = split(max_length=self.window + 1)["input_ids"] if is_full else ids
+        vectors = {}
+        for batch in self._batches([len(each) for each in ids]):
+            vectors.update(zip(batch, self._run([ids[text] for text in batch]), strict=True))
+        return [
+            Encoded(
+                np.array(ids[text], np.int32),
+                np.array(marks[text]) == 0,
+                vectors.get(text, torch.empty(0)),
+                len(longer[text]) > self.window,
+            )
+            for text in range(len(texts))
+        ]
+
+    def _batches(self, lengths: list[int]) -> Iterator[list[int]]:
+        """Texts of about one length, the longest first, so that little is spent on padding."""
+        batch: list[int] = []
+        tokens = 0
+        for text in sorted(np.flatnonzero(lengths).tolist(), key=lambda text: -lengths[text]):
+            cells = lengths[batch[0]] * (len(batch) + 1) if batch else 0
+            if cells > min(_BATCH_TOKENS[self.device], _MOST_PADDING * (tokens + lengths[text])):
+                yield batch
+                batch, tokens = [], 0
+            batch.append(text)
+            tokens += lengths[text]
+        if batch:
+            yield batch
+
+    @torch.inference_mode()
+    def _run(self, ids: list[list[int]]) -> list[torch.Tensor]:
+        width, pad = len(ids[0]), self.tokenizer.pad_token_id or 0
+        padded = torch.tensor([each + [pad] * (width - len(each)) for each in ids])
+        mask = torch.arange(width) < torch.tensor([len(each) for each in ids])[:, None]
+        output = self.model(
+            input_ids=padded.to(self.device), attention_mask=mask.long().to(self.device)
+        )
+        vectors = torch.nn.functional.normalize(output.last_hidden_state, dim=-1).cpu()
+        return [row[: len(each)] for row, each in zip(vectors, ids, strict=True)]
+
+
+@functools.lru_cache(4)
+def _load(name: str, layer: int) -> _Encoder:
+    try:
+        with _quietly():
+            return _Encoder(os.path.expanduser(name), layer)  # noqa: PTH111
+    except er.Error:
+        raise
+    except (OSError, ValueError) as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise er.UsageError(
+            f"Cannot load the model {name!r}: {cause} Give the name of a Hugging Face model that "
+            "needs no code of its own, or the folder of one, with model=..."
+        ) from None
+
+
+@contextlib.contextmanager
+def _quietly() -> Iterator[None]:
+    """Transformers would report each weight of the layers that are left out."""
+    logging: Any = transformers.utils.logging
+    verbosity, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if had_bars:
+            logging.enable_progress_bar()

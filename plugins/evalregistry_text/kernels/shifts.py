@@ -1,0 +1,160 @@
+"""TER's greedy search for block shifts, with the bounds and tie rules of tercom and sacreBLEU.
+
+Its edit distance keeps to a beam around the diagonal. That changes scores, so it cannot be the
+exact one of `sequences`.
+"""
+
+import math
+
+import numpy as np
+
+from evalregistry import Array
+from evalregistry.kernels import kernel
+
+LONGEST_BLOCK = 10
+FARTHEST_SHIFT = 50
+MOST_CANDIDATES = 1000
+BEAM = 25
+FAR = 1 << 29
+
+
+@kernel()
+def count_edits(ids: Array, offsets: Array, owners: Array, edits: Array) -> None:
+    """The shifts and edits that turn each reference's prediction into it."""
+    for pair in range(len(owners)):
+        text = len(offsets) - 1 - len(owners) + pair
+        words = ids[offsets[owners[pair]] : offsets[owners[pair] + 1]]
+        reference = ids[offsets[text] : offsets[text + 1]]
+        if len(words) and len(reference):
+            edits[pair] = _search(words, reference)
+        else:
+            edits[pair] = len(words) + len(reference)
+
+
+@kernel(inline="always")
+def _search(original: Array, reference: Array) -> int:
+    size, ratio = len(original), len(reference) / len(original)
+    beam = math.ceil(ratio / 2 + BEAM) if ratio / 2 > BEAM else BEAM
+    # Row i of a table holds the columns band[i, 0]:band[i, 1], each at band[i, 2] + its number.
+    band, cells = np.empty((size + 1, 3), np.int64), 0
+    for i in range(size + 1):
+        middle = math.floor(i * ratio)
+        low, high = max(middle - beam, 0), min(middle + beam, len(reference) + 1)
+        high = high if i else len(reference) + 1
+        band[i, 0], band[i, 1], band[i, 2] = low, high, cells - low
+        cells += high - low
+    tables = np.empty((2, cells), np.int64)
+    table, trial = tables[0], tables[1]
+    errors = np.empty((3, max(size, len(reference)) + 1), np.int64)
+    wrong, missed, after = errors[0], errors[1], errors[2]
+    buffers = np.empty((2, size), np.uint32)
+    words, moved = buffers[0], buffers[1]
+    for j in range(len(reference) + 1):
+        table[j] = j
+    for i in range(size):
+        words[i] = original[i]
+    shifts = tried = np.int64(0)
+    while True:
+        distance = _fill(words, reference, band, table, np.int64(0))
+        _align(words, reference, band, table, wrong, missed, after)
+        gain = best_length = best_start = best_target = np.int64(0)
+        for start in range(size):
+            nearest = max(start - FARTHEST_SHIFT, 0)
+            for there in range(nearest, min(start + FARTHEST_SHIFT + 1, len(reference))):
+                is_wrong = is_missed = False
+                for length in range(
+                    1, min(LONGEST_BLOCK, size - start, len(reference) - there) + 1
+                ):
+                    if words[start + length - 1] != reference[there + length - 1]:
+                        break
+                    is_wrong |= wrong[start + length - 1] != 0
+                    is_missed |= missed[there + length - 1] != 0
+                    if not (is_wrong and is_missed) or start < after[there + 1] <= start + length:
+                        continue
+                    for place in range(there, there + length + 1):
+                        target = after[place]
+                        if place > there and target == after[place - 1]:
+                            continue
+                        tried += 1
+                        if tried >= MOST_CANDIDATES:
+                            return shifts + distance  # type: ignore[return-value]
+                        _move(words, start, length, target, moved)
+                        row = min(start, target)
+                        for cell in range(band[row, 2] + band[row, 0], band[row, 2] + band[row, 1]):
+                            trial[cell] = table[cell]
+                        saved = distance - _fill(moved, reference, band, trial, row)
+                        # The largest gain wins, then the longest block, then the earliest.
+                        longer = length > best_length
+                        earlier = (
+                            length == best_length and start == best_start and target < best_target
+                        )
+                        if saved > gain or (saved == gain and (longer or earlier)):
+                            gain, best_length, best_start, best_target = (
+                                saved,
+                                length,
+                                start,
+                                target,
+                            )
+        if not gain:
+            return shifts + distance  # type: ignore[return-value]
+        _move(words, best_start, best_length, best_target, moved)
+        words, moved, shifts = moved, words, shifts + 1
+
+
+@kernel()
+def _fill(words: Array, reference: Array, band: Array, table: Array, row: int) -> int:
+    """The edit distance, from a table that is filled as far as this row."""
+    cost = FAR
+    for i in range(row + 1, len(words) + 1):
+        low, high, above = band[i - 1, 0], band[i - 1, 1], band[i - 1, 2]
+        word, here, cost = words[i - 1], band[i, 2], FAR
+        diagonal = table[above + band[i, 0] - 1] if low < band[i, 0] <= high else FAR
+        for j in range(band[i, 0], band[i, 1]):
+            up = table[np.uint64(above + j)] if j < high else FAR
+            cost = min(min(diagonal + (word != reference[j - 1]), up + 1), cost + 1)
+            table[np.uint64(here + j)], diagonal = cost, up
+    return cost
+
+
+@kernel(inline="always")
+def _cell(band: Array, table: Array, i: int, j: int) -> int:
+    return table[band[i, 2] + j] if i >= 0 and band[i, 0] <= j < band[i, 1] else FAR  # type: ignore[no-any-return]
+
+
+@kernel()
+def _align(
+    words: Array,
+    reference: Array,
+    band: Array,
+    table: Array,
+    wrong: Array,
+    missed: Array,
+    after: Array,
+) -> None:
+    """Which words of each side are in error, and how many words the first j of the reference use."""
+    i, j = len(words), len(reference)
+    after[0] = 0
+    while i or j:
+        cost = table[band[i, 2] + j]
+        differs = words[i - 1] != reference[j - 1]
+        if cost == _cell(band, table, i - 1, j - 1) + differs:
+            wrong[i - 1], missed[j - 1], after[j] = differs, differs, i
+            i, j = i - 1, j - 1
+        elif cost == _cell(band, table, i - 1, j) + 1:
+            wrong[i - 1] = 1
+            i -= 1
+        else:
+            missed[j - 1], after[j] = 1, i
+            j -= 1
+
+
+@kernel()
+def _move(words: Array, start: int, length: int, target: int, moved: Array) -> None:
+    """Put a block before word ``target``. A target inside the block counts from its start."""
+    landing = target - length if target > start + length else min(target, len(words) - length)
+    for i in range(len(words)):
+        if landing <= i < landing + length:
+            moved[i] = words[start + i - landing]
+        else:
+            rest = i if i < landing else i - length
+            moved[i] = words[rest if rest < start else rest + length]

@@ -1,0 +1,161 @@
+"""ROUGE-1, ROUGE-2, ROUGE-L and ROUGE-Lsum."""
+
+import abc
+import functools
+from collections.abc import Callable, Iterable
+from typing import Annotated, Any, Literal, TypeAlias
+
+import attrs
+import numpy as np
+
+import evalregistry as er
+from evalregistry_text import porter, tokenizers
+from evalregistry_text.characters import Trait
+from evalregistry_text.statistics import WordRows, ratio
+from evalregistry_text.texts import strings_of
+from evalregistry_text.tokenizers import Rules, Tokenizer
+from evalregistry_text.tokens import Tokens
+
+Measure: TypeAlias = Literal["f1", "precision", "recall"]
+MEASURES = ("precision", "recall", "f1")
+
+
+@attrs.frozen
+class _Rouge(WordRows[er.Sums]):
+    """A segment's row: its precision, recall and F against the reference with the best F."""
+
+    default_tokenizer = "none"
+
+    lowercase: bool = True
+    stem: bool = False
+    ascii_only: bool = False
+
+    @property
+    def tokenizer(self) -> Tokenizer:
+        base = super().tokenizer
+        gap = Trait.NOT_ASCII_WORD if self.ascii_only else Trait.NOT_WORD
+        return Tokenizer(Rules(gap, base.rules.alone), _by_line(base.prepare), base.trigger)
+
+    def tokens(self, batch: er.Batch) -> Tokens:
+        tokens = super().tokens(batch)
+        return batch.shared((tokens, _stem), lambda: tokens.map(_stem)) if self.stem else tokens
+
+    @abc.abstractmethod
+    def overlap(self, batch: er.Batch, tokens: Tokens) -> tuple[er.Array, int]:
+        """The units that each reference shares with its prediction, and the tokens in a unit."""
+
+    def columns(self, batch: er.Batch, tokens: Tokens, notes: dict[str, int]) -> Iterable[er.Array]:
+        shared, order = self.overlap(batch, tokens)
+        units = np.maximum(tokens.lengths - (order - 1), 1)
+        precision, recall = shared / units[tokens.layout.owners], shared / units[batch.size :]
+        f1 = ratio(2 * precision * recall, precision + recall)
+        best = tokens.layout.best(f1)
+        return precision[best], recall[best], f1[best]
+
+
+@functools.cache  # Equal tokenizers share their tokens.
+def _by_line(prepare: Callable[[str], str]) -> Callable[[str], str]:
+    return lambda text: "\n".join(map(prepare, text.split("\n")))
+
+
+@functools.lru_cache(1 << 17)
+def _stem(word: str) -> str:
+    return porter.stem(word) if len(word) > 3 else word
+
+
+@attrs.frozen
+class ShareNgrams(_Rouge):
+    order: int = 1
+
+    def overlap(self, batch: er.Batch, tokens: Tokens) -> tuple[er.Array, int]:
+        found = batch.shared((tokens, ShareNgrams), lambda: tokens.match(2, pooled=False))
+        return found.counts[:, self.order - 1], self.order
+
+
+@attrs.frozen
+class ShareSubsequence(_Rouge):
+    limit = 500_000
+
+    def overlap(self, batch: er.Batch, tokens: Tokens) -> tuple[er.Array, int]:
+        return tokens.common_lengths(), 1
+
+
+@attrs.frozen
+class ShareSentenceSubsequences(_Rouge):
+    limit = 30_000
+
+    def columns(self, batch: er.Batch, tokens: Tokens, notes: dict[str, int]) -> Iterable[er.Array]:
+        strings, layout = strings_of(batch)
+        broken = np.array(["\n" in text for text in strings])
+        broken = broken[: batch.size] | layout.reduce(np.logical_or, broken[batch.size :])
+        notes["segments without a line feed, scored as one sentence"] = int((~broken).sum())
+        return super().columns(batch, tokens, notes)
+
+    def overlap(self, batch: er.Batch, tokens: Tokens) -> tuple[er.Array, int]:
+        texts = tokenizers.prepared(batch, self.tokenizer, self.normalize, self.lowercase)
+        breaks = np.flatnonzero(texts.codes == ord("\n"))
+        if len(breaks):  # Cut the same characters by line, to count the tokens before each.
+            lines = texts._replace(offsets=np.union1d(texts.offsets, breaks))
+            breaks = tokenizers.cut(lines, self.tokenizer.rules, tokens.layout).offsets
+        return tokens.in_common(breaks).match(1, pooled=False).counts[:, 0], 1
+
+
+def mean_measure(means: er.Array, measure: Measure) -> er.Outcome:
+    details = dict(zip(MEASURES, means.tolist(), strict=False))
+    return er.Outcome(details[measure], details=details)
+
+
+_ROUGE: dict[str, Any] = {
+    "higher_is_better": True,
+    "range": (0, 1),
+    "samples": lambda each: each.units["rows"][:, MEASURES.index(each.options["measure"])],
+}
+
+
+@er.metric(**_ROUGE)
+def rouge1(
+    sums: Annotated[er.Sums, functools.partial(ShareNgrams, order=1)], *, measure: Measure = "f1"
+) -> er.Outcome:
+    """ROUGE-1: the F-score of the words that a prediction shares with its reference.
+
+    The plain mean over segments, each against its best reference. Words are runs of letters and
+    digits in any script, in lower case. measure picks precision or recall instead, and stem applies
+    Porter's English stemmer to words of four letters or more. It equals rouge-score on ASCII text,
+    and on any text with ascii_only, which drops every other letter as rouge-score does.
+
+    Lin 2004.
+    """
+    return mean_measure(sums.mean, measure)
+
+
+@er.metric(**_ROUGE)
+def rouge2(
+    sums: Annotated[er.Sums, functools.partial(ShareNgrams, order=2)], *, measure: Measure = "f1"
+) -> er.Outcome:
+    """ROUGE-2: the F-score of the word pairs that a prediction shares with its reference.
+
+    The plain mean over segments, with the words and options of rouge1. Lin 2004.
+    """
+    return mean_measure(sums.mean, measure)
+
+
+@er.metric(**_ROUGE)
+def rougeL(sums: Annotated[er.Sums, ShareSubsequence], *, measure: Measure = "f1") -> er.Outcome:
+    """ROUGE-L: the F-score of the longest common subsequence of words.
+
+    The plain mean over segments, with the words and options of rouge1. Lin 2004.
+    """
+    return mean_measure(sums.mean, measure)
+
+
+@er.metric(**_ROUGE)
+def rougeLsum(
+    sums: Annotated[er.Sums, ShareSentenceSubsequences], *, measure: Measure = "f1"
+) -> er.Outcome:
+    """Summary-level ROUGE-L, which does not depend on the order of the sentences.
+
+    A reference word counts if it is in its sentence's longest common subsequence with any predicted
+    sentence. Line feeds end sentences, so without them it equals rougeL, and a note says so. The
+    plain mean over segments, with the words and options of rouge1. Lin 2004.
+    """
+    return mean_measure(sums.mean, measure)

@@ -1,0 +1,107 @@
+"""METEOR's stages: how many words they match, and which pairs of words they may choose."""
+
+import itertools
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Set
+from typing import Any, TypeAlias
+
+from evalregistry_text.porter import stem
+
+Pair: TypeAlias = tuple[str, str]
+
+
+class Stages:
+    """Equal words match first, then equal stems, then synonyms, each stage as many as it can.
+
+    That fixes how many of each word are left after the first stage, wherever they stand. Words
+    that the later stages relate form small families, which do not affect each other.
+    """
+
+    def __init__(
+        self, prediction: list[str], reference: list[str], senses: Callable[[str], Set[str]]
+    ) -> None:
+        own, theirs = Counter(prediction), Counter(reference)
+        self.spare, self.lacking = own - theirs, theirs - own
+        having = defaultdict(list)
+        for word in self.lacking:
+            for key in (stem(word),), *senses(word):
+                having[key].append(word)
+        #: The other words that each predicted word can match.
+        self.partners: dict[str, list[str]] = {}
+        for word in self.spare:
+            if keys := having.keys() & {(stem(word),), *senses(word)}:
+                self.partners[word] = sorted({other for key in keys for other in having[key]})
+        self._family = _families(self.partners)
+        self._most = {words: self._later(words, []) for words in set(self._family.values())}
+        self.matches = len(prediction) - self.spare.total() + sum(map(sum, self._most.values()))
+
+    def misfits(self, pairs: Iterable[Pair]) -> list[set[Pair]]:
+        """Groups of these matches of unequal words that would together cost a stage a match."""
+        chosen = defaultdict(list)
+        for pair in pairs:
+            chosen[self._family[pair[0]]].append(pair)
+        return [set(own) for key, own in chosen.items() if self._later(key, own) != self._most[key]]
+
+    def _later(self, family: tuple[str, ...], fixed: list[Pair]) -> tuple[int, int]:
+        """The most matches by stem, and then by synonym, that include the fixed ones."""
+        pairs = [(word, other) for word in family for other in self.partners[word]]
+        spare = {word: self.spare[word] for word in family}
+        lacking = {other: self.lacking[other] for _, other in pairs}
+        for word, other in fixed:
+            spare[word] -= 1
+            lacking[other] -= 1
+        if min(*spare.values(), *lacking.values()) < 0:
+            return -1, -1
+        surplus: defaultdict[str, int] = defaultdict(int)
+        for sign, words in (1, spare), (-1, lacking):
+            for word, count in words.items():
+                surplus[stem(word)] += sign * count
+        stems = sum(spare.values()) - sum(max(count, 0) for count in surplus.values())
+        # What a stem has left over flows through its words to their synonyms, and so to theirs.
+        pipes: defaultdict[Any, dict[Any, int]] = defaultdict(dict)
+        for word, other in pairs:
+            source, sink = stem(word), stem(other)
+            if surplus[source] > 0 > surplus[sink]:
+                pipes[0][source,], pipes[source,][word] = surplus[source], spare[word]
+                pipes[word][other] = spare[word]
+                pipes[other][sink,], pipes[sink,][1] = lacking[other], -surplus[sink]
+        fixed_stems = sum(stem(word) == stem(other) for word, other in fixed)
+        return fixed_stems + stems, len(fixed) - fixed_stems + _greatest_flow(pipes)
+
+
+def _families(partners: dict[str, list[str]]) -> dict[str, tuple[str, ...]]:
+    """For each predicted word, those that compete with it for partners, directly or not."""
+    rivals = defaultdict(list)
+    for word, others in partners.items():
+        for other in others:
+            rivals[other].append(word)
+    families: dict[str, tuple[str, ...]] = {}
+    for first in partners:
+        if first not in families:
+            words, found = [first], {first}
+            for word in words:
+                new = {rival for other in partners[word] for rival in rivals.pop(other, ())} - found
+                words += new
+                found |= new
+            families.update(dict.fromkeys(words, tuple(words)))
+    return families
+
+
+def _greatest_flow(pipes: defaultdict[Any, dict[Any, int]]) -> int:
+    """From node 0 to node 1, by shortest augmenting paths. It uses the capacities up."""
+    total = 0
+    while True:
+        routes, queue = {0: [0]}, [0]
+        for node in queue:
+            for following, capacity in pipes[node].items():
+                if capacity and following not in routes:
+                    routes[following] = [*routes[node], following]
+                    queue.append(following)
+        if 1 not in routes:
+            return total
+        steps = list(itertools.pairwise(routes[1]))
+        flow = min(pipes[start][end] for start, end in steps)
+        total += flow
+        for start, end in steps:
+            pipes[start][end] -= flow
+            pipes[end][start] = pipes[end].get(start, 0) + flow

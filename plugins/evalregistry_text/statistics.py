@@ -1,0 +1,189 @@
+"""What the text statistics have in common: their options, checks and ways of adding up."""
+
+import abc
+import re
+from collections.abc import Callable, Iterable, Sequence, Set
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, TypeVar
+
+import attrs
+import numpy as np
+
+import evalregistry as er
+from evalregistry_text import tokenizers
+from evalregistry_text.texts import strings_of, texts_of
+from evalregistry_text.tokens import Tokens
+
+State = TypeVar("State")
+Value = TypeVar("Value")
+
+_COUNTRIES = {"cn": "zh", "jp": "ja", "kr": "ko"}
+
+
+def language_code(_: object, __: object, language: str | None) -> None:
+    if language is not None and (language in _COUNTRIES or not re.fullmatch("[a-z]{2}", language)):
+        raise ValueError(
+            f"language cannot be {language!r}. Give the two letters of the references' language, "
+            f"such as {_COUNTRIES.get(language, 'de, ja, ko or zh')}."
+        )
+
+
+@attrs.frozen
+class TextStatistic(er.Statistic[State, Value]):
+    kind = "text"
+    #: Predicted characters in one thread's task: few enough for the cache and for both cores.
+    chunk_characters: ClassVar[int] = 150_000
+    #: The most tokens in one text, where the work on a segment is more than linear.
+    limit: ClassVar[int] = 10_000_000
+
+    normalize: Literal["nfc", "none"] = "nfc"
+
+    def roles(self, available: Set[str]) -> tuple[str, ...]:
+        return er.with_weight(available, "target", "prediction")
+
+    def chunk_size(self, batch: er.Batch) -> int:
+        def mean_length() -> int:
+            sample = er.Batch({"text": batch.columns["prediction"][:: batch.size // 32 + 1]})
+            return sum(map(len, map(str, sample["text"].tolist()))) // sample.size
+
+        return self.chunk_characters // (batch.shared(TextStatistic, mean_length) + 8) + 1
+
+    def within_limit(self, batch: er.Batch, tokens: Tokens) -> Tokens:
+        if (longest := tokens.lengths.max()) <= self.limit:
+            return tokens
+        text, layout = int(tokens.lengths.argmax()), tokens.layout
+        where = (
+            batch.where("prediction", text)
+            if text < layout.size
+            else batch.where("target", layout.owners[text - layout.size])
+        )
+        raise er.InputError(
+            f"{where} has {longest:,} tokens, but this metric takes at most {self.limit:,} in one "
+            "segment. Split the text into sentences or paragraphs."
+        )
+
+
+@attrs.frozen
+class WordStatistic(TextStatistic[State, Value]):
+    """Reads words, and so must be told how to find them in a script without spaces."""
+
+    default_tokenizer: ClassVar[tokenizers.Name] = "13a"
+
+    tokenize: tokenizers.Name | None = None
+    language: str | None = attrs.field(default=None, validator=language_code)
+    lowercase: bool = False
+
+    @property
+    def chosen(self) -> tokenizers.Name | None:
+        return self.tokenize or tokenizers.BY_LANGUAGE.get(self.language)
+
+    @property
+    def tokenizer(self) -> tokenizers.Tokenizer:
+        return tokenizers.TOKENIZERS[self.chosen or self.default_tokenizer]
+
+    def tokens(self, batch: er.Batch) -> Tokens:
+        tokens = tokenizers.split(batch, self.tokenizer, self.normalize, self.lowercase)
+        return self.within_limit(batch, tokens)
+
+    def votes(self, batch: er.Batch) -> er.Array:
+        """By how many the letters of scripts without spaces outnumber the rest in the references."""
+        votes = texts_of(batch, self.normalize).votes[batch.size :]
+        return strings_of(batch)[1].reduce(np.add, votes)
+
+    @abc.abstractmethod
+    def total_votes(self, state: State) -> float: ...
+
+    def resolve(self, states: Sequence[State], options: er.Options) -> er.Options:
+        if not self.chosen and self.total_votes(states[0]) > 0:
+            raise er.InputError(
+                "The references are mostly in a script without spaces, so whole sentences would "
+                "count as words. Set language=zh or language=ja (-o language=zh), or a tokenizer: "
+                "tokenize=char suits any such script and is what WMT22 used for Japanese, and "
+                "tokenize=none suits text that is already split into words."
+            )
+        return {"tokenize": self.chosen or self.default_tokenizer}
+
+
+@attrs.frozen
+class WordRows(WordStatistic[er.Sums, Value], er.SumRows[Value]):
+    """Adds up a few numbers for each segment. The last is its references' vote."""
+
+    @abc.abstractmethod
+    def columns(self, batch: er.Batch, tokens: Tokens, notes: dict[str, int]) -> Iterable[er.Array]:
+        """The numbers, as columns or blocks of columns. It may count things in ``notes``."""
+
+    def measure(self, batch: er.Batch) -> er.Batch:
+        notes: dict[str, int] = {}
+        columns = [*self.columns(batch, self.tokens(batch), notes), self.votes(batch)]
+        return batch.derive({"rows": np.column_stack(columns)}, notes)
+
+    def total_votes(self, state: er.Sums) -> float:
+        return float(state.total[-1])
+
+
+@attrs.frozen
+class KeepRows(er.Statistic[list[er.Batch], Value]):
+    """Keeps the measured rows, for a value in which each segment depends on all the others."""
+
+    @abc.abstractmethod
+    def weigh(self, units: er.Batch) -> Callable[[er.Array], Value]:
+        """Do once what weights do not change, and give a function from weights to the value."""
+
+    def empty(self) -> list[er.Batch]:
+        return []
+
+    def summarize(self, batch: er.Batch) -> list[er.Batch]:
+        return [batch.take(slice(None))]
+
+    def merge(self, a: list[er.Batch], b: list[er.Batch]) -> list[er.Batch]:
+        a += b
+        return a
+
+    def finish(self, state: list[er.Batch]) -> Value:
+        units = er.Batch.concatenate(state)
+        return self.weigh(units)(weights_of(units))
+
+    def resampler(self, batch: er.Batch) -> er.Resampler[Value]:
+        value, weights = self.weigh(batch), weights_of(batch)
+        return lambda counts: (value(drawn * weights) for drawn in counts)
+
+
+def weights_of(units: er.Batch) -> er.Array:
+    return units["weight"] if "weight" in units else np.ones(units.size)
+
+
+class Segment(NamedTuple):
+    """The words of one prediction, and those of each of its references."""
+
+    prediction: list[str]
+    references: list[list[str]]
+
+
+@attrs.frozen
+class KeepWords(WordStatistic[list[er.Batch], Value], KeepRows[Value]):
+    def measure(self, batch: er.Batch) -> er.Batch:
+        segments = er.objects(map(Segment._make, self.tokens(batch).segments))
+        return batch.derive({"words": segments, "votes": self.votes(batch)})
+
+    def total_votes(self, state: list[er.Batch]) -> float:
+        return float(sum(units["votes"] @ weights_of(units) for units in state))
+
+
+@attrs.frozen
+class ListWords(KeepWords[list[Segment]]):
+    def roles(self, available: Set[str]) -> tuple[str, ...]:
+        return "target", "prediction"
+
+    def weigh(self, units: er.Batch) -> Callable[[er.Array], list[Segment]]:
+        return lambda counts: units["words"].repeat(counts.astype(np.intp)).tolist()  # type: ignore[no-any-return]
+
+    def finish(self, state: list[er.Batch]) -> list[Segment]:
+        return [segment for units in state for segment in units["words"]]
+
+
+#: Tokenised segments, with the options ``tokenize``, ``language``, ``lowercase`` and ``normalize``.
+Words = Annotated[list[Segment], ListWords]
+
+
+def ratio(top: Any, bottom: Any) -> er.Array:
+    """A quotient that is 0 where there is nothing to divide by."""
+    return np.asarray(top / np.where(bottom, bottom, 1) * (bottom != 0))

@@ -1,0 +1,114 @@
+"""The tokenizers, each a few rules over the traits of characters."""
+
+import functools
+from collections.abc import Callable
+from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+import evalregistry as er
+from evalregistry_text import mecab
+from evalregistry_text.characters import TRAITS, Trait
+from evalregistry_text.texts import Layout, Texts, offsets_of, strings_of, texts_of
+from evalregistry_text.tokens import Tokens
+
+Name: TypeAlias = Literal["13a", "intl", "zh", "ja-mecab", "ko-mecab", "char", "none"]
+
+
+class Rules(NamedTuple):
+    #: Separates tokens, and belongs to none.
+    gap: Trait = Trait.SPACE
+    #: Is a token of its own.
+    alone: Trait = Trait.NONE
+    #: Is a token of its own, except between digits.
+    stop: Trait = Trait.NONE
+    #: Is a token of its own after a digit.
+    dash: Trait = Trait.NONE
+    digit: Trait = Trait.DIGIT
+    #: Is a token of its own at the end of a word, or failing that at its start.
+    edge: Trait = Trait.NONE
+    #: Whether the text counts as having a space at each end.
+    padded: bool = False
+    #: Whether spaces around it are dropped first.
+    stripped: bool = False
+
+
+class Tokenizer(NamedTuple):
+    rules: Rules = Rules()
+    #: What is done first to each text that has a character with the trait ``trigger``.
+    prepare: Callable[[str], str] = str
+    trigger: Trait = Trait.NONE
+
+
+def _unescape(text: str) -> str:
+    text = text.rstrip().replace("<skipped>", "").replace("-\n", "")
+    for entity, character in ("&quot;", '"'), ("&amp;", "&"), ("&lt;", "<"), ("&gt;", ">"):
+        text = text.replace(entity, character)
+    return text
+
+
+_MTEVAL = Rules(alone=Trait.MTEVAL_MARK, stop=Trait.STOP, dash=Trait.DASH)
+
+TOKENIZERS: dict[Name, Tokenizer] = {
+    "13a": Tokenizer(_MTEVAL._replace(padded=True), _unescape, Trait.MARKUP),
+    "intl": Tokenizer(Rules(alone=Trait.SYMBOL, stop=Trait.PUNCTUATION, digit=Trait.NUMBER)),
+    "zh": Tokenizer(_MTEVAL._replace(alone=Trait.MTEVAL_MARK | Trait.CHINESE, stripped=True)),
+    "ja-mecab": Tokenizer(Rules(), functools.partial(mecab.segment, "ja"), Trait.ANY),
+    "ko-mecab": Tokenizer(Rules(), functools.partial(mecab.segment, "ko"), Trait.ANY),
+    "char": Tokenizer(Rules(alone=Trait.ANY)),
+    "none": Tokenizer(),
+}
+BY_LANGUAGE: dict[str | None, Name] = {"zh": "zh", "ja": "ja-mecab", "ko": "ko-mecab"}
+
+
+def split(batch: er.Batch, tokenizer: Tokenizer, normalize: str, lowercase: bool) -> Tokens:
+    """A batch's tokens, made once for all the metrics that want the same."""
+    key = tokenizer, normalize, lowercase
+    layout = strings_of(batch)[1]
+    return batch.shared(key, lambda: cut(prepared(batch, *key), tokenizer.rules, layout))
+
+
+def prepared(batch: er.Batch, tokenizer: Tokenizer, normalize: str, lowercase: bool) -> Texts:
+    def prepare() -> Texts:
+        texts = texts_of(batch, normalize)
+        if not lowercase:
+            return texts.rewrite(tokenizer.trigger, tokenizer.prepare)
+        texts = texts.rewrite(Trait.ODD_CASE, str.lower)
+        texts = texts.rewrite(tokenizer.trigger, lambda text: _if_changed(tokenizer, text))
+        return texts._replace(codes=texts.lowered_codes())
+
+    return batch.shared((*tokenizer[1:], normalize, lowercase), prepare)
+
+
+def _if_changed(tokenizer: Tokenizer, text: str) -> str:
+    """Lower case alone is no reason to lay the texts out again."""
+    lowered = text.lower()
+    return text if (changed := tokenizer.prepare(lowered)) == lowered else changed
+
+
+def cut(texts: Texts, rules: Rules, layout: Layout) -> Tokens:
+    from evalregistry_text.kernels import splitting
+
+    codes, offsets = texts.codes, np.zeros_like(texts.offsets)
+    if rules.alone == Trait.ANY:
+        kept, trim = np.empty_like(codes), int(Trait.SPACE) * rules.stripped
+        splitting.keep_characters(codes, texts.offsets, TRAITS, int(rules.gap), trim, kept, offsets)
+        kept = kept[: offsets[-1]]
+        return Tokens(layout, kept, offsets, lambda: [*map(chr, range(kept.max(initial=0) + 1))])
+    spans = np.empty((len(codes) + 2, 4), np.uint32)
+    splitting.split(codes, texts.offsets, TRAITS, tuple(map(int, rules)), spans, offsets)
+    spans = spans[1 : offsets[-1] + 1]
+    ids, firsts = np.empty((2, len(spans)), np.uint32)
+    table = np.zeros(2 << len(spans).bit_length(), np.uint32)
+    firsts = firsts[: splitting.number(codes, spans, table, ids, firsts)]
+    return Tokens(layout, ids, offsets, lambda: _spell(codes, spans[firsts]))
+
+
+def _spell(codes: er.Array, spans: er.Array) -> list[str]:
+    """Gather the words with a space after each, since splitting is quicker than slicing."""
+    widths = spans[:, 1] - spans[:, 0] + 1
+    offsets = offsets_of(widths)
+    sources = np.arange(offsets[-1]) + (spans[:, 0] - offsets[:-1]).repeat(widths)
+    letters = codes.take(sources, mode="clip")
+    letters[offsets[1:] - 1] = ord(" ")
+    return letters.tobytes().decode("utf-32-le", "surrogatepass").split()

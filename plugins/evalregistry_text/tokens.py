@@ -1,0 +1,137 @@
+"""Numbered tokens, and what the kernels count on them."""
+
+import functools
+import itertools
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import attrs
+import numpy as np
+
+import evalregistry as er
+from evalregistry_text.texts import Layout, lengths_of, offsets_of
+
+MOST_ORDERS = 32
+
+
+class Matches(NamedTuple):
+    #: The clipped matches of each order, in a row for each segment or reference.
+    counts: er.Array
+    #: For each token, bit n - 1 says that a credited n-gram of a reference ends there.
+    credits: er.Array
+
+
+@attrs.frozen(slots=False, eq=False)
+class Tokens:
+    """All the texts of a batch. Two tokens have the same number exactly if they are equal."""
+
+    layout: Layout
+    ids: er.Array
+    offsets: er.Array
+    #: Gives the token that each number stands for.
+    spell: Callable[[], list[str]]
+
+    @classmethod
+    def of(cls, layout: Layout, texts: list[list[str]]) -> "Tokens":
+        ids, words = _numbered(itertools.chain.from_iterable(texts))
+        return cls(layout, ids, offsets_of(lengths_of(texts)), words.copy)
+
+    @functools.cached_property
+    def lengths(self) -> er.Array:
+        return self.offsets[1:] - self.offsets[:-1]
+
+    @property
+    def predicted(self) -> er.Array:
+        """The length of each prediction."""
+        return self.lengths[: self.layout.size]
+
+    @property
+    def expected(self) -> er.Array:
+        """The length of each reference."""
+        return self.lengths[self.layout.size :]
+
+    @functools.cached_property
+    def segments(self) -> list[tuple[list[str], list[list[str]]]]:
+        words = er.objects(self.spell()).take(self.ids).tolist()
+        spans = itertools.pairwise(self.offsets.tolist())
+        return self.layout.pair([words[start:end] for start, end in spans])
+
+    def map(self, function: Callable[[str], str]) -> "Tokens":
+        ids, words = _numbered(map(function, self.spell()))
+        return Tokens(self.layout, ids.take(self.ids), self.offsets, words.copy)
+
+    def match(self, orders: int, *, pooled: bool) -> Matches:
+        """Shared n-grams: with all of a segment's references if ``pooled``, or else with each."""
+        from evalregistry_text.kernels import ngrams
+
+        layout = self.layout
+        predictions, first = (
+            (np.arange(layout.size), layout.first)
+            if pooled
+            else (layout.owners, np.arange(layout.size, layout.first[-1] + 1))
+        )
+        slots = max(1 << (2 * int(self.predicted.max())).bit_length(), ngrams.SMALLEST_TABLE)
+        together = self.predicted + layout.reduce(np.add, self.expected)
+        found = Matches(np.empty((len(predictions), orders), np.int64), np.zeros_like(self.ids))
+        ngrams.match(
+            self.ids,
+            self.offsets,
+            predictions,
+            first,
+            np.zeros(slots, np.uint64),
+            np.zeros((slots, 4), np.uint32),
+            np.empty((together.max() + 1, 4), np.uint32),
+            np.empty(layout.counts.max() + 1, np.int64),
+            *found,
+        )
+        return found
+
+    def edit_distances(self) -> er.Array:
+        from evalregistry_text.kernels.sequences import edit_distances
+
+        distances = np.empty_like(self.expected)
+        edit_distances(self.ids, self.offsets, self.layout.owners, *self._scratch(), distances)
+        return distances
+
+    def edits_with_shifts(self) -> er.Array:
+        from evalregistry_text.kernels.shifts import count_edits
+
+        edits = np.empty_like(self.expected)
+        count_edits(self.ids, self.offsets, self.layout.owners, edits)
+        return edits
+
+    def common_lengths(self) -> er.Array:
+        """The length of each reference's longest common subsequence with its prediction."""
+        from evalregistry_text.kernels.sequences import common_lengths
+
+        lengths, trace = np.empty_like(self.expected), np.empty(self.predicted.max(), np.uint64)
+        common_lengths(self.ids, self.offsets, self.layout.owners, *self._scratch(), trace, lengths)
+        return lengths
+
+    def in_common(self, breaks: er.Array) -> "Tokens":
+        """Without the reference tokens that are in no two sentences' longest common subsequence."""
+        from evalregistry_text.kernels.sequences import mark_common
+
+        # Every text starts a sentence; an empty one shares its start with the next, and has none.
+        sentences = np.union1d(self.offsets, breaks)
+        longest = int(np.diff(sentences).max(initial=0))
+        trace = np.empty(longest * (longest // 64 + 1), np.uint64)
+        kept = np.arange(len(self.ids)) < self.offsets[self.layout.size]
+        first = sentences.searchsorted(self.offsets)
+        mark_common(self.ids, sentences, first, self.layout.owners, *self._scratch(), trace, kept)
+        return Tokens(self.layout, self.ids[kept], offsets_of(kept)[self.offsets], self.spell)
+
+    def _scratch(self) -> tuple[er.Array, er.Array]:
+        masks = np.zeros(self.ids.max(initial=0) + 1, np.uint64)
+        return masks, np.empty(self.predicted.max(), np.uint8)
+
+
+def ngram_counts(lengths: er.Array, orders: int) -> er.Array:
+    """How many n-grams of each order the texts of these lengths have."""
+    return np.maximum(lengths[:, None] - np.arange(orders), 0)
+
+
+def _numbered(words: Iterable[str]) -> tuple[er.Array, list[str]]:
+    numbers: defaultdict[str, int] = defaultdict(itertools.count().__next__)
+    return np.fromiter(map(numbers.__getitem__, words), np.uint32), list(numbers)
