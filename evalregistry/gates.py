@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from evalregistry import spec
+from evalregistry.adapters.text import open_bytes
 from evalregistry.errors import InputError, UsageError, suggestion
 from evalregistry.request import Request
 from evalregistry.result import Result
@@ -87,10 +88,10 @@ class Requirements:
 
 
 def load_result(path: str | os.PathLike[str]) -> Result:
+    with open_bytes(Path(path)) as file:
+        saved = file.read()
     try:
-        return Result.from_json(Path(path).read_bytes())
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+        return Result.from_json(saved)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 

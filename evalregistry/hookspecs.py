@@ -1,7 +1,7 @@
 """The hooks through which a plugin adds metrics, adapters and reporters."""
 
 from collections.abc import Callable, Iterable
-from typing import Any, Protocol
+from typing import Any, Protocol, TextIO
 
 import pluggy
 
@@ -13,14 +13,18 @@ hookimpl = pluggy.HookimplMarker("evalregistry")
 
 
 class Reporter(Protocol):
-    """Writes a result in one format."""
+    """Writes a result in one format.
+
+    ``--output`` picks it by an optional attribute ``suffixes``, such as ``(".xml",)``, or else by
+    its name. If ``write`` has the parameter ``digits`` or ``percent``, it is given that setting.
+    """
 
     @property
     def name(self) -> str:
         """What ``--format`` calls it."""
 
-    def write(self, result: Result, file: Any) -> None:
-        """Write to an open text file."""
+    def write(self, result: Result, file: TextIO) -> None:
+        """Write to an open text file. A binary format writes to ``file.buffer``."""
 
 
 @hookspec

@@ -92,6 +92,8 @@ class Reading:
             batch = Batch(columns, batch.origins)
             size = plan.chunk_size(batch) * (_SLICED_CHUNKS if self.slicings else 1)
             for chunk in batch.chunks(size):
+                if self.settings.progress:
+                    self.settings.progress(chunk.size)
                 yield chunk, chunk.size / size
         for side in sides.values():
             side.check_used_up(start)

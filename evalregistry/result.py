@@ -1,8 +1,10 @@
 """The result of an evaluation: one schema for every family of metrics."""
 
 import importlib
+import os
 import re
 from collections.abc import Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import attrs
@@ -18,6 +20,8 @@ from evalregistry.rows import Comparison, Gate, Row, SliceValues, Spread, Table,
 if TYPE_CHECKING:
     import polars as pl
     from matplotlib.axes import Axes
+
+    from evalregistry.registry import Registry
 
 
 @attrs.frozen(repr=False)
@@ -107,9 +111,46 @@ class Result:
                     flat |= {f"{key}_low": row.interval.low, f"{key}_high": row.interval.high}
         return flat
 
-    def plot(self, metric: str, ax: "Axes | None" = None) -> "Axes":
-        """Draw a curve or a matrix, a metric's slices, or the differences between systems."""
-        return _reporter("plots").plot(self, metric, ax)  # type: ignore[no-any-return]
+    def plot(
+        self,
+        metric: str,
+        ax: "Axes | None" = None,
+        *,
+        system: str | None = None,
+        slice: Mapping[str, Any] | None = None,
+    ) -> "Axes":
+        """Draw a curve or a matrix, a metric's slices, or the differences between systems.
+
+        ``system`` and ``slice`` pick one curve or matrix; ``system`` also one system's slices.
+        """
+        return _reporter("plots").plot(self, metric, ax, system, slice)  # type: ignore[no-any-return]
+
+    def render(
+        self,
+        format: str = "table",
+        *,
+        digits: int | None = None,
+        percent: bool = False,
+        registry: "Registry | None" = None,
+    ) -> str:
+        """The result in a text format: ``table``, ``csv``, ``markdown``, ``latex``, ``html``..."""
+        return _reporter("output").render(self, format, digits, percent, registry)  # type: ignore[no-any-return]
+
+    def write(
+        self,
+        path: str | os.PathLike[str],
+        format: str | None = None,
+        *,
+        digits: int | None = None,
+        percent: bool = False,
+        registry: "Registry | None" = None,
+    ) -> None:
+        """Write a file in its extension's format. An old one stays until the new one is whole."""
+        _reporter("output").write(self, Path(path), format, digits, percent, registry)
+
+    def write_samples(self, path: str | os.PathLike[str]) -> None:
+        """Write `samples` as CSV, TSV, JSON, JSON Lines, Parquet or Arrow, by the extension."""
+        _reporter("output").write_samples(self, Path(path))
 
     def __repr__(self) -> str:
         return _reporter("terminal").text(self)  # type: ignore[no-any-return]

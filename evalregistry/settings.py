@@ -2,7 +2,7 @@
 
 import codecs
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any, Literal, TypedDict, get_type_hints
 
 import attrs
@@ -50,6 +50,8 @@ class Choices(TypedDict, total=False):
     #: ``error``, ``drop``, or ``label`` to read a file's NA and null as ordinary labels.
     missing: Missing
     encoding: str
+    #: Called with the number of rows in each chunk as it is read, as ``tqdm().update`` expects.
+    progress: Callable[[int], object] | None
 
 
 class Arguments(Roles, Choices, total=False):
@@ -69,6 +71,7 @@ class Settings:
     baseline: Any = None
     missing: Missing = "error"
     encoding: str = "utf-8"
+    progress: Any = attrs.field(default=None, eq=False)
     paired: bool = False
 
     @property

@@ -1,0 +1,93 @@
+"""What is installed: the pages of ``list``, ``describe`` and ``plugins``."""
+
+import textwrap
+from collections.abc import Sequence
+
+from evalregistry import spec
+from evalregistry.definition import Metric
+from evalregistry.errors import UsageError, suggestion
+from evalregistry.options import Option
+from evalregistry.plugin import Plugin
+from evalregistry.registry import default_registry
+from evalregistry.reporters.grid import Cell, grid_of, grouped
+from evalregistry.reporters.style import direction, printable
+from evalregistry.reporters.terminal import Line, laid_out
+
+_BETTER = {True: "higher is better", False: "lower is better", None: "none"}
+
+
+def metrics(words: Sequence[str], width: int) -> list[Line]:
+    def is_wanted(metric: Metric) -> bool:
+        text = " ".join([metric.full_name, *metric.aliases, metric.summary]).casefold()
+        return all(word.casefold() in text for word in words)
+
+    def record(metric: Metric) -> dict[str, Cell]:
+        name = Cell(metric.name, direction(metric.higher_is_better), tone="best")
+        return {"metric": name, "what it measures": Cell(metric.summary)}
+
+    found = grouped(filter(is_wanted, default_registry.metrics), lambda metric: metric.plugin)
+    if words and not found:
+        hint = suggestion(words[0], [metric.name for metric in default_registry.metrics])
+        raise UsageError(f"No metric mentions {' and '.join(map(repr, words))}. {hint}")
+    lines = laid_out((grid_of(name, list(map(record, found[name]))) for name in found), width)
+    remarks = [
+        "↑ higher is better, ↓ lower is better. For more: evalregistry describe METRIC",
+        *(_disabled(plugin) for plugin in default_registry.plugins if plugin.error),
+    ]
+    return [*lines, [], *([(remark, "dim")] for remark in remarks)]
+
+
+def description(text: str, width: int) -> list[Line]:
+    name, cutoff, _ = spec.parse(text)
+    metric = default_registry.metric(f"{name}@k" if cutoff else name)
+    facts = {
+        "aliases": ", ".join(metric.aliases),
+        "direction": _BETTER[metric.higher_is_better],
+        "range": "{:g} to {:g}".format(*metric.range),
+        "version": str(metric.version),
+    }
+    options = [
+        {"option": Cell(name, tone="best"), "default": _default(each), "takes": Cell(each.accepts)}
+        for name, each in metric.options.items()
+    ]
+    lines: list[Line] = [[(printable(metric.full_name), "bold cyan")], []]
+    lines += [[(line, "")] for line in _reflowed(metric.description, min(width, 100))]
+    lines += [[], *([(f"{fact:<11}", "dim"), (facts[fact], "")] for fact in facts if facts[fact])]
+    return [*lines, [], *laid_out([grid_of("", options)], width)] if options else lines
+
+
+def _reflowed(text: str, width: int) -> list[str]:
+    """A docstring's own line breaks stay, unless the window is too narrow for a paragraph."""
+    lines: list[str] = []
+    for paragraph in text.split("\n\n"):
+        own = paragraph.splitlines()
+        is_prose = not any(line.startswith((" ", "-")) for line in own)
+        wraps = is_prose and any(len(line) > width for line in own)
+        lines += ["", *(textwrap.wrap(paragraph, width) if wraps else own)]
+    return [printable(line) for line in lines[1:]]
+
+
+def _default(option: Option) -> Cell:
+    if option.required or option.default is None:
+        return Cell("required" if option.required else "unset", tone="faint")
+    return Cell(spec.write_value(getattr(option.default, "value", option.default)))
+
+
+def plugins(width: int) -> list[Line]:
+    records = [
+        {
+            "plugin": Cell(plugin.name, tone="best"),
+            "package": Cell(plugin.distribution or "", plugin.version or ""),
+            "status": Cell("disabled", tone="bad") if plugin.error else Cell("ok", tone="good"),
+            "metrics": Cell(str(len(plugin.metrics)), is_number=True),
+            "adapters": Cell(", ".join(each.name for each in plugin.adapters)),
+            "formats": Cell(", ".join(each.name for each in plugin.reporters)),
+        }
+        for plugin in default_registry.plugins
+    ]
+    reasons = [_disabled(plugin) for plugin in default_registry.plugins if plugin.error]
+    return [*laid_out([grid_of("", records)], width), *([(each, "red")] for each in reasons)]
+
+
+def _disabled(plugin: Plugin) -> str:
+    return printable(f"The plugin {plugin.name!r} is disabled: {plugin.error}")

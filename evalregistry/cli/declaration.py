@@ -1,0 +1,140 @@
+"""From flags, over an ``evaluation.toml``, to the arguments of `evaluate` and `compare`.
+
+A declaration has Python's names. Until the call, every role in it is a list of strings.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from evalregistry.cli import configuration
+from evalregistry.cli.configuration import OUTPUT, ROLES, Declaration
+from evalregistry.cli.systems import split_systems
+from evalregistry.composer import compare, evaluate
+from evalregistry.errors import UsageError, suggestion
+from evalregistry.result import Result
+from evalregistry.source import file_in_place_of_column
+
+
+def declared(given: Mapping[str, Any], comparing: bool) -> Declaration:
+    flags = {
+        name: list(value)
+        if isinstance(value, tuple | list)
+        else [value]
+        if name in ROLES
+        else value
+        for name, value in given.items()
+    }
+    files = [each for each in flags.get("data", []) if each.lower().endswith(".toml")]
+    if len(files) > 1:
+        raise UsageError(f"Give one .toml file, not {len(files)}.")
+    if data := [each for each in flags.pop("data", []) if each not in files]:
+        flags["data"] = data
+    saved = configuration.load(Path(files[0]), bool(data)) if files else {}
+    if comparing and "system" not in saved | flags:
+        flags = split_systems(flags)
+    roles: dict[str, list[str]] = {}
+    for role, column in _pairs(flags, "roles", "--role source=COLUMN"):
+        roles.setdefault(role, []).append(column)
+    bins = {
+        column: cuts if cuts.strip().isdecimal() else cuts.strip("[] ").rstrip(",").split(",")
+        for column, cuts in _pairs(flags, "bins", "--bins age=10 or --bins age=18,40,65")
+    }
+    options = _pairs(flags, "options", "-o positive=spam")
+    declaration = _over(saved, flags | {"roles": roles, "bins": bins})
+    if comparing:
+        declaration.setdefault("systems", {})
+    for name, value in options:
+        _set_option(declaration, name, value)
+    return declaration
+
+
+def _pairs(flags: Declaration, name: str, example: str) -> list[tuple[str, str]]:
+    pairs = []
+    for text in flags.pop(name, []):
+        key, equals, value = text.partition("=")
+        if not (key.strip() and equals):
+            raise UsageError(f"{text!r} needs a name, '=' and a value, as in {example}.")
+        pairs.append((key.strip(), value))
+    return pairs
+
+
+def _over(under: Declaration, over: Declaration) -> Declaration:
+    """Tables are merged, and anything else is replaced."""
+    return under | {
+        name: _over(under[name], value) if isinstance(under.get(name), dict) else value
+        for name, value in over.items()
+    }
+
+
+def _set_option(declaration: Declaration, name: str, value: str) -> None:
+    system, _, option = name.rpartition(":")
+    owner = declaration
+    if system:
+        systems = declaration.setdefault("systems", {})
+        if system not in systems and "system" not in declaration:
+            raise UsageError(
+                f"-o {name}: there is no system {system!r}. {suggestion(system, systems)}"
+            )
+        owner = systems.setdefault(system, {})
+    owner.setdefault("options", {})[option] = value
+
+
+def inputs_of(declaration: Declaration, arguments: Sequence[str]) -> list[str]:
+    """Every name that may be read as a file."""
+    named = [*_columns(declaration)]
+    named += [part.strip() for each in declaration.get("by", []) for part in each.split(",")]
+    if "data" in declaration:
+        named = [each for each in named if file_in_place_of_column(each)]
+    baseline = [declaration["baseline"]] if "baseline" in declaration else []
+    return [*arguments, *declaration.get("data", []), *named, *baseline]
+
+
+def _columns(declaration: Declaration) -> Iterator[str]:
+    for role in ROLES:
+        yield from declaration.get(role, [])
+    for columns in declaration.get("roles", {}).values():
+        yield from columns
+    for system in declaration.get("systems", {}).values():
+        yield from _columns(system)
+
+
+def _arguments(declaration: Declaration, has_data: bool) -> dict[str, Any]:
+    def role(values: list[str]) -> Any:
+        if len(values) == 1:
+            return values[0]
+        are_files = not has_data or all(map(file_in_place_of_column, values))
+        return [Path(each) for each in values] if are_files else values
+
+    arguments = {}
+    for name, value in declaration.items():
+        if name == "by":
+            arguments[name] = value if len(value) > 1 else value[0]
+        elif name in ROLES:
+            arguments[name] = role(value)
+        elif name == "roles":
+            arguments[name] = {each: role(columns) for each, columns in value.items()}
+        elif name == "systems":
+            arguments[name] = {each: _arguments(own, has_data) for each, own in value.items()}
+        elif name not in OUTPUT:
+            arguments[name] = value
+    return arguments
+
+
+def evaluated(declaration: Declaration, progress: Callable[[int], None] | None) -> Result:
+    arguments = _arguments(declaration, "data" in declaration)
+    if not arguments.get("metrics"):
+        raise UsageError("No metric was given. Name one with -m, from 'evalregistry list'.")
+    if files := arguments.get("data"):
+        arguments["data"] = files[0] if len(files) == 1 else [Path(each) for each in files]
+    arguments |= {"samples": bool(declaration.get("samples")), "progress": progress}
+    if "system" not in arguments and "systems" not in arguments:
+        if "test" in arguments:
+            raise UsageError("--test is for comparing systems. Use 'evalregistry compare'.")
+        return evaluate(**arguments)
+    if "system" not in arguments and len(arguments["systems"]) < 2:
+        raise UsageError(
+            "A comparison needs two or more systems. Repeat --prediction or --score, as in "
+            "--score old=p1 --score new=p2, or name a long table's column with --system."
+        )
+    return compare(**arguments)

@@ -1,0 +1,108 @@
+"""Where a command's result goes. Whatever can be refused is refused before the work."""
+
+import contextlib
+import os
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import attrs
+
+from evalregistry.cli.configuration import Declaration, files_of
+from evalregistry.cli.streams import standard_output, tell
+from evalregistry.errors import UsageError
+from evalregistry.reporters import output, terminal
+from evalregistry.reporters.decisions import gate_numbers
+from evalregistry.reporters.notes import notes
+from evalregistry.reporters.records import sample_writer
+from evalregistry.reporters.style import Style, printable
+from evalregistry.result import Result
+from evalregistry.source import STDIN
+
+_STDOUT = (STDIN, Path("/dev/stdout"))
+
+
+@attrs.frozen
+class Delivery:
+    outputs: Sequence[Path]
+    format: str | None
+    digits: int | None
+    percent: bool
+    samples: Path | None = None
+
+    @classmethod
+    def of(cls, declaration: Declaration) -> "Delivery":
+        samples = declaration.get("samples")
+        return cls(
+            [Path(each) for each in declaration.get("output", [])],
+            declaration.get("format"),
+            declaration.get("digits"),
+            declaration.get("percent", False),
+            Path(samples) if isinstance(samples, str) else None,
+        )
+
+    @property
+    def files(self) -> list[Path]:
+        return [path for path in self.outputs if path not in _STDOUT]
+
+    def check(self, inputs: Iterable[str]) -> None:
+        Style(self.digits, self.percent)
+        for path in self.files or [None]:
+            output.reporter_for(path, self.format, None)
+        if self.samples:
+            sample_writer(self.samples.suffix)
+        written = [*self.files, *filter(None, [self.samples])]
+        read = [file for name in inputs for file in files_of(name)] if written else []
+        for place, path in enumerate(written):
+            output.check_writable(path)
+            if os.path.realpath(path) in map(os.path.realpath, written[:place]):
+                raise UsageError(f"{path} would be written twice. Give each output its own file.")
+            if not output.is_stream(path):
+                _refuse_input(path, read)
+
+    def send(self, result: Result) -> None:
+        if self.samples:
+            result.write_samples(self.samples)
+            result = attrs.evolve(result, samples=None)
+        for path in self.files:
+            result.write(path, self.format, digits=self.digits, percent=self.percent)
+        if not self.files or self.files != self.outputs:
+            self._print(result, self.format)
+        elif sys.stdout and sys.stdout.isatty():
+            self._print(result, None)
+        for note in notes(result):
+            tell("note", note)
+        for path in filter(None, [self.samples, *self.files]):
+            tell("wrote", path)
+        for gate in result.gates:
+            if not gate.passed:
+                value, bound = gate_numbers(gate)
+                whose = f"{gate.system}'s" if gate.system else "the"
+                tell("failed", f"{gate.requirement}: {whose} value is {value}, the bound {bound}")
+
+    def _print(self, result: Result, format: str | None) -> None:
+        reporter, style = output.reporter_for(None, format, None), Style(self.digits, self.percent)
+        with standard_output() as file:
+            if not file.isatty():
+                file.buffer.write(output.rendered(result, reporter, style))
+            elif reporter.name == "table":
+                terminal.write_table(result, file, style)
+            else:
+                text = result.render(str(format), digits=self.digits, percent=self.percent)
+                file.write("\n".join(map(printable, text.split("\n"))))
+
+
+def _refuse_input(path: Path, read: Iterable[Path]) -> None:
+    real = Path(os.path.realpath(path))
+    for file in read:
+        with contextlib.suppress(OSError):
+            status = os.fstat(0) if file == STDIN else file.stat()
+            if real.exists() and os.path.samestat(status, real.stat()):
+                raise UsageError(
+                    f"{path} is an input, and is never replaced. Write to another file, and rename "
+                    "that afterwards if you want to."
+                )
+            if file.is_dir() and any(
+                each.is_relative_to(file.resolve()) for each in (real, path.parent.resolve())
+            ):
+                raise UsageError(f"{path} is in the input folder {file}. Write it elsewhere.")

@@ -1,0 +1,63 @@
+"""Finds the systems of a comparison among repeated ``--prediction`` and ``--score`` flags."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from evalregistry.cli.configuration import Declaration, files_of
+from evalregistry.errors import UsageError
+from evalregistry.source import Reference, file_in_place_of_column
+
+# Ways to name a system after its file, the shortest first.
+_NAMINGS: list[Callable[[Reference], str]] = [
+    lambda file: file.column or file.path.name,
+    lambda file: file.path.name,
+    lambda file: ":".join(filter(None, [file.path.name, file.column])),
+    lambda file: str(Path(*file.path.parts[-2:])),
+    lambda file: ":".join(filter(None, [str(file.path), file.column])),
+]
+
+
+def split_systems(flags: Declaration) -> Declaration:
+    """A role that is given once, without a name, is left to all systems."""
+    flags, systems = dict(flags), dict[str, Declaration]()
+    names: list[str] = []
+    for role in [name for name in flags if name in ("prediction", "score")]:
+        pairs = [_named(text) for text in flags[role]]
+        unnamed = [value for name, value in pairs if not name]
+        if len(pairs) == len(unnamed) == 1:
+            continue
+        del flags[role]
+        if names and unnamed and len(names) != len(unnamed):
+            raise UsageError(
+                "--prediction and --score are given unequally often, so they do not pair into "
+                "systems. Put the system's name before each, as in --score old=p1."
+            )
+        names = names or _names(unnamed)
+        spare = iter(names)
+        for name, value in pairs:
+            if name and name in names and unnamed:
+                raise UsageError(f"Two systems would be named {name!r}. Put NAME= before each.")
+            systems.setdefault(name or next(spare), {}).setdefault(role, []).append(value)
+    return flags | {"systems": systems}
+
+
+def _named(text: str) -> tuple[str, str]:
+    """A file's own name may hold ``=``, as ``lr=0.1/run.txt`` does."""
+    name, equals, value = text.partition("=")
+    return (name, value) if equals and not files_of(text) else ("", text)
+
+
+def _names(values: Sequence[str]) -> list[str]:
+    files = [file_in_place_of_column(value) or _unfound(value) for value in values]
+    candidates = ([naming(file) for file in files] for naming in _NAMINGS)
+    names = next((each for each in candidates if len(set(each)) == len(set(values))), list(values))
+    repeats = [names[:place].count(name) for place, name in enumerate(names)]
+    return [f"{name} ({n + 1})" if n else name for name, n in zip(names, repeats, strict=True)]
+
+
+def _unfound(value: str) -> Reference:
+    """A column, or a pattern such as ``SR/{id}.png``, which is named by its folder."""
+    path = Path(value)
+    if "{id}" not in value:
+        return Reference(Path(), value)
+    return Reference(path if path.parent == Path() else path.parent, None)

@@ -1,0 +1,20 @@
+"""What a result shows, in order."""
+
+from evalregistry.reporters import decisions, tables, values
+from evalregistry.reporters.grid import Grid
+from evalregistry.reporters.style import Style
+from evalregistry.result import Result
+
+_SECTIONS = (
+    values.summary,
+    decisions.comparisons,
+    values.spreads,
+    values.slices,
+    tables.tables,
+    tables.worst,
+    decisions.gates,
+)
+
+
+def grids(result: Result, style: Style) -> list[Grid]:
+    return [grid for section in _SECTIONS for grid in section(result, style)]

@@ -1,0 +1,85 @@
+"""How numbers and users' text are shown to people."""
+
+import math
+import re
+from typing import Annotated
+
+import attrs
+
+from evalregistry.options import Option, Within
+from evalregistry.rows import Interval, Row
+
+_DIGITS = Option("digits", Annotated[int, Within(0, 17)] | None)
+_SMALL, _HUGE = 1e-3, 1e9
+# What moves a cursor, reverses the text after it, or is invalid in XML or UTF-8.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def printable(text: object) -> str:
+    """Text with its control characters spelled out, as ``\\x1b``."""
+    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), str(text))
+
+
+def clipped(text: object, most: int = 400) -> str:
+    """Printable text without its middle if it is long: labels often differ only at the end."""
+    text = str(text)
+    return printable(text if len(text) <= most else f"{text[: most * 2 // 3]}…{text[-most // 4 :]}")
+
+
+def direction(higher_is_better: bool | None) -> str:
+    return {True: "↑", False: "↓", None: ""}[higher_is_better]
+
+
+def counted(count: int, unit: str) -> str:
+    plural = re.sub(r"(?<=[^aeiou])y$", "ie", unit) + "s"
+    return f"{count:,} {unit if count == 1 else plural}"
+
+
+def p_value(p: float) -> str:
+    return "" if math.isnan(p) else f"{p:.4f}" if p >= _SMALL else f"{p:.1e}" if p else "<1e-300"
+
+
+def _is_ratio(row: Row | None) -> bool:
+    return row is not None and row.range[0] >= -1 and row.range[1] <= 1
+
+
+@attrs.frozen
+class Style:
+    #: Decimal places. Unset: 4, or 2 in a percentage, and more for a value that needs them.
+    digits: int | None = attrs.field(
+        default=None, converter=lambda digits: _DIGITS.convert(digits, "Output")
+    )
+    percent: bool = False
+
+    def scale(self, row: Row | None) -> int:
+        return 100 if self.percent and _is_ratio(row) else 1
+
+    def label(self, row: Row) -> str:
+        return f"{row.metric} (%)" if self.scale(row) > 1 else row.metric
+
+    def number(self, value: float, row: Row | None = None, sign: str = "") -> str:
+        """A value of this row's metric, or any other number."""
+        if math.isnan(value):
+            return "undefined"
+        value *= self.scale(row)
+        digits = (2 if self.scale(row) > 1 else 4) if self.digits is None else self.digits
+        vanishes = not round(value, digits)
+        # A ratio's scale is known, so it may be rounded to nothing on request. An error's is not.
+        if _is_ratio(row):
+            is_tiny = vanishes and self.digits is None
+        else:
+            is_tiny = vanishes or (abs(value) < _SMALL and self.digits is None)
+        if value and (is_tiny or abs(value) >= _HUGE):
+            return f"{value:{sign}.{max(digits - 1, 1)}e}"
+        return f"{value:{sign if value else ''}z.{digits}f}"
+
+    def interval(self, interval: Interval | None, row: Row, sign: str = "") -> str:
+        if interval is None:
+            return ""
+        return f"[{self.number(interval.low, row, sign)}, {self.number(interval.high, row, sign)}]"
+
+    def details(self, row: Row) -> str:
+        return ", ".join(
+            f"{name} {f'{value:.0f}' if value.is_integer() else Style().number(value)}"
+            for name, value in row.details.items()
+        )
