@@ -36,7 +36,8 @@ class Accumulator:
         """Add rows, given as to `evaluate`. If that fails, the accumulator is as it was."""
         reading = Reading(self._plan, self._settings, data, roles)
         with Threads(self._threads):
-            self._absorb(gather(reading, reading.chunks(identify=True), borrowed=True))
+            chunks = reading.chunks(identify=True, partial=True)
+            self._absorb(gather(reading, chunks, borrowed=True))
 
     def merge(self, other: "Accumulator") -> "Accumulator":
         """Add the rows of another accumulator of the same metrics, which stays as it is."""

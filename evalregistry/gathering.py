@@ -115,7 +115,7 @@ def _gather_chunk(reading: Reading, borrowed: bool, item: tuple[Batch, float]) -
         if not chunk.size:
             continue
         with owner.blame:
-            if statistic.key:
+            if statistic.key in chunk:
                 gathered.held = gathered.held or [chunk.copy() if borrowed else chunk]
                 if borrowed:
                     statistic.check(chunk)

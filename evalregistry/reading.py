@@ -61,7 +61,7 @@ class Reading:
                 f"A plugin's role goes in roles={{{name!r}: ...}}."
             )
 
-    def chunks(self, identify: bool) -> Iterator[tuple[Batch, float]]:
+    def chunks(self, identify: bool, partial: bool = False) -> Iterator[tuple[Batch, float]]:
         """Each chunk, with how full it is, from 0 to 1."""
         roles, plan = self.roles, self.plan
         carried = [role for role in roles if is_carried(role) and role not in ("id", "query")]
@@ -75,6 +75,7 @@ class Reading:
             self.settings.encoding,
             self.settings.missing,
             identify or bool(apart),
+            partial,
         )
         sides: dict[str, Side] = {}
         start = 0

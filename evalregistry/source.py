@@ -33,6 +33,8 @@ class Source:
     missing: Missing = "error"
     #: Whether batches must carry ``id`` even if a join has already used it and found no repeat.
     identify: bool = False
+    #: Whether this is one update of an accumulator, so that more rows may follow.
+    partial: bool = False
 
     def type_of(self, role: str) -> ColumnType:
         return type_of(role, self.types)

@@ -30,7 +30,8 @@ class Statistic(abc.ABC, Generic[State, Value]):
     kind: ClassVar[str] = "table"
     #: The roles to read as ``"number"`` (finite float64) or ``"text"``, rather than as labels.
     types: ClassVar[Mapping[str, ColumnType]] = {}
-    #: A role whose equal values make several rows one unit. `measure` then gets all rows at once.
+    #: A role whose equal values make several rows one unit. Where the data has that role,
+    #: `measure` gets all rows at once; where it has not, each row is a unit.
     key: ClassVar[str | None] = None
 
     @abc.abstractmethod

@@ -32,7 +32,8 @@ class Summary:
     @property
     def key(self) -> str:
         """The column that tells units apart."""
-        return self.statistic.key or ("id" if "id" in (self.units or ()) else POSITION)
+        keys = filter(None, [self.statistic.key, "id"])
+        return next((key for key in keys if key in (self.units or ())), POSITION)
 
 
 class System:
@@ -51,9 +52,9 @@ class System:
         held = Batch.concatenate(gathered.held) if gathered.held else None
         for (statistic, owner), tally in zip(plan.owners.items(), gathered.tallies, strict=True):
             units = Batch.concatenate(tally.waiting) if tally.waiting else None
-            if units is not None or statistic.key:
+            if units is not None or statistic.key in (held or ()):
                 tally = Tally(notes=dict(tally.notes), choices=set(tally.choices))
-            if statistic.key and held is not None:
+            if held is not None and statistic.key in held:
                 held.shared(
                     ("constant", statistic.key), lambda: _check_constant(held, statistic.key)
                 )
