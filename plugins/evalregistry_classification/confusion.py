@@ -1,0 +1,109 @@
+"""What formulas of labels receive: each class against the rest, and how to average them."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import attrs
+import numpy as np
+
+import evalregistry as er
+from evalregistry_classification.classes import Average, Labels
+from evalregistry_classification.pairs import JointCounts
+
+
+class Outcomes(NamedTuple):
+    """True and false positives and negatives, for each of several things."""
+
+    tp: er.Array
+    fp: er.Array
+    fn: er.Array
+    tn: er.Array
+
+    @classmethod
+    def of(cls, pairs: JointCounts) -> "Outcomes":
+        """Of each class, from pairs whose two sides have the same values."""
+        target, prediction, size = (
+            pairs.target.codes,
+            pairs.prediction.codes,
+            len(pairs.target.values),
+        )
+        wrong = pairs.counts * (target != prediction)
+        tp = np.bincount(target, pairs.counts - wrong, size)
+        fp, fn = np.bincount(prediction, wrong, size), np.bincount(target, wrong, size)
+        actual, predicted = tp + fn, tp + fp
+        # Two ways to one number, so that rounded weights leave no dust where either total is 0.
+        tn = np.minimum(actual.sum() - actual - fp, predicted.sum() - predicted - fn)
+        return cls(tp, fp, fn, np.maximum(tn, 0))
+
+
+@attrs.frozen(eq=False)
+class ConfusionTable:
+    """Weighted counts. ``tp``, ``fp``, ``fn`` and ``tn`` have an entry for each thing to average.
+
+    That is the positive class (``average=binary``), all classes pooled (``micro``), each class that
+    occurs (``macro``, ``weighted``) or each kind of row (``samples``).
+    """
+
+    tp: er.Array
+    fp: er.Array
+    fn: er.Array
+    tn: er.Array
+    #: How much each entry counts in the average.
+    shares: er.Array
+    average: Average | None
+    #: Every class, whatever is averaged, and its outcomes.
+    labels: Sequence[Any]
+    classes: Outcomes
+    #: Which of the classes the entries come from.
+    chosen: er.Array
+    #: The whole matrix, or None for multilabel data.
+    pairs: JointCounts | None
+    #: The rows that are wholly right, and all rows.
+    right: float
+    total: float
+
+    def rate(self, part: er.Array, whole: er.Array, reason: str = "it is 0 / 0") -> float:
+        """The average of ``part / whole``. As in scikit-learn, 0 / 0 counts as 0 among others."""
+        if not (defined := whole > 0).any() or not (shares := self.shares.sum()):
+            raise er.Undefined(reason)
+        return float((self.shares * (part / np.where(defined, whole, 1))).sum() / shares)
+
+    @classmethod
+    def of_pairs(
+        cls, pairs: JointCounts, average: Average | None, listed: Labels | None, positive: object
+    ) -> "ConfusionTable":
+        """The listed labels come first among the values of the pairs."""
+        classes, labels = Outcomes.of(pairs), pairs.target.values
+        if average == "binary":
+            chosen = np.array([labels.index(positive)])
+        else:
+            chosen = _occurring(classes, len(listed) if listed and average else len(labels))
+        right, total = float(classes.tp.sum()), float((classes.tp + classes.fn).sum())
+        entries = _entries(classes, chosen, average)
+        return cls(*entries, average, labels, classes, chosen, pairs, right, total)
+
+    @classmethod
+    def of_indicators(
+        cls,
+        classes: Outcomes,
+        rows: Outcomes,
+        weights: er.Array,
+        average: Average | None,
+        labels: Sequence[Any],
+    ) -> "ConfusionTable":
+        chosen = _occurring(classes, len(labels))
+        entries = (*rows, weights) if average == "samples" else _entries(classes, chosen, average)
+        right, total = float((weights * (rows.fp + rows.fn == 0)).sum()), float(weights.sum())
+        return cls(*entries, average, labels, classes, chosen, None, right, total)
+
+
+def _occurring(classes: Outcomes, first: int) -> er.Array:
+    return (classes.tp + classes.fp + classes.fn)[:first].nonzero()[0]
+
+
+def _entries(
+    classes: Outcomes, chosen: er.Array, average: Average | None
+) -> tuple[er.Array, er.Array, er.Array, er.Array, er.Array]:
+    counts = np.array(classes).take(chosen, axis=1)
+    tp, fp, fn, tn = counts.sum(axis=1, keepdims=True) if average == "micro" else counts
+    return tp, fp, fn, tn, tp + fn if average == "weighted" else np.ones(len(tp))

@@ -1,0 +1,151 @@
+"""What every statistic of this plugin does with a batch: the checks that single rows allow."""
+
+from typing import Any, TypeVar
+
+import attrs
+import numpy as np
+
+import evalregistry as er
+
+Value = TypeVar("Value")
+
+_CHUNK_CELLS = 1 << 17
+_WIDE_CHUNK_CELLS = 1 << 22
+
+
+@attrs.frozen
+class LabelledStatistic(er.Statistic[Any, Value]):
+    """A base for statistics of a labelled target, whose states add with ``+``."""
+
+    ignore: er.Label | None = None
+
+    def empty(self) -> None:
+        return None
+
+    def merge(self, a: Any, b: Any) -> Any:
+        return b if a is None else a if b is None else a + b
+
+    def chunk_size(self, batch: er.Batch) -> int:
+        shapes = [getattr(column, "shape", ()) for column in batch.columns.values()]
+        width = max([shape[1] for shape in shapes if len(shape) > 1], default=1) or 1
+        # A few rows for each class, so that a chunk holds nearly all of the labels.
+        return max(_CHUNK_CELLS // width, min(4 * width, _WIDE_CHUNK_CELLS // width), 1)
+
+    def without_ignored(self, batch: er.Batch) -> tuple[er.Batch, dict[str, int]]:
+        """The rows that count, and a note on the others."""
+        if self.ignore is None or is_multilabel(batch):
+            return batch, {}
+        ignored = has_label(batch.labels("target"), self.ignore)
+        note = f"rows ignored for the target {self.ignore!r}"
+        return batch.take(np.flatnonzero(~ignored)), {note: int(np.count_nonzero(ignored))}
+
+
+def weights_of(batch: er.Batch) -> er.Array | None:
+    return batch["weight"] if "weight" in batch else None
+
+
+def shape_of(batch: er.Batch, role: str) -> tuple[int, ...]:
+    return batch.columns[role].shape  # type: ignore[union-attr]
+
+
+def is_multilabel(batch: er.Batch) -> bool:
+    return len(shape_of(batch, "target")) > 1
+
+
+def has_label(column: er.Coded, label: object) -> er.Array:
+    if label not in column.values:
+        return np.zeros(column.shape, bool)
+    return column.codes == column.values.index(label)  # type: ignore[no-any-return]
+
+
+def labels_of(batch: er.Batch, role: str) -> er.Array | er.Coded:
+    """A column with one label in each row."""
+    column = batch.columns[role]
+    if isinstance(column, np.ndarray) and column.ndim == 1 and column.dtype.kind in "bi":
+        return column  # Small updates are cheaper to encode later, together.
+    advice = "Give probabilities or other scores as score=... (--score)."
+    if len(shape := shape_of(batch, role)) > 1:
+        raise er.InputError(
+            f"{batch.where(role)} has shape {shape}, but one label a row is expected. {advice}"
+        )
+    coded = batch.labels(role)
+    if not isinstance(coded.values, range) and float in set(map(type, coded.values)):
+        fractions = np.array([isinstance(value, float) for value in coded.values])[coded.codes]
+        if fractions.any():
+            advice = "For real numbers, use a regression metric." if role == "target" else advice
+            raise batch.refuse(
+                role, fractions, f"but a label is a word or a whole number. {advice}"
+            )
+    return coded
+
+
+def indicators_of(batch: er.Batch, role: str) -> er.Array:
+    """A multilabel matrix as booleans."""
+    cells = matching_target(batch, role)
+    bits = cells.astype(bool, copy=False)
+    whole = cells.dtype.kind in "biu"
+    if np.bitwise_or.reduce(cells, axis=None) not in (0, 1) if whole else (bits != cells).any():
+        cells = batch[role]
+        advice = "Flatten a matrix of class labels; give probabilities as score=... (--score)."
+        problem = f"but a matrix of labels is multilabel, and holds only 0 and 1. {advice}"
+        raise batch.refuse(role, (cells != 0) & (cells != 1), problem)
+    return bits
+
+
+def matching_target(batch: er.Batch, role: str, cells: er.Array | None = None) -> er.Array:
+    """A role's matrix (or ``cells`` made from it), with the columns of a multilabel target."""
+    cells, expected = batch[role] if cells is None else cells, shape_of(batch, "target")
+    if len(expected) != 2 or not expected[1] or cells.shape != expected:
+        raise er.InputError(
+            f"{batch.where('target')} has shape {expected} and {batch.where(role)} has shape "
+            f"{cells.shape}. Give one label a row, or for multilabel data two matrices of one "
+            "shape, rows by labels."
+        )
+    names, wanted = batch.names(role), batch.names("target")
+    if names != wanted and sorted(names) == sorted(wanted):
+        return cells.take([names.index(name) for name in wanted], axis=1)
+    return cells
+
+
+def scores_of(batch: er.Batch) -> er.Array:
+    if (score := batch["score"]).ndim > 2 or score.shape[1:] == (0,):
+        raise er.InputError(
+            f"{batch.where('score')} has shape {score.shape}. Give one score a row, or reshape it "
+            "to rows by classes."
+        )
+    return score
+
+
+def probabilities_of(batch: er.Batch, logits: bool) -> er.Array:
+    """The scores, which must be probabilities unless they are declared to be logits."""
+    return batch.shared(("probabilities", logits), lambda: _probabilities(batch, logits))
+
+
+def _probabilities(batch: er.Batch, logits: bool) -> er.Array:
+    score = scores_of(batch)
+    if logits:
+        return softmax(score) if score.ndim > len(shape_of(batch, "target")) else sigmoid(score)
+    # As unsigned integers, floats below 0 come after those above 1: one pass finds both.
+    suspect = score.view(np.uint64).max(initial=0) > np.float64(1).view(np.uint64)
+    if suspect and (outside := (score < 0) | (score > 1)).any():
+        problem = "but a probability lies from 0 to 1. If these are logits, set logits=true."
+        raise batch.refuse("score", outside, problem)
+    return score
+
+
+def sigmoid(logits: er.Array) -> er.Array:
+    with np.errstate(over="ignore"):
+        return 1 / (1 + np.exp(-logits))  # type: ignore[no-any-return]
+
+
+def softmax(logits: er.Array) -> er.Array:
+    powers = logits - logits.max(axis=1, keepdims=True)
+    np.exp(powers, out=powers)
+    return np.divide(powers, row_sums(powers)[:, None], out=powers)  # type: ignore[no-any-return]
+
+
+def row_sums(matrix: er.Array) -> er.Array:
+    """``sum(axis=1)``, several times as fast on short rows."""
+    if matrix.dtype == bool:
+        return np.einsum("ij->i", matrix.view(np.uint8), dtype=np.int32)  # type: ignore[no-any-return]
+    return np.einsum("ij->i", matrix)  # type: ignore[no-any-return]

@@ -1,0 +1,92 @@
+"""How often each target meets each prediction, whatever the labels mean."""
+
+import functools
+from collections.abc import Iterable, Iterator, Set
+from typing import Annotated, Any
+
+import attrs
+import numpy as np
+
+import evalregistry as er
+from evalregistry_classification.inputs import LabelledStatistic, Value, labels_of, weights_of
+from evalregistry_classification.totals import Totals
+
+
+@attrs.frozen(slots=False, eq=False)
+class JointCounts:
+    """The pairs that occur: ``counts[i]`` rows have ``target[i]`` and ``prediction[i]``.
+
+    In a bootstrap replicate, some counts and totals may be 0.
+    """
+
+    target: er.Coded
+    prediction: er.Coded
+    counts: er.Array
+
+    @functools.cached_property
+    def total(self) -> float:
+        return float(self.counts.sum())
+
+    @functools.cached_property
+    def target_totals(self) -> er.Array:
+        """The count of each of ``target.values``."""
+        return np.bincount(self.target.codes, self.counts, len(self.target.values))
+
+    @functools.cached_property
+    def prediction_totals(self) -> er.Array:
+        """The count of each of ``prediction.values``."""
+        return np.bincount(self.prediction.codes, self.counts, len(self.prediction.values))
+
+    @classmethod
+    def of(cls, totals: Totals) -> "JointCounts":
+        target, prediction = totals.keys
+        return cls(target, prediction, totals.sums)
+
+
+@attrs.frozen
+class PairStatistic(LabelledStatistic[Value]):
+    """A base whose measured rows are a ``target`` and a ``prediction`` label."""
+
+    def summarize(self, batch: er.Batch) -> Any:
+        return Totals.of(_pair(batch), weights_of(batch))
+
+    def summarize_groups(self, batch: er.Batch, groups: er.Array, count: int) -> Iterable[Any]:
+        return Totals.by_group(_pair(batch), weights_of(batch), groups, count)
+
+
+@attrs.frozen
+class CountPairs(PairStatistic[JointCounts]):
+    """Counts pairs of labels, which the two sides need not share."""
+
+    def roles(self, available: Set[str]) -> tuple[str, ...]:
+        return er.with_weight(available, "target", "prediction")
+
+    def measure(self, batch: er.Batch) -> er.Batch:
+        batch, notes = self.without_ignored(batch)
+        columns = {role: labels_of(batch, role) for role in ("target", "prediction")}
+        return batch.derive(columns, notes)
+
+    def finish(self, state: Totals) -> JointCounts:
+        return JointCounts.of(state)
+
+    def resampler(self, batch: er.Batch) -> er.Resampler[JointCounts]:
+        totals = self.summarize(batch)
+        return reweighter(self.finish(totals), totals, batch)
+
+
+def reweighter(pairs: JointCounts, totals: Totals, batch: er.Batch) -> er.Resampler[JointCounts]:
+    """Replicates of the pairs that were counted, as ``totals``, from this batch."""
+    places, weights = totals.places(_pair(batch)), weights_of(batch)
+
+    def replicates(counts: er.Array) -> Iterator[JointCounts]:
+        for drawn in counts if weights is None else counts * weights:
+            yield JointCounts(pairs.target, pairs.prediction, np.bincount(places, drawn))
+
+    return replicates
+
+
+def _pair(batch: er.Batch) -> list[er.Coded]:
+    return [batch.labels("target"), batch.labels("prediction")]
+
+
+Contingency = Annotated[JointCounts, CountPairs]

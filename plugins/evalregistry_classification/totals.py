@@ -1,0 +1,129 @@
+"""Sums by key, in memory that follows the keys seen rather than their possible combinations."""
+
+import functools
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import evalregistry as er
+
+_MOST_PARTS = 16
+_SMALL_PART = 1 << 13
+
+
+class _Part(NamedTuple):
+    values: tuple[Sequence[Any], ...]  # What each key can be.
+    cells: er.Array  # Ascending, into the flattened grid of those values.
+    sums: er.Array
+
+    def keys(self) -> list[er.Coded]:
+        keys, rest = [], self.cells
+        for values in self.values[:0:-1]:
+            rest, codes = np.divmod(rest, len(values))
+            keys.append(er.Coded(codes, values))
+        return [compact(key) for key in (er.Coded(rest, self.values[0]), *keys[::-1])]
+
+
+class Totals:
+    """The combinations of ``keys`` whose sum is not 0, and their ``sums``. Two add with ``+``."""
+
+    def __init__(self, *parts: _Part) -> None:
+        self._parts = parts
+
+    @classmethod
+    def of(cls, keys: Sequence[er.Coded], weights: er.Array | None = None) -> "Totals":
+        """Add up the weights, or count the rows. The keys' codes broadcast together."""
+        return cls(_tally(keys, weights))
+
+    @classmethod
+    def by_group(
+        cls, keys: Sequence[er.Coded], weights: er.Array | None, groups: er.Array, count: int
+    ) -> Iterator["Totals"]:
+        (_, *values), cells, sums = _tally([er.Coded(groups, range(count)), *keys], weights)
+        groups, cells = np.divmod(cells, math.prod(map(len, values)))
+        ends = groups.searchsorted(np.arange(count), "right").tolist()
+        for rows in map(slice, [0, *ends], ends):
+            yield cls(_Part(tuple(values), cells[rows], sums[rows]))
+
+    def __add__(self, other: "Totals") -> "Totals":
+        first, *others = parts = self._parts + other._parts
+        # Joining only once the rest outweighs the first part keeps the total work linear.
+        waiting = sum(max(len(part.cells), _SMALL_PART) for part in others)
+        due = waiting >= max(len(first.cells), _MOST_PARTS * _SMALL_PART)
+        return Totals(_join(parts)) if due else Totals(*parts)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Totals, self._parts
+
+    @functools.cached_property
+    def _whole(self) -> _Part:
+        return _join(self._parts)
+
+    @functools.cached_property
+    def keys(self) -> list[er.Coded]:
+        return self._whole.keys()
+
+    @property
+    def sums(self) -> er.Array:
+        return self._whole.sums
+
+    def places(self, keys: Sequence[er.Coded]) -> er.Array:
+        """For the very rows that were counted, where each one's sum is."""
+        return self._whole.cells.searchsorted(_flatten(keys))
+
+
+def compact(column: er.Coded) -> er.Coded:
+    """`Coded.compact`, at a cost that does not grow with the unused values."""
+    if len(column.values) <= 4 * column.codes.size + 256:
+        return column.compact()
+    used, codes = np.unique(column.codes, return_inverse=True)
+    return er.Coded(codes, [column.values[code] for code in used.tolist()])
+
+
+def _flatten(keys: Sequence[er.Coded]) -> er.Array:
+    cells = keys[0].codes
+    for key in keys[1:]:
+        cells = np.multiply(cells, len(key.values), dtype=np.intp)
+        cells = np.add(cells, key.codes, out=cells if cells.shape == key.shape else None)
+    return cells.ravel()
+
+
+def _tally(keys: Sequence[er.Coded], weights: er.Array | None) -> _Part:
+    values = tuple([key.values for key in keys])
+    if weights is None and [len(each) for each in values] == [2, 2]:
+        sums = _two_by_two(*(key.codes.astype(bool) for key in keys))
+        return _Part(values, (cells := sums.nonzero()[0]), sums[cells])
+    return _add_up(values, _flatten(keys), None if weights is None else weights.ravel())
+
+
+def _two_by_two(first: er.Array, second: er.Array) -> er.Array:
+    """Counting bits is several times as fast as ``bincount``."""
+    a, b, both = np.count_nonzero(first), np.count_nonzero(second), np.count_nonzero(first & second)
+    return np.array([first.size - a - b + both, b - both, a - both, both], np.float64)
+
+
+def _add_up(values: tuple[Sequence[Any], ...], cells: er.Array, weights: er.Array | None) -> _Part:
+    if math.prod(map(len, values)) <= 8 * len(cells) + 1024:
+        grid = np.bincount(cells, weights)
+        cells = (grid != 0).nonzero()[0]
+        return _Part(values, cells, grid.take(cells).astype(np.float64, copy=False))
+    order = None if weights is None else cells.argsort()
+    cells = np.sort(cells) if order is None else cells.take(order)
+    starts = np.flatnonzero(np.diff(cells, prepend=-1) != 0)
+    if weights is None or order is None:
+        sums = np.diff(starts, append=len(cells)).astype(np.float64)
+    else:
+        sums = np.add.reduceat(weights.take(order), starts, dtype=np.float64)
+    return _Part(values, cells.take(starts[sums != 0]), sums[sums != 0])
+
+
+def _join(parts: Sequence[_Part]) -> _Part:
+    if len(parts) == 1:
+        return parts[0]
+    sums = np.concatenate([part.sums for part in parts])
+    if all(part.values == parts[0].values for part in parts):
+        return _add_up(parts[0].values, np.concatenate([part.cells for part in parts]), sums)
+    columns = zip(*(part.keys() for part in parts), strict=True)
+    return _tally([er.Coded.concatenate(column) for column in columns], sums)
