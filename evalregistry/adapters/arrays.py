@@ -12,6 +12,8 @@ from evalregistry.forks import import_polars
 
 Named: TypeAlias = tuple[Column, tuple[str, ...]]
 
+EXACT = 2**53  # Below this, a float holds every whole number.
+
 
 def column_names(frame: Any) -> list[Any] | None:
     """The names in a dict of columns, a frame or a structured array; None for anything else."""
@@ -106,8 +108,12 @@ def _from_list(items: list[Any], kind: ColumnType) -> Array:
     except ValueError:  # Rows of unequal lengths, which get their message later.
         return objects(items)
     # NumPy turns numbers among words into words, and rounds large integers beside a float.
-    is_lossy = array.dtype.kind in "US" or (array.dtype.kind == "f" and type(items[0]) is int)
-    return np.array(items, object) if is_lossy and kind != "number" else array
+    is_lossy = kind != "number" and (array.dtype.kind in "US" or _may_be_rounded(array))
+    return np.array(items, object) if is_lossy else array
+
+
+def _may_be_rounded(array: Array) -> bool:
+    return array.dtype == np.float64 and bool((np.abs(array) >= EXACT).any())
 
 
 def _unnest(cells: Array) -> Array:
@@ -140,7 +146,9 @@ def _from_polars(series: Any, kind: ColumnType) -> Array | Coded:
         flat = series.dtype == polars.Array and not series.has_nulls()
         return series.to_numpy() if flat else objects(series.to_list())
     if series.dtype.is_numeric() or series.dtype == polars.Boolean:
-        return (series.cast(float) if series.dtype.is_decimal() else series).to_numpy()  # type: ignore[no-any-return]
+        array: Array = (series.cast(float) if series.dtype.is_decimal() else series).to_numpy()
+        is_lossy = series.dtype.is_integer() and _may_be_rounded(array)  # Gaps make it float.
+        return objects(series.to_list()) if is_lossy else array
     if kind == "text" or series.dtype == polars.Duration:
         return objects(series.to_list())
     codes, distinct = coded_text(series.cast(polars.String))
@@ -153,7 +161,9 @@ def _from_arrow(array: Any, kind: ColumnType) -> Array | Coded:
     if "string" in str(array.type) and not array.type.num_fields:
         coded = array.dictionary_encode(null_encoding="encode")
         return Coded(coded.indices.to_numpy(), coded.dictionary.to_pylist())
-    return array.to_numpy(zero_copy_only=False)  # type: ignore[no-any-return]
+    values: Array = array.to_numpy(zero_copy_only=False)
+    is_lossy = "int" in str(array.type) and _may_be_rounded(values)
+    return objects(array.to_pylist()) if is_lossy else values
 
 
 _LIBRARIES: dict[str, Callable[[Any, ColumnType], Array | Coded]] = {

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from evalregistry.adapters.arrays import coded_text
+from evalregistry.adapters.arrays import EXACT, coded_text
 from evalregistry.adapters.selection import KEY
 from evalregistry.columns import Array, Coded, ColumnType
 from evalregistry.source import Source
@@ -12,7 +12,6 @@ MISSING_WORDS = (
     *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"),
 )
 _WITH_COMMA = r"^\s*([+−-]?\d*),(\d+([eE][+-]?\d+)?)\s*$"
-_EXACT = 2**53
 
 
 def from_text(source: Source, role: str, cells: Any, decimal_comma: bool) -> Any:
@@ -47,9 +46,7 @@ def _numbers(cells: Any, kind: ColumnType) -> Array | None:
     else:
         return None
     if kind == "label":
-        if (type is float or numbers.has_nulls()) and not (
-            numbers.cast(float).abs() < _EXACT
-        ).all():
+        if (type is float or numbers.has_nulls()) and not (numbers.cast(float).abs() < EXACT).all():
             return None
         if (cells.str.len_bytes().max() or 0) > 1 and cells.str.contains(r"^[+-]?0[0-9]").any():
             return None

@@ -51,7 +51,9 @@ def read_delimited(
         if count(head) >= _SAMPLE_LINES or len(head) > 32 * _SAMPLE_BYTES:
             break
     lines = list(itertools.islice(io.BytesIO(head), _SAMPLE_LINES))
-    if not head.strip() and not any(block.strip() for block in blocks):
+    if not any(map(bytes.strip, lines)):
+        if head.strip() or any(map(bytes.strip, blocks)):
+            raise InputError(f"{file} starts with {_SAMPLE_LINES:,} empty lines. Remove them.")
         return
     sizes = itertools.accumulate(map(len, lines))
     lines = lines[: max(32, sum(size <= _SAMPLE_BYTES for size in sizes))]

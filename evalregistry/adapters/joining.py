@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evalregistry.adapters.selection import KEY
-from evalregistry.batch import LINE, ROW, Batch
+from evalregistry.batch import LINE, ROW, Batch, Origin
 from evalregistry.columns import Coded
 from evalregistry.errors import InputError, listing
 from evalregistry.forks import import_polars
@@ -72,7 +72,7 @@ def by_id(source: Source, tables: Sequence[Table]) -> Iterator[Batch]:
 def _merged(parts: Sequence[Batch], notes: Counter[str]) -> Batch:
     """Where several have a role, it is the first one's."""
     columns: dict[str, Any] = {}
-    origins = {}
+    origins: dict[str, Origin] = {}
     for part in parts:
         for role in [role for role in part if role not in columns]:
             if not role.startswith((LINE, ROW)) and role != KEY:
@@ -116,7 +116,8 @@ def _whole(source: Source, table: Table, notes: Counter[str]) -> tuple[Batch, An
 
 def _ids(batch: Batch) -> Any:
     """As `as_id` spells them."""
-    polars, column = import_polars(), batch.columns[KEY]
+    polars = import_polars()
+    column: Any = batch.columns[KEY]
     if isinstance(column, np.ndarray) and column.ndim == 1 and column.dtype.kind in "iu":
         column = polars.Series(column)
     if isinstance(column, polars.Series):

@@ -24,6 +24,7 @@ _USUAL_NAME = re.compile(
     r"|prediction|score|prob|probability|ref|reference|hyp|hypothesis|text|sentence|src|source"
     r"|value|정답|예측|예측값|실제값|라벨|레이블)s?([ _](id|label|class))?|y|y_?hat"
 )
+_ALSO_LABELS = {"y", "gold", "source", "text", "value", "index", "reference", "sentence"}
 _MOST_ABOVE = 200  # Rows above the header.
 
 
@@ -84,7 +85,8 @@ def find_layout(source: Source, lines: list[str], file: str, is_table: bool) -> 
         fits[" "] = _fit(readings[" "], names)
     separator = max(fits, key=fits.__getitem__)
     matched, agreement = fits[separator]
-    if not matched and agreement < (1 if prefers_lines else 0.5):
+    is_ragged = agreement < (1 if prefers_lines else 0.5)
+    if not matched and (is_ragged or (is_whole(source) and _is_word_over_numbers(lines))):
         separator = _separator_of_one_column(lines, is_table)
     records = readings.get(separator) or _records(lines, separator)
     at = _named_header(records, names) if matched else _unnamed_header(records, needs_header, file)
@@ -149,6 +151,11 @@ def _separator_of_one_column(lines: list[str], is_table: bool) -> str:
     return "," if is_table and not _has_plain(_WITH_COMMA, with_commas) else "\t"
 
 
+def _is_word_over_numbers(lines: list[str]) -> bool:
+    first, *rest = (line.strip() for line in lines)
+    return "," not in first and _is_word(first) and not any(map(_is_word, rest))
+
+
 def _named_header(records: list[Record], names: Set[str]) -> int:
     width = _width(records)
     fits = [(_matched(each, names), len(each.cells) == width) for each in records[:_MOST_ABOVE]]
@@ -206,8 +213,9 @@ def _is_header(records: list[Record], strictly: bool = False) -> bool:
     ]
     if over_numbers and all(map(_is_word, over_numbers)):
         return True
-    usual = [cell for cell in first if _is_word(cell) and _USUAL_NAME.fullmatch(folded(cell))]
-    return len(usual) >= (2 if strictly else 1) or (not strictly and _is_marked(columns))
+    usual = {folded(cell) for cell in first if _is_word(cell)}
+    usual = set(filter(_USUAL_NAME.fullmatch, usual))
+    return len(usual) > 1 or (not strictly and bool(usual - _ALSO_LABELS or _is_marked(columns)))
 
 
 def _is_marked(columns: list[tuple[str, list[str]]]) -> bool:

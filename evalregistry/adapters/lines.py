@@ -42,7 +42,7 @@ def _segments(roles: list[str], blocks: Iterable[bytes], file: str) -> Iterator[
         segments = objects(text.split("\n"))
         lines = range(line, line := line + len(segments))
         chosen = {role: [0] for role in roles}
-        yield batch_of(chosen, range(1), lambda *_, column=segments: column, file, lines)  # type: ignore[misc]
+        yield batch_of(chosen, range(1), lambda *_, column=segments: column, file, lines)
     if line == 2 and "\r" in text.strip():
         raise InputError(
             f"{file} is one line with carriage returns in it. End each segment with a line feed."

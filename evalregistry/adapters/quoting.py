@@ -18,9 +18,9 @@ def whole_rows(
 
     Empty lines at the end of the file are left out.
     """
-    held = b""
+    held, content = b"", re.compile(rb"[^\s%s]" % re.escape(separator).encode())
     for block in blocks:
-        if held and not block.isspace():
+        if held and content.search(block):
             rows, held = _cut(held, separator, line, file, is_last=False)
             if rows:
                 yield rows, line, False

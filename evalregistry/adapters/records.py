@@ -11,8 +11,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from evalregistry.adapters import delimited
+from evalregistry.adapters.arrays import EXACT
 from evalregistry.adapters.frames import batch_of, from_frame, typed, used
-from evalregistry.adapters.selection import KEY, folded, names_asked, select
+from evalregistry.adapters.selection import KEY, folded, is_whole, names_asked, select
 from evalregistry.adapters.text import count, name_of, text_blocks
 from evalregistry.batch import Batch
 from evalregistry.errors import InputError
@@ -85,7 +86,9 @@ def _table(source: Source, document: Any) -> list[Any] | dict[str, list[Any]]:
         return {key: [cells.get(row) for row in rows] for key, cells in document.items()}
     key = source.roles.get(KEY, source.roles.get("id"))
     if key is None:
-        return lists or ([document] if named else list(document.values()))
+        if is_whole(source) and document and not lists:
+            raise InputError(f"{source.data} holds values by id. Pair them with id='id' (--id id).")
+        return lists or [document]
     return [
         {str(key): name, **(value if isinstance(value, dict) else {"value": value})}
         for name, value in document.items()
@@ -185,8 +188,10 @@ class _Records:
             columns[at] = frame[name]
             for name in inner:
                 columns[at] = columns[at].struct.unnest()[name]
-            # Polars would turn a list or an object into text.
+            # Polars would turn a list or an object into text, and round a vast whole number.
             if type is str and columns[at].str.contains(r"^[\[{]").any():
+                return None
+            if type is float and (columns[at].abs().max() or 0) >= EXACT:
                 return None
         return columns
 
@@ -217,9 +222,9 @@ def _type(values: list[Any]) -> Any:
     return types.pop() if len(types) == 1 and types != {dict} else None
 
 
-def _schema(polars: Any, types: dict[Field, Any]) -> dict[str, Any]:
+def _schema(polars: Any, types: dict[Field, Any]) -> Any:
     schema = {}
     for name in dict.fromkeys(field[0] for field in types):
         inner = {field[1:]: type for field, type in types.items() if field[0] == name}
         schema[name] = inner[()] if () in inner else polars.Struct(_schema(polars, inner))
-    return schema
+    return polars.Schema(schema)

@@ -13,6 +13,7 @@ from evalregistry.adapters.files import read_files
 from evalregistry.adapters.selection import NoColumn, restricted
 from evalregistry.adapters.text import rereading
 from evalregistry.batch import Batch, role_name
+from evalregistry.cleaning import clean
 from evalregistry.columns import Column
 from evalregistry.errors import InputError, UsageError, listing
 from evalregistry.labels import as_id
@@ -81,7 +82,9 @@ def load_side(role: str, given: Any, source: Source, batch: Batch) -> Side:
 def _from_file(name: str, role: str, file: Reference, source: Source, key: str | None) -> Side:
     def read(**ids: Any) -> Batch:
         side = restricted(source, {role: file.column, **ids})
-        return Batch.concatenate(list(read_files(side, file)))
+        table = Batch.concatenate(list(read_files(side, file)))
+        clean(table, source.types, source.missing)  # Here, an error can still name the line.
+        return table
 
     # The ids are under the same name as in the data, or else in the first of several columns.
     named = source.roles.get(key or "", key)

@@ -1,0 +1,83 @@
+import datetime
+import decimal
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+import evalregistry as er
+from tests.adapters.reading import TEXTS, hits, read, refused
+
+CONTAINERS = {
+    "list": list,
+    "tuple": tuple,
+    "iterator": iter,
+    "objects": er.objects,
+    "pandas": pd.Series,
+    "pandas with an index": lambda values: pd.Series(values, index=range(len(values), 0, -1)),
+    "pandas nullable": lambda values: pd.Series(values).convert_dtypes(),
+    "pandas categories": lambda values: pd.Series(values, dtype="category"),
+    "pandas frame": lambda values: pd.DataFrame({"a": values}),
+    "polars": pl.Series,
+    "arrow": pa.array,
+    "arrow chunks": lambda values: pa.chunked_array(
+        [values[:1], values[1:]], pa.array(values).type
+    ),
+    "arrow dictionary": lambda values: pa.array(values).dictionary_encode(),
+    "arrow table": lambda values: pa.table({"a": values}),
+}
+VALUES = [[2, 0, 2], [0.5, 1.5, 0.5], ["b", "007", "b"], [True, False, True]]
+
+
+@pytest.mark.parametrize("values", VALUES, ids=repr)
+@pytest.mark.parametrize("container", CONTAINERS)
+def test_every_container_gives_the_same_values(container, values):
+    assert read(target=CONTAINERS[container](values))["target"] == values
+    with refused("row 2", "is missing"):
+        read(target=CONTAINERS[container]([values[0], None, values[2]]))
+
+
+@pytest.mark.parametrize("container", [list, np.array, pd.Series, pl.Series, pa.array])
+def test_a_list_in_each_row_is_a_matrix_and_one_column_is_a_vector(container):
+    assert read(score=container([[0.2, 0.8], [0.6, 0.4]]))["score"] == [[0.2, 0.8], [0.6, 0.4]]
+    assert read(score=container([[0.2], [0.6]]))["score"] == [0.2, 0.6]
+
+
+@pytest.mark.parametrize("container", [list, pd.Series, pl.Series, pa.array])
+def test_ragged_rows_suit_text_but_not_numbers(container):
+    assert read(types=TEXTS, target=container([["a", "b"], ["c"]]))["target"] == [["a", "b"], ["c"]]
+    with refused("score", "as many as each other row"):
+        read(score=container([[0.2, 0.8], [0.6]]))
+
+
+@pytest.mark.parametrize("container", [list, pd.Series, pl.Series, pa.array])
+def test_dates_and_decimals(container):
+    assert read(id=container([datetime.date(2024, 1, 2)]))["id"] == ["2024-01-02"]
+    assert read(score=container([decimal.Decimal("0.25")]))["score"] == [0.25]
+
+
+@pytest.mark.parametrize("container", [list, pl.Series, pa.array, pd.array])
+def test_large_whole_numbers_stay_exact_beside_a_gap(container):
+    assert read(target=container([2**53 + 1, None]), missing="drop")["target"] == [2**53 + 1]
+
+
+def test_numbers_among_words_stay_numbers():
+    assert read(target=[1, "a", 1.5, True])["target"] == [1, "a", 1.5, 1]
+
+
+def test_masked_values_are_missing():
+    assert read(score=np.ma.array([1, 2], mask=[1, 0]), missing="drop")["score"] == [2]
+
+
+def test_tensors():
+    torch = pytest.importorskip("torch")
+    scores = torch.tensor([0.5, 0.25], dtype=torch.bfloat16, requires_grad=True)
+    assert read(score=scores)["score"] == read(score=list(scores))["score"] == [0.5, 0.25]
+
+
+@pytest.mark.parametrize(("values", "message"), [({1, 2}, "no order"), (1.5, "single value")])
+def test_what_is_no_column(values, message):
+    with refused("target", message):
+        er.evaluate(hits, target=values, prediction=[1, 2])

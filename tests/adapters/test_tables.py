@@ -1,0 +1,179 @@
+import io
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+import evalregistry as er
+from tests.adapters.reading import batches, hits, read, refused
+from tests.reference import DATA, needs_reference
+
+pytestmark = pytest.mark.usefixtures("any_blocks")
+
+
+@pytest.fixture
+def files(write):
+    write("gold.csv", "Id,y,w,site\n007,a,1,x\n7,b,2,x\n8,b,5,z\n")
+    write("guess.csv", "id,p\n8,b\n 007,a\n7,c\n")
+    return {"target": "gold.csv:y", "prediction": "guess.csv:p"}
+
+
+def test_files_pair_by_position_or_join_on_id(files):
+    assert read(**files)["prediction"] == ["b", "a", "c"]
+    assert read(**files, id="id") == {"target": ["a", "b", "b"], "prediction": ["a", "c", "b"]}
+    assert read(**files, id="id", identify=True)["id"] == ["007", "7", "8"]
+
+
+def test_bare_names_are_columns_of_the_first_file_that_has_them(files):
+    swapped = {"target": files["prediction"], "prediction": files["target"]}
+    for roles in (files, swapped):
+        result = er.evaluate(hits, **roles, id="id", weight="w", by="site")
+        assert [row.value for row in result.results] == [6 / 8, 1 / 3, 1]
+    with refused("weight", "no file or column 'mass'"):
+        er.evaluate(hits, **files, weight="mass")
+
+
+def test_files_values_and_data_mix(files):
+    assert er.evaluate(hits, target="gold.csv:1", prediction=["a", "b", "c"])["hits"] == 2 / 3
+    assert er.evaluate(hits, **files, weight=[1, 1, 2], id="id")["hits"] == 3 / 4
+    for data in ("gold.csv", pl.read_csv("gold.csv", infer_schema=False)):
+        assert er.evaluate(hits, data, target="y", prediction="guess.csv", id="id")["hits"] == 2 / 3
+    frame = {"target": ["b", "a", "a"], "prediction": ["-", "-", "-"]}
+    assert er.evaluate(hits, frame, prediction="guess.csv:p")["hits"] == 2 / 3
+    assert er.evaluate(hits, frame, prediction=np.array(["b", "a", "a"]))["hits"] == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("id,p\n8,b\n7,c\n", ["guess.csv lacks the id '007', which gold.csv has"]),
+        ("id,p\n8,b\n7,c\n007,a\n9,a\n", ["gold.csv lacks the id '9', which guess.csv has"]),
+        (
+            "id,p\n8,b\n7,c\n007,a\n7,a\n",
+            ["id (guess.csv, column 'id', row 4, line 5)", "repeated"],
+        ),
+        ("id,p\n8,b\n,c\n007,a\n", ["id (guess.csv, column 'id', row 2, line 3) is missing"]),
+        (
+            "id,p\n8,\n7,c\n007,a\n",
+            ["prediction (guess.csv, column 'p', row 1, line 2) is missing"],
+        ),
+        ("key,p\n8,b\n", ["guess.csv (for id) has no column 'id'"]),
+    ],
+)
+def test_a_join_names_what_does_not_fit(files, write, text, message):
+    write("guess.csv", text)
+    with refused(*message):
+        er.evaluate(hits, **files, id="id")
+
+
+def test_unequal_lengths_give_both_totals(files, write):
+    with refused("Unequal lengths: gold.csv has 3, p.txt has 1,500", "--id"):
+        read(target="gold.csv:y", prediction=write("p.txt", "a\n" * 1500))
+    with refused("gold.csv has 3, prediction has 2"):
+        read(target="gold.csv:y", prediction=["a", "b"])
+
+
+def test_several_score_columns_keep_their_names_and_order(write):
+    write("p.csv", "cat,dog\n0.2,0.8\n0.6,0.4\n")
+    scores = [Path("p.csv:dog"), Path("p.csv:cat")]
+    assert read(score=scores) == read("p.csv", score=["dog", "cat"])
+    assert read(score=scores)["score"] == [[0.8, 0.2], [0.4, 0.6]]
+    assert batches(score=scores)[0].names("score") == ("dog", "cat")
+
+
+def test_a_glob_reads_each_file_by_its_own_header(write):
+    write("my runs [old]/1.csv", "y,p\n1,2\n")
+    write("my runs [old]/2.csv", "p;y\n4;3\n")
+    write("my runs [old]/3.csv", "")
+    assert read("my runs [old]/*.csv", target="y") == {"target": [1, 3]}
+    assert read(target="my runs [old]/[1-2].csv:y") == {"target": [1, 3]}
+    write("my runs [old]/3.csv", "y,p\n,6\n")
+    with refused("3.csv, column 'y', row 1, line 2"):
+        er.evaluate(hits, "*/*.csv", target="y", prediction="p")
+    with refused("is a folder"):
+        read("my runs [old]", target="y")
+
+
+def test_brackets_are_a_part_of_the_name(write):
+    write("r1.csv", "y\n1\n")
+    with refused("no file 'r[1].csv'"):
+        read("r[1].csv", target="y")
+    assert read(write("r[1].csv", "y\n2\n"), target="y") == {"target": [2]}
+
+
+def test_a_sentence_in_place_of_a_file(write):
+    with refused("target: there is no file 'The cat sat.'", "in a list"):
+        er.evaluate(hits, target="The cat sat.", prediction="A cat sat.")
+
+
+def test_standard_input_serves_every_system_of_a_comparison(monkeypatch):
+    def pipe():
+        text = b"y,old,new\n1,1,1\n0,1,0\n"
+        monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(text)))
+
+    pipe()
+    assert er.evaluate(hits, target="-:y", prediction="-:old")["hits"] == 0.5
+    pipe()
+    result = er.compare(hits, "-", target="y", systems={"old": "old", "new": "new"})
+    assert [row.value for row in result.results] == [0.5, 1]
+
+
+def test_a_lazy_frame_streams():
+    frame = pl.LazyFrame({"target": [1, 2, 3], "prediction": [1, 0, 0]})
+    assert er.evaluate(hits, frame.slice(0, 2))["hits"] == 0.5
+
+
+class Pairs(er.Adapter):
+    name = "pairs"
+    suffixes = (".pairs",)
+
+    def read(self, source):
+        for pair in source.data.read_text().split():
+            key, value = pair.split("=")
+            yield {"id": [key], "p": [value]}
+
+
+def test_a_third_partys_format_gets_globs_columns_and_joins(files, write):
+    def source(**roles):
+        adapters = [*er.default_registry.adapters, Pairs()]
+        return er.Source(None, roles, lambda offer: list(roles), {}, adapters)
+
+    write("1.pairs", "8=b 7=c")
+    write("2.pairs", "007=a")
+    (batch,) = er.read_tables(source(target="gold.csv:y", prediction="*.pairs:p", id="id"))
+    assert batch["prediction"].tolist() == ["a", "c", "b"]
+    with pytest.raises(er.PluginError, match=r"'pairs' failed on 1\.pairs: ValueError"):
+        list(er.read_tables(source(target=write("1.pairs", "8"))))
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=150)
+@given(
+    st.lists(
+        st.sampled_from(["gold.csv", *"::*?[]0y,² \0\n\ud800", "[9-0]", "9" * 300]) | st.text("ab"),
+        max_size=6,
+    ).map("".join)
+)
+def test_any_file_and_column_gives_a_result_or_an_input_error(files, text):
+    for roles in ({"prediction": text}, {"prediction": "gold.csv:" + text}, {"id": text}):
+        try:
+            assert 0 <= er.evaluate(hits, **{**files, **roles})["hits"] <= 1
+        except (er.InputError, er.UsageError) as error:
+            assert str(error)
+
+
+@needs_reference
+@pytest.mark.parametrize(("team", "right"), [("GIST", 316), ("NLITrans", 262), ("ECNU", 268)])
+def test_semeval_submissions(team, right):
+    folder = DATA / "classification" / "semeval2018"
+    roles = {"target": f"{folder}/truth.txt:1", "prediction": f"{folder}/{team}.txt:1"}
+    assert er.evaluate(hits, **roles, id="0")["hits"] == right / 444
+
+
+@needs_reference
+def test_a_kaggle_solution_and_submission():
+    folder = DATA / "regression" / "hanoi"
+    roles = {"target": f"{folder}/solution.csv:TARGET", "prediction": folder / "rf_model.csv"}
+    assert er.evaluate("mse", **roles, id="Id")["mse"] == pytest.approx(23.56189321317811, 1e-12)
