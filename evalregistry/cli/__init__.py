@@ -2,6 +2,7 @@
 
 import os
 import traceback
+import warnings
 from collections.abc import Sequence
 
 from evalregistry.errors import Error
@@ -24,7 +25,9 @@ def _status(arguments: Sequence[str] | None) -> int:
     from evalregistry.cli.streams import tell
 
     try:
-        app(arguments, prog_name="evalregistry")
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: tell("note", message)
+            app(arguments, prog_name="evalregistry")
     except SystemExit as exit:
         return int(exit.code or 0)
     except Exception as error:  # Python's own status, 1, would pass for a failed requirement.

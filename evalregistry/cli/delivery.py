@@ -47,8 +47,8 @@ class Delivery:
 
     def check(self, inputs: Iterable[str]) -> None:
         Style(self.digits, self.percent)
-        for path in self.files or [None]:
-            output.reporter_for(path, self.format, None)
+        for named in [None, *self.files]:
+            output.reporter_for(named, self.format, None)
         if self.samples:
             sample_writer(self.samples.suffix)
         written = [*self.files, *filter(None, [self.samples])]

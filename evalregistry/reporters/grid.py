@@ -43,6 +43,11 @@ class Grid:
     def holds_numbers(self, column: int) -> bool:
         return any(row[column].is_number for row in self.rows)
 
+    def alignment(self, column: int) -> Literal["left", "right"]:
+        """Numbers stand to the right, unless marks or intervals follow them."""
+        is_followed = any(row[column].mark or row[column].aside for row in self.rows)
+        return "right" if self.holds_numbers(column) and not is_followed else "left"
+
 
 def grid_of(
     title: str, records: Sequence[Mapping[str, Cell]], footnotes: Iterable[str] = (), keys: int = 1

@@ -1,10 +1,11 @@
 """The formats that programs read: JSON, CSV, and the file of per-sample values."""
 
 import csv
+import io
 import math
 import re
 from collections.abc import Callable, Iterator
-from typing import IO, TYPE_CHECKING, Any, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
 from evalregistry.errors import UsageError, listing
 from evalregistry.forks import import_polars
@@ -124,7 +125,7 @@ def _for_spreadsheets(samples: "pl.DataFrame") -> "pl.DataFrame":
     return samples.with_columns(guarded).fill_nan(None).rename(inert)
 
 
-_SAMPLE_WRITERS: dict[str, Callable[["pl.DataFrame", IO[bytes]], object]] = {
+_SAMPLE_WRITERS: dict[str, Callable[["pl.DataFrame", io.BytesIO], object]] = {
     ".csv": lambda samples, file: _for_spreadsheets(samples).write_csv(file),
     ".tsv": lambda samples, file: _for_spreadsheets(samples).write_csv(file, separator="\t"),
     ".json": lambda samples, file: samples.write_json(file),
@@ -134,7 +135,7 @@ _SAMPLE_WRITERS: dict[str, Callable[["pl.DataFrame", IO[bytes]], object]] = {
 }
 
 
-def sample_writer(suffix: str) -> Callable[["pl.DataFrame", IO[bytes]], object]:
+def sample_writer(suffix: str) -> Callable[["pl.DataFrame", io.BytesIO], object]:
     if suffix.lower() not in _SAMPLE_WRITERS:
         raise UsageError(
             f"Samples cannot be written as {suffix!r}. End the name in {listing(_SAMPLE_WRITERS)}."

@@ -43,12 +43,14 @@ def _is_ratio(row: Row | None) -> bool:
     return row is not None and row.range[0] >= -1 and row.range[1] <= 1
 
 
+def _digits(given: object) -> int | None:
+    return _DIGITS.convert(given, "Output")  # type: ignore[no-any-return]
+
+
 @attrs.frozen
 class Style:
     #: Decimal places. Unset: 4, or 2 in a percentage, and more for a value that needs them.
-    digits: int | None = attrs.field(
-        default=None, converter=lambda digits: _DIGITS.convert(digits, "Output")
-    )
+    digits: int | None = attrs.field(default=None, converter=_digits)
     percent: bool = False
 
     def scale(self, row: Row | None) -> int:

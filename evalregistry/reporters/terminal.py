@@ -68,7 +68,7 @@ def _length(line: Line) -> int:
 def _column(grid: Grid, place: int, room: int) -> list[list[Line]]:
     """The lines of the header and of each cell, all of one width. Only long text wraps."""
     head, cells = grid.header[place], [row[place] for row in grid.rows]
-    is_numeric = grid.holds_numbers(place)
+    is_numeric, side = grid.holds_numbers(place), grid.alignment(place)
     digits = max((cell_len(cell.text) for cell in cells), default=0)
     marks = max((len(cell.mark) for cell in cells), default=0)
     asides = max((cell_len(cell.aside) for cell in cells), default=0)
@@ -88,7 +88,7 @@ def _column(grid: Grid, place: int, room: int) -> list[list[Line]]:
     column += [lines_of(cell, _STYLES[cell.tone], is_numeric) for cell in cells]
     width = max(_length(line) for lines in column for line in lines)
     for line in itertools.chain(*column):
-        at = 0 if is_numeric and not asides else len(line)
+        at = 0 if side == "right" else len(line)
         line.insert(at, (" " * (width - _length(line)), ""))
     return column
 
