@@ -4,14 +4,30 @@ from collections.abc import Callable
 from typing import Any
 
 import evalregistry as er
-from evalregistry_classification import agreement_metrics, rate_metrics
+from evalregistry_classification import (
+    agreement_metrics,
+    curve_metrics,
+    probability_metrics,
+    rate_metrics,
+)
 from evalregistry_classification.confusion import ConfusionTable
 from evalregistry_classification.counting import Confusion, WholeConfusion
+from evalregistry_classification.curves import Curves
 from evalregistry_classification.pairs import Contingency, JointCounts
+from evalregistry_classification.ranking import Ranked
 
-__all__ = ["Confusion", "ConfusionTable", "Contingency", "JointCounts", "WholeConfusion"]
+__all__ = [
+    "Confusion",
+    "ConfusionTable",
+    "Contingency",
+    "Curves",
+    "JointCounts",
+    "Ranked",
+    "WholeConfusion",
+]
 
 
 @er.hookimpl
 def evalregistry_metrics() -> list[Callable[..., Any]]:
-    return [*agreement_metrics.METRICS, *rate_metrics.METRICS]
+    topics = agreement_metrics, rate_metrics, curve_metrics, probability_metrics
+    return [metric for topic in topics for metric in topic.METRICS]

@@ -48,11 +48,16 @@ class Totals:
             yield cls(_Part(tuple(values), cells[rows], sums[rows]))
 
     def __add__(self, other: "Totals") -> "Totals":
-        first, *others = parts = self._parts + other._parts
+        if not (parts := self._parts + other._parts):
+            return self
+        first, *others = parts
         # Joining only once the rest outweighs the first part keeps the total work linear.
         waiting = sum(max(len(part.cells), _SMALL_PART) for part in others)
         due = waiting >= max(len(first.cells), _MOST_PARTS * _SMALL_PART)
         return Totals(_join(parts)) if due else Totals(*parts)
+
+    def __bool__(self) -> bool:
+        return bool(self._parts)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Totals, self._parts
@@ -78,8 +83,16 @@ def compact(column: er.Coded) -> er.Coded:
     """`Coded.compact`, at a cost that does not grow with the unused values."""
     if len(column.values) <= 4 * column.codes.size + 256:
         return column.compact()
-    used, codes = np.unique(column.codes, return_inverse=True)
-    return er.Coded(codes, [column.values[code] for code in used.tolist()])
+    kept, codes = np.unique(column.codes, return_inverse=True)
+    return er.Coded(codes, [column.values[code] for code in kept.tolist()])
+
+
+def used(column: er.Coded) -> Sequence[Any]:
+    """The values that occur."""
+    if len(column.values) == 2:
+        ones = np.count_nonzero(column.codes)
+        return column.values[int(ones == column.codes.size) : 2 if ones else 1]
+    return compact(column).values
 
 
 def _flatten(keys: Sequence[er.Coded]) -> er.Array:

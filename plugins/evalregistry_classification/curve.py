@@ -1,0 +1,190 @@
+"""One class against others at every threshold, exactly, from the two sides' sorted scores."""
+
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple, TypeVar
+
+import attrs
+import numpy as np
+
+import evalregistry as er
+
+Item = TypeVar("Item")
+Output = TypeVar("Output")
+
+_BLOCK = 1 << 16  # Positives at a time, so that temporaries stay small.
+_WORTH_A_THREAD = 1 << 15
+
+
+def spread(function: Callable[[Item], Output], items: Iterable[Item], cells: int) -> list[Output]:
+    """Map on the pool, if each item has enough cells to pay for the hand-over."""
+    return list((er.parallel_map if cells >= _WORTH_A_THREAD else map)(function, items))
+
+
+class Side(NamedTuple):
+    """The scores of the positive or of the negative rows, ascending."""
+
+    scores: er.Array
+    #: The weight from each place to the end, then 0. None if each row weighs 1.
+    tail: er.Array | None = None
+
+    @classmethod
+    def weighted(cls, scores: er.Array, weights: er.Array) -> "Side":
+        tail = np.zeros(len(scores) + 1, weights.dtype)
+        np.cumsum(weights[::-1], out=tail[-2::-1])
+        return cls(scores, tail)
+
+    @property
+    def total(self) -> float:
+        return float(len(self.scores) if self.tail is None else self.tail[0])
+
+    def weight_from(self, places: er.Array) -> er.Array:
+        if self.tail is None:
+            return np.subtract(len(self.scores), places, dtype=np.float64)  # type: ignore[no-any-return]
+        return self.tail.take(places).astype(np.float64, copy=False)
+
+
+class _Places(NamedTuple):
+    """Where some distinct scores of the positives stand on both sides."""
+
+    thresholds: er.Array
+    bounds: er.Array  # Among the positives: where each starts, and where the last ends.
+    left: er.Array  # Among the negatives: where its equals start and end.
+    right: er.Array
+
+
+@attrs.frozen(eq=False)
+class Steps:
+    """The counts at some scores of positive rows, ascending: only there does recall change."""
+
+    thresholds: er.Array
+    #: The weight of the positives and negatives at or above each threshold.
+    tp: er.Array
+    fp: er.Array
+    #: And strictly above it.
+    tp_above: er.Array
+    fp_above: er.Array
+
+    @property
+    def gain(self) -> er.Array:
+        """The weight of the positives at each threshold. In a replicate, it may be 0."""
+        return self.tp - self.tp_above  # type: ignore[no-any-return]
+
+
+def precision(tp: er.Array, fp: er.Array) -> er.Array:
+    """1 where nothing is predicted positive, which is where the curve starts."""
+    predicted = tp + fp
+    if predicted[-1]:  # It is the smallest.
+        return np.divide(tp, predicted, out=predicted)  # type: ignore[no-any-return]
+    return np.divide(tp, predicted, out=np.ones(len(tp)), where=predicted > 0)  # type: ignore[no-any-return]
+
+
+@attrs.frozen(eq=False)
+class Curve:
+    positives: Side
+    negatives: Side
+    #: Kept where the same scores are reweighted many times.
+    places: Sequence[_Places] | None = None
+
+    def map(self, function: Callable[[Steps], Output]) -> list[Output]:
+        """Apply a function to all the steps, a block at a time."""
+        if not self.positives.total:
+            raise er.Undefined("the target has no positive rows")
+        if self.places is not None:
+            return [function(self._steps(places)) for places in self.places]
+        size = len(self.positives.scores)
+        return spread(lambda rows: function(self._steps(self._locate(rows))), self._blocks(), size)
+
+    def integrate(self, height: Callable[[Steps], er.Array]) -> float:
+        """The area under a height, against recall."""
+        areas = self.map(lambda steps: float(np.einsum("i,i", steps.gain, height(steps))))
+        return sum(areas) / self.positives.total
+
+    def located(self) -> "Curve":
+        return attrs.evolve(self, places=list(map(self._locate, self._blocks())))
+
+    def _blocks(self) -> Iterator[slice]:
+        scores = self.positives.scores
+        starts = dict.fromkeys(scores.searchsorted(scores[::_BLOCK]).tolist())  # Ties stay whole.
+        return itertools.starmap(slice, itertools.pairwise([*starts, len(scores)]))
+
+    def _locate(self, rows: slice) -> _Places:
+        scores, others = self.positives.scores[rows], self.negatives.scores
+        bounds = _bounds(scores)
+        thresholds = scores if len(bounds) > len(scores) else scores.take(bounds[:-1])
+        left = right = count_below(others, thresholds)
+        if len(others) and len(
+            tied := np.flatnonzero(others.take(left, mode="clip") == thresholds)
+        ):
+            right = left.copy()
+            right[tied] = count_below(others, np.nextafter(thresholds[tied], np.inf))
+        return _Places(thresholds, bounds + rows.start, left, right)
+
+    def _steps(self, places: _Places) -> Steps:
+        tp, fp = self.positives.weight_from(places.bounds), self.negatives.weight_from(places.left)
+        above = fp if places.right is places.left else self.negatives.weight_from(places.right)
+        return Steps(places.thresholds, tp[:-1], fp, tp[1:], above)
+
+    def points(self) -> tuple[er.Array, er.Array, er.Array]:
+        """Infinity and then each distinct score, descending, with the tp and fp at or above it."""
+        merged = np.concatenate([self.positives.scores, self.negatives.scores, [np.inf]])
+        merged.sort()
+        thresholds = merged[np.append(True, merged[1:] != merged[:-1])]
+        del merged
+        tp, fp = np.empty(len(thresholds)), np.empty(len(thresholds))
+
+        def fill(start: int) -> None:
+            rows = slice(start, start + _BLOCK)
+            for counts, side in ((tp, self.positives), (fp, self.negatives)):
+                counts[rows] = side.weight_from(count_below(side.scores, thresholds[rows]))
+
+        spread(fill, range(0, len(thresholds), _BLOCK), len(thresholds))
+        return thresholds[::-1], tp[::-1], fp[::-1]
+
+
+def _bounds(ascending: er.Array) -> er.Array:
+    changes = np.ones(len(ascending) + 1, bool)
+    np.not_equal(ascending[1:], ascending[:-1], out=changes[1:-1])
+    return changes.nonzero()[0]
+
+
+def count_below(scores: er.Array, thresholds: er.Array) -> er.Array:
+    """``searchsorted`` of ascending thresholds."""
+    low, high = scores.searchsorted(thresholds[[0, -1]]).tolist()
+    if not len(thresholds) // 8 < high - low < 8 * len(thresholds):
+        return scores[low:high].searchsorted(thresholds) + low
+    # A stable sort merges two runs in linear time, where a search takes many steps for each.
+    order = np.concatenate([thresholds, scores[low:high]]).argsort(kind="stable")
+    return np.flatnonzero(order < len(thresholds)) - np.arange(-low, len(thresholds) - low)
+
+
+def sort_with(scores: er.Array, payload: er.Array) -> er.Array:
+    """Sort the scores in place, and give the payload in their new order.
+
+    NumPy sorts values many times faster than it finds their order, so each row's number rides in
+    the lowest bits of its score. The few scores that agree in all other bits are put right after.
+    """
+    low = (1 << len(scores).bit_length()) - 1
+    keys = np.empty(len(scores), np.int64)
+    blocks = [slice(start, start + _BLOCK) for start in range(0, len(scores), _BLOCK)]
+    for rows in blocks:
+        bits = scores[rows].view(np.int64)
+        ordered = bits ^ (bits >> 63 & np.iinfo(np.int64).max)  # Negative floats count backwards.
+        keys[rows] = ordered & ~low | np.arange(rows.start, rows.start + len(bits))
+    keys.sort()
+    close = np.zeros(len(scores) + 1, bool)
+    for rows in blocks:
+        window = keys[rows.start : rows.stop + 1]
+        close[rows.start + 1 :][: len(window) - 1] = (window[1:] ^ window[:-1]).view(
+            np.uint64
+        ) <= low
+    keys &= low
+    if close.any() and (scores.view(np.int64) & low).any():
+        doubtful = np.flatnonzero(close[1:] | close[:-1])
+        rows_in_doubt = keys[doubtful]
+        keys[doubtful] = rows_in_doubt[scores[rows_in_doubt].argsort(kind="stable")]
+    scores.sort()
+    moved = keys.view(payload.dtype)  # Each block of the order makes way for its payload.
+    for rows in blocks:
+        moved[rows] = payload.take(keys[rows])
+    return moved

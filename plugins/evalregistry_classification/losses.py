@@ -1,0 +1,211 @@
+"""Means of a value that each row gets from its target's score, in constant memory.
+
+A plain score matrix follows the sorted labels, which one batch may not all hold. So a row is
+scored for each column that its target could still turn out to have, and `finish` picks.
+"""
+
+import abc
+import math
+from collections.abc import Iterator
+from typing import Annotated, Any, NamedTuple
+
+import attrs
+import numpy as np
+
+import evalregistry as er
+from evalregistry_classification import inputs, scores
+from evalregistry_classification.classes import Columns, Labels, in_order
+from evalregistry_classification.scores import Scored, ScoreStatistic
+from evalregistry_classification.totals import Totals, compact
+
+#: Beyond so many unnamed columns, labels must be listed or be the columns' numbers.
+MOST_OPEN_COLUMNS = 2048
+
+
+class Mean(NamedTuple):
+    value: float
+    #: The rows whose value was clipped.
+    clipped: int = 0
+
+
+@attrs.frozen(eq=False)
+class _Sum:
+    settled: float = 0.0
+    #: By label and the column that it may have.
+    open: Totals = attrs.field(factory=Totals)
+
+    def __add__(self, other: "_Sum") -> "_Sum":
+        return _Sum(self.settled + other.settled, self.open + other.open)
+
+    def given(self, labels: Labels | None) -> float:
+        if not self.open or not len(self.open.sums):
+            return self.settled
+        target, column = self.open.keys
+        came_true = scores.columns_of(target, labels or ()) == np.asarray(column)
+        return self.settled + float(self.open.sums[came_true].sum())
+
+
+@attrs.frozen
+class RowValues(ScoreStatistic[Mean]):
+    """Its measured ``score`` is each row's value, or the matrix while the columns are open."""
+
+    labels: Labels | None = None
+    positive: er.Label | None = None
+
+    @abc.abstractmethod
+    def of_binary(self, batch: er.Batch, is_positive: er.Array) -> er.Array:
+        """The value of each score that stands alone."""
+
+    @abc.abstractmethod
+    def of_classes(self, matrix: er.Array, columns: er.Array) -> er.Array:
+        """Each row's value if its target had each of these columns."""
+
+    def matrix(self, batch: er.Batch, notes: dict[str, int]) -> er.Array:
+        return scores.checked_probabilities(batch, self.logits, notes)
+
+    def clipped(self, values: er.Array) -> er.Array | None:
+        return None
+
+    def read(self, batch: er.Batch, notes: dict[str, int]) -> dict[str, Any]:
+        if inputs.is_multilabel(batch):
+            cells = self.of_binary(batch, inputs.indicators_of(batch, "target"))
+            notes["labels clipped"] = int(np.count_nonzero(self.clipped(cells)))  # type: ignore[arg-type]
+            return {"score": inputs.row_sums(cells) / cells.shape[1]}
+        target, columns = batch.labels("target"), Columns.of(batch, "score")
+        if columns.width == 1:
+            positive = 1 if self.positive is None else self.positive  # `resolve` checks that.
+            return {"score": self.of_binary(batch, inputs.has_label(target, positive))}
+        matrix = self.matrix(batch, notes)
+        if self.labels is None and not columns.names and columns.width <= MOST_OPEN_COLUMNS:
+            return {"score": matrix}
+        return {"score": self.of_classes(matrix, self._places(compact(target), columns))[:, 0]}
+
+    def _places(self, target: er.Coded, columns: Columns) -> er.Array:
+        """Each row's column. `resolve` refuses a label that has none."""
+        if self.labels is not None:
+            columns.check_labels(self.labels)
+            return scores.columns_of(target, self.labels)[:, None]
+        numbered = columns.are_numbered_by(set(target.values))
+        if not (numbered or columns.names):
+            raise er.InputError(
+                f"With more than {MOST_OPEN_COLUMNS:,} score columns, the target must be a column's "
+                f"number, from 0 to {columns.width - 1:,}. Or list the classes with labels=[...]."
+            )
+        places = [
+            (label if numbered else -1) if (place := columns.named(label)) is None else place
+            for label in target.values
+        ]
+        return np.array(places).take(target.codes)[:, None]
+
+    def add_up(self, units: er.Batch) -> tuple[float, _Sum, _Sum]:
+        values, weights, keys = units["score"], inputs.weights_of(units), []
+        if values.ndim == 2:
+            target, width = compact(units.labels("target")), values.shape[1]
+            lowest = scores.columns_of(target, in_order(target.values)[:width])
+            columns = lowest[:, None] + np.arange(max(width - len(target.values), 0) + 1)
+            values = self.of_classes(values, columns)
+            if columns.shape[1] > 1:
+                keys = [target[:, None], er.Coded(columns, range(width))]
+
+        def total(cells: er.Array | None) -> _Sum:
+            if cells is None:
+                return _Sum()
+            return _Sum(open=Totals.of(keys, cells)) if keys else _Sum(float(cells.sum()))
+
+        clipped = total(self.clipped(values))
+        if weights is None:
+            return units.size, total(values), clipped
+        return float(weights.sum()), total((values.T * weights).T), clipped
+
+    def finish(self, state: Scored) -> Mean:
+        weight, total, clipped = state.sums
+        rows = 0 if state.multilabel else round(clipped.given(self.labels))
+        return Mean(total.given(self.labels) / weight, rows)
+
+    def values(self, units: er.Batch) -> er.Array:
+        """Each measured row's value, once the options are resolved."""
+        if (score := units["score"]).ndim == 1:
+            return score
+        columns = scores.columns_of(units.labels("target"), self.labels or ())
+        return self.of_classes(score, columns[:, None])[:, 0]
+
+    def resampler(self, batch: er.Batch) -> er.Resampler[Mean]:
+        weights = batch["weight"] if "weight" in batch else np.ones(batch.size)
+        rows = np.column_stack([self.values(batch) * weights, weights])
+
+        def replicates(counts: er.Array) -> Iterator[Mean]:
+            with np.errstate(invalid="ignore"):  # An infinite mean gets no interval anyway.
+                totals = counts.astype(np.float64) @ rows
+            return map(Mean, (totals[:, 0] / totals[:, 1]).tolist())
+
+        return replicates
+
+
+def _pick(matrix: er.Array, columns: er.Array) -> er.Array:
+    return matrix[np.arange(len(matrix))[:, None], columns]  # type: ignore[no-any-return]
+
+
+@attrs.frozen
+class LogLosses(RowValues):
+    clip: Annotated[float, er.Within(0, 0.25)] = math.ulp(1.0)
+
+    def of_binary(self, batch: er.Batch, is_positive: er.Array) -> er.Array:
+        if self.logits:  # 1 - sigmoid(x) would lose the digits that sigmoid(-x) keeps.
+            logits = scores.in_target_order(batch, inputs.scores_of(batch))
+            return self._loss(inputs.sigmoid(logits * (2.0 * is_positive - 1)))
+        signed = ~is_positive - scores.checked_probabilities(batch, False, {})
+        return self._loss(np.abs(signed, out=signed))
+
+    def of_classes(self, matrix: er.Array, columns: er.Array) -> er.Array:
+        return self._loss(_pick(matrix, columns))
+
+    def _loss(self, probabilities: er.Array) -> er.Array:
+        loss = probabilities.clip(self.clip, 1 - self.clip, out=probabilities)
+        with np.errstate(divide="ignore"):
+            return np.subtract(0, np.log(loss, out=loss), out=loss)  # type: ignore[no-any-return]
+
+    def clipped(self, values: er.Array) -> er.Array | None:
+        return values >= self._loss(np.zeros(1)) if self.clip else None
+
+
+@attrs.frozen
+class SquaredErrors(RowValues):
+    def of_binary(self, batch: er.Batch, is_positive: er.Array) -> er.Array:
+        errors = scores.checked_probabilities(batch, self.logits, {}) - is_positive
+        return np.square(errors, out=errors)  # type: ignore[no-any-return]
+
+    def of_classes(self, matrix: er.Array, columns: er.Array) -> er.Array:
+        own = _pick(matrix, columns)
+        others = np.maximum(np.einsum("ij,ij->i", matrix, matrix)[:, None] - own * own, 0)
+        return (others + (1 - own) ** 2) / (2 if matrix.shape[1] == 2 else 1)  # type: ignore[no-any-return]
+
+
+@attrs.frozen
+class TopHits(RowValues):
+    k: Annotated[int, er.Within(1)] = 2
+
+    def of_binary(self, batch: er.Batch, is_positive: er.Array) -> er.Array:
+        raise er.InputError(
+            "It ranks the classes of each row, so it needs one label a row and a score column for "
+            "each class. Otherwise use accuracy."
+        )
+
+    def matrix(self, batch: er.Batch, notes: dict[str, int]) -> er.Array:
+        return inputs.scores_of(batch)
+
+    def of_classes(self, matrix: er.Array, columns: er.Array) -> er.Array:
+        own, width = _pick(matrix, columns), matrix.shape[1]
+        if (k := self.k) >= width:
+            return np.ones(own.shape)
+        if columns.shape[1] == 1:
+            hits = inputs.row_sums(matrix >= own)[:, None] <= k
+            tied = ~hits & (inputs.row_sums(matrix > own)[:, None] < k)
+        else:
+            ordered = np.partition(matrix, width - k, axis=1)[:, width - k, None]
+            hits, tied = own > ordered, own == ordered
+        if len(rows := np.flatnonzero(tied.any(axis=1))):  # Of equal scores, the later column wins.
+            order = matrix[rows].argsort(axis=1, kind="stable")
+            top = np.zeros(order.shape, bool)
+            np.put_along_axis(top, order[:, -k:], True, axis=1)
+            hits[rows] = _pick(top, columns[rows])
+        return hits.astype(np.float64)  # type: ignore[no-any-return]

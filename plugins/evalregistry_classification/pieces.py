@@ -1,0 +1,132 @@
+"""From kept or binned rows to the two sorted sides of a curve."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import evalregistry as er
+from evalregistry_classification.curve import Curve, Side, sort_with, spread
+from evalregistry_classification.curves import Contest
+from evalregistry_classification.scores import columns_of
+from evalregistry_classification.totals import Totals
+
+_TILE_CELLS = 1 << 16
+
+
+class Rows(NamedTuple):
+    """Some kept rows. The payload is their weights, or their numbers."""
+
+    target: Any
+    score: er.Array
+    payload: er.Array | None
+
+
+class Piece(NamedTuple):
+    """Some of one curve's scores, and which are positive and negative."""
+
+    masks: tuple[er.Array, er.Array]
+    score: er.Array
+    payload: er.Array | None
+
+
+def _masks(truth: er.Array, column: Any, against: int | None) -> tuple[er.Array, er.Array]:
+    positive = truth == column
+    return positive, ~positive if against is None else truth == against
+
+
+class Kept:
+    """Every row's scores."""
+
+    def __init__(self, parts: Sequence[Rows], labels: Sequence[Any]) -> None:
+        # The target becomes its column, or stays the multilabel matrix.
+        self.parts = [
+            Rows(_truth(target, labels), score.reshape(len(score), -1), payload)
+            for target, score, payload in parts
+        ]
+        self.size = sum(len(part.score) for part in parts)
+        if len(labels) > 1:
+            self.parts = [self._by_column(len(labels))]
+
+    def _by_column(self, width: int) -> Rows:
+        """One part, with each class's scores together in memory."""
+        score, step = np.empty((self.size, width), order="F"), max(_TILE_CELLS // width, 64)
+
+        def copy(item: tuple[Rows, int]) -> None:
+            part, start = item
+            place = score[start : start + len(part.score)]
+            for at in range(0, len(place), step):
+                place[at : at + step] = part.score[at : at + step]
+
+        starts = np.cumsum([0, *(len(part.score) for part in self.parts[:-1])]).tolist()
+        spread(copy, zip(self.parts, starts, strict=True), score.size)
+        targets, _, payloads = zip(*self.parts, strict=True)
+        payload = None if payloads[0] is None else np.concatenate(payloads)
+        return Rows(np.asfortranarray(np.concatenate(targets)), score, payload)
+
+    def pieces(self, contest: Contest) -> list[Piece]:
+        return [self._piece(part, contest) for part in self.parts]
+
+    def _piece(self, part: Rows, contest: Contest) -> Piece:
+        (truth, score, payload), (column, against, row) = part, contest
+        if row is not None:
+            return Piece(_masks(truth[row], True, None), score[row], None)
+        if column is not None:
+            own = (truth[:, column], True) if truth.ndim == 2 else (truth, column)
+            return Piece(_masks(*own, against), score[:, column], payload)
+        cells = truth.T if truth.ndim == 2 else truth == np.arange(score.shape[1])[:, None]
+        payload = None if payload is None else np.tile(payload, score.shape[1])
+        return Piece(_masks(cells.ravel(), True, None), score.T.ravel(), payload)
+
+
+def _truth(target: Any, labels: Sequence[Any]) -> er.Array:
+    return columns_of(target, labels) if isinstance(target, er.Coded) else target
+
+
+class Binned:
+    """The weight of each column, target and bin."""
+
+    def __init__(self, totals: Totals, labels: Sequence[Any], multilabel: bool) -> None:
+        column, target, bins = totals.keys
+        order = np.asarray(column).argsort(kind="stable")
+        self.column, self.weight = np.asarray(column)[order], totals.sums[order]
+        self.score, self.size = np.asarray(bins)[order].astype(np.float64), len(order)
+        if multilabel:
+            self.truth = np.where(np.asarray(target)[order], self.column, -1)
+        else:
+            self.truth = columns_of(target, labels)[order]
+
+    def pieces(self, contest: Contest) -> list[Piece]:
+        rows = slice(None)
+        if contest.column is not None:
+            rows = slice(*self.column.searchsorted([contest.column, contest.column + 1]))
+        masks = _masks(self.truth[rows], self.column[rows], contest.against)
+        return [Piece(masks, self.score[rows], self.weight[rows])]
+
+
+def sorted_side(pieces: Sequence[Piece], side: int) -> tuple[er.Array, er.Array | None]:
+    """The positive (0) or negative (1) scores, ascending, with their payload."""
+    sizes = [np.count_nonzero(piece.masks[side]) for piece in pieces]
+    first, start = pieces[0].payload, 0
+    scores = np.empty(sum(sizes))
+    payload = None if first is None else np.empty(len(scores), first.dtype)
+    for piece, size in zip(pieces, sizes, strict=True):
+        rows, place = piece.masks[side].nonzero()[0], slice(start, start := start + size)
+        piece.score.take(rows, out=scores[place], mode="clip")  # The default mode buffers.
+        if payload is not None and piece.payload is not None:
+            piece.payload.take(rows, out=payload[place], mode="clip")
+    if payload is None:
+        scores.sort()
+    return scores, None if payload is None else sort_with(scores, payload)
+
+
+def curve_of(rows: Kept | Binned, contest: Contest) -> Curve:
+    def side(pieces: Sequence[Piece], which: int) -> Side:
+        scores, weights = sorted_side(pieces, which)
+        return Side(scores) if weights is None else Side.weighted(scores, weights)
+
+    pieces = rows.pieces(contest)
+    cells = sum(len(piece.score) for piece in pieces)
+    positives, negatives = spread(functools.partial(side, pieces), (0, 1), cells)
+    return Curve(positives, negatives)

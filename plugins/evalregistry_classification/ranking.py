@@ -1,0 +1,147 @@
+"""The statistic of curves: every row's score, or a count for each bin of scores."""
+
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from typing import Annotated, Any
+
+import attrs
+import numpy as np
+
+import evalregistry as er
+from evalregistry_classification import classes, inputs, scores
+from evalregistry_classification.classes import Average
+from evalregistry_classification.curve import Curve, Side
+from evalregistry_classification.curves import Contest, Curves
+from evalregistry_classification.pieces import Binned, Kept, Rows, curve_of, sorted_side
+from evalregistry_classification.scores import Scored, ScoreStatistic
+from evalregistry_classification.totals import Totals
+
+Ordered = tuple[Curve, er.Array | None, er.Array | None]  # With the rows of its two sides.
+
+
+@attrs.frozen
+class RankScores(ScoreStatistic[Curves]):
+    average: Average | None = attrs.field(default=None, eq=False)
+    bins: Annotated[int, er.Within(2, 10_000_000)] | None = None
+
+    def read(self, batch: er.Batch, notes: dict[str, int]) -> dict[str, Any]:
+        score = inputs.scores_of(batch)
+        if self.bins:
+            score = np.floor(inputs.probabilities_of(batch, self.logits) * self.bins)
+            score = np.minimum(score, self.bins - 1, out=score)
+        # A sigmoid would keep the order, except for making ties of large logits.
+        elif self.logits and score.ndim == 2 and not inputs.is_multilabel(batch):
+            score = inputs.probabilities_of(batch, True)
+        return {"score": scores.in_target_order(batch, score)}
+
+    def add_up(self, units: er.Batch) -> tuple[Any, ...]:
+        score, weights = units["score"], inputs.weights_of(units)
+        if not self.bins:
+            return ([Rows(_narrow_target(units), score, weights)],)
+        cells = score.reshape(units.size, -1).astype(np.intp)
+        column = er.Coded(np.arange(cells.shape[1]), range(cells.shape[1]))
+        target = units.labels("target")
+        target = er.Coded(target.codes.reshape(units.size, -1), target.values)
+        if weights is not None:
+            weights = np.broadcast_to(weights[:, None], cells.shape)
+        return (Totals.of([column, target, er.Coded(cells, range(self.bins))], weights),)
+
+    def resolve_multilabel(self, state: Scored, options: er.Options) -> er.Options:
+        if options["labels"] is not None:
+            state.layout.check_labels(options["labels"])
+        if self.bins and options["average"] == "samples":
+            raise er.UsageError("average=samples needs each row's scores. Leave bins unset.")
+        return {"average": classes.choose_average((), options, True)}
+
+    def _labels(self, columns: classes.Columns, multilabel: bool) -> Sequence[Any]:
+        if multilabel:
+            return classes.multilabel_names(columns, self.labels)
+        return (self.positive,) if columns.width == 1 else self.labels or ()
+
+    def finish(self, state: Scored) -> Curves:
+        labels, (kept,) = self._labels(state.layout, state.multilabel), state.sums
+        rows = Binned(kept, labels, state.multilabel) if self.bins else Kept(kept, labels)
+        weights = rows.parts[0].payload if isinstance(rows, Kept) else None
+        curve = functools.cache(functools.partial(curve_of, rows))
+        return self._curves(curve, labels, state.multilabel, rows.size, weights)
+
+    def _curves(
+        self,
+        curve: Callable[[Contest], Curve],
+        labels: Sequence[Any],
+        multilabel: bool,
+        size: int,
+        weights: er.Array | None,
+    ) -> Curves:
+        row_weights, cells = None, size
+        if self.average == "samples":
+            row_weights, cells = np.ones(size) if weights is None else weights, len(labels)
+            contests = [Contest(row=row) for row in np.flatnonzero(row_weights).tolist()]
+        elif self.average == "binary":
+            contests = [Contest(labels.index(self.positive))]
+        elif self.average == "micro" and len(labels) > 1:
+            contests = [Contest()]
+        else:
+            contests = list(map(Contest, range(len(labels))))
+        raw_logits = self.logits and (multilabel or len(labels) == 1)
+        shown = inputs.sigmoid if raw_logits else np.asarray
+        return Curves(
+            curve,
+            labels,
+            contests,
+            self.average,
+            multilabel,
+            bool(self.bins),
+            row_weights,
+            shown,
+            cells,
+        )
+
+    def ordered(self, units: er.Batch) -> tuple[Sequence[Any], Callable[[Contest], Ordered]]:
+        """The labels, and a way to get any curve of these rows with the row of each score."""
+        labels = self._labels(units.labels("layout").values[0], inputs.is_multilabel(units))
+        rows = Kept([Rows(_narrow_target(units), units["score"], np.arange(units.size))], labels)
+
+        @functools.cache
+        def order(contest: Contest) -> Ordered:
+            pieces = rows.pieces(contest)
+            (high, positives), (low, negatives) = sorted_side(pieces, 0), sorted_side(pieces, 1)
+            return Curve(Side(high), Side(low)).located(), positives, negatives
+
+        return labels, order
+
+    def resampler(self, batch: er.Batch) -> er.Resampler[Curves]:
+        (labels, order), weights = self.ordered(batch), inputs.weights_of(batch)
+        multilabel = inputs.is_multilabel(batch)
+
+        def reweighted(drawn: er.Array, contest: Contest) -> Curve:
+            curve, positives, negatives = order(contest)
+            if positives is None or negatives is None:  # One row's labels, which weigh alike.
+                return curve
+            return Curve(
+                Side.weighted(curve.positives.scores, drawn.take(positives)),
+                Side.weighted(curve.negatives.scores, drawn.take(negatives)),
+                curve.places,
+            )
+
+        def replicates(counts: er.Array) -> Iterator[Curves]:
+            for drawn in (
+                counts.astype(np.int64, copy=False) if weights is None else counts * weights
+            ):
+                curve = functools.cache(functools.partial(reweighted, drawn))
+                yield self._curves(curve, labels, multilabel, batch.size, drawn)
+
+        return replicates
+
+
+def _narrow_target(units: er.Batch) -> er.Array | er.Coded:
+    if inputs.is_multilabel(units):
+        return units["target"]
+    target = units.labels("target")
+    return er.Coded(target.codes.astype(np.min_scalar_type(len(target.values))), target.values)
+
+
+#: For a formula of exact curves. It gains the options average, positive and labels.
+Ranked = Annotated[Curves, functools.partial(RankScores, bins=None)]
+#: The same, with the option bins.
+RankedOrBinned = Annotated[Curves, RankScores]

@@ -1,0 +1,115 @@
+"""The base of the statistics of scores: it finds, on all data, which class each column is for."""
+
+import abc
+import operator
+from collections.abc import Sequence, Set
+from typing import Any
+
+import attrs
+import numpy as np
+
+import evalregistry as er
+from evalregistry_classification import classes, inputs
+from evalregistry_classification.classes import Columns, Labels
+from evalregistry_classification.inputs import LabelledStatistic, Value
+from evalregistry_classification.totals import used
+
+
+@attrs.frozen(eq=False)
+class Scored:
+    """The state of a statistic of scores."""
+
+    columns: frozenset[Columns]
+    multilabel: bool
+    #: The target's labels or, for multilabel data, the numbers of labels that rows have.
+    seen: frozenset[Any]
+    #: The statistic's own part: things that add with ``+``.
+    sums: tuple[Any, ...]
+
+    def __add__(self, other: "Scored") -> "Scored":
+        sums = tuple(map(operator.add, self.sums, other.sums))
+        return Scored(self.columns | other.columns, self.multilabel, self.seen | other.seen, sums)
+
+    @property
+    def layout(self) -> Columns:
+        return next(iter(self.columns))
+
+
+@attrs.frozen
+class ScoreStatistic(LabelledStatistic[Value]):
+    logits: bool = False
+    labels: Labels | None = attrs.field(default=None, eq=False)
+    positive: er.Label | None = attrs.field(default=None, eq=False)
+
+    def roles(self, available: Set[str]) -> tuple[str, ...]:
+        return er.with_weight(available, "target", "score")
+
+    def measure(self, batch: er.Batch) -> er.Batch:
+        batch, notes = self.without_ignored(batch)
+        if not batch.size:
+            return batch.derive({}, notes)
+        multilabel = inputs.is_multilabel(batch)
+        if multilabel:
+            inputs.matching_target(batch, "score")
+        target = (inputs.indicators_of if multilabel else inputs.labels_of)(batch, "target")
+        columns = Columns.of(batch, "target" if multilabel else "score")
+        layout = er.Coded(np.zeros(batch.size, np.uint8), [columns])
+        return batch.derive({"target": target, "layout": layout, **self.read(batch, notes)}, notes)
+
+    @abc.abstractmethod
+    def read(self, batch: er.Batch, notes: dict[str, int]) -> dict[str, Any]:
+        """The measured columns besides the target. It may add to the notes."""
+
+    @abc.abstractmethod
+    def add_up(self, units: er.Batch) -> tuple[Any, ...]:
+        """The `Scored.sums` of measured rows."""
+
+    def summarize(self, batch: er.Batch) -> Scored:
+        multilabel = inputs.is_multilabel(batch)
+        seen = er.encode(inputs.row_sums(batch["target"])) if multilabel else batch.labels("target")
+        columns = frozenset(batch.labels("layout").values)
+        return Scored(columns, multilabel, frozenset(used(seen)), self.add_up(batch))
+
+    def resolve(self, states: Sequence[Scored], options: er.Options) -> er.Options:
+        state, labels, chosen = states[0], options["labels"], dict[str, Any]()
+        if len(state.columns) > 1 and any(columns.width > 1 for columns in state.columns):
+            raise er.InputError("The score columns differ between batches. Give each the same.")
+        if state.multilabel:
+            return self.resolve_multilabel(state, options)
+        classes.check_classes(state.seen, set(), options)
+        if not (single := state.layout.width == 1):
+            labels = chosen["labels"] = state.layout.labels(state.seen, labels)
+        seen = state.seen.union(labels or ())
+        if single and options.get("average") != "binary":
+            classes.check_two_classes(seen)
+        if "average" in options:
+            chosen["average"] = classes.choose_average(seen, options, False)
+        if single or chosen.get("average") == "binary":
+            chosen["positive"] = classes.choose_positive(seen, options["positive"])
+        for columns in state.columns if single else ():
+            columns.check_single(seen, chosen["positive"])
+        return chosen
+
+    def resolve_multilabel(self, state: Scored, options: er.Options) -> er.Options:
+        classes.check_not_one_hot(state.seen, "flatten the target and the score")
+        return {}
+
+
+def in_target_order(batch: er.Batch, scores: er.Array) -> er.Array:
+    """Scores made from the batch's. Multilabel ones get their columns in the target's order."""
+    return inputs.matching_target(batch, "score", scores) if inputs.is_multilabel(batch) else scores
+
+
+def checked_probabilities(batch: er.Batch, logits: bool, notes: dict[str, int]) -> er.Array:
+    probabilities = inputs.probabilities_of(batch, logits)
+    if probabilities.ndim == 2 and not (logits or inputs.is_multilabel(batch)):
+        off = np.abs(inputs.row_sums(probabilities) - 1) > 0.01
+        notes["rows whose probabilities do not add up to 1"] = int(np.count_nonzero(off))
+    return in_target_order(batch, probabilities)
+
+
+def columns_of(target: er.Coded, labels: Sequence[Any]) -> er.Array:
+    """The column of each row's class, or -1 if it has none."""
+    places = {label: place for place, label in enumerate(labels)}
+    found = [places.get(label, -1) for label in target.values]
+    return np.array(found, np.min_scalar_type(-len(labels))).take(target.codes)

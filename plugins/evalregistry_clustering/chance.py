@@ -1,0 +1,42 @@
+"""What random partitions with given group sizes would share."""
+
+import numpy as np
+
+import evalregistry as er
+
+_BLOCK_CELLS = 1 << 16
+
+
+def sizes(counts: er.Array) -> list[tuple[int, int]]:
+    """Each size of group, with how many groups have it."""
+    distinct, groups = np.unique(counts[counts > 0], return_counts=True)
+    if (distinct % 1).any():
+        raise er.Undefined("it counts rows, so weights must be whole numbers")
+    return list(zip(map(int, distinct.tolist()), groups.tolist(), strict=True))
+
+
+def expected_information(classes: er.Array, clusters: er.Array) -> float:
+    """The mean mutual information. A class and a cluster overlap by a hypergeometric count."""
+    first, second = (np.array(sizes(each), np.float64) for each in (classes, clusters))
+    a, b = first[:, 0].repeat(len(second)), np.tile(second[:, 0], len(first))
+    repeats, rows = np.outer(first[:, 1], second[:, 1]).ravel(), float(classes.sum())
+    # Overlaps farther from the mean have a probability below 1e-18 (Bernstein's inequality).
+    reach = np.minimum(np.ceil(10 * np.sqrt(a * b / rows) + 30), np.minimum(a, b))
+    order, total = np.argsort(-reach), 0.0
+    while len(order):
+        block, order = np.split(order, [_BLOCK_CELLS // int(reach[order[0]]) + 1])
+        total += repeats[block] @ _mean_term(a[block], b[block], rows, int(reach[block[0]]))
+    return float(total) / rows
+
+
+def _mean_term(a: er.Array, b: er.Array, rows: float, reach: int) -> er.Array:
+    """The mean of n ln(n rows / a b) over the overlap n, walking both ways from its mode."""
+    mode, steps = np.floor((a + 1) * (b + 1) / (rows + 2)), np.arange(1, reach + 1)[:, None]
+    rest, up, down = rows - a - b, mode + steps, mode - steps
+    # Each chance from its neighbour's: factorials of many rows would lose their digits.
+    rising = np.maximum(a - up + 1, 0) * np.maximum(b - up + 1, 0) / (up * (rest + up))
+    falling = np.maximum(down + 1, 0) * np.maximum(rest + down + 1, 0) / ((a - down) * (b - down))
+    chances = np.vstack([np.ones(len(a)), rising.cumprod(axis=0), falling.cumprod(axis=0)])
+    overlaps = np.vstack([mode, up, down])
+    terms = overlaps * np.log(np.maximum(overlaps, 1) * rows / (a * b))
+    return (chances * terms).sum(axis=0) / chances.sum(axis=0)  # type: ignore[no-any-return]

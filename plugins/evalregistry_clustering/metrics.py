@@ -1,0 +1,172 @@
+"""Ten formulas over one statistic: how many rows each class (target) has in each cluster."""
+
+import math
+from typing import Annotated, Literal
+
+import numpy as np
+
+import evalregistry as er
+from evalregistry_classification import Contingency
+from evalregistry_clustering.chance import expected_information, sizes
+
+Mean = Literal["arithmetic", "geometric", "min", "max"]
+
+
+def _pairs(table: Contingency) -> list[int]:
+    """The pairs of rows in all, of one class, of one cluster, and of both."""
+    groups = np.array([table.total]), table.target_totals, table.prediction_totals, table.counts
+    # Python's integers, since products of these pass 2**63 at a hundred thousand rows.
+    pairs = [sum(count * math.comb(size, 2) for size, count in sizes(each)) for each in groups]
+    if not pairs[0]:
+        raise er.Undefined("one row makes no pair")
+    return pairs
+
+
+def _entropy(counts: er.Array) -> float:
+    counts = counts[counts > 0]
+    return float((counts * np.log(counts.sum() / counts)).sum() / counts.sum())
+
+
+def _mean_entropy(table: Contingency, mean: Mean) -> float:
+    a, b = _entropy(table.target_totals), _entropy(table.prediction_totals)
+    means = {"arithmetic": (a + b) / 2, "geometric": (a * b) ** 0.5, "min": min(a, b)}
+    return float(means.get(mean, max(a, b)))
+
+
+def _share(part: float, whole: float, reason: str) -> float:
+    if not whole:
+        raise er.Undefined(reason)
+    return min(part / whole, 1.0)
+
+
+@er.metric(higher_is_better=True, range=(0, 1))
+def rand_index(table: Contingency) -> float:
+    """The share of pairs of rows that both partitions put together, or both put apart.
+
+    Rand 1971. Equals scikit-learn's rand_score.
+    """
+    pairs, in_class, in_cluster, in_both = _pairs(table)
+    return (pairs - in_class - in_cluster + 2 * in_both) / pairs
+
+
+@er.metric(higher_is_better=True, range=(-0.5, 1))
+def ari(table: Contingency) -> float:
+    """The adjusted Rand index: 0 for random clusters, 1 for the classes themselves.
+
+    (index - expected) / (maximum - expected), on the pairs that are together in both partitions
+    (Hubert and Arabie 1985). Equals scikit-learn's adjusted_rand_score.
+    """
+    pairs, in_class, in_cluster, in_both = _pairs(table)
+    chance = 2 * in_class * in_cluster
+    most = (in_class + in_cluster) * pairs - chance
+    return _share(2 * in_both * pairs - chance, most, "chance alone gives full agreement")
+
+
+@er.metric(higher_is_better=True, range=(0, 1))
+def fowlkes_mallows(table: Contingency) -> float:
+    """The geometric mean of the precision and recall of pairs put together.
+
+    Fowlkes and Mallows 1983. Equals scikit-learn's fowlkes_mallows_score.
+    """
+    _, in_class, in_cluster, in_both = _pairs(table)
+    return _share(in_both, math.sqrt(in_class * in_cluster), "one side puts no two rows together")
+
+
+@er.metric(higher_is_better=True, range=(0, math.inf))
+def mutual_info(table: Contingency) -> float:
+    """What a row's cluster tells of its class, in nats.
+
+    The sum of p(class, cluster) ln(p(class, cluster) / p(class) p(cluster)). Equals scikit-learn's
+    mutual_info_score.
+    """
+    cells = table.counts > 0
+    classes = table.target_totals[table.target.codes[cells]]
+    clusters = table.prediction_totals[table.prediction.codes[cells]]
+    counts = table.counts[cells]
+    return (
+        max(float((counts * np.log(counts / classes * table.total / clusters)).sum()), 0)
+        / table.total
+    )
+
+
+@er.metric(higher_is_better=True, range=(0, 1))
+def nmi(table: Contingency, *, mean: Mean = "arithmetic") -> float:
+    """Normalised mutual information.
+
+    Mutual information over a mean of the two entropies. Equals scikit-learn's
+    normalized_mutual_info_score, whose average_method is mean here.
+    """
+    return _share(mutual_info(table), _mean_entropy(table, mean), "all rows are in one group")
+
+
+@er.metric(higher_is_better=True, range=(-math.inf, 1))
+def ami(table: Contingency, *, mean: Mean = "arithmetic") -> float:
+    """Adjusted mutual information: 0 for random clusters, 1 for the classes themselves.
+
+    (MI - expected) / (mean entropy - expected), over all partitions with the same sizes (Vinh, Epps
+    and Bailey 2010). Equals scikit-learn's adjusted_mutual_info_score.
+    """
+    chance = expected_information(table.target_totals, table.prediction_totals)
+    most = _mean_entropy(table, mean)
+    room = 0 if math.isclose(most, chance, rel_tol=1e-10) else most - chance
+    return _share(mutual_info(table) - chance, room, "chance alone gives full agreement")
+
+
+@er.metric(higher_is_better=True, range=(0, 1))
+def homogeneity(table: Contingency) -> float:
+    """How far each cluster holds only one class.
+
+    Mutual information over the entropy of the classes, and by definition 1 for a single class
+    (Rosenberg and Hirschberg 2007). Equals scikit-learn's homogeneity_score.
+    """
+    entropy = _entropy(table.target_totals)
+    return min(mutual_info(table) / entropy, 1.0) if entropy else 1.0
+
+
+@er.metric(higher_is_better=True, range=(0, 1))
+def completeness(table: Contingency) -> float:
+    """How far each class lies in only one cluster.
+
+    Mutual information over the entropy of the clusters, and by definition 1 for a single cluster
+    (Rosenberg and Hirschberg 2007). Equals scikit-learn's completeness_score.
+    """
+    entropy = _entropy(table.prediction_totals)
+    return min(mutual_info(table) / entropy, 1.0) if entropy else 1.0
+
+
+@er.metric(higher_is_better=True, range=(0, 1))
+def v_measure(
+    table: Contingency, *, beta: Annotated[float, er.Within(0, open=True)] = 1.0
+) -> float:
+    """The harmonic mean of homogeneity and completeness.
+
+    (1 + beta) h c / (beta h + c): a beta above 1 favours completeness (Rosenberg and Hirschberg
+    2007). Equals scikit-learn's v_measure_score.
+    """
+    h, c = homogeneity(table), completeness(table)
+    return (1 + beta) * h * c / (beta * h + c) if h * c else 0.0
+
+
+@er.metric(higher_is_better=True, range=(0, 1))
+def purity(table: Contingency) -> float:
+    """The share of rows that belong to their cluster's most common class.
+
+    More clusters never lower it: a cluster for each row scores 1.
+    """
+    largest = np.zeros(len(table.prediction.values))
+    np.maximum.at(largest, table.prediction.codes, table.counts)
+    return min(float(largest.sum()) / table.total, 1.0)
+
+
+METRICS = [
+    rand_index,
+    ari,
+    fowlkes_mallows,
+    mutual_info,
+    nmi,
+    ami,
+    homogeneity,
+    completeness,
+    v_measure,
+    purity,
+]
