@@ -47,6 +47,7 @@ class Batch(Mapping[str, Array]):
     """A read-only mapping from role to array, all of one length.
 
     ``origins`` and the optional columns ``"#line:ROLE"`` (line numbers) serve error messages.
+    A column ``"#input:NAME"`` is shown beside the per-sample values.
     ``notes`` counts things that the user should hear of, such as ``{"queries skipped": 3}``.
     ``choices`` gives the value that an unset option took; the result shows it if all batches agree.
     """

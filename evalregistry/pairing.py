@@ -91,7 +91,7 @@ def check_targets(systems: dict[str, Chunks], types: Mapping[str, ColumnType]) -
     """A long table repeats each unit's target. Different ones mean that the rows do not pair."""
     tables = {}
     for name, chunks in systems.items():
-        if "query" in chunks[0][0] or "target" not in chunks[0][0]:
+        if "query" in chunks[0][0] or "target" not in chunks[0][0] or types.get("target") == "raw":
             return
         roles = [role for role in ("target", "id", POSITION) if role in chunks[0][0]]
         parts = [

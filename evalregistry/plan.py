@@ -17,6 +17,7 @@ ROLES = ("target", "prediction", "score", "weight", "query", "id")
 class Plan:
     def __init__(self, requests: Sequence[Request], registry: Registry) -> None:
         self.requests = requests
+        self.options = [request.options for request in requests]
         #: Each distinct statistic, with the first metric that asks for it.
         self.owners: dict[Statistic[Any, Any], Request] = {}
         for request in requests:

@@ -6,7 +6,7 @@ from typing import Any
 
 from evalregistry import slices
 from evalregistry.adapters.sides import Side, is_side, load_side
-from evalregistry.batch import BY, CLUSTER, POSITION, SYSTEM, Batch, is_carried
+from evalregistry.batch import BY, CLUSTER, INPUT, POSITION, SYSTEM, Batch, is_carried
 from evalregistry.errors import Error, PluginError, UsageError, suggestion
 from evalregistry.plan import ROLES, Plan
 from evalregistry.settings import Arguments, Choices, Settings
@@ -76,6 +76,7 @@ class Reading:
             self.settings.missing,
             identify or bool(apart),
             partial,
+            plan.options,
         )
         sides: dict[str, Side] = {}
         start = 0
@@ -90,6 +91,9 @@ class Reading:
                 if role not in columns:
                     sides[role] = sides.get(role) or load_side(role, roles[role], source, batch)
                     columns[role] = sides[role].column_for(batch, rows)
+            if partial and "id" in columns and "id" not in roles:
+                # An adapter's own ids, such as file names, may name other units in the next update.
+                columns[INPUT + "id"] = columns.pop("id")
             batch = Batch(columns, batch.origins)
             size = plan.chunk_size(batch) * (_SLICED_CHUNKS if self.slicings else 1)
             for chunk in batch.chunks(size):

@@ -35,6 +35,8 @@ class Source:
     identify: bool = False
     #: Whether this is one update of an accumulator, so that more rows may follow.
     partial: bool = False
+    #: Each metric's options, for those that say how to read the input.
+    options: Sequence[Mapping[str, Any]] = ()
 
     def type_of(self, role: str) -> ColumnType:
         return type_of(role, self.types)
