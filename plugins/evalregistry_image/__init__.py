@@ -1,0 +1,22 @@
+"""Image metrics: pixel errors, PSNR, SSIM and MS-SSIM."""
+
+from collections.abc import Callable
+from typing import Any
+
+import evalregistry as er
+from evalregistry_image import metrics
+from evalregistry_image.adapters import Images
+from evalregistry_image.pairs import ImagePairs
+from evalregistry_image.statistics import Pairs, PreparePairs
+
+__all__ = ["ImagePairs", "Pairs", "PreparePairs"]
+
+
+@er.hookimpl
+def evalregistry_metrics() -> list[Callable[..., Any]]:
+    return [metrics.image_mse, metrics.image_mae, metrics.psnr, metrics.ssim, metrics.ms_ssim]
+
+
+@er.hookimpl
+def evalregistry_adapters() -> list[er.Adapter]:
+    return [Images()]

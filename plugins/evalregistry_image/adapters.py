@@ -1,0 +1,222 @@
+"""The adapter of images: arrays, lists, files, folders, patterns and tables of paths."""
+
+import itertools
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, ClassVar, TypeAlias
+
+import attrs
+import numpy as np
+
+import evalregistry as er
+from evalregistry_image import files
+from evalregistry_image.layouts import Layout, as_batch
+from evalregistry_image.scales import ROLES
+
+#: One image: a file, or an (H, W, C) array.
+Image: TypeAlias = Path | er.Array
+#: One role's images: an (N, H, W, C) array, a list, or by id.
+Side: TypeAlias = er.Array | list[Image] | dict[str, Image]
+
+_BATCH_VALUES = 1 << 22
+_STACKED_VALUES = 1 << 17  # Smaller images in a list are worth copying into one array.
+
+
+class Images(er.Adapter):
+    """Yields small batches of images of one size and type: a file, or a few million values."""
+
+    name = "images"
+    kind = "image"
+    unit = "image"
+    types: ClassVar[Mapping[str, er.ColumnType]] = dict.fromkeys(ROLES, "raw")
+
+    def read(self, source: er.Source) -> Iterator[er.Batch]:
+        layout = _layout(source.options)
+        if source.data is None:
+            yield from _from_roles(source, layout)
+            return
+        for table in er.read_tables(source):
+            yield er.Batch({}, notes=table.notes)
+            sides = [_from_column(table, role, layout) for role in ROLES]
+            yield from _batches(sides, table, layout)
+
+
+def _layout(options: Iterable[er.Options]) -> Layout | None:
+    layouts = {each.get("layout") for each in options} - {None}
+    if len(layouts) > 1:
+        raise er.UsageError(
+            f"The metrics give the layouts {er.listing(sorted(map(str, layouts)))} for the same "
+            "images. Give one."
+        )
+    return next(iter(layouts), None)
+
+
+def _from_roles(source: er.Source, layout: Layout | None) -> Iterator[er.Batch]:
+    notes: dict[str, int] = {}
+    sides = [_side(source.roles[role], role, layout, notes) for role in ROLES]
+    others = [role for role in source.needs(source.roles.keys()) if role not in ROLES]
+    given = {role: source.roles[role] for role in others}
+    columns: dict[str, Any] = {}
+    if any(isinstance(side, dict) for side in sides):
+        if given.pop("id", None) is not None:
+            raise er.UsageError("These images have their names as ids. Leave id out.")
+        ids, sides = _paired(sides, source.missing == "drop", notes)
+        columns["id"] = er.objects(ids)
+    if given:
+        rest = attrs.evolve(source, roles=given, needs=lambda _: tuple(given))
+        columns.update(er.Batch.concatenate(list(er.read_tables(rest))).columns)
+    if notes:
+        yield er.Batch({}, notes=notes)
+    yield from _batches(sides, er.Batch(columns), layout)
+
+
+def _side(given: Any, role: str, layout: Layout | None, notes: dict[str, int]) -> Side:
+    if isinstance(given, str | os.PathLike):
+        place = Path(os.path.expanduser(given))  # noqa: PTH111 (it never raises)
+        if not os.path.isfile(place):  # noqa: PTH113 (likewise)
+            found, notes[f"files left out of {role} that are no images"] = files.find(place, role)
+            return dict(found)
+        is_array = files.is_array_file(place)
+        return as_batch(files.load_array(place), layout, str(place)) if is_array else [place]
+    if isinstance(given, Mapping):
+        named = {er.as_id(name) or "": _image(given[name], role, layout) for name in given}
+        if len(named) < len(given):
+            raise er.InputError(f"Two ids of {role} are the same text. Give each image its own.")
+        return named
+    if _is_pillow(given):
+        return [_image(given, role, layout)]
+    if isinstance(given, set | frozenset):
+        raise er.InputError(f"{role} is a set, which has no order. Give a list.")
+    if isinstance(given, Iterable) and not _is_numeric(given):
+        given = list(given)
+        if not given or not all(map(_is_row, given)):
+            return [each for item in given for each in _images(item, role, layout)]
+    return as_batch(given, layout, role)
+
+
+def _from_column(table: er.Batch, role: str, layout: Layout | None) -> Side:
+    side = _side(table[role], role, layout, {})
+    if not (file := table.origins[role].file) or not isinstance(side, list):
+        return side
+    folder = Path(file).parent
+    return [
+        folder / image if isinstance(image, Path) and os.path.isfile(folder / image) else image  # noqa: PTH113
+        for image in side
+    ]
+
+
+def _is_pillow(value: Any) -> bool:
+    return hasattr(value, "getbands")
+
+
+def _is_numeric(value: Any) -> bool:
+    """Whether it is an array or a tensor of numbers, rather than a column of images or paths."""
+    return len(getattr(value, "shape", ())) > 1
+
+
+def _is_row(item: Any) -> bool:
+    """Whether an item of a list is a part of one nested array."""
+    return isinstance(item, list | tuple | int | float) or getattr(item, "ndim", 2) < 2
+
+
+def _images(item: Any, role: str, layout: Layout | None) -> Sequence[Image] | er.Array:
+    if isinstance(item, str | os.PathLike):
+        return [Path(item)]
+    if _is_pillow(item):
+        from evalregistry_image.decoding import pixels
+
+        return [pixels(item)]
+    if item is None or isinstance(item, float):
+        raise er.InputError(f"An image of {role} is missing. Fill it in, or remove its row.")
+    return as_batch(item, layout, f"An image of {role}", listed=True)
+
+
+def _image(item: Any, role: str, layout: Layout | None) -> Image:
+    if len(images := _images(item, role, layout)) != 1:
+        raise er.InputError(f"An id of {role} has {len(images):,} images. Give each its own id.")
+    return images[0]
+
+
+def _paired(sides: list[Side], drop: bool, notes: dict[str, int]) -> tuple[list[str], list[Side]]:
+    """The ids that both sides have, in order, and their images."""
+    target, prediction = (_named(side, role) for side, role in zip(sides, ROLES, strict=True))
+    target, prediction = _apart(target, prediction), _apart(prediction, target)
+    ids = [name for name in target if name in prediction]
+    if not ids:
+        raise er.InputError(
+            f"No image has a partner: target has {er.listing(target, 3)}, and prediction "
+            f"{er.listing(prediction, 3)}. Where the names differ by a prefix or suffix, mark the "
+            f"shared part in a pattern, as in 'restored/{files.ID}x4.png'."
+        )
+    unpaired = sorted(target.keys() ^ prediction.keys())
+    if unpaired and not drop:
+        has, lacks = ROLES if unpaired[0] in target else ROLES[::-1]
+        names = [name for name in unpaired if (name in target) == (has == "target")]
+        raise er.InputError(
+            f"{lacks} has no image for {er.listing(names, 5)}, which {has} has. Add or remove "
+            "them, or leave them out with missing='drop' (--missing drop)."
+        )
+    notes["unpaired images dropped"] = len(unpaired)
+    return ids, [[side[name] for name in ids] for side in (target, prediction)]
+
+
+def _named(side: Side, role: str) -> dict[str, Image]:
+    if isinstance(side, dict):
+        return side
+    named = {er.as_id(image.stem) or "": image for image in side if isinstance(image, Path)}
+    if len(named) < len(side):
+        raise er.InputError(
+            f"The other side's images have names, but those of {role} have none, or not one each. "
+            "Give both as folders or dicts by id, or both as lists in one order."
+        )
+    return dict(named)
+
+
+def _apart(side: dict[str, Image], other: dict[str, Image]) -> dict[str, Image]:
+    """``a/{id}.png`` also matches the files of ``a/{id}_out.png``, which are not its own."""
+    theirs = {image for image in other.values() if isinstance(image, Path)}
+    return {
+        name: image
+        for name, image in side.items()
+        if name in other or not (isinstance(image, Path) and image in theirs)
+    }
+
+
+def _batches(sides: Sequence[Any], rest: er.Batch, layout: Layout | None) -> Iterator[er.Batch]:
+    """The images in batches, each with its rows of the other columns."""
+    counts = {role: range(len(side)) for role, side in zip(ROLES, sides, strict=True)}
+    rest = er.Batch({**rest.columns, **counts}, rest.origins)  # It refuses unequal lengths.
+    for rows in _spans(*sides):
+        columns, origins = dict(rest.take(rows).columns), dict(rest.origins)
+        for role, side in zip(ROLES, sides, strict=True):
+            images = side[rows]
+            if isinstance(first := images[0], Path):
+                columns[role] = files.ImageFiles(er.objects([first.absolute()]), layout)
+                origins[role] = er.Origin(file=str(first))
+                if "id" not in columns:
+                    columns[f"#input:{role}"] = er.objects([first.name])
+            else:
+                columns[role] = first[None] if len(images) == 1 else np.asarray(images)
+        yield er.Batch(columns, origins)
+
+
+def _spans(target: Any, prediction: Any) -> Iterator[slice]:
+    """Runs of images that can share an array on each side."""
+    runs: Iterable[int] = [len(target)] if len(target) else []
+    are_arrays = isinstance(target, np.ndarray) and isinstance(prediction, np.ndarray)
+    if not are_arrays:
+        forms = zip(map(_form, target), map(_form, prediction), strict=True)
+        runs = (len(list(run)) for _, run in itertools.groupby(forms))
+    start = 0
+    for length in runs:
+        values = max(getattr(side[start], "size", _BATCH_VALUES) for side in (target, prediction))
+        most = max(_BATCH_VALUES // values, 1) if are_arrays or values < _STACKED_VALUES else 1
+        parts = -(-length // most)
+        for part in range(parts):
+            yield slice(start + length * part // parts, start + length * (part + 1) // parts)
+        start += length
+
+
+def _form(image: Image) -> object:
+    return None if isinstance(image, Path) else (image.shape, image.dtype)

@@ -1,0 +1,104 @@
+"""Image files as pixels. Importing this module imports Pillow."""
+
+import io
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image, UnidentifiedImageError
+
+import evalregistry as er
+
+MOST_PIXELS = 80_000_000
+_FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "WEBP")
+_AS_STORED = {"L", "LA", "RGB", "RGBA", "I", "F", "I;16", "I;16B", "I;16L", "I;16N"}
+_BITS_PER_SAMPLE, _ORIENTATION, _PLANAR = 258, 274, 284
+# For each EXIF orientation: whether to swap the axes, and then the direction of each.
+_UPRIGHT = {
+    2: (False, 1, -1),
+    3: (False, -1, -1),
+    4: (False, -1, 1),
+    5: (True, 1, 1),
+    6: (True, 1, -1),
+    7: (True, -1, -1),
+    8: (True, -1, 1),
+}
+
+
+class _WholeFile(io.BufferedReader):
+    """Fails at its end, where Pillow would pad the image if LOAD_TRUNCATED_IMAGES were set."""
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        data = super().read(size)
+        if size and not data:
+            raise OSError("it is empty or truncated")
+        return data
+
+
+def decode(path: Path) -> er.Array:
+    """A file's pixels as (H, W, C), upright and at their full depth."""
+    try:
+        with _WholeFile(io.FileIO(path)) as file, Image.open(file, formats=_FORMATS) as image:
+            _check(image, path)
+            return _upright(image, path)
+    except (er.Error, MemoryError):
+        raise
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
+        raise _too_large(path) from None
+    except UnidentifiedImageError:
+        problem = "it is no PNG, JPEG, WebP, BMP or grey or colour TIFF image"
+    except Exception as error:  # Decoders raise many kinds.
+        problem = getattr(error, "strerror", None) or str(error)
+    raise er.InputError(f"Cannot read {path}: {problem}. Save the image again.")
+
+
+def pixels(image: Image.Image) -> er.Array:
+    """An image in memory as (H, W, C) grey or RGB values, with alpha if it has any."""
+    if image.mode not in _AS_STORED:
+        has_alpha = image.mode != "1" and image.has_transparency_data
+        image = image.convert("L" if image.mode == "1" else "RGBA" if has_alpha else "RGB")
+    return np.atleast_3d(np.asarray(image))
+
+
+def _check(image: Any, path: Path) -> None:
+    if image.width * image.height > MOST_PIXELS:
+        raise _too_large(path)
+    # The further frames of a camera's JPEG are previews and depth maps.
+    if image.format != "MPO" and getattr(image, "is_animated", False):
+        raise er.InputError(f"{path} holds several frames or pages. Save each as a file.")
+
+
+def _too_large(path: Path) -> er.InputError:
+    return er.InputError(
+        f"{path} is past the limit of {MOST_PIXELS:,} pixels a file. Cut it into tiles, or decode "
+        "it yourself and pass the array."
+    )
+
+
+def _upright(image: Any, path: Path) -> er.Array:
+    stored = _deep_colour(image, path) if _is_deep_colour(image) else pixels(image)
+    # Only now: Pillow turns a TIFF as it decodes it, and then removes the tag.
+    swapped, down, across = _UPRIGHT.get(image.getexif().get(_ORIENTATION), (False, 1, 1))
+    return (stored.swapaxes(0, 1) if swapped else stored)[::down, ::across]
+
+
+def _is_deep_colour(image: Any) -> bool:
+    """Whether Pillow would cut the pixels to 8 bits."""
+    if image.mode not in ("RGB", "RGBA", "CMYK"):
+        return False
+    if image.format == "TIFF":
+        return bool(max(image.tag_v2.get(_BITS_PER_SAMPLE, (8,))) > 8)
+    return bool(image.format == "PNG" and ";16" in image.tile[0].args)
+
+
+def _deep_colour(image: Any, path: Path) -> er.Array:
+    import imagecodecs
+
+    if image.mode == "CMYK":
+        raise er.InputError(f"{path} is 16-bit CMYK. Save it as RGB.")
+    data = path.read_bytes()
+    stored = (imagecodecs.png_decode if image.format == "PNG" else imagecodecs.tiff_decode)(data)
+    if image.format == "TIFF" and image.tag_v2.get(_PLANAR) == 2:
+        stored = stored.transpose(1, 2, 0)
+    # As at 8 bits, one transparent colour makes no alpha channel.
+    return np.asarray(stored[..., : len(image.mode)])

@@ -1,0 +1,108 @@
+"""Image files: found by folder or pattern, and held undecoded."""
+
+import glob
+import os
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import attrs
+import numpy as np
+
+import evalregistry as er
+from evalregistry_image.layouts import Layout, as_batch
+
+ID = "{id}"
+SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".tif", ".tiff", ".webp", ".bmp", ".npy"})
+
+
+@attrs.frozen
+class ImageFiles:
+    """A column of files. Whichever thread or machine asks for its array decodes them."""
+
+    paths: er.Array
+    layout: Layout | None
+
+    def __len__(self) -> int:
+        return len(self.paths)
+
+    def __getitem__(self, rows: Any) -> Self:
+        return attrs.evolve(self, paths=self.paths[rows])
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> er.Array:
+        images = [self._read(path) for path in self.paths]
+        return np.asarray(images[0][None] if len(images) == 1 else np.stack(images), dtype)
+
+    def copy(self) -> Self:
+        return self
+
+    @classmethod
+    def concatenate(cls, columns: Sequence[Self]) -> Self:
+        return cls(np.concatenate([column.paths for column in columns]), columns[0].layout)
+
+    def _read(self, path: Path) -> er.Array:
+        if not is_array_file(path):
+            from evalregistry_image.decoding import decode
+
+            return decode(path)
+        images = as_batch(load_array(path), self.layout, str(path), listed=True)
+        if len(images) != 1:
+            raise er.InputError(f"{path} holds {len(images):,} images. Save each as a file.")
+        return np.asarray(images[0])
+
+
+def is_array_file(path: Path) -> bool:
+    return path.suffix.lower() == ".npy"
+
+
+def load_array(path: Path) -> er.Array:
+    try:
+        return np.asarray(np.lib.format.open_memmap(path, mode="r"))
+    except (OSError, ValueError, SyntaxError) as error:
+        raise er.InputError(f"Cannot read {path}: {error}. Save it with numpy.save.") from None
+
+
+def find(place: Path, role: str) -> tuple[dict[str, Path], int]:
+    """The images in a folder or that match a pattern, by id, and how many other files there are."""
+    text = str(place)
+    if os.path.isdir(text):  # noqa: PTH112 (it never raises)
+        named: Iterable[tuple[str, Path]] = ((path.stem, path) for path in _listed(place))
+    elif ID in text:
+        named = _matches(text)
+    else:
+        named = ((path.stem, path) for path in er.Reference(place).files())
+    images: dict[str, Path] = {}
+    others = 0
+    for name, path in named:
+        if path.name.startswith("."):  # Such as the "._a.png" that macOS leaves.
+            continue
+        if path.suffix.lower() not in SUFFIXES:
+            others += 1
+        elif images.setdefault(key := er.as_id(name) or name, path) != path:
+            raise er.InputError(
+                f"{role} has two images named {key!r}: {images[key]} and {path}. Remove one, or "
+                f"choose with a pattern such as 'folder/{ID}.png'."
+            )
+    if not images:
+        raise er.InputError(
+            f"{role}: there is no PNG, JPEG, TIFF, WebP, BMP or .npy image at {text!r}. Give a "
+            f"file, a folder that holds them directly, or a pattern such as 'folder/{ID}/out.png'."
+        )
+    return images, others
+
+
+def _listed(folder: Path) -> list[Path]:
+    try:
+        return sorted(folder.iterdir())
+    except OSError as error:
+        raise er.InputError(f"Cannot list {folder}: {error.strerror}.") from None
+
+
+def _matches(pattern: str) -> Iterable[tuple[str, Path]]:
+    """Each file with what stands for ``{id}`` in its path. The rest of a pattern is literal."""
+    first, *rest = parts = pattern.split(ID)
+    named = re.compile(re.escape(first) + "(?P<id>.+)" + "(?P=id)".join(map(re.escape, rest)))
+    for path in sorted(glob.glob("*".join(map(glob.escape, parts)))):  # noqa: PTH207
+        if match := named.fullmatch(path):
+            yield match["id"], Path(path)

@@ -1,0 +1,57 @@
+"""Arrays of any layout as (N, H, W, C)."""
+
+import functools
+from typing import Any, Literal, TypeAlias
+
+import evalregistry as er
+
+Layout: TypeAlias = Literal["HW", "HWC", "CHW", "NHWC", "NCHW", "NHW"]
+
+_MOST_CHANNELS = 4  # A longer axis is taken for channels only if the layout says so.
+
+
+def as_batch(values: Any, layout: Layout | None, name: str, *, listed: bool = False) -> er.Array:
+    """A view with four axes. ``listed`` says that it is one of several, so it needs no N."""
+    try:
+        array = er.as_array(values)
+    except ValueError:
+        raise er.InputError(f"{name} has rows of unequal lengths. Give arrays.") from None
+    if array.dtype.kind not in "biuf":
+        raise er.InputError(f"{name} holds {array.dtype} values, not pixels. Give numbers.")
+    if not (view := _view(array.shape, layout, listed)):
+        raise er.InputError(f"{name} has the shape {array.shape}, {_problem(array.shape, layout)}")
+    return array[view[0]].transpose(view[1])
+
+
+@functools.lru_cache(256)
+def _view(
+    shape: tuple[int, ...], layout: Layout | None, listed: bool
+) -> tuple[tuple[Any, ...], list[int]] | None:
+    """The index that appends the axes that a shape lacks, and the order of all four."""
+    axes = layout or _evident(shape)
+    if listed and len(shape) < len(axes):
+        axes = "HW" if len(shape) == 2 else axes.removeprefix("N")
+    if not axes or len(axes) != len(shape) or 0 in shape[axes[0] == "N" :]:
+        return None
+    lacking = [axis for axis in "NHWC" if axis not in axes]
+    return (..., *[None] * len(lacking)), [[*axes, *lacking].index(axis) for axis in "NHWC"]
+
+
+def _evident(shape: tuple[int, ...]) -> str:
+    if len(shape) not in (3, 4):
+        return "HW" if len(shape) == 2 else ""
+    first, last = shape[-3] <= _MOST_CHANNELS, shape[-1] <= _MOST_CHANNELS
+    if len(shape) == 4:
+        return "" if first == last else "NCHW" if first else "NHWC"
+    # Two or four planes are as likely a batch of grey images as one image with alpha.
+    return "" if first == last else "HWC" if last else "CHW" if shape[0] in (1, 3) else ""
+
+
+def _problem(shape: tuple[int, ...], layout: Layout | None) -> str:
+    if 0 in shape:
+        return "so it has no pixels."
+    if layout:
+        return f"which does not fit layout={layout}. Correct either."
+    if choices := {3: "HWC, CHW or NHW", 4: "NHWC or NCHW"}.get(len(shape)):
+        return f"which leaves the order of its axes in doubt. Set layout to {choices}."
+    return "but an image has 2 or 3 axes, and a batch one more. Reshape it."

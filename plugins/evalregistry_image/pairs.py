@@ -1,0 +1,87 @@
+"""What image metrics receive: pairs of images of one size, and their errors and extremes."""
+
+import functools
+from typing import NamedTuple
+
+import attrs
+import numpy as np
+
+import evalregistry as er
+from evalregistry_image.planes import Planes, read_only, spread
+
+
+def where(rows: er.Batch, role: str, image: int = 0) -> str:
+    """Name an image by its own file, or else by its row."""
+    columns, file = rows.origins.get(role, er.Origin())
+    return rows.where(role, None if file and not columns else image)
+
+
+class Survey(NamedTuple):
+    """What one pass over the pixels finds, for each image."""
+
+    mse: er.Array
+    mae: er.Array
+    #: The greatest value and greatest negated value, by image and side. Only of floats.
+    extremes: er.Array
+
+
+@attrs.define(slots=False, eq=False)
+class ImagePairs:
+    """Some images of one size, each beside its original, checked, cropped and converted."""
+
+    #: The target and the prediction as (N, H, W, C) arrays, each in its own type.
+    stored: tuple[er.Array, er.Array]
+    #: The data range, or None where nothing tells it.
+    known_range: float | None
+    #: These rows' positions and files, for messages.
+    rows: er.Batch
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """Images, height, width and channels."""
+        return self.stored[0].shape
+
+    @functools.cached_property
+    def target(self) -> er.Array:
+        """The originals, as float64 of that shape."""
+        return read_only(self.stored[0].astype(np.float64, copy=False))
+
+    @functools.cached_property
+    def prediction(self) -> er.Array:
+        """The images to score, likewise."""
+        return read_only(self.stored[1].astype(np.float64, copy=False))
+
+    @property
+    def data_range(self) -> float:
+        """The distance from black to white. Asking for it is an error where it is not known."""
+        if self.known_range is None:
+            target = self.stored[0]
+            outside = ((target < 0) | (target > 1)).any(axis=(1, 2, 3))
+            image = int(outside.argmax())
+            raise er.InputError(
+                f"{self.where(image=image)} holds {target.dtype} values from "
+                f"{target[image].min():g} to {target[image].max():g}, which do not tell its scale. "
+                "Give the distance from black to white, as in data_range=255."
+            )
+        return self.known_range
+
+    def where(self, role: str = "target", image: int = 0) -> str:
+        """Name one image for a message."""
+        return where(self.rows, role, image)
+
+    @functools.cached_property
+    def planes(self) -> Planes:
+        return Planes.of(*self.stored)
+
+    @functools.cached_property
+    def survey(self) -> Survey:
+        from evalregistry_image.kernels import BLOCK, survey_blocks
+
+        x, y = (side.reshape(self.shape[0], -1) for side in self.planes[:2])
+        pieces = len(x), -(-x.shape[1] // BLOCK)
+        errors, extremes = np.empty((*pieces, 2)), np.zeros((*pieces, 4))
+        zero = np.int32(0) if x.dtype == np.uint8 else 0.0
+        arguments = x, y, zero, errors, extremes if x.dtype.kind == "f" else None
+        spread(survey_blocks, arguments, pieces[0] * pieces[1], x.nbytes // 12)
+        mse, mae = errors.sum(axis=1).T / x.shape[1]
+        return Survey(mse, mae, extremes.max(axis=1).reshape(-1, 2, 2))

@@ -1,0 +1,64 @@
+"""The scale that a pair of images is on: its data range, and that the two sides share it."""
+
+import numpy as np
+
+import evalregistry as er
+from evalregistry_image.pairs import ImagePairs
+
+ROLES = ("target", "prediction")
+
+
+def type_range(images: er.Array) -> float | None:
+    """The value of white, where the type tells it."""
+    kind = images.dtype.kind
+    return 1.0 if kind == "b" else 2.0 ** (8 * images.itemsize) - 1 if kind == "u" else None
+
+
+def checked_range(pairs: ImagePairs, given: float | None) -> float | None:
+    """The data range, if anything tells it. No image's answer depends on the others in its batch.
+
+    Where one image of floats leaves it unknown, any metric that asks for it fails, in any order.
+    """
+    typed = [type_range(side) for side in pairs.stored]
+    if None in typed:
+        _check_finite(pairs)
+        _check_magnitudes(pairs, typed, is_given=given is not None)
+    elif typed[0] != typed[1]:
+        raise _different_scales(pairs, 0)
+    if known := given or typed[0] or typed[1]:
+        return known
+    high, below_zero = pairs.survey.extremes[:, 0].max(axis=0)
+    return 1.0 if pairs.stored[0].dtype.kind == "f" and high <= 1 and below_zero <= 0 else None
+
+
+def _check_finite(pairs: ImagePairs) -> None:
+    if (finite := np.isfinite(pairs.survey.mse)).all():
+        return
+    image = int(finite.argmin())
+    role = ROLES[bool(np.isfinite(pairs.stored[0][image]).all())]
+    raise er.InputError(
+        f"{pairs.where(role, image)} has a pixel that is NaN, infinite or too large to square. "
+        "Replace it, or remove the image."
+    )
+
+
+def _check_magnitudes(pairs: ImagePairs, typed: list[float | None], is_given: bool) -> None:
+    """Refuse 0-1 beside 0-255 and the like, but neither a black image nor a dark, noisy one."""
+    peaks = pairs.survey.extremes.max(axis=2).T
+    for white, dim, bright in zip(typed, peaks, peaks[::-1], strict=True):
+        # A user who states the range is believed, unless the images are far apart on average.
+        distance = pairs.survey.mae if is_given else bright
+        apart = (dim > 0) & (bright > 64 * dim) & (distance > 8 * (white or np.maximum(dim, 1)))
+        if apart.any():
+            raise _different_scales(pairs, int(apart.argmax()))
+
+
+def _different_scales(pairs: ImagePairs, image: int) -> er.InputError:
+    target, prediction = (
+        f"{pairs.where(role, image)} holds {side.dtype} values up to {side[image].max():g}"
+        for role, side in zip(ROLES, pairs.stored, strict=True)
+    )
+    return er.InputError(
+        f"The two sides are on different scales: {target}, but {prediction}. Rescale one to the "
+        "other's type and range. Floats that really are on one scale need its data_range."
+    )

@@ -1,0 +1,83 @@
+"""The windows and scales of structural similarity, around its kernel."""
+
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+import evalregistry as er
+from evalregistry_image.pairs import ImagePairs
+from evalregistry_image.planes import Planes, read_only, spread
+
+Window: TypeAlias = Literal["gaussian", "uniform"]
+
+_SIZES = {"gaussian": 11, "uniform": 7}
+_BELL = np.exp(-(np.arange(-5, 6) ** 2) / (2 * 1.5**2))
+_GAUSSIAN = _BELL / _BELL.sum()
+_TAPS = {"gaussian": (tuple(_GAUSSIAN.tolist()), np.tile(_GAUSSIAN, 2)), "uniform": (None, None)}
+_K1, _K2 = 0.01, 0.03
+_SCALE_WEIGHTS = (0.0448, 0.2856, 0.3001, 0.2363, 0.1333)
+
+
+def single_scale(pairs: ImagePairs, window: Window) -> er.Array:
+    """Each image's SSIM."""
+    _require(pairs, _SIZES[window], "one whole window")
+    return _by_image(pairs, _mean_map(pairs.planes, window, pairs.data_range, luminance=True))
+
+
+def multiscale(pairs: ImagePairs, repeat_edge: bool) -> er.Array:
+    """Each image's MS-SSIM."""
+    coarsest = len(_SCALE_WEIGHTS) - 1
+    _require(pairs, (_SIZES["gaussian"] - 1) * 2**coarsest + 1, "a window at the coarsest scale")
+    planes, terms = pairs.planes, []
+    for scale, weight in enumerate(_SCALE_WEIGHTS):
+        if scale:
+            planes = _halved(planes, repeat_edge)
+        term = _mean_map(planes, "gaussian", pairs.data_range, luminance=scale == coarsest)
+        terms.append(np.maximum(term, 0) ** weight)
+    return _by_image(pairs, np.prod(terms, axis=0))
+
+
+def _halved(planes: Planes, repeat_edge: bool) -> Planes:
+    from evalregistry_image.kernels import halve
+
+    x, y = er.parallel_map(lambda side: halve(side, planes.step, repeat_edge), (planes.x, planes.y))
+    return Planes(read_only(x), read_only(y), planes.step)
+
+
+def _require(pairs: ImagePairs, side: int, purpose: str) -> None:
+    _, height, width, _ = pairs.shape
+    if min(height, width) < side:
+        raise er.InputError(
+            f"{pairs.where()} is {width}x{height} pixels, after any cropping, but {purpose} needs "
+            f"{side}x{side}. Use larger images, or psnr."
+        )
+
+
+def _by_image(pairs: ImagePairs, by_channel: er.Array) -> er.Array:
+    return np.asarray(by_channel.reshape(pairs.shape[0], -1).mean(axis=1))
+
+
+def _mean_map(planes: Planes, window: Window, data_range: float, luminance: bool) -> er.Array:
+    """The mean SSIM of each plane and channel. Without luminance, of contrast and structure."""
+    from evalregistry_image.ssim_kernel import BAND, sum_bands
+
+    (x, y, step), size = planes, _SIZES[window]
+    rows, columns = x.shape[1] - size + 1, x.shape[2] // step - size + 1
+    sums = np.zeros((len(x), -(-rows // BAND), step))
+    terms = _terms(window, x.dtype, data_range, luminance)
+    spread(sum_bands, (x, y, *_TAPS[window], terms, sums), sums.size // step, 2 * x.size)
+    return np.asarray(sums.sum(axis=1) / (rows * columns))
+
+
+def _terms(window: Window, dtype: Any, data_range: float, luminance: bool) -> tuple[Any, ...]:
+    area = _SIZES[window] ** 2 if window == "uniform" else 1
+    # The uniform window takes sample variances, as scikit-image does.
+    divisor = area * (area - 1) if window == "uniform" else 1
+    # Over a box, the sums of 8-bit pixels are exact in float32, and their variances in int32.
+    narrow = window == "uniform" and dtype == np.uint8
+    exact, number = (np.int32, np.float32) if narrow else (np.float64, np.float64)
+    return (
+        exact(area),
+        number(luminance / (2 * (_K1 * data_range * area) ** 2)),
+        number(1 / (2 * (_K2 * data_range) ** 2 * divisor)),
+    )
