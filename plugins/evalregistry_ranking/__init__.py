@@ -1,0 +1,22 @@
+"""Ranking metrics, for search and recommendation."""
+
+from collections.abc import Callable
+from typing import Any
+
+import evalregistry as er
+from evalregistry_ranking import metrics
+from evalregistry_ranking.adapter import RankingAdapter
+from evalregistry_ranking.rankings import Hits, Places, Rankings
+from evalregistry_ranking.statistic import Ranked, RankJudged
+
+__all__ = ["Hits", "Places", "RankJudged", "Ranked", "Rankings"]
+
+
+@er.hookimpl
+def evalregistry_metrics() -> list[Callable[..., Any]]:
+    return er.metrics_in(metrics)
+
+
+@er.hookimpl
+def evalregistry_adapters() -> list[er.Adapter]:
+    return [RankingAdapter()]

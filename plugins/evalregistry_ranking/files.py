@@ -1,0 +1,112 @@
+"""Finds out what a file of qrels or a run holds: TREC's lines, a table or JSON."""
+
+import itertools
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+import attrs
+import numpy as np
+
+import evalregistry as er
+from evalregistry_ranking import tables, trec
+from evalregistry_ranking.values import ByQuery
+
+_TEXT = (".txt", ".csv", ".tsv", ".tab", ".psv")
+_MOST_ABOVE = 200  # Lines above a header.
+
+
+def read(file: er.Reference, role: str, source: er.Source) -> ByQuery:
+    """All the files that a name or a glob matches."""
+    return ByQuery.concatenate([_read(path, role, source) for path in file.files()])
+
+
+def _read(path: Path, role: str, source: er.Source) -> ByQuery:
+    name, suffix = f"{role} ({path})", er.Reference(path).suffix
+    if suffix not in _TEXT and any(suffix in adapter.suffixes for adapter in source.adapters):
+        return tables.read(path, tables.header_of(path, source), role, source, name)
+    blocks, head = map(trec.tidy, er.text_blocks(path, source.encoding, trec.BLOCK)), []
+    for block in blocks:
+        head.append(block)
+        if record := trec.first_record(block):
+            break
+    else:
+        raise er.InputError(f"{name} has no rows. Check that it is the right file.")
+    lines = block[: 1 << 16].split(b"\n", _MOST_ABOVE)[:_MOST_ABOVE]
+    if path.is_file() and (header := _table_header(b"\n".join(lines), source)):
+        return tables.read(path, header, role, source, name)
+    first, blocks = record[1], itertools.chain(head, blocks)
+    if marks := re.match(rb"[^\s,;|]+([,;|])[^,;|]+\1", first):
+        if len(first.split()) < 3 or first.count(marks[1] + b" ") > 1:
+            first = first.replace(marks[1], b" ")
+            blocks = (block.replace(marks[1], b" ") for block in blocks)
+    fields = first.decode().split()
+    if tables.is_header(fields, source):
+        columns = tables.choose(fields, role, source, name)
+        if columns.value is not None:
+            head[-1] = block[: record.start()] + block[record.end() :]
+            layout = trec.Layout(*map(fields.index, columns), len(fields))  # type: ignore[call-arg]
+            found = trec.read(blocks, layout, role, name)
+            return _from_ranks(found) if tables.is_rank(columns.value) else found
+    found = trec.read(blocks, trec.layout_of(first.split(), role, name), role, name)
+    return _scores_or_ranks(found, name) if role == "prediction" and len(fields) == 3 else found
+
+
+def _table_header(lines: bytes, source: er.Source) -> list[str] | None:
+    """The header of a delimited table, which may stand below a title."""
+    # A header has no numbers, so nearly all lines are passed over at once.
+    for line in re.findall(rb"(?m)^(?!.*[\s,;|]-?\d)[^\t,;|\n]*[\t,;|].*", lines):
+        cells = [
+            cell.strip().strip('"') for cell in re.split("[\t,;|]", line.decode("utf-8", "ignore"))
+        ]
+        if tables.is_header(cells, source):
+            return cells
+    return None
+
+
+def _from_ranks(run: ByQuery) -> ByQuery:
+    fields = {**run.lists.fields, "value": -run.lists.fields["value"]}
+    return run._replace(lists=attrs.evolve(run.lists, fields=fields))
+
+
+def _scores_or_ranks(run: ByQuery, name: str) -> ByQuery:
+    """MS MARCO's runs have ranks in the third column, where others have scores."""
+    lists = run.joined().lists
+    values = lists.flat["value"]
+    if (values != np.floor(values)).any():
+        return run
+    places = np.arange(len(values)) - lists.starts.repeat(lists.lengths)
+    if lists.lengths.max() > 1 and any((values == places + first).all() for first in (0, 1)):
+        return _from_ranks(run)
+    raise er.InputError(
+        f"{name} has whole numbers in its third column, which may be scores, ranks or grades. Add "
+        "the header 'query document score' or 'query document rank', unless it holds the qrels."
+    )
+
+
+def load_json(file: er.Reference, source: er.Source) -> Any:
+    documents = [_json(path, source.encoding) for path in file.files()]
+    if len(documents) > 1:
+        raise er.InputError(f"{file.path} matches several JSON files. Give one.")
+    return documents[0]
+
+
+def _json(path: Path, encoding: str) -> Any:
+    def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if len(found := dict(pairs)) < len(pairs):
+            keys = sorted(key for key, _ in pairs)
+            twice = next(a for a, b in itertools.pairwise(keys) if a == b)
+            raise er.InputError(f"{path} has {twice!r:.100} twice in one object. Keep one.")
+        return found
+
+    text = b"".join(er.text_blocks(path, encoding)).decode()
+    try:
+        return json.loads(text, object_pairs_hook=unique)
+    except er.Error:
+        raise
+    except (ValueError, RecursionError) as error:
+        raise er.InputError(
+            f"{path} is not JSON of the form {{query: {{document: value}}}}: {error}. Correct it, "
+            "or name it .jsonl if it has one record a line."
+        ) from None

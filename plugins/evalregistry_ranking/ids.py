@@ -1,0 +1,131 @@
+"""Ids of queries and documents, in arrays that NumPy can hash, compare and sort.
+
+An id is text. An array holds whole numbers as int64, short text as UTF-8 padded to whole 8-byte
+words, and long text as bytes objects, so that one long id does not widen all the others.
+"""
+
+import contextlib
+import struct
+import unicodedata
+from collections.abc import Iterator, Sequence, Set
+from typing import Any
+
+import numpy as np
+
+import evalregistry as er
+
+_WIDEST = 64
+#: What must follow the last id in a text that is `cut`.
+PADDING = b"\xff" * _WIDEST
+_MASKS = (np.tri(_WIDEST + 1, _WIDEST, -1, np.uint8) * np.uint8(255)).view(np.uint64)
+_ODD = np.uint64(0x9E3779B97F4A7C15)
+
+
+class NotAnId(Exception):
+    """The place of a value among those given, and what is wrong with it."""
+
+
+def cut(text: bytes, starts: er.Array, stops: er.Array) -> er.Array:
+    """These pieces of a padded text."""
+    lengths = stops - starts
+    words = -(-int(lengths.max(initial=1)) // 8)
+    if 8 * words > _WIDEST:
+        return er.objects(map(text.__getitem__, map(slice, starts.tolist(), stops.tolist())))
+    ids: er.Array = np.ndarray(len(text) - 8 * words, f"S{8 * words}", text, strides=(1,))[starts]
+    _words(ids)[:] &= _MASKS[:, :words].take(lengths, axis=0)
+    return ids
+
+
+def from_items(items: Sequence[Any]) -> er.Array:
+    """Python values as ids, spelled as `er.as_id` would."""
+    try:
+        text = "\0".join(items)
+    except TypeError:
+        with contextlib.suppress(struct.error, TypeError):
+            return np.frombuffer(struct.Struct(f"{len(items)}q").pack(*items), np.int64)
+        items = list(map(_spelled, range(len(items)), items))
+        text = "\0".join(items)
+    data = text.encode(errors="backslashreplace")
+    gaps = np.flatnonzero(np.frombuffer(data, np.int8) <= 32)  # Signed: all but visible ASCII.
+    if len(gaps) >= len(items) > 0:
+        text = unicodedata.normalize("NFC", "\0".join(map(str.strip, items)))
+        data = text.encode(errors="backslashreplace")
+        gaps = np.flatnonzero(np.frombuffer(data, np.uint8) == 0)
+        if len(gaps) >= len(items):
+            place = next(place for place, item in enumerate(items) if "\0" in item)
+            raise NotAnId(place, "holds a NUL character. Remove it.")
+    edges = np.concatenate([[-1], gaps, [len(data)]])[: len(items) + 1]
+    starts, stops = edges[:-1] + 1, edges[1:]
+    if (empty := starts == stops).any():
+        raise NotAnId(int(empty.argmax()), "is missing (empty, NA or NaN). Fill it in.")
+    return cut(data + PADDING, starts, stops)
+
+
+def _spelled(place: int, item: Any) -> str:
+    item = item.tolist() if hasattr(item, "tolist") else item
+    if isinstance(item, list | tuple | dict | Set):
+        raise NotAnId(place, f"is {item!r:.60}, not one id. Give scores as {{document: score}}.")
+    if isinstance(item, float) and item % 1 > 0:
+        raise NotAnId(place, f"is {item}, a fraction. Give scores with score=... (--score).")
+    return er.as_id(item) or ""
+
+
+def from_column(column: Any) -> er.Array:
+    """A flat column of a batch as ids."""
+    if isinstance(column, np.ndarray) and np.can_cast(column.dtype, np.int64):
+        return column.astype(np.int64, copy=False)
+    if isinstance(column, np.ndarray) and column.dtype == object:
+        return from_items(column.tolist())
+    coded = er.encode(column).compact()
+    try:
+        return from_items(coded.values).take(coded.codes)
+    except NotAnId as error:
+        raise NotAnId(int((coded.codes == error.args[0]).argmax()), error.args[1]) from None
+
+
+def joined(arrays: Sequence[er.Array]) -> er.Array:
+    """One array of all these ids, in which 7 and "7" are equal."""
+    arrays = [ids for ids in arrays if len(ids)] or arrays[:1]
+    if any(ids.dtype.kind != "i" for ids in arrays):
+        arrays = list(map(_as_text, arrays))
+    return np.concatenate(arrays)
+
+
+def _as_text(ids: er.Array) -> er.Array:
+    if ids.dtype.kind != "i":
+        return ids
+    digits = max(len(str(ids.min(initial=0))), len(str(ids.max(initial=0))))
+    return ids.astype(f"S{-(-digits // 8) * 8}")
+
+
+def _words(ids: er.Array) -> er.Array:
+    return ids.view(np.uint64).reshape(len(ids), ids.itemsize // 8)
+
+
+def hashed(ids: er.Array, seeds: er.Array) -> er.Array:
+    """A hash of each id and its seed. The high bits are the good ones."""
+    if ids.dtype == object:
+        ids = np.fromiter(map(hash, ids), np.int64, len(ids))
+    keys: er.Array = seeds.view(np.uint64) * _ODD
+    for word in _words(ids).T:
+        keys ^= keys >> np.uint64(32)
+        keys ^= word
+        keys *= _ODD
+    return keys
+
+
+def changes(ids: er.Array) -> er.Array:
+    """Whether each id after the first differs from the one before it."""
+    words = _words(ids) if ids.dtype.kind == "S" else ids[:, None]
+    return np.logical_or.reduce([word[1:] != word[:-1] for word in words.T])  # type: ignore[no-any-return]
+
+
+def sort_keys(ids: er.Array) -> Iterator[er.Array]:
+    """Arrays that order the ids as text, the most significant first."""
+    if ids.dtype == object:
+        return iter([ids])
+    return (word.view(">u8").astype(np.uint64) for word in _words(_as_text(ids)).T)
+
+
+def shown(ids: er.Array, place: int) -> str:
+    return repr(er.as_id(ids.item(place)))[:100]

@@ -1,0 +1,128 @@
+"""A column with a list of any length in each row."""
+
+import functools
+import itertools
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+
+import evalregistry as er
+from evalregistry_ranking import ids
+
+#: The entries that one task handles, so that its temporary arrays stay in the cache.
+ENTRIES = 1 << 16
+
+
+@attrs.frozen(eq=False, slots=False)
+class Lists:
+    """Each row is a stretch of some flat fields, most often ``document`` and ``value``."""
+
+    starts: er.Array
+    lengths: er.Array
+    fields: Mapping[str, er.Array]
+
+    @classmethod
+    def of(cls, lengths: er.Array, **fields: er.Array) -> "Lists":
+        """Rows that follow each other in the fields."""
+        return cls(lengths.cumsum() - lengths, lengths, fields)
+
+    @classmethod
+    def singles(cls, **fields: er.Array) -> "Lists":
+        """A row for each entry."""
+        size = len(next(iter(fields.values())))
+        return cls(np.arange(size), np.broadcast_to(np.intp(1), size), fields)
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    def __getitem__(self, rows: slice | er.Array) -> "Lists":
+        return Lists(self.starts[rows], self.lengths[rows], self.fields)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> er.Array:
+        stretches = map(slice, self.starts, self.starts + self.lengths)
+        return er.objects({name: self.fields[name][at] for name in self.fields} for at in stretches)
+
+    @functools.cached_property
+    def flat(self) -> dict[str, er.Array]:
+        """Each field's entries, row after row."""
+        stops = self.lengths.cumsum()
+        size, shifts = stops[-1:].sum(), self.starts + self.lengths - stops
+        shift = shifts[self.lengths.argmax()] if size else 0
+        if ((shifts != shift) & (self.lengths > 0)).any():
+            places = shifts.repeat(self.lengths) + np.arange(size)
+            return {name: field.take(places) for name, field in self.fields.items()}
+        return {name: field[shift : shift + size] for name, field in self.fields.items()}
+
+    @functools.cached_property
+    def owners(self) -> er.Array:
+        """The row of each entry of `flat`."""
+        return np.arange(len(self)).repeat(self.lengths)
+
+    def where(self, kept: er.Array) -> "Lists":
+        """Only the marked entries of `flat`."""
+        lengths = np.bincount(self.owners[kept], minlength=len(self))
+        return Lists.of(lengths, **{name: field[kept] for name, field in self.flat.items()})
+
+    def spread(self, rows: er.Array, size: int) -> "Lists":
+        """The lists moved to these rows of a longer column, whose other rows are empty."""
+        starts, lengths = np.zeros((2, size), np.intp)
+        starts[rows], lengths[rows] = self.starts, self.lengths
+        return Lists(starts, lengths, self.fields)
+
+    def copy(self) -> "Lists":
+        return Lists.concatenate([self], copy=True)
+
+    @classmethod
+    def concatenate(cls, columns: Sequence["Lists"], copy: bool = False) -> "Lists":
+        if len(columns) == 1 and not copy:
+            return columns[0]
+        flats = [attrs.evolve(column).flat for column in columns]  # Leaves nothing cached.
+
+        def field(name: str) -> er.Array:
+            return (ids.joined if name == "document" else np.concatenate)(  # type: ignore[no-any-return,operator]
+                [flat[name] for flat in flats]
+            )
+
+        lengths = np.concatenate([column.lengths for column in columns])
+        return cls.of(lengths, **{name: field(name) for name in flats[0]})
+
+
+def parts(lengths: er.Array) -> Iterator[slice]:
+    """All rows, in stretches of about `ENTRIES` entries."""
+    stops = lengths.cumsum()
+    cuts = stops.searchsorted(np.arange(ENTRIES, stops[-1:].sum(), ENTRIES), "right")
+    edges = [*dict.fromkeys([0, *cuts.tolist(), len(lengths)])]
+    return itertools.starmap(slice, itertools.pairwise(edges)) if edges[1:] else iter([slice(0)])
+
+
+def grouping(keys: er.Array) -> tuple[er.Array, Callable[[Lists], Lists]]:
+    """The first row with each key, and a function that joins the lists of rows with equal keys."""
+    heads = np.flatnonzero(np.concatenate([[True], ids.changes(keys)])[: len(keys)])
+    runs = er.encode(keys[heads])
+    first = np.full(len(runs.values), len(keys))
+    np.minimum.at(first, runs.codes, heads)
+    rows = np.sort(first[first < len(keys)])
+    order: slice | er.Array = slice(None)
+    if len(rows) == len(keys):
+        return rows, lambda lists: lists
+    if len(rows) < len(heads):
+        groups = first.take(runs.codes).repeat(np.diff(heads, append=len(keys)))
+        order = stable_order(groups)
+        heads = np.bincount(groups)[rows].cumsum()
+        heads = np.concatenate([[0], heads[:-1]])
+
+    def join(lists: Lists) -> Lists:
+        ordered = lists[order]
+        return Lists.of(np.add.reduceat(ordered.lengths, heads), **ordered.flat)
+
+    return rows, join
+
+
+def stable_order(numbers: er.Array) -> er.Array:
+    """A stable ``argsort`` of numbers below 2**31, by the several times faster ``sort``."""
+    keys: er.Array = numbers << 32 | np.arange(len(numbers))
+    keys.sort()
+    keys &= 0xFFFFFFFF
+    return keys

@@ -1,0 +1,112 @@
+"""Finds the judged documents in the rankings, and how many documents are above each."""
+
+import numpy as np
+
+import evalregistry as er
+from evalregistry_ranking import ids
+from evalregistry_ranking.lists import Lists, stable_order
+
+
+class Repeated(Exception):
+    """The role, the row and the document, where one list has a document twice."""
+
+
+def match(target: Lists, ranking: Lists, may_repeat: bool) -> tuple[Lists, er.Array]:
+    """The distinct judgments, and the grade of each ranked document: NaN if it has none.
+
+    ``may_repeat`` lets a document be judged twice alike, as when every update has all the qrels.
+    """
+    grades = target.flat["value"].astype(np.float64, copy=False)
+    if "document" not in target.fields:
+        return target, grades
+    documents = ids.joined([target.flat["document"], ranking.flat["document"]])
+    owners = np.concatenate([target.owners, ranking.owners])
+    earlier, later = _equal_pairs(documents, owners)
+    judged = len(grades)
+
+    def refuse(role: str, places: er.Array) -> None:
+        if len(places):
+            place = places.min()
+            raise Repeated(role, int(owners[place]), ids.shown(documents, place))
+
+    refuse("prediction", later[earlier >= judged])
+    found = np.full(len(owners), np.nan)
+    found[later] = grades[earlier]
+    if len(again := later[later < judged]):
+        refuse("target", again[found[again] != grades[again]] if may_repeat else again)
+        target = target.where(np.isnan(found[:judged]))
+    return target, found[judged:]
+
+
+def _equal_pairs(documents: er.Array, owners: er.Array) -> tuple[er.Array, er.Array]:
+    """The entries that a later one repeats, and for each the next that does."""
+    # Sorting hashes that end in their own index is much faster than an argsort.
+    low = np.uint64((1 << len(owners).bit_length()) - 1)
+    keys = ids.hashed(documents, owners)
+    keys &= ~low
+    keys |= np.arange(len(keys), dtype=np.uint64)
+    keys.sort()
+    alike = np.flatnonzero(keys[1:] ^ keys[:-1] <= low)
+    a, b = (keys[alike] & low).view(np.intp), (keys[alike + 1] & low).view(np.intp)
+    if (documents[a] == documents[b]).all() and (owners[a] == owners[b]).all():
+        return a, b
+    suspects = np.union1d(a, b)  # Some hashes collide.
+    suspects = suspects[np.lexsort((documents[suspects], owners[suspects]))]
+    a, b = suspects[:-1], suspects[1:]
+    equal = (documents[a] == documents[b]) & (owners[a] == owners[b])
+    return a[equal], b[equal]
+
+
+def descending(values: er.Array, groups: er.Array) -> slice | er.Array:
+    """The order by falling value within each group. The groups' numbers must not fall."""
+    if not ((values[1:] > values[:-1]) & (groups[1:] == groups[:-1])).any():
+        return slice(None)
+    order = values.argsort()[::-1]
+    return order[stable_order(groups[order])]
+
+
+def first_of_each(*keys: er.Array) -> er.Array:
+    """Whether each entry differs from the one before it in some key."""
+    is_first = np.zeros(len(keys[0]), bool)
+    for key in keys:
+        is_first[1:] |= key[1:] != key[:-1]
+    is_first[:1] = True
+    return is_first
+
+
+def place(ranking: Lists, grades: er.Array, by_id: bool) -> Lists:
+    """For each judged document, best first: its ``grade``, the documents ``above`` it, and how
+    many are ``tied`` for its place, itself included."""
+    owners, scores = ranking.owners, ranking.flat["value"]
+    order = descending(scores, owners)
+    grades, is_first = grades[order], first_of_each(owners, scores[order])
+    if by_id and not is_first.all():
+        grades = _untied(grades, is_first, ranking.flat["document"][order])
+    above = judged = np.flatnonzero(grades == grades)
+    tied = np.ones(len(judged), np.intp)
+    if not by_id and not is_first.all():
+        edges, group = np.flatnonzero(np.append(is_first, True)), is_first.cumsum()[judged]
+        above = edges[group - 1]
+        tied = edges[group] - above
+    stops = ranking.lengths.cumsum()
+    lengths = np.diff(judged.searchsorted(stops), prepend=0)
+    above = above - (stops - ranking.lengths).repeat(lengths)
+    return Lists.of(lengths, grade=grades[judged], above=above, tied=tied)
+
+
+def _untied(grades: er.Array, is_first: er.Array, documents: er.Array) -> er.Array:
+    """The grades after ordering by falling id every tie that holds a judged document."""
+    in_tie = ~is_first
+    in_tie[:-1] |= in_tie[1:]
+    places = np.flatnonzero(in_tie)
+    groups = is_first[places].cumsum()
+    matters = np.zeros(groups[-1] + 1, bool)
+    matters[groups[~np.isnan(grades[places])]] = True
+    places, groups = places[matters[groups]], groups[matters[groups]]
+    order = np.arange(len(places))
+    for key in ids.sort_keys(documents[places]):
+        order = order[descending(key[order], groups)]
+        groups = first_of_each(groups, key[order]).cumsum()
+    untied = grades.copy()
+    untied[places] = grades[places[order]]
+    return untied

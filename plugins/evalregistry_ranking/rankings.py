@@ -1,0 +1,234 @@
+"""What a formula receives: for each query, what its ranks hold.
+
+Where tied documents are averaged over, a rank holds the expected value over their orders, so one
+formula serves rankings with and without ties.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import attrs
+import numpy as np
+
+import evalregistry as er
+from evalregistry_ranking.lists import Lists
+from evalregistry_ranking.placing import descending, first_of_each
+
+_NEGLIGIBLE = 45  # exp(-45) is below the rounding of a float.
+
+
+@attrs.frozen(eq=False)
+class Places:
+    """Some ranks (from 1) of the queries (from 0), each with a value. Other ranks hold 0."""
+
+    queries: int
+    query: er.Array
+    rank: er.Array
+    value: er.Array
+
+    def sum(self, weights: Any = None) -> er.Array:
+        """For each query, the sum of its values, each times its weight."""
+        values = self.value if weights is None else self.value * weights
+        return np.bincount(self.query, values, self.queries).astype(np.float64, copy=False)
+
+
+@attrs.frozen(eq=False)
+class Hits(Places):
+    """Ranks with relevant documents. The value is 1, or within a tie the chance of one."""
+
+    #: The relevant documents down to this rank, given that it holds one.
+    found: er.Array
+
+
+class _Documents(NamedTuple):
+    """Judged documents in the rankings, by query and then best first."""
+
+    query: er.Array
+    above: er.Array
+    tied: er.Array
+    grade: er.Array
+
+    def where(self, kept: er.Array) -> "_Documents":
+        if kept.all():
+            return self
+        places = np.flatnonzero(kept)
+        return _Documents(*(column.take(places) for column in self))
+
+    def within(self, k: int | None) -> "_Documents":
+        return self if k is None else self.where(self.above < k)
+
+
+class _Ties:
+    """Documents in groups that share their place, and a slot for each rank that a group covers."""
+
+    def __init__(self, documents: _Documents, k: int | None) -> None:
+        is_first = first_of_each(documents.query, documents.above)
+        self.heads = np.flatnonzero(is_first)
+        self.counts = np.diff(self.heads, append=len(is_first))
+        self.query, self.above, self.size, _ = documents.where(is_first)
+        self.spans = self.size if k is None else np.minimum(self.size, k - self.above)
+
+    def sum(self, values: er.Array) -> er.Array:
+        return values if len(values) == len(self.heads) else np.add.reduceat(values, self.heads)
+
+    def spread(self, values: er.Array) -> er.Array:
+        """A value of each group, for each of its slots."""
+        return values if self._is_plain else values.repeat(self.spans)
+
+    @functools.cached_property
+    def _is_plain(self) -> bool:
+        return bool((self.spans == 1).all())
+
+    @functools.cached_property
+    def offset(self) -> er.Array:
+        """Each slot's place in its group."""
+        starts = self.spread(self.spans.cumsum() - self.spans)
+        return np.arange(len(starts)) - starts
+
+    def slots(self) -> tuple[er.Array, er.Array]:
+        return self.spread(self.query), self.spread(self.above + 1) + self.offset
+
+
+def _before(values: er.Array, query: er.Array) -> er.Array:
+    """For whole numbers, the sum of the earlier ones of the same query."""
+    total = values.cumsum() - values
+    return total - np.maximum.accumulate(total * first_of_each(query))  # type: ignore[no-any-return]
+
+
+def _product_before(values: er.Array, query: er.Array) -> er.Array:
+    """The product of the earlier values of the same query, in a few doubling steps."""
+    product = np.where(first_of_each(query), 1.0, np.roll(values, 1))
+    step = 1
+    while (same := query[step:] == query[:-step]).any():
+        product[step:] *= np.where(same, product[:-step], 1.0)
+        step *= 2
+    return product
+
+
+class Rankings:
+    """The rankings of some queries. Every ``k`` is a cutoff, or None for the whole ranking."""
+
+    def __init__(self, judgments: Lists, placed: Lists, lengths: er.Array, level: float) -> None:
+        self._judgments, self._placed, self._level = judgments, placed, level
+        #: The number of queries.
+        self.size = len(lengths)
+        #: The number of documents that each query ranks.
+        self.lengths = lengths
+
+    @functools.cached_property
+    def _judged(self) -> _Documents:
+        return _Documents(self._placed.owners, **self._placed.flat)
+
+    @functools.cached_property
+    def _relevant(self) -> _Documents:
+        return self._judged.where(self._judged.grade >= self._level)
+
+    def _is_irrelevant(self, grades: er.Array) -> er.Array:
+        return (grades >= 0) & (grades < self._level)
+
+    def _count(self, marked: er.Array) -> er.Array:
+        total = np.concatenate([[0], marked.cumsum()])
+        return np.diff(total[self._judgments.lengths.cumsum()], prepend=0)
+
+    @functools.cached_property
+    def relevant(self) -> er.Array:
+        """The number of each query's relevant documents, ranked or not."""
+        return self._count(self._judgments.flat["grade"] >= self._level)
+
+    @functools.cached_property
+    def irrelevant(self) -> er.Array:
+        """The number judged not relevant. A negative grade is neither, as in trec_eval."""
+        return self._count(self._is_irrelevant(self._judgments.flat["grade"]))
+
+    def hits(self, k: int | None = None) -> Hits:
+        """The ranks of the relevant documents."""
+        ties = _Ties(self._relevant.within(k), k)
+        others = (ties.counts - 1) / np.maximum(ties.size - 1, 1)
+        found = (
+            ties.spread(_before(ties.counts, ties.query) + 1) + ties.spread(others) * ties.offset
+        )
+        return Hits(self.size, *ties.slots(), ties.spread(ties.counts / ties.size), found)
+
+    def judged(self, k: int | None = None) -> Places:
+        """The ranks of the documents with any grade."""
+        return self._places(self._judged.within(k), np.ones_like, k)
+
+    def gains(self, gain: Callable[[er.Array], er.Array], k: int | None = None) -> Places:
+        """The ranks of the documents with a grade above 0, and the ``gain`` of those grades."""
+        return self._places(self._positive(k), gain, k)
+
+    def _positive(self, k: int | None) -> _Documents:
+        documents = self._judged.within(k)
+        return documents.where(documents.grade > 0)
+
+    def _places(
+        self, documents: _Documents, gain: Callable[[er.Array], er.Array], k: int | None
+    ) -> Places:
+        ties = _Ties(documents, k)
+        values = ties.sum(gain(documents.grade)) / ties.size
+        return Places(self.size, *ties.slots(), ties.spread(values))
+
+    @functools.cached_property
+    def _best(self) -> tuple[er.Array, er.Array, er.Array]:
+        grades = self._judgments.flat["grade"]
+        positive = np.flatnonzero(grades > 0)
+        query, grades = self._judgments.owners[positive], grades[positive]
+        rank = _before(np.ones(len(query), np.intp), query) + 1
+        return query, rank, grades[descending(grades, query)]
+
+    def ideal(self, gain: Callable[[er.Array], er.Array], k: int | None = None) -> Places:
+        """The `gains` of the best possible ranking."""
+        query, rank, grades = self._best
+        kept = slice(None) if k is None else np.flatnonzero(rank <= k)
+        return Places(self.size, query[kept], rank[kept], gain(grades[kept]))
+
+    def first_hits(self, k: int | None = None) -> Places:
+        """The rank of the first relevant document."""
+        documents = self._relevant.within(k)
+        query, above = documents.query, documents.above
+        best = np.empty(self.size, np.intp)
+        heads = np.flatnonzero(first_of_each(query))
+        best[query[heads]] = above[heads]
+        return self._cascade(documents.where(above == best[query]), np.ones_like, k)
+
+    def stops(self, chance: Callable[[er.Array], er.Array], k: int | None = None) -> Places:
+        """Where a reader stops, whom a document of a grade above 0 satisfies with this chance."""
+        return self._cascade(self._positive(k), chance, k)
+
+    def _cascade(
+        self, documents: _Documents, chance: Callable[[er.Array], er.Array], k: int | None
+    ) -> Places:
+        chances, ties = chance(documents.grade), _Ties(documents, k)
+        reach = _product_before(1 - chances, documents.query)[ties.heads]
+        if ties.size.max(initial=1) > 1:
+            # Hardly anyone passes that many (Maclaurin's inequality), which keeps the work linear.
+            enough = _NEGLIGIBLE * ties.size / np.maximum(ties.sum(chances), 1)
+            ties.spans = np.minimum(ties.spans, enough).astype(np.intp)
+            chances = _stops_in_ties(ties, chances)
+        return Places(self.size, *ties.slots(), ties.spread(reach) * chances)
+
+    def irrelevant_above(self) -> Places:
+        """For each query, ``value`` relevant documents have ``rank`` irrelevant ones above them."""
+        judged = self._judged
+        ties = _Ties(judged, None)
+        good = ties.sum((judged.grade >= self._level).astype(np.intp))
+        bad = ties.sum(self._is_irrelevant(judged.grade).astype(np.intp))
+        # In a tie, a relevant document is as likely to follow any number of the irrelevant ones.
+        ties.above, ties.spans = _before(bad, ties.query) - 1, (bad + 1) * (good > 0)
+        return Places(self.size, *ties.slots(), ties.spread(good / (bad + 1)))
+
+
+def _stops_in_ties(ties: _Ties, chances: er.Array) -> er.Array:
+    """For each slot, the chance over all orders that a reader who enters its group stops there."""
+    # The chance of passing the first j of n documents is a mean over the subsets of j. It is built
+    # up from the documents that satisfy nobody, by adding one more of the others in each round.
+    group, j = ties.spread(np.arange(len(ties.heads))), ties.offset + 1
+    idle, counts, heads = (ties.size - ties.counts)[group], ties.counts[group], ties.heads[group]
+    passed, slots = np.ones(len(j)), np.arange(len(j))
+    for added in range(ties.counts.max()):
+        slots = slots[counts[slots] > added]
+        share = np.minimum(j[slots] / (idle[slots] + added + 1), 1)
+        fewer = np.where(j[slots] > 1, passed[slots - 1], 1) * (1 - chances[heads[slots] + added])
+        passed[slots] += share * (fewer - passed[slots])
+    return np.where(j > 1, np.roll(passed, 1), 1) - passed

@@ -1,0 +1,119 @@
+"""Qrels or a run as a frame or a table file, with a row for each query and document."""
+
+import re
+from collections.abc import Iterable, Set
+from typing import Any, NamedTuple
+
+import attrs
+import numpy as np
+
+import evalregistry as er
+from evalregistry_ranking import ids
+from evalregistry_ranking.values import SWAPPED, ByQuery
+
+# The names that BEIR, ir_datasets, PyTerrier, ranx and recommender data sets use, the best first.
+_NAMES = {
+    "query": "queryid qid topicid userid uid query user topic",
+    "id": "docid docno documentid corpusid pid passageid itemid iid movieid document doc item",
+    "target": "relevance rel grade label target rating score",
+    "prediction": "score prediction rank",
+}
+
+
+class Columns(NamedTuple):
+    query: Any
+    document: Any
+    #: None where the rows are the relevant documents, without grades.
+    value: Any
+
+
+class _Header(er.Error):
+    """Ends a read as soon as the names of the columns are known."""
+
+
+def _plain(name: Any) -> str:
+    return re.sub(r"[\s_\-#\"]", "", str(name)).casefold()
+
+
+def _find(header: Iterable[Any], role: str, given: Any) -> Any:
+    columns = {_plain(name): name for name in header}
+    wanted = [_plain(given)] if isinstance(given, str) else _NAMES[role].split()
+    return next((columns[name] for name in wanted if name in columns), None)
+
+
+def is_header(cells: Iterable[Any], source: er.Source) -> bool:
+    """Whether these name a column of queries and one of documents."""
+    return all(_find(cells, role, source.roles.get(role)) is not None for role in ("query", "id"))
+
+
+def choose(header: list[Any], role: str, source: er.Source, name: str) -> Columns:
+    def lacking(what: str, how: str) -> er.InputError:
+        return er.InputError(f"{name} has no column of {what} among {er.listing(header)}. {how}")
+
+    query, document = (_find(header, key, source.roles.get(key)) for key in ("query", "id"))
+    if query is None:
+        raise lacking("queries", "Name it with query=... (--query).")
+    if document is None:
+        raise lacking("documents", "Name it with id=... (--id).")
+    others = [each for each in header if each not in (query, document) and str(each).strip()]
+    value = _find(others, role, source.roles.get("score") if role == "prediction" else None)
+    if role == "prediction":
+        if value is None:
+            raise lacking("scores or ranks", f"Name it with score=... (--score). {SWAPPED}")
+    elif value is None and others:
+        raise lacking("grades", "Call it 'relevance', or keep only queries and relevant documents.")
+    elif _plain(value) == "score" and "rank" in map(_plain, others):
+        raise er.InputError(f"{name} has ranks and scores, as a run does. {SWAPPED}")
+    return Columns(query, document, value)
+
+
+def is_rank(column: Any) -> bool:
+    return _plain(column) == "rank"
+
+
+def header_of(file: Any, source: er.Source) -> list[Any]:
+    def needs(offer: Set[str]) -> tuple[str, ...]:
+        if offer:
+            raise _Header(*sorted(offer))
+        return ()
+
+    try:
+        next(iter(er.read_tables(attrs.evolve(source, data=file, roles={}, needs=needs))), None)
+    except _Header as header:
+        return [*header.args, *(["id"] if source.roles.get("id") == "id" else [])]
+    return []
+
+
+def read(data: Any, header: list[Any], role: str, source: er.Source, name: str) -> ByQuery:
+    columns = choose(header, role, source, name)
+    named = zip(("query", "id", "score"), columns, strict=True)
+    roles = {key: str(column) for key, column in named if column is not None}
+    table = attrs.evolve(source, data=data, roles=roles, needs=lambda _: tuple(roles))
+    pieces = []
+    for batch in er.read_tables(table):
+        values = _numbers(batch, role) if "score" in batch else np.ones(batch.size)
+        values = -values if is_rank(columns.value) else values
+        pieces.append(ByQuery.of(ids_in(batch, "query"), ids_in(batch, "id"), values))
+    return ByQuery.concatenate(pieces)
+
+
+def ids_in(batch: er.Batch, role: str) -> er.Array:
+    try:
+        return ids.from_column(batch.columns[role])
+    except ids.NotAnId as error:
+        place, problem = error.args
+        raise er.InputError(f"{batch.where(role, place)} {problem}") from None
+
+
+def _numbers(batch: er.Batch, role: str) -> er.Array:
+    cells = batch["score"]
+    if cells.dtype.kind in "biuf":
+        return cells.astype(np.float64, copy=False)
+    numbers = np.empty(batch.size)
+    for row, cell in enumerate(cells.tolist()):
+        try:
+            numbers[row] = float(er.as_id(cell) or "nan")
+        except ValueError:
+            where = batch.where("score", row).replace("score", role, 1)
+            raise er.InputError(f"{where} is {cell!r:.60}, not a number. Correct it.") from None
+    return numbers

@@ -1,0 +1,213 @@
+"""Python's dicts, lists and sets, and matrices, as lists of documents and values."""
+
+import contextlib
+import struct
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import evalregistry as er
+from evalregistry_ranking import ids
+from evalregistry_ranking.lists import Lists, grouping, parts
+
+#: Names a row of a role, for a message.
+Where = Callable[[int], str]
+
+SWAPPED = "If target and prediction are swapped, swap them back."
+
+
+class ByQuery(NamedTuple):
+    """Judgments or rankings, with the query of each row."""
+
+    queries: er.Array
+    lists: Lists
+    #: Whether the documents came in plain lists, without values.
+    is_listed: bool = False
+
+    @classmethod
+    def of(cls, queries: er.Array, documents: er.Array, values: er.Array) -> "ByQuery":
+        """Entries in any order."""
+        return cls(queries, Lists.singles(document=documents, value=values)).joined()
+
+    @classmethod
+    def concatenate(cls, pieces: Sequence["ByQuery"]) -> "ByQuery":
+        queries = ids.joined([piece.queries for piece in pieces])
+        return cls(queries, Lists.concatenate([piece.lists for piece in pieces]))
+
+    def joined(self) -> "ByQuery":
+        """The same with one row for each query."""
+        first, join = grouping(self.queries)
+        if self.is_listed and len(first) < len(self.queries):
+            again = np.setdiff1d(np.arange(len(self.queries)), first)[0]
+            query = ids.shown(self.queries, again)
+            raise er.InputError(f"The query {query} has two lists of documents. Give it one.")
+        return ByQuery(self.queries[first], join(self.lists), self.is_listed)
+
+
+def is_nested(column: Any) -> bool:
+    """Whether a column has a collection in each row."""
+    if len(column.shape) > 1:
+        return True
+    is_objects = isinstance(column, np.ndarray) and column.dtype == object
+    return is_objects and any(map(_is_collection, map(type, column[:100])))
+
+
+def _is_collection(kind: type) -> bool:
+    return issubclass(kind, Iterable) and not issubclass(kind, str | bytes)
+
+
+def from_mapping(mapping: Any, role: str, name: str) -> ByQuery:
+    """``{query: {document: value}}`` or ``{query: documents}``."""
+    keys = list(mapping.keys())
+    try:
+        queries = ids.from_items(keys)
+    except ids.NotAnId as error:
+        raise er.InputError(f"A query of {name} {error.args[1]}") from None
+    rows = list(mapping.values()) if isinstance(mapping, Mapping) else list(mapping)
+    return ByQuery(queries, *documents(rows, role, lambda row: f"{name}, query {keys[row]!r:.100}"))
+
+
+def documents(rows: Any, role: str, where: Where) -> tuple[Lists, bool]:
+    """Each row's documents with their grades or scores, and whether they came without any.
+
+    Then a target's documents have the grade 1, and a prediction's are best first.
+    """
+    if _is_regular(rows):
+        lengths, cells = _cells(rows, where)
+        found = _ids(cells, lengths, where, ids.from_column)
+    else:
+        rows, kinds = _collections(rows, role, where)
+        lengths = np.fromiter(map(len, rows), np.intp, len(rows))
+        if any(issubclass(kind, Mapping) for kind in kinds):
+            return _from_dicts(rows, kinds, lengths, where), False
+        found = ids.joined([_part_ids(rows, lengths, part, where) for part in parts(lengths)])
+    value = np.ones(len(found)) if role == "target" else np.arange(0.0, -len(found), -1)
+    return Lists.of(lengths, document=found, value=value), True
+
+
+def numbers(rows: Any, where: Where) -> Lists:
+    """Each row's grades or scores, without documents."""
+    if _is_regular(rows):
+        lengths, cells = _cells(rows, where)
+        cells = np.asarray(cells)
+        items = cells if cells.dtype.kind in "biuf" else cells.tolist()
+    else:
+        rows, _ = _collections(rows, "score", where)
+        lengths, items = np.fromiter(map(len, rows), np.intp, len(rows)), _listed(rows)
+    return Lists.of(lengths, value=_floats(items, lengths, where))
+
+
+def _is_regular(rows: Any) -> bool:
+    """Whether each row has as many plain values."""
+    return isinstance(rows, er.Coded) or (
+        isinstance(rows, np.ndarray) and (rows.dtype != object or rows.ndim > 1)
+    )
+
+
+def _cells(matrix: Any, where: Where) -> tuple[er.Array, Any]:
+    if len(matrix.shape) > 2:
+        raise er.InputError(f"{where(0)} has shape {matrix.shape[1:]}. Give a query a flat list.")
+    lengths = np.full(len(matrix), np.prod(matrix.shape[1:], dtype=np.intp))
+    if isinstance(matrix, er.Coded):
+        return lengths, er.Coded(matrix.codes.ravel(), matrix.values)
+    return lengths, matrix.ravel()
+
+
+def _collections(rows: Any, role: str, where: Where) -> tuple[list[Any], set[type]]:
+    """The rows as plain collections, and their types. A target may be one document."""
+    rows = rows.tolist() if isinstance(rows, np.ndarray) else rows
+    kinds = set(map(type, rows))
+    if not all(issubclass(kind, Mapping | list | tuple | Set) for kind in kinds):
+        rows = [_collection(cells, role, where, row) for row, cells in enumerate(rows)]
+        kinds = set(map(type, rows))
+    if role != "target" and any(issubclass(kind, set | frozenset) for kind in kinds):
+        row = next(row for row, cells in enumerate(rows) if isinstance(cells, set | frozenset))
+        raise er.InputError(f"{where(row)} is a set, which has no order. Give a list. {SWAPPED}")
+    return rows, kinds
+
+
+def _collection(cells: Any, role: str, where: Where, row: int) -> Any:
+    cells = cells.tolist() if hasattr(cells, "tolist") else cells
+    if _is_collection(type(cells)):
+        return cells if isinstance(cells, Mapping | Set) else list(cells)
+    if role != "target" or (isinstance(cells, str) and cells[:1] + cells[-1:] in ("[]", "{}")):
+        raise er.InputError(f"{where(row)} is {cells!r:.60}, not a list. Give each query a list.")
+    return [cells]
+
+
+def _from_dicts(rows: list[Any], kinds: set[type], lengths: er.Array, where: Where) -> Lists:
+    if not all(issubclass(kind, Mapping) for kind in kinds):
+        for row, cells in enumerate(rows):
+            if cells and not isinstance(cells, Mapping):
+                raise er.InputError(f"{where(row)} is not a dict, as others are. Use one form.")
+        rows = [cells or {} for cells in rows]
+    pieces, values = [], np.empty(lengths.sum())
+    start = 0
+    for part in parts(lengths):
+        pieces.append(_part_ids(rows, lengths, part, where))
+        items = _listed(cells.values() for cells in rows[part])
+        values[start : (start := start + len(items))] = _floats(
+            items,
+            lengths[part],
+            lambda row, part=part: where(part.start + row),  # type: ignore[misc]
+        )
+    return Lists.of(lengths, document=ids.joined(pieces), value=values)
+
+
+def _listed(collections: Iterable[Iterable[Any]]) -> list[Any]:
+    items: list[Any] = []
+    for collection in collections:
+        items += collection
+    return items
+
+
+def _part_ids(rows: list[Any], lengths: er.Array, part: slice, where: Where) -> er.Array:
+    items = _listed(rows[part])
+    return _ids(items, lengths[part], lambda row: where(part.start + row), ids.from_items)
+
+
+def _ids(items: Any, lengths: er.Array, where: Where, read: Callable[[Any], er.Array]) -> er.Array:
+    try:
+        return read(items)
+    except ids.NotAnId as error:
+        place, problem = error.args
+        raise er.InputError(f"A document of {where(_row(lengths, place))} {problem}") from None
+
+
+def _row(lengths: er.Array, place: int) -> int:
+    return int(lengths.cumsum().searchsorted(place, "right"))
+
+
+def _floats(items: Sequence[Any] | er.Array, lengths: er.Array, where: Where) -> er.Array:
+    if isinstance(items, np.ndarray):
+        return items
+    with contextlib.suppress(struct.error):
+        return np.frombuffer(struct.Struct(f"{len(items)}d").pack(*items))
+    values = np.empty(len(items))
+    for place, item in enumerate(items):
+        try:
+            values[place] = np.nan if er.as_id(item) is None else float(item)
+        except (TypeError, ValueError, OverflowError):
+            problem = f"has the value {item!r:.60}, which is not a number. Correct it."
+            raise er.InputError(f"{where(_row(lengths, place))} {problem}") from None
+    return values
+
+
+def usable(lists: Lists, role: str, where: Where, drop: bool) -> er.Array | None:
+    """Which entries have a value, if not all do. A score may be infinite, but not a grade."""
+    values = lists.flat["value"]
+    bad = ~np.isfinite(values) if role == "target" else np.isnan(values)
+    if not bad.any():
+        return None
+    if drop and not (bad := bad & ~np.isnan(values)).any():
+        return ~np.isnan(values)
+    place = int(bad.argmax())
+    of = f" for {ids.shown(lists.flat['document'], place)}" if "document" in lists.fields else ""
+    problem = (
+        f"a missing value (empty, NA or NaN){of}. Fill it in, or leave such documents out with "
+        "missing='drop' (--missing drop)"
+        if np.isnan(values[place])
+        else f"an infinite grade{of}. Correct it"
+    )
+    raise er.InputError(f"{where(_row(lists.lengths, place))} has {problem}.")
