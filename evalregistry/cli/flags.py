@@ -19,7 +19,7 @@ def _flag(panel: str, names: str, help: str) -> Any:
 Data = Annotated[
     Many,
     typer.Argument(
-        metavar="[DATA]...",
+        metavar="DATA",
         help="Table files, a glob, - for standard input, or an evaluation.toml. "
         "Without a table, each role names a file, a folder or FILE:COLUMN.",
         show_default=False,

@@ -19,20 +19,27 @@ def verdict(comparison: Comparison, row: Row) -> Literal["", "good", "bad"]:
 
 def clearest(comparisons: Sequence[Comparison], most: int) -> Sequence[Comparison]:
     """All of them or, of too many, the overall ones and then those with the smallest p."""
-    if len(comparisons) <= most:
-        return comparisons
-    return sorted(comparisons, key=lambda c: (bool(c.slice), math.isnan(c.p_value), c.p_value))[
-        :most
-    ]
+
+    def doubt(each: Comparison) -> tuple[bool, bool, float]:
+        return bool(each.slice), math.isnan(each.p_value), each.p_value
+
+    return comparisons if len(comparisons) <= most else sorted(comparisons, key=doubt)[:most]
 
 
 def comparisons(result: Result, style: Style) -> Iterator[Grid]:
+    return _comparisons(result, style, is_sliced=False)
+
+
+def slice_comparisons(result: Result, style: Style) -> Iterator[Grid]:
+    return _comparisons(result, style, is_sliced=True)
+
+
+def _comparisons(result: Result, style: Style, is_sliced: bool) -> Iterator[Grid]:
     rows = {row.metric: row for row in overall(result)}
-    shown = [each for each in clearest(result.comparisons, MOST_ROWS) if each.metric in rows]
-    if not shown:
+    wanted = [c for c in result.comparisons if c.metric in rows and bool(c.slice) == is_sliced]
+    if not (shown := clearest(wanted, MOST_ROWS)):
         return
     intervals = interval_name(each.interval for each in shown)
-    is_sliced = any(each.slice for each in shown)
     is_adjusted = any(each.p_adjusted > each.p_value for each in shown)
 
     def record(each: Comparison, row: Row) -> dict[str, Cell]:
@@ -41,7 +48,7 @@ def comparisons(result: Result, style: Style) -> Iterator[Grid]:
         return {
             "metric": metric_cell(row, style),
             "system": Cell(each.system),
-            "slice": Cell(slice_text(each.slice) or "all" * is_sliced),
+            "slice": Cell(slice_text(each.slice)),
             "difference": Cell(difference, is_number=True, tone=verdict(each, row)),
             intervals: Cell(style.interval(each.interval, row, "+"), tone="faint"),
             "p": Cell(p_value(each.p_value), is_number=True),
@@ -50,9 +57,10 @@ def comparisons(result: Result, style: Style) -> Iterator[Grid]:
             "test": Cell(each.test, tone="faint"),
         }
 
-    part = shortened(len(shown), len(result.comparisons), "comparisons, the smallest p first")
+    part = shortened(len(shown), len(wanted), "comparisons, the smallest p first")
     records = [record(each, rows[each.metric]) for each in shown]
-    yield grid_of(f"Against {shown[0].baseline}", records, [part], keys=3)
+    title = f"Against {shown[0].baseline}{', by slice' if is_sliced else ''}"
+    yield grid_of(title, records, [part], keys=3)
 
 
 def gate_numbers(gate: Gate) -> list[str]:

@@ -10,6 +10,8 @@ _SECTIONS = (
     decisions.comparisons,
     values.spreads,
     values.slices,
+    decisions.slice_comparisons,
+    values.details,
     tables.tables,
     tables.worst,
     decisions.gates,

@@ -28,7 +28,16 @@ _CJK_FONTS = (
     *("Apple SD Gothic Neo", "AppleGothic", "Hiragino Sans", "PingFang SC", "Arial Unicode MS"),
     *("Malgun Gothic", "Yu Gothic", "Microsoft YaHei", "WenQuanYi Zen Hei"),
 )
+_COMPACT = {"handlelength": 1, "handletextpad": 0.2, "borderpad": 0, "borderaxespad": 0.2}
 _MOST_NUMBERED = 14  # The side of the largest matrix with a number in each cell.
+
+
+class Curve(NamedTuple):
+    label: str
+    x: Array
+    y: Array
+    #: Drawn fainter, as a slice is beside the whole.
+    is_minor: bool
 
 
 class Point(NamedTuple):
@@ -52,7 +61,9 @@ def _literal(**more: Any) -> dict[str, Any]:
 
 
 def _frame(ax: Axes, title: str, x: str, y: str) -> None:
-    ax.set_title(clipped(title, 56), loc="left", **_literal(fontsize=11, fontweight="bold"))
+    # Long labels push the axes to the right, and would push a long title out of the figure.
+    side: Any = "left" if len(title) <= 28 else "right"
+    ax.set_title(clipped(title, 48), loc=side, **_literal(fontsize=10.5, fontweight="bold"))
     ax.set_xlabel(clipped(x, 70), **_literal(color=FAINT))
     ax.set_ylabel(clipped(y, 50), **_literal(color=FAINT))
     ax.spines[["top", "right"]].set_visible(False)
@@ -70,15 +81,17 @@ def _legend(ax: Axes, named: dict[str, Artist], **placing: Any) -> None:
         text.set(text=label, **_literal())
 
 
-def lines(
-    ax: Axes, curves: dict[str, tuple[Array, Array]], title: str, x: str, y: str, diagonal: bool
-) -> None:
+def lines(ax: Axes, curves: Sequence[Curve], title: str, x: str, y: str, diagonal: bool) -> None:
     if diagonal:
         ax.plot([0, 1], [0, 1], color=FAINT, linewidth=0.8, linestyle=(0, (4, 4)))
     drawn: dict[str, Artist] = {}
-    for (name, (xs, ys)), colour in zip(curves.items(), COLOURS, strict=False):
-        marker = "o" if len(xs) <= 20 else ""
-        (drawn[name],) = ax.plot(xs, ys, color=colour, linewidth=1.7, marker=marker, markersize=4)
+    for curve, colour in zip(curves, COLOURS, strict=False):
+        (line,) = ax.plot(curve.x, curve.y, color=colour, marker="o" * (len(curve.x) <= 20))
+        if curve.is_minor:
+            line.set(linewidth=1, markersize=2.5, alpha=0.6)
+        else:
+            line.set(linewidth=2, markersize=4.5, zorder=3)
+        drawn[curve.label] = line
     _frame(ax, title, x, y)
     ax.grid(color=RULE, linewidth=0.7)
     if len(drawn) > 1:
@@ -95,7 +108,12 @@ def matrix(ax: Axes, shown: Matrix, texts: Sequence[str], title: str, x: str, y:
     _frame(ax, title, x, y)
     size = 9 if is_small else 7
     down, across = ([clipped(label, 18) for label in side] for side in (shown.down, shown.across))
-    slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+    slant = {
+        "rotation": 45 if is_small else 90,
+        "ha": "right",
+        "va": "center",
+        "rotation_mode": "anchor",
+    }
     is_crowded = len(across) * max(map(len, across)) > 44
     ax.set_xticks(
         np.arange(len(across)) + 0.5,
@@ -109,7 +127,7 @@ def matrix(ax: Axes, shown: Matrix, texts: Sequence[str], title: str, x: str, y:
     if not is_small:
         ax.figure.colorbar(mesh, ax=ax).outline.set_visible(False)
         return
-    size = min(12, 420 // (len(across) * max(5, *map(len, texts))))
+    size = min(12, 380 // (len(across) * max(5, *map(len, texts))))
     for (row, column), text in zip(np.ndindex(cells.shape), texts, strict=True):
         colour = "white" if cells[row, column] - low > 0.6 * (high - low) else INK
         look = _literal(color=colour if cells[row, column] else "#b4bcc9", fontsize=size)
@@ -142,11 +160,11 @@ def points(
         (drawn[str(system)],) = ax.plot(values, ys, "o", color=colour, markersize=5.5)
     _frame(ax, title, x, "")
     ax.set_yticks(
-        range(len(places)), [clipped(each, 34) for each in places], **_literal(fontsize=9)
+        range(len(places)), [clipped(each, 30) for each in places], **_literal(fontsize=9)
     )
     ax.set_ylim(len(places) - 0.5, -0.5)
     ax.tick_params(axis="y", length=0)
-    ax.xaxis.set_major_locator(MaxNLocator(5))
-    ax.grid(axis="x", color=RULE, linewidth=0.7)
+    ax.xaxis.set_major_locator(MaxNLocator(5, min_n_ticks=3, steps=[1, 2, 5, 10]))
+    ax.grid(color=RULE, linewidth=0.6)
     if shares_rows:
-        _legend(ax, drawn, loc="upper left", bbox_to_anchor=(1, 1), handletextpad=0, borderpad=0)
+        _legend(ax, drawn, loc="upper left", bbox_to_anchor=(1, 1), **_COMPACT)

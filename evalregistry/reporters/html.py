@@ -16,7 +16,13 @@ from evalregistry.reporters.style import Style, clipped, counted
 from evalregistry.result import Result
 from evalregistry.rows import Row
 
-_DETAILS = (decisions.gates, values.spreads, values.weakest, values.slices, tables.worst)
+_DETAILS = (
+    decisions.gates,
+    values.spreads,
+    values.weakest,
+    values.slices,
+    decisions.slice_comparisons,
+)
 
 
 class _Card(NamedTuple):
@@ -57,7 +63,9 @@ def write_html(result: Result, file: TextIO, style: Style) -> None:
         figures=figures,
         left_out=left_out,
         details=[grid for section in _DETAILS for grid in section(result, style)],
-        tables=list(tables.tables(result, style)),
+        worst=list(tables.worst(result, style)),
+        tables=[*values.details(result, style), *tables.tables(result, style)],
+        undrawn={clipped(tables.title(row)) for row in whole if not row.chart},
         notes=notes(result),
         signatures=_signatures(whole),
         provenance=[clipped(each) for each in _provenance(result.provenance)],

@@ -15,7 +15,7 @@ from evalregistry.result import Result
 # An underscore inside a word, brackets that make no link and the like are left readable.
 _MARKDOWN = re.compile(
     r"[\\`*|~$#&]|<(?![ =\d])|(?<![^\W_])_|_(?![^\W_])|(?<=\])[(\[:]|\[(?=[\^!])"
-    r"|^[-+>=]|(?<=\d)[.)](?= )|:(?=//|[\w+-]+:)|(?<=www)\.|(?<!\w)@"
+    r"|^(?:>|[-+](?![\d.]))|(?<=\d)[.)](?= )|:(?=//|[\w+-]+:)|(?<=www)\.|(?<!\w)@"
 )
 _LATEX = str.maketrans(
     {mark: f"\\{mark}" for mark in "&%$#_{}"}

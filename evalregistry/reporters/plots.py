@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from evalregistry.errors import UsageError
 from evalregistry.reporters import charts, drawing, tables
 from evalregistry.reporters.decisions import clearest
-from evalregistry.reporters.drawing import COLOURS, Point
+from evalregistry.reporters.drawing import COLOURS, Curve, Point
 from evalregistry.reporters.grid import grouped
 from evalregistry.reporters.notes import place
 from evalregistry.reporters.style import Style, direction
@@ -18,7 +18,7 @@ from evalregistry.reporters.values import interval_name, slice_groups
 from evalregistry.result import Result, slice_text
 from evalregistry.rows import Chart, Comparison, Interval, Row
 
-WIDTH, HEIGHT = 5.2, 3.9  # Inches.
+WIDTH, HEIGHT = 4.7, 3.6  # Inches.
 _POINTS = 600
 _MOST_LABELS = 30
 _MOST_MATRICES = 4
@@ -105,7 +105,8 @@ def _matrix(row: Row, chart: Chart, style: Style) -> Plot:
         title += f", largest {_MOST_LABELS} of {shown.labels:,}"
     texts = [cell.text for cell in tables.cells(shown.cells.ravel(), Style(style.digits or 2))]
     x, y = _words(chart.x), _words(chart.y[0])
-    return Plot(title, lambda ax: drawing.matrix(ax, shown, texts, title, x, y))
+    height = max(HEIGHT, 0.15 * len(shown.down))
+    return Plot(title, lambda ax: drawing.matrix(ax, shown, texts, title, x, y), height)
 
 
 def _lines(rows: Sequence[Row], chart: Chart) -> Plot:
@@ -116,13 +117,14 @@ def _lines(rows: Sequence[Row], chart: Chart) -> Plot:
     if not rows[0].slice and rows[-1].slice and (each > 1 or len(rows) > len(COLOURS)):
         rows = rows[:1]
     most = max(len(COLOURS) // (len(rows) * len(ys)), 1)
-    curves = {}
+    curves = []
     for row in rows[: len(COLOURS)]:
         for name, curve in charts.curves(chart, row.table or {}, _POINTS, most):
             for y in charts.ys(chart, curve):
                 parts = [(place(row) or "all") * (len(rows) > 1), name, _words(y) * (len(ys) > 1)]
                 label = ", ".join(str(part) for part in parts if part not in (None, ""))
-                curves[label] = curve[chart.x], curve[y]
+                is_minor = bool(row.slice and not rows[0].slice)
+                curves.append(Curve(label, curve[chart.x], curve[y], is_minor))
     title = rows[0].metric if len(rows) > 1 else tables.title(rows[0])
     if (shown := min(len(curves), len(COLOURS))) < each * len(rows):
         title += f", {shown} of {each * len(rows):,} curves"
@@ -144,7 +146,7 @@ def _points(
     draw = functools.partial(
         drawing.points, shown=shown, systems=systems, title=title, x=x, reference=reference
     )
-    return Plot(title, draw, min(1.15 + 0.2 * labels + 0.09 * len(shown), 10))
+    return Plot(title, draw, min(1.1 + 0.15 * labels + 0.08 * len(shown), 9))
 
 
 def _axis(name: str, intervals: Sequence[Interval | None]) -> str:
@@ -157,7 +159,7 @@ def _values(rows: Sequence[Row], systems: list[str | None], style: Style) -> Plo
     groups, total = slice_groups((row for row in rows if row.slice), _MOST_LABELS)
     shown = [
         _point(
-            f"{slice_text(row.slice) or 'all'} ({group[0].n:,})",
+            f"{slice_text(row.slice) or 'all'} (n={group[0].n:,})",
             row.system,
             row.value,
             row.interval,
@@ -190,7 +192,7 @@ def _differences(
         )
         for each in kept
     ]
-    who = f"{kept[0].system} " if len({each.system for each in kept}) == 1 else ""
+    who = f"{kept[0].system} " if is_sliced and len({each.system for each in kept}) == 1 else ""
     title = f"{row.metric} {direction(row.higher_is_better)}".strip()
     title += f", {who}against {kept[0].baseline}"
     if len(kept) < len(compared):

@@ -36,7 +36,7 @@ def counted(count: int, unit: str) -> str:
 
 
 def p_value(p: float) -> str:
-    return "" if math.isnan(p) else f"{p:.4f}" if p >= _SMALL else f"{p:.1e}" if p else "<1e-300"
+    return "" if math.isnan(p) else f"{p:.4f}" if p >= 1e-4 else f"{p:.1e}" if p else "<1e-300"
 
 
 def _is_ratio(row: Row | None) -> bool:

@@ -75,8 +75,10 @@ def table_grid(row: Row, style: Style) -> Grid:
 def tables(result: Result, style: Style) -> Iterator[Grid]:
     with_tables = (row for row in result.results if row.table is not None)
     for metric, rows in grouped(with_tables, lambda row: row.metric).items():
-        *grids, last = (table_grid(row, style) for row in rows[:MOST_TABLES])
-        part = shortened(len(grids) + 1, len(rows), f"tables of {metric}")
+        # A curve's points for every slice would bury everything else.
+        shown = [r for r in rows if not (r.slice and r.chart and r.chart.kind == "line")] or rows
+        *grids, last = (table_grid(row, style) for row in shown[:MOST_TABLES])
+        part = shortened(len(grids) + 1, len(rows), f"tables of {metric}, counting slices")
         yield from [*grids, attrs.evolve(last, footnotes=[*last.footnotes, part])]
 
 

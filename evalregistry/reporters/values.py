@@ -4,10 +4,12 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 
 import attrs
+import numpy as np
 
 from evalregistry.reporters.grid import MOST_ROWS, Cell, Grid, grid_of, grouped, shortened
-from evalregistry.reporters.notes import undefined
+from evalregistry.reporters.notes import place, undefined
 from evalregistry.reporters.style import Style, counted, direction
+from evalregistry.reporters.tables import cells
 from evalregistry.result import Result, slice_text
 from evalregistry.rows import Comparison, Interval, Row
 
@@ -85,8 +87,8 @@ def _systems(rows: Sequence[Row], comparisons: Sequence[Comparison], style: Styl
 
     body = []
     for system, own in grouped(rows, lambda row: row.system).items():
-        cells = {row.metric: cell(row) for row in own}
-        body.append([Cell(str(system)), *(cells.get(metric, Cell()) for metric in metrics)])
+        packed = {row.metric: cell(row) for row in own}
+        body.append([Cell(str(system)), *(packed.get(metric, Cell()) for metric in metrics)])
     legend = f"{counted(max(row.n for row in rows), rows[0].unit)}.{_brackets(rows)}"
     if used := [mark for mark in reversed(LEVELS) if mark in marks.values()]:
         levels = ", ".join(f"{mark} p < {LEVELS[mark]:g}" for mark in used)
@@ -96,8 +98,8 @@ def _systems(rows: Sequence[Row], comparisons: Sequence[Comparison], style: Styl
 
 
 def _packed(row: Row, n: int, style: Style) -> Cell:
-    """A value with all that goes with it, where ``n`` is the count that is shown elsewhere."""
-    asides = [style.interval(row.interval, row), style.details(row), f"n {row.n:,}" * (row.n != n)]
+    """A value with its interval, and with its count unless that is the ``n`` beside it."""
+    asides = [style.interval(row.interval, row), f"n {row.n:,}" * (row.n != n)]
     return value_cell(row.value, row, style, " ".join(filter(None, asides)))
 
 
@@ -124,13 +126,13 @@ def slices(result: Result, style: Style) -> Iterator[Grid]:
         for group in groups:
             for system, own in grouped(group, lambda row: row.system).items():
                 n = max(row.n for row in own)
-                cells = {row.metric: _packed(row, n, style) for row in own}
+                packed = {row.metric: _packed(row, n, style) for row in own}
                 keys = ["(missing)" if key is None else key for key in own[0].slice.values()]
                 body.append(
                     [
                         *map(Cell, [*keys, system] if systems else keys),
                         Cell(f"{n:,}", is_number=True),
-                        *(cells.get(metric, Cell()) for metric in metrics),
+                        *(packed.get(metric, Cell()) for metric in metrics),
                     ]
                 )
         names = [*columns, "system"] if systems else list(columns)
@@ -140,12 +142,28 @@ def slices(result: Result, style: Style) -> Iterator[Grid]:
         yield Grid(f"By {' and '.join(columns)}", header, body, footnotes, len(names))
 
 
+def details(result: Result, style: Style) -> Iterator[Grid]:
+    """The numbers that go with each value, where the summary's one row has no room for them."""
+    detailed = (row for row in numbers(result) if row.details)
+    for metric, rows in grouped(detailed, lambda row: row.metric).items():
+        if not any(row.system or row.slice for row in rows):
+            continue
+        shown = rows[:MOST_ROWS]
+        names = list(dict.fromkeys(name for row in shown for name in row.details))
+        columns = [
+            cells(np.array([r.details.get(n, math.nan) for r in shown]), style) for n in names
+        ]
+        body = list(zip([Cell(place(row) or "all") for row in shown], *columns, strict=True))
+        part = shortened(len(shown), len(rows), "rows")
+        yield Grid(f"Details of {metric}", [Cell("of"), *map(Cell, names)], body, [part])
+
+
 def weakest(result: Result, style: Style) -> Iterator[Grid]:
     """The slices in which each metric falls furthest short of its overall value."""
     records = []
     for whole, *parts in grouped(numbers(result), lambda row: (row.metric, row.system)).values():
         for row in sorted(parts, key=goodness)[:_WEAKEST]:
-            if goodness(row) < goodness(whole) < math.inf:
+            if row.higher_is_better is not None and goodness(row) < goodness(whole) < math.inf:
                 gap = style.number(row.value - whole.value, row, "+")
                 records.append(
                     {
