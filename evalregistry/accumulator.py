@@ -1,6 +1,7 @@
 """An evaluation that is fed batch by batch."""
 
 import copy
+from collections.abc import Mapping
 from typing import Any, Unpack
 
 from evalregistry.conclusion import conclude
@@ -9,6 +10,7 @@ from evalregistry.gates import Requirements
 from evalregistry.gathering import Gathered, gather
 from evalregistry.plan import Plan
 from evalregistry.pool import Threads
+from evalregistry.queueing import Queue
 from evalregistry.reading import Reading
 from evalregistry.result import Result
 from evalregistry.settings import Roles, Settings
@@ -30,14 +32,14 @@ class Accumulator:
 
     def reset(self) -> None:
         """Forget all rows."""
-        self._gathered = Gathered.nothing(self._plan)
+        self._gathered, self._queue = Gathered.nothing(self._plan), Queue()
 
     def update(self, data: Any = None, **roles: Unpack[Roles]) -> None:
         """Add rows, given as to `evaluate`. If that fails, the accumulator is as it was."""
-        reading = Reading(self._plan, self._settings, data, roles)
-        with Threads(self._threads):
-            chunks = reading.chunks(identify=True, partial=True)
-            self._absorb(gather(reading, chunks, borrowed=True))
+        if data is not None or not self._queue.add(roles):
+            self._flush()
+            self._read(data, roles)
+            self._queue.expect(self._plan, roles if data is None else {})
 
     def merge(self, other: "Accumulator") -> "Accumulator":
         """Add the rows of another accumulator of the same metrics, which stays as it is."""
@@ -47,6 +49,8 @@ class Accumulator:
                 f"Accumulators merge only with the same metrics, options and settings: this one "
                 f"has {metrics[0]}, the other {metrics[1]}. Make both from one Composer."
             )
+        self._flush()
+        other._flush()
         gathered = copy.deepcopy(other._gathered)
         tallies = dict(zip(other._statistics(), gathered.tallies, strict=True))
         gathered.tallies = [tallies[name] for name in self._statistics()]
@@ -55,10 +59,22 @@ class Accumulator:
 
     def compute(self) -> Result:
         """The result so far. Updates can go on afterwards."""
+        self._flush()
         with Threads(self._threads):
             system = System(self._plan, self._gathered, self._settings)
             system.count_once(refuse=False)
             return conclude([system], self._settings, self._requirements, {})
+
+    def _read(self, data: Any, roles: Mapping[str, Any]) -> None:
+        reading = Reading(self._plan, self._settings, data, roles)
+        with Threads(self._threads):
+            chunks = reading.chunks(identify=True, partial=True)
+            self._absorb(gather(reading, chunks, borrowed=True))
+
+    def _flush(self) -> None:
+        if roles := self._queue.joined():
+            self._read(None, roles)
+            self._queue.clear()
 
     def _absorb(self, new: Gathered) -> None:
         total = self._gathered

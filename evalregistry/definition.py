@@ -156,8 +156,14 @@ class Metric:
             raise Undefined("it is undefined for some of the samples")
         return mean
 
-    def __getstate__(self) -> dict[str, Any]:
-        return attrs.asdict(self, recurse=False)  # Annotations need not pickle.
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle by naming the function: its metadata, which may hold lambdas, comes with it."""
+        fields, marked = _fields(self), _marked(self.function)
+        known = _fields(marked) if marked else {}
+        changes = {
+            name: fields[name] for name in fields if fields[name] is not known.get(name, ...)
+        }
+        return _restored, (self.function, changes)
 
     @functools.cached_property
     def parameters(self) -> _Parameters:
@@ -194,6 +200,33 @@ class Metric:
             keep = functools.partial(KeepColumns, tuple(required), tuple(optional), self.kind)
             found.builders.append((keep, []))
         return found
+
+
+@attrs.define(slots=False)
+class _Mark:
+    """What a decorator leaves on a function. It travels whole with one that is pickled by value."""
+
+    metric: Metric
+
+    def __getstate__(self) -> dict[str, Any]:
+        return _fields(self.metric)
+
+    def __setstate__(self, fields: dict[str, Any]) -> None:
+        self.metric = Metric(**fields)
+
+
+def _fields(metric: Metric) -> dict[str, Any]:
+    return attrs.asdict(metric, recurse=False)
+
+
+def _marked(function: object) -> Metric | None:
+    mark = getattr(function, _MARK, None)
+    return mark.metric if isinstance(mark, _Mark) else None
+
+
+def _restored(function: object, changes: dict[str, Any]) -> Metric:
+    marked = _marked(function)
+    return attrs.evolve(marked, **changes) if marked else Metric(**changes)
 
 
 def _hints(owner: Any) -> dict[str, Any]:
@@ -235,8 +268,8 @@ def _default(default: Any) -> Any:
 
 def metric_of(function: object) -> Metric:
     """The metric that a decorator attached to a function."""
-    found = function if isinstance(function, Metric) else getattr(function, _MARK, None)
-    if not isinstance(found, Metric):
+    found = function if isinstance(function, Metric) else _marked(function)
+    if found is None:
         raise PluginError(
             f"{function!r} is not a metric. Decorate it with @er.metric(higher_is_better=...) "
             "or @er.mean_metric(higher_is_better=...)."
@@ -247,14 +280,12 @@ def metric_of(function: object) -> Metric:
 def metrics_in(*modules: object) -> list[Callable[..., Any]]:
     """The marked functions of these modules, as written: an answer for ``evalregistry_metrics``."""
     found = [each for module in modules for each in vars(module).values()]
-    return list(
-        dict.fromkeys(each for each in found if isinstance(getattr(each, _MARK, None), Metric))
-    )
+    return list(dict.fromkeys(filter(_marked, found)))
 
 
 def _marker(**fields: Any) -> Callable[[Function], Function]:
     def mark(function: Function) -> Function:
-        setattr(function, _MARK, Metric(function, **fields))
+        setattr(function, _MARK, _Mark(Metric(function, **fields)))
         return function
 
     return mark

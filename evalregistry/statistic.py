@@ -50,6 +50,13 @@ class Statistic(abc.ABC, Generic[State, Value]):
     def check(self, batch: Batch) -> None:
         """With a `key`: refuse a bad update now, since `measure` sees it only at the end."""
 
+    def checks_values(self, batch: Batch) -> bool:
+        """Whether finite numbers of this batch's types and widths could still be refused.
+
+        If not, small updates are joined before they are read.
+        """
+        return True
+
     @abc.abstractmethod
     def empty(self) -> State:
         """The state of no rows. States must pickle."""

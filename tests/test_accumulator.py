@@ -101,3 +101,33 @@ def test_separate_accumulators_are_safe_on_separate_threads():
 
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(work, range(8))) == [[offset, offset] for offset in range(8)]
+
+
+@pytest.mark.parametrize(
+    ("metric", "fault"),
+    [
+        ("mse", {"prediction": np.array([1, np.nan])}),
+        ("mse", {"prediction": np.ones(3)}),
+        ("mse", {"prediction": np.array(1.0)}),
+        ("accuracy", {"prediction": np.array([1, 0.5])}),
+        ("brier", {"score": np.array([0.5, 2])}),
+    ],
+)
+def test_a_bad_update_among_joined_ones_is_refused_at_once(metric, fault):
+    accumulator = er.Composer(metric).accumulator()
+    good = {"target": np.array([0, 1]), "prediction": np.ones(2), "score": np.ones(2)}
+    for _ in range(3):
+        accumulator.update(**good)
+    with pytest.raises(er.InputError):
+        accumulator.update(**good | fault)
+    row = accumulator.compute().get(metric)
+    assert (row.value, row.n) == (0.5, 6)
+
+
+def test_joined_updates_keep_their_order_and_their_values():
+    accumulator, buffer = er.Composer("mae").accumulator(samples=True), np.zeros(1000)
+    for step in range(300):
+        buffer[:] = step
+        accumulator.update(target=np.zeros(1000), prediction=buffer)
+    copied = pickle.loads(pickle.dumps(accumulator))
+    assert copied.compute().samples()["mae"].to_list() == np.arange(300).repeat(1000).tolist()

@@ -70,6 +70,9 @@ class CountLabels(PairStatistic[ConfusionTable]):
         only_scores = "prediction" not in available and "score" in available
         return "score" if only_scores or self.threshold is not None else "prediction"
 
+    def checks_values(self, batch: er.Batch) -> bool:
+        return not inputs.are_whole_labels(batch, "target", self._predictor(batch))
+
     def measure(self, batch: er.Batch) -> er.Batch:
         batch, notes = self.without_ignored(batch)
         multilabel = inputs.is_multilabel(batch)

@@ -58,6 +58,13 @@ def has_label(column: er.Coded, label: object) -> er.Array:
     return column.codes == column.values.index(label)  # type: ignore[no-any-return]
 
 
+def are_whole_labels(batch: er.Batch, *roles: str) -> bool:
+    """Whether the roles hold one integer or boolean a row: labels that need no check."""
+    return "score" not in roles and all(
+        batch[role].ndim == 1 and batch[role].dtype.kind in "biu" for role in roles
+    )
+
+
 def labels_of(batch: er.Batch, role: str) -> er.Array | er.Coded:
     """A column with one label in each row."""
     column = batch.columns[role]

@@ -21,6 +21,9 @@ class OnResiduals(er.Statistic[State, Value]):
     def roles(self, available: Set[str]) -> tuple[str, ...]:
         return er.with_weight(available, "target", "prediction")
 
+    def checks_values(self, batch: er.Batch) -> bool:
+        return False
+
     def measure(self, batch: er.Batch) -> er.Batch:
         return residuals(batch)
 
