@@ -1,41 +1,46 @@
 """The command line. It exits with 0 when done, 1 if a requirement fails and 2 on any error."""
 
+import gc
 import os
 import traceback
 import warnings
 from collections.abc import Sequence
 
+import click
+
+from evalregistry.cli.commands import app
+from evalregistry.cli.streams import tell
 from evalregistry.errors import Error
 
 INTERRUPTED = 130
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
-    try:
-        status = _status(arguments)
-    except KeyboardInterrupt:
-        status = INTERRUPTED
-    if status == INTERRUPTED and arguments is None:
+def main() -> int:
+    """The whole process."""
+    # Imports make many objects and no garbage. Searching them takes a tenth of a short run.
+    gc.set_threshold(20_000)
+    status = status_of(None)
+    if status == INTERRUPTED:
         os._exit(status)  # An ordinary exit would wait for the threads to finish their work.
+    gc.freeze()
     return status
 
 
-def _status(arguments: Sequence[str] | None) -> int:
-    from evalregistry.cli.commands import app
-    from evalregistry.cli.streams import tell
-
+def status_of(arguments: Sequence[str] | None) -> int:
+    """Run a command."""
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: tell("note", message)
-            app(arguments, prog_name="evalregistry")
-    except SystemExit as exit:
-        return int(exit.code or 0)
+            return app.main(arguments, "evalregistry", standalone_mode=False) or 0
+    except (KeyboardInterrupt, click.Abort):
+        return INTERRUPTED
+    except click.ClickException as error:
+        error.show()
     except Exception as error:  # Python's own status, 1, would pass for a failed requirement.
         if os.environ.get("EVALREGISTRY_TRACEBACK"):
             traceback.print_exc()
         tell("error", _message(error))
-        return 2
-    return 0
+    return 2
 
 
 def _message(error: Exception) -> str:
