@@ -2,9 +2,10 @@
 
 import contextlib
 import io
+import itertools
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 import numpy as np
 
@@ -33,13 +34,30 @@ def opened_as(path: Path, format: str) -> Iterator[IO[bytes]]:
             ) from None
 
 
+class _Rows(NamedTuple):
+    path: Path
+    start: int = 0
+    size: int | None = None
+
+
 class Parquet(Adapter):
     name = "parquet"
     suffixes = (".parquet", ".pq")
 
     def read(self, source: Source) -> Iterator[Batch]:
+        path, start, size = source.data if isinstance(source.data, _Rows) else _Rows(source.data)
+        with opened_as(path, "Parquet") as file:
+            frame = import_polars().scan_parquet(file)
+            rows = frame if size is None else frame.slice(start, size)
+            yield from from_lazy_frame(source, rows, str(path))
+
+    def split(self, source: Source, count: int) -> list[_Rows]:
+        """Runs of rows. Each is read from the row groups that hold it, and from no others."""
+        polars = import_polars()
         with opened_as(source.data, "Parquet") as file:
-            yield from from_lazy_frame(source, import_polars().scan_parquet(file), str(source.data))
+            rows = polars.scan_parquet(file).select(polars.len()).collect().item()
+        ends = sorted({rows * part // count for part in range(count + 1)})
+        return [_Rows(source.data, a, b - a) for a, b in itertools.pairwise(ends)]
 
 
 class Arrow(Adapter):

@@ -11,7 +11,6 @@ MISSING_WORDS = (
     *("", "NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NAN", "-nan", "null", "Null", "NULL", "\\N"),
     *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"),
 )
-_WITH_COMMA = r"^\s*([+−-]?\d*),(\d+([eE][+-]?\d+)?)\s*$"
 
 
 def from_text(source: Source, role: str, cells: Any, decimal_comma: bool) -> Any:
@@ -23,36 +22,56 @@ def from_text(source: Source, role: str, cells: Any, decimal_comma: bool) -> Any
         return cells.to_numpy()
     if kind == "text":
         return cells.fill_null("").to_numpy()
-    if decimal_comma and kind in ("number", "label", "group"):
-        cells = cells.str.replace(_WITH_COMMA, "${1}.${2}")
-    if kind in ("number", "label") and (numbers := _numbers(cells, kind)) is not None:
+    if kind not in ("number", "label"):
+        codes, distinct = coded_text(cells)
+        distinct = _with_points(distinct) if decimal_comma and kind == "group" else distinct
+        return Coded(codes, distinct.to_list())
+    words = [""] if kind == "label" and source.missing == "label" else list(MISSING_WORDS)
+    plain = cells.str.replace(",", ".", literal=True) if decimal_comma else cells
+    if (numbers := _numbers(plain, kind, words)) is not None:
         return numbers
     codes, distinct = coded_text(cells)
-    if kind in ("number", "label"):
-        distinct = distinct.str.strip_chars().str.replace(r"^−([\d.])", "-${1}")
-        words = [""] if kind == "label" and source.missing == "label" else list(MISSING_WORDS)
-        distinct = distinct.set(distinct.is_in(words).fill_null(False), None)
-        if (numbers := _numbers(distinct, kind)) is not None:
-            return numbers.take(codes)
-    return Coded(codes, distinct.to_list())
+    distinct = distinct.str.strip_chars().str.replace(r"^−([\d.,])", "-${1}")
+    distinct = _with_points(distinct) if decimal_comma else distinct
+    distinct = _ungrouped(distinct) if kind == "number" else distinct
+    if (numbers := _numbers(distinct, kind, words)) is not None:
+        return numbers.take(codes)
+    return Coded(codes, [None if cell in words else cell for cell in distinct.to_list()])
 
 
-def _numbers(cells: Any, kind: ColumnType) -> Array | None:
-    """The cells as numbers, if all of them are, and none is a code such as 007."""
+def _with_points(cells: Any) -> Any:
+    plain = cells.str.strip_chars().str.replace(",", ".", literal=True)
+    return plain.zip_with(plain.cast(float, strict=False).is_not_null(), cells)
+
+
+def _ungrouped(cells: Any) -> Any:
+    """1,234.5 and 1.234,5 and 1 234,5: with both marks, or with spaces, the meaning is plain."""
+    for groups, fraction in (",", r"\.\d+"), (r"\.", r",\d+"), (r"[\s']", r"([.,]\d+)?"):
+        grouped = cells.str.contains(rf"^[+-]?[1-9]\d{{0,2}}({groups}\d{{3}})+{fraction}$")
+        if grouped.any():
+            plain = cells.str.replace_all(groups, "").str.replace(",", ".")
+            cells = plain.zip_with(grouped.fill_null(False), cells)
+    return cells
+
+
+def _numbers(cells: Any, kind: ColumnType, words: list[str]) -> Array | None:
+    """The cells as numbers, if each is one or a word for a gap, and none is a code such as 007."""
     for type in (float,) if kind == "number" else (int, float):
         # A glance at the first few saves converting a whole column of words.
-        if _cast(cells.head(8), type) is not None and (numbers := _cast(cells, type)) is not None:
+        is_likely = _cast(cells.head(8), type, words) is not None
+        if is_likely and (numbers := _cast(cells, type, words)) is not None:
             break
     else:
         return None
-    if kind == "label":
-        if (type is float or numbers.has_nulls()) and not (numbers.cast(float).abs() < EXACT).all():
-            return None
-        if (cells.str.len_bytes().max() or 0) > 1 and cells.str.contains(r"^[+-]?0[0-9]").any():
+    if kind == "label" and (cells.str.len_bytes().max() or 0) > 1:
+        is_vast = not -EXACT < (numbers.min() or 0) <= (numbers.max() or 0) < EXACT
+        if is_vast or cells.str.contains(r"^[+-]?0[0-9]").any():
             return None
     return numbers.to_numpy()  # type: ignore[no-any-return]
 
 
-def _cast(cells: Any, type: type) -> Any:
+def _cast(cells: Any, type: type, words: list[str]) -> Any:
     numbers = cells.cast(type, strict=False)
-    return numbers if numbers.null_count() == cells.null_count() else None
+    numbers = numbers.fill_nan(None) if type is float else numbers
+    are_gaps = not numbers.has_nulls() or cells.filter(numbers.is_null()).is_in(words).all()
+    return numbers if are_gaps else None

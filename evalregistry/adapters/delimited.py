@@ -118,7 +118,7 @@ class _Parser:
                 return self.parse(mended, line, is_last=False)
             lines, kept = self._rows(block, line)
             frame, lines = frame.filter(kept), lines[kept]
-        for at in self.commas:
+        for at in self.commas if b"." in block else ():
             self._check_points(frame[str(at)], lines)
         return batch_of(
             self.chosen,

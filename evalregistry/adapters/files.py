@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import attrs
@@ -13,6 +14,13 @@ from evalregistry.adapters.text import name_of
 from evalregistry.batch import ROW, Batch
 from evalregistry.errors import Error, InputError, PluginError
 from evalregistry.source import Adapter, Reference, Source, reference
+
+
+@attrs.frozen
+class FilePart:
+    path: Path
+    #: What the file's format reads: the path, or one of the parts that it split the file into.
+    data: Any
 
 
 def existing(value: Any, what: str, hint: str = "") -> Reference:
@@ -32,21 +40,27 @@ def read_files(source: Source, files: Reference) -> Iterator[Batch]:
                 f"{path} is a folder, but these metrics read tables or lines. Name a file, or "
                 f"several with a pattern: '{path / '*.csv'}'."
             )
-        start = 1
-        for batch in _read_file(attrs.evolve(source, data=path)):
-            numbers = range(start, start := start + batch.size)
-            numbered = {**batch.columns, **{ROW + role: numbers for role in batch.origins}}
-            if batch.size or batch.notes:
-                yield Batch(numbered, batch.origins, batch.notes)
-        rows += start - 1
+        for batch in read_part(source, FilePart(path, path)):
+            rows += batch.size
+            yield batch
     if not rows:
         raise InputError(f"{name_of(files.path)} has no rows. Check that it is the right file.")
 
 
-def _read_file(source: Source) -> Iterator[Batch]:
-    adapter, file = _adapter(source), name_of(source.data)
+def read_part(source: Source, part: FilePart) -> Iterator[Batch]:
+    """The rows, numbered from 1, or from the ``start`` of a format's part that has one."""
+    start = getattr(part.data, "start", 0) + 1
+    for batch in _read_file(attrs.evolve(source, data=part.path), part.data):
+        numbers = range(start, start := start + batch.size)
+        numbered = {**batch.columns, **{ROW + role: numbers for role in batch.origins}}
+        if batch.size or batch.notes:
+            yield Batch(numbered, batch.origins, batch.notes)
+
+
+def _read_file(source: Source, data: Any) -> Iterator[Batch]:
+    adapter, file = format_of(source), name_of(source.data)
     try:
-        tables = adapter.read(source)
+        tables = adapter.read(attrs.evolve(source, data=data))
         for table in [tables] if column_names(tables) is not None else tables:
             if column_names(table) is None:
                 raise TypeError(f"it gave a {type(table).__name__}, not a frame, dict or Batch")
@@ -59,7 +73,7 @@ def _read_file(source: Source) -> Iterator[Batch]:
         ) from error
 
 
-def _adapter(source: Source) -> Adapter:
+def format_of(source: Source) -> Adapter:
     suffix = Reference(source.data).suffix
     formats = (each for each in source.adapters if each.kind == "table")
     return next((each for each in formats if suffix in each.suffixes), PlainText())

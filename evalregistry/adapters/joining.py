@@ -55,6 +55,8 @@ def by_id(source: Source, tables: Sequence[Table]) -> Iterator[Batch]:
     (first, ids), *others = (_whole(source, table, notes) for table in tables)
     parts = [first]
     for table, (batch, own) in zip(tables[1:], others, strict=True):
+        if own.dtype != ids.dtype:
+            own, ids = own.cast(str), ids.cast(str)
         if not own.equals(ids):
             places = own.to_frame().with_row_index()
             rows = ids.to_frame().join(places, on=KEY, how="left", maintain_order="left")["index"]
@@ -65,7 +67,7 @@ def by_id(source: Source, tables: Sequence[Table]) -> Iterator[Batch]:
             batch = batch.take(rows.to_numpy().astype(np.intp))
         parts.append(batch)
     if source.identify:
-        parts.append(Batch({"id": Coded(np.arange(len(ids)), ids.to_list())}))
+        parts.append(Batch({"id": Coded(np.arange(len(ids)), ids.cast(str).to_list())}))
     yield _merged(parts, notes)
 
 
@@ -93,7 +95,7 @@ def _whole(source: Source, table: Table, notes: Counter[str]) -> tuple[Batch, An
             parts.append(Batch({**batch.columns, KEY: np.zeros(batch.size, bool)}, batch.origins))
     if not parts:
         raise InputError(f"{table.name} has no rows. Check it.")
-    whole, ids = Batch.concatenate(parts), import_polars().concat(keys, rechunk=True)
+    whole, ids = Batch.concatenate(parts), _concatenated(keys)
     if any(part.origins != whole.origins for part in parts):
         whole.origins = {role: at._replace(file=table.name) for role, at in whole.origins.items()}
     if ids.has_nulls():
@@ -108,33 +110,41 @@ def _whole(source: Source, table: Table, notes: Counter[str]) -> tuple[Batch, An
     if ids.n_unique() < len(ids):
         row = (~ids.is_first_distinct()).arg_true()[0]
         raise InputError(
-            f"{whole.where(KEY, row)} is {ids[row][:80]!r}, which is repeated. Give each row its "
+            f"{whole.where(KEY, row)} is {str(ids[row])[:80]!r}, which is repeated. Give each row its "
             "own id."
         )
     return whole, ids
 
 
+def _concatenated(keys: Sequence[Any]) -> Any:
+    is_mixed = len({key.dtype for key in keys}) > 1
+    keys = [key.cast(str) if is_mixed else key for key in keys]
+    return import_polars().concat(keys, rechunk=True).alias(KEY)
+
+
 def _ids(batch: Batch) -> Any:
-    """As `as_id` spells them."""
+    """As `as_id` spells them, or as integers where that loses nothing: they join faster."""
     polars = import_polars()
-    column: Any = batch.columns[KEY]
-    if isinstance(column, np.ndarray) and column.ndim == 1 and column.dtype.kind in "iu":
-        column = polars.Series(column)
-    if isinstance(column, polars.Series):
-        if column.dtype.is_integer():
-            return column.cast(str).alias(KEY)
-        if not column.dtype.is_float() and not column.dtype.is_nested():
-            text = column.cast(str).str.strip_chars().str.normalize("NFC")
-            return text.replace("", None).alias(KEY)
-        column = column.to_numpy()
-    if len(column.shape) != 1:
-        raise InputError(f"{batch.where(KEY)} has shape {column.shape}. Give one value a row.")
-    return polars.Series(KEY, list(map(as_id, np.asarray(column, object).tolist())), str)
+    ids: Any = batch.columns[KEY]
+    if len(ids.shape) != 1:
+        raise InputError(f"{batch.where(KEY)} has shape {ids.shape}. Give one value a row.")
+    if not isinstance(ids, polars.Series):
+        return polars.Series(list(map(as_id, np.asarray(ids, object).tolist())), dtype=str)
+    if ids.dtype.is_integer():
+        return ids
+    if ids.dtype != polars.String:
+        return polars.Series(list(map(as_id, ids.to_list())), dtype=str)
+    numbers = ids.cast(int, strict=False)
+    if not numbers.has_nulls() and (ids.filter(ids < "1") == "0").all():  # No sign, and no 007.
+        return numbers
+    text = ids.str.strip_chars()
+    text = text.str.normalize("NFC") if text.str.contains(r"[^\x00-\x7f]").any() else text
+    return text.set((text == "").fill_null(False), None)
 
 
 def _unmatched(ids: Any, having: Table, lacking: Table) -> InputError:
     more = f" and {len(ids) - 5:,} more" if len(ids) > 5 else ""
     return InputError(
-        f"{lacking.name} lacks the id {listing(ids.head(5))}{more}, which {having.name} has. Give "
+        f"{lacking.name} lacks the id {listing(ids.head(5).cast(str))}{more}, which {having.name} has. Give "
         "both the same ids. They are compared as text: 007 is not 7."
     )

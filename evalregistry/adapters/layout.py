@@ -177,6 +177,10 @@ def _unnamed_header(records: list[Record], is_needed: bool, file: str) -> int | 
     for at in full[1:8]:
         if not any(top[at - 1].cells) and _is_header(records[at:], strictly=True):
             return at
+    # Names of groups of columns, with gaps or repeats, may stand above the header.
+    names = [len({*top[at].cells[1:]} - {""}) for at in full[:2]]
+    if names[1:] > names[:1] and _is_header(records[full[1] :], strictly=True):
+        return full[1]
     if full and (is_needed or _is_header(records[full[0] :])):
         return full[0]
     if full and _stands_out(records[full[0] :]):

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from evalregistry.adapters import delimited
 from evalregistry.adapters.frames import batch_of
-from evalregistry.adapters.records import read_json_lines
+from evalregistry.adapters.records import read_json, read_json_lines
 from evalregistry.adapters.selection import WHOLE, is_whole
 from evalregistry.adapters.text import name_of, text_blocks
 from evalregistry.batch import Batch
@@ -21,7 +21,7 @@ class PlainText(Adapter):
     name = "lines"
     suffixes = (".txt",)
 
-    def read(self, source: Source) -> Iterator[Batch]:
+    def read(self, source: Source) -> Iterable[Batch]:
         file = name_of(source.data)
         rest = text_blocks(source.data, source.encoding, delimited.BLOCK_SIZE)
         first = next(rest, b"")
@@ -29,8 +29,10 @@ class PlainText(Adapter):
         whole = [role for role, column in source.roles.items() if column is WHOLE]
         if is_whole(source) and all(source.type_of(role) == "text" for role in whole):
             return _segments(whole, blocks, file)
-        if re.match(rb'\s*\{\s*"', first):
+        if re.match(rb'\s*\{ *".*\}\s*\n', first):
             return read_json_lines(source, blocks, file)
+        if re.match(rb'\s*(\[\s*)?\{\s*"', first):
+            return read_json(source, blocks, file)
         return delimited.read_delimited(source, blocks, file, is_table=False)
 
 

@@ -42,21 +42,25 @@ class Json(Adapter):
     suffixes = (".json",)
 
     def read(self, source: Source) -> Iterable[Batch]:
-        blocks, file = list(text_blocks(source.data, source.encoding)), name_of(source.data)
-        text = b"".join(blocks)
-        _check_nesting(text, file)
-        # Keys that are ids must not overwrite each other.
-        hook = _unique_keys if text[:100].lstrip().startswith(b"{") else None
-        try:
-            document = json.loads(text.decode(), object_pairs_hook=hook) if text.strip() else []
-        except ValueError as error:
-            if getattr(error, "msg", None) == "Extra data":
-                return read_json_lines(source, blocks, file)
-            raise _invalid(file, getattr(error, "lineno", None), error) from None
-        table = _table(source, document)
-        if isinstance(table, dict):
-            return [from_frame(source, table, file)]
-        return [_Records(source, table[:_SAMPLE], file).batch(table, None)] if table else []
+        return read_json(source, text_blocks(source.data, source.encoding), name_of(source.data))
+
+
+def read_json(source: Source, blocks: Iterable[bytes], file: str) -> Iterable[Batch]:
+    blocks = list(blocks)
+    text = b"".join(blocks)
+    _check_nesting(text, file)
+    # Keys that are ids must not overwrite each other.
+    hook = _unique_keys if text[:100].lstrip().startswith(b"{") else None
+    try:
+        document = json.loads(text.decode(), object_pairs_hook=hook) if text.strip() else []
+    except ValueError as error:
+        if getattr(error, "msg", None) == "Extra data":
+            return read_json_lines(source, blocks, file)
+        raise _invalid(file, getattr(error, "lineno", None), error) from None
+    table = _table(source, document)
+    if isinstance(table, dict):
+        return [from_frame(source, table, file)]
+    return [_Records(source, table[:_SAMPLE], file).batch(table, None)] if table else []
 
 
 def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

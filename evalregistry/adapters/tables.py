@@ -7,10 +7,12 @@ from typing import Any
 
 import attrs
 
+from evalregistry.adapters import examples
 from evalregistry.adapters.arrays import as_column, column_names, side_by_side
-from evalregistry.adapters.files import existing, read_files
+from evalregistry.adapters.files import FilePart, existing, read_files, read_part
 from evalregistry.adapters.frames import from_frame, from_lazy_frame
 from evalregistry.adapters.joining import Table, by_id, by_position
+from evalregistry.adapters.parts import split_tables
 from evalregistry.adapters.selection import KEY, IfPresent, restricted
 from evalregistry.adapters.text import name_of
 from evalregistry.batch import LINE, ROW, Batch, Origin, is_carried, role_name
@@ -28,6 +30,12 @@ class Tables(Adapter):
 
     def read(self, source: Source) -> Iterable[Batch]:
         return read_tables(source)
+
+    def split(self, source: Source, count: int) -> Iterable[Any]:
+        return split_tables(source, count)
+
+    def examples(self) -> Mapping[str, Mapping[str, Any]]:
+        return examples.tables()
 
 
 def read_tables(source: Source) -> Iterable[Batch]:
@@ -74,6 +82,8 @@ def _read_data(source: Source, data: Any) -> Iterator[Batch]:
         if files.column is not None:
             raise UsageError(f"The data is a whole table: {files.path}. A role names its column.")
         yield from read_files(source, files)
+    elif isinstance(data, FilePart):
+        yield from read_part(source, data)
     elif hasattr(type(data), "collect_batches"):
         yield from from_lazy_frame(source, data)
     elif column_names(data) is not None:

@@ -65,6 +65,7 @@ def test_a_table_as_people_save_it(write, form, name):
         CLEAN[4:],
         "Results\n\n" + CLEAN,
         "Exported,today\n\n" + CLEAN,
+        "Gold,Model,Model\nkind,p,q\n" + CLEAN[4:].replace("\n", ",1\n"),
         "# labels\n#" + CLEAN,
         "# y,p\n" + CLEAN[4:],
         "cat;0,25\ndog;1,5\ncat;-2\n",
@@ -160,6 +161,11 @@ def test_na_can_be_a_label_and_is_always_a_slice_id_or_text(write):
 def test_what_is_wrong_or_ambiguous_is_named(write, text, message):
     with refused(*message):
         read(write("t.csv", text), NUMBERS, target="y", prediction="p")
+
+
+@pytest.mark.parametrize("number", ['"-1,234.5"', "-1.234,5", "-1\xa0234,5", "-1'234.5"])
+def test_thousands_whose_meaning_is_plain(write, number):
+    assert read(write("t.csv", f"y;p\na;{number}\nb;2\n"), score="p")["score"] == [-1234.5, 2]
 
 
 def test_a_class_named_average_is_no_summary(write):
