@@ -60,6 +60,20 @@ class Adapter(abc.ABC):
     def read(self, source: Source) -> Iterable[Any]:
         """Yield batches. The core cuts them into chunks, converts columns and finds gaps."""
 
+    def split(self, source: Source, count: int) -> Iterable[Any]:
+        """Parts of the input for separate workers, about ``count`` if there is a choice.
+
+        Each pickles, and comes back to `read` as ``source.data``. In order, they give all the rows.
+        """
+        return [source.data]
+
+    def examples(self) -> Mapping[str, Mapping[str, Any]]:
+        """Small data sets of this kind, by name, on which the conformance kit tries a metric.
+
+        Each maps roles to values, one for each row, with predictions that beat guessing.
+        """
+        return {}
+
 
 class Reference(NamedTuple):
     """``FILE``, or ``FILE:COLUMN``. The file may be a folder, a glob or ``-``."""

@@ -1,8 +1,9 @@
 """Reads segments: lists, line files, table columns and JSON Lines fields."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import evalregistry as er
+from evalregistry_text import examples
 
 
 class Segments(er.Adapter):
@@ -15,6 +16,12 @@ class Segments(er.Adapter):
         if source.data is None:
             _refuse_streams(source.roles.get("target"), source.roles.get("prediction"))
         return er.read_tables(source)
+
+    def split(self, source: er.Source, count: int) -> Iterable[object]:
+        return er.split_tables(source, count)
+
+    def examples(self) -> Mapping[str, Mapping[str, object]]:
+        return examples.segments()
 
 
 def _refuse_streams(target: object, prediction: object) -> None:

@@ -1,0 +1,223 @@
+"""The laws. A function's docstring is shown to whoever breaks its law."""
+
+import functools
+import math
+import pickle
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from evalregistry.batch import Batch
+from evalregistry.pool import CORES
+from evalregistry.statistic import Statistic
+from evalregistry.testing.trial import Broken, Data, Inapplicable, Trial, cut
+from evalregistry.testing.values import Value, agree
+
+_SHUFFLES = 8
+_REPLICATES = 4
+_OTHER_DATA = "If it is not meant for such data, pass data='EXAMPLE' or rows of your own."
+
+Merge = Callable[[Any, Any], Any]
+
+
+def batching(trial: Trial) -> None:
+    """How the rows are cut into batches does not change the value."""
+    trial.expect(trial.fed(*trial.parts(3, singles=5), settle=False), "in small batches")
+    trial.expect(trial.fed(*trial.parts(3, singles=2)), "with compute() after each batch")
+
+
+def order(trial: Trial) -> None:
+    """The order of the rows does not change the value."""
+    trial.expect(trial.value(trial.rows(reversed(range(trial.size)))), "in reverse order")
+    trial.expect(trial.value(trial.rows(trial.random().permutation(trial.size))), "shuffled")
+
+
+def merging(trial: Trial) -> None:
+    """States merge, in any grouping and order, to that of all rows; merge(a, b) leaves b alone."""
+    measured = trial.measured()
+
+    def merged(how: Callable[[Merge, Callable[[int], Any]], Any]) -> Value:
+        def state(statistic: Statistic[Any, Any], units: Batch) -> Any:
+            parts = cut(units.size, 3, trial.random())
+            if len(parts) < 3:
+                raise Broken("The data has fewer than the 3 units that this needs. Pass more.")
+            return how(statistic.merge, lambda part: statistic.summarize(units.take(parts[part])))
+
+        return measured.of_states(measured.each(state))
+
+    def after_use(merge: Merge, part: Callable[[int], Any]) -> Any:
+        merge(part(0), b := part(1))
+        return merge(merge(part(0), b), part(2))
+
+    ways: dict[str, Callable[[Merge, Callable[[int], Any]], Any]] = {
+        "from merge(merge(a, b), c)": lambda merge, part: merge(merge(part(0), part(1)), part(2)),
+        "from merge(a, merge(b, c))": lambda merge, part: merge(part(0), merge(part(1), part(2))),
+        "from merge(merge(c, a), b)": lambda merge, part: merge(merge(part(2), part(0)), part(1)),
+        "from a state b that an earlier merge(a, b) has changed": after_use,
+    }
+    for way, how in ways.items():
+        trial.expect(merged(how), way)
+    first, *others = map(trial.fed, trial.parts(3))
+    trial.expect(functools.reduce(type(first).merge, others, first), "from merged accumulators")
+
+
+def weights(trial: Trial) -> None:
+    """A weight of 3 counts as the row three times, and a weight of 0 as no row."""
+    if not trial.could_take_weights:
+        raise Inapplicable
+    counts = trial.spread(lambda size: trial.random().permutation((np.arange(size) + 1) % 4))
+    rows = np.arange(trial.size).repeat(counts)
+    repeated = trial.rows(rows)
+    repeated.pop("weight", None)
+    if key := trial.key:  # Each copy is a unit of its own.
+        copies = np.arange(len(rows)) - np.searchsorted(rows, rows)
+        repeated[key] = list(map("{}#{}".format, repeated[key], copies))
+    weighted = trial.value({**trial.rows(), "weight": counts})
+    trial.compare(trial.value(repeated), "on repeated rows", weighted, "with weights")
+
+
+def pickling(trial: Trial) -> None:
+    """An accumulator and its states survive pickling, so all is defined at a module's top level."""
+    first, *rest = trial.parts(3)
+    for settle in (True, False):
+        revived = pickle.loads(pickle.dumps(trial.fed(first, settle=settle)))
+        revived = pickle.loads(pickle.dumps(trial.fed(*rest, into=revived, settle=settle)))
+        trial.expect(revived, "after pickling")
+
+
+def threads(trial: Trial) -> None:
+    """The number of threads does not change the value."""
+    if CORES == 1:
+        raise Inapplicable
+    for size in (None, max(trial.size // 8, 1)):
+        one, many = (trial.value(trial.rows(), count, size) for count in (1, CORES))
+        trial.compare(one, "on one thread", many, f"on {CORES}")
+
+
+def _shuffles(trial: Trial) -> Iterator[Data]:
+    """The data with its targets dealt out at random, so that the predictions are guesses."""
+    random = trial.random()
+    for _ in range(_SHUFFLES if "target" in trial.data else 0):
+        yield {**trial.rows(), "target": trial.rows(random.permutation(trial.size))["target"]}
+
+
+def within_range(trial: Trial) -> None:
+    """The value lies in the declared range."""
+    low, high = trial.request.metric.range
+    if trial.whole.is_table or (low, high) == (-math.inf, math.inf):
+        raise Inapplicable
+    cases = [("on all rows", trial.rows())]
+    cases += [("on some of the rows", part) for part in trial.parts(3, singles=3)]
+    cases += [("with the targets shuffled", data) for data in _shuffles(trial)]
+    if {"target", "prediction"} <= trial.data.keys():
+        perfect = {**trial.rows(), "prediction": trial.rows()["target"]}
+        cases.append(("when the prediction is the target", perfect))
+    for how, data in cases:
+        value = trial.number(data)
+        if not agree(value, np.clip(value, low, high), trial.tolerance):
+            declared = f"range=({low:g}, {high:g})"
+            raise Broken(f"It gives {value:.15g} {how}, but declares {declared}. {_OTHER_DATA}")
+
+
+def direction(trial: Trial) -> None:
+    """Good predictions score better than guesses, in the declared direction."""
+    higher, good = trial.request.metric.higher_is_better, trial.whole.number
+    if higher is None or trial.whole.is_table:
+        raise Inapplicable
+    guesses = [
+        guess
+        for guess in map(trial.number, _shuffles(trial))
+        if not (math.isnan(guess) or agree(guess, good, trial.tolerance))
+    ]
+    if not guesses:
+        raise Inapplicable
+    if all((guess > good) == higher for guess in guesses):
+        raise Broken(
+            f"It declares higher_is_better={higher}, but gives {good:.15g} on the predictions and "
+            f"{guesses[0]:.15g} with the targets shuffled. {_OTHER_DATA}"
+        )
+
+
+def empty_input(trial: Trial) -> None:
+    """No rows add nothing: empty() merges with any state, on either side, and changes no value."""
+    measured = trial.measured()
+    left = measured.each(lambda own, units: own.merge(own.empty(), own.summarize(units)))
+    trial.expect(measured.of_states(left), "from merge(empty(), state)")
+    right = measured.each(lambda own, units: own.merge(own.summarize(units), own.empty()))
+    trial.expect(measured.of_states(right), "from merge(state, empty())")
+    padded = trial.fed(trial.rows([]), trial.rows(), trial.rows([]))
+    trial.expect(padded.merge(trial.fed()), "between empty updates")
+
+
+def unmodified_inputs(trial: Trial) -> None:
+    """Nothing changes what it is given: the data, the measured rows or a state that it finishes."""
+    given = trial.rows()
+    trial.value(given)
+    trial.fed(given)
+    for role, values in trial.data.items():
+        for row, (before, after) in enumerate(zip(values, given[role], strict=True)):
+            if not _identical(before, after):
+                raise Broken(f"Row {row + 1} of {role} was {before!r:.80}, and is {after!r:.80}.")
+    measured = trial.measured()
+    states = measured.each(lambda statistic, units: statistic.summarize(units))
+    trial.expect(measured.of_states(states), "when the same rows are summarized again")
+    trial.expect(measured.of_states(states), "when the same state is finished again")
+
+
+def _identical(a: Any, b: Any) -> bool:
+    if isinstance(a, Mapping):
+        return _identical(list(a.items()), list(b.items()))
+    if isinstance(a, list | tuple):
+        return len(a) == len(b) and all(map(_identical, a, b))
+    return np.shape(a) == np.shape(b) and bool(agree(a, b, 0).all())
+
+
+def slices(trial: Trial) -> None:
+    """summarize_groups gives what summarize gives on the rows of each group."""
+    measured = trial.measured()
+
+    def groups(units: Batch) -> Any:
+        return trial.random().permutation(units.size) % 3
+
+    def alone(group: int, statistic: Statistic[Any, Any], units: Batch) -> Any:
+        return statistic.summarize(units.take(np.flatnonzero(groups(units) == group)))
+
+    together = measured.each(lambda own, units: list(own.summarize_groups(units, groups(units), 3)))
+    for group, *states in zip(range(3), *together, strict=True):
+        expected = measured.of_states(measured.each(functools.partial(alone, group)))
+        found = measured.of_states(states)
+        trial.compare(expected, "on a slice alone", found, "from summarize_groups")
+
+
+def resampling(trial: Trial) -> None:
+    """resampler gives what summarizing the drawn rows gives."""
+    if trial.whole.is_table:
+        raise Inapplicable
+    measured = trial.measured()
+    quick, plain = [], []
+    for statistic, units in zip(measured.resolved, measured.each(lambda _, u: u), strict=True):
+        counts = trial.random().multinomial(units.size, [1 / units.size] * units.size, _REPLICATES)
+        quick.append(list(statistic.resampler(units)(counts)))
+        plain.append(list(Statistic.resampler(statistic, units)(counts)))
+    for pair in zip(zip(*plain, strict=True), zip(*quick, strict=True), strict=True):
+        # A replicate's details are never read.
+        expected, found = (measured.of_finished(each)._replace(columns={}) for each in pair)
+        trial.compare(expected, "on the drawn rows", found, "from resampler")
+
+
+#: Each law by name.
+LAWS: Mapping[str, Callable[[Trial], None]] = {
+    "batching": batching,
+    "order": order,
+    "merging": merging,
+    "weights": weights,
+    "pickling": pickling,
+    "threads": threads,
+    "range": within_range,
+    "direction": direction,
+    "empty_input": empty_input,
+    "unmodified_inputs": unmodified_inputs,
+    "slices": slices,
+    "resampling": resampling,
+}
