@@ -27,8 +27,8 @@ class BinProbabilities(ScoreStatistic[Bins]):
     def read(self, batch: er.Batch, notes: dict[str, int]) -> dict[str, Any]:
         stated, columns = scores.checked_probabilities(batch, self.logits, notes), {}
         if stated.ndim == 2 and not inputs.is_multilabel(batch):
-            columns["guess"] = er.Coded(stated.argmax(axis=1), range(stated.shape[1]))
-            stated = stated[np.arange(batch.size), columns["guess"].codes]
+            width, (guess, stated) = stated.shape[1], inputs.largest(stated)
+            columns["guess"] = er.Coded(guess, range(width))
         # A bin includes its upper edge, to the last digit: 0.07 is in the seventh of a hundred.
         floor = np.floor(stated * self.bins)
         places = floor.astype(np.intp)
@@ -36,7 +36,7 @@ class BinProbabilities(ScoreStatistic[Bins]):
         return {"score": stated, "bin": np.maximum(places, 0, out=places), **columns}
 
     def add_up(self, units: er.Batch) -> tuple[Totals, er.Array]:
-        stated, places, weights = units["score"], units["bin"], inputs.weights_of(units)
+        stated, places, weights = units["score"], units["bin"], units.get("weight")
         keys = [units.labels(role) for role in ("target", "guess") if role in units]
         if weights is not None:
             weights = np.broadcast_to(weights, stated.T.shape).T
@@ -56,7 +56,7 @@ class BinProbabilities(ScoreStatistic[Bins]):
         return Bins(np.bincount(places, counts.sums, self.bins), stated, observed)
 
     def resampler(self, batch: er.Batch) -> er.Resampler[Bins]:
-        state, weights = self.summarize(batch), batch["weight"] if "weight" in batch else 1.0
+        state, weights = self.summarize(batch), batch.get("weight", 1.0)
 
         def replicates(counts: er.Array) -> Iterator[Bins]:
             for drawn in counts * weights:

@@ -61,7 +61,7 @@ class Columns:
                     "List the class of each score column, in their order."
                 )
             return given
-        by_name = {self.named(label): label for label in seen} if self.names else {None: None}
+        by_name: dict[int | None, Any] = {self.named(label): label for label in seen}
         if None not in by_name:
             return tuple(by_name.get(at, er.as_label(name)) for at, name in enumerate(self.names))
         if not self.names and len(seen) == self.width:
@@ -133,7 +133,8 @@ def check_classes(targets: Set[Any], predictions: Set[Any], options: er.Options)
 def _check_kinds(
     targets: Set[Any], predictions: Set[Any], words: Set[str], listed: Set[Any]
 ) -> None:
-    if predictions and words in (targets, predictions) and targets.isdisjoint(predictions):
+    kinds = [{label in words for label in side} for side in (targets, predictions)]
+    if predictions and kinds[0] != kinds[1] and targets.isdisjoint(predictions):
         raise er.InputError(
             f"The target has {listing(targets)} but the prediction has {listing(predictions)}: "
             "numbers on one side and words on the other. Map one side to the other's labels."
@@ -141,8 +142,8 @@ def _check_kinds(
     stray = words & targets
     if len(stray) == 1 and len(targets) > 2 and stray.isdisjoint({*predictions, *listed}):
         raise er.InputError(
-            f"The target has the one word {listing(stray)} among numbers, as a header, a totals row "
-            "or a missing value would. Remove that row, or list the classes with labels=[...]."
+            f"The target has the one word {listing(stray)} among numbers, as a header or "
+            "a totals row would. Remove that row, or list the classes with labels=[...]."
         )
 
 
@@ -199,7 +200,7 @@ def check_two_classes(seen: Collection[Any]) -> None:
 
 
 def check_not_one_hot(labels_a_row: Collection[int], otherwise: str) -> None:
-    """Multiclass and multilabel data are scored differently, and a one-hot target could be either."""
+    """Multiclass and multilabel data score differently, and a one-hot target could be either."""
     if set(labels_a_row) == {1}:
         raise er.InputError(
             "The target is one-hot: each row has a single 1. For multiclass data, give the classes "

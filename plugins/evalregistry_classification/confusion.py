@@ -98,7 +98,7 @@ class ConfusionTable:
 
 
 def _occurring(classes: Outcomes, first: int) -> er.Array:
-    return (classes.tp + classes.fp + classes.fn)[:first].nonzero()[0]
+    return (classes.tp + classes.fp + classes.fn)[:first].nonzero()[0]  # type: ignore[no-any-return]
 
 
 def _entries(

@@ -99,7 +99,7 @@ class CountLabels(PairStatistic[ConfusionTable]):
     def _guess(self, batch: er.Batch) -> er.Coded:
         score, columns = inputs.scores_of(batch), Columns.of(batch, "score")
         if score.ndim == 2 and self.threshold is None:
-            return er.Coded(score.argmax(axis=1), _guesses(columns, False))
+            return er.Coded(inputs.largest(score)[0], _guesses(columns, False))
         if columns.width > 2:
             raise er.UsageError(
                 f"A threshold tells two classes apart, but there are {columns.width:,} score "
@@ -111,7 +111,7 @@ class CountLabels(PairStatistic[ConfusionTable]):
 
     def summarize(self, batch: er.Batch) -> Totals | Indicators:
         if inputs.is_multilabel(batch):
-            return _indicators(batch, inputs.weights_of(batch))
+            return _indicators(batch, batch.get("weight"))
         return super().summarize(batch)  # type: ignore[no-any-return]
 
     def summarize_groups(self, batch: er.Batch, groups: er.Array, count: int) -> Iterable[Any]:
@@ -167,7 +167,7 @@ class CountLabels(PairStatistic[ConfusionTable]):
         return next(iter({*known, *labels} - {positive}), unseen)
 
     def resampler(self, batch: er.Batch) -> er.Resampler[ConfusionTable]:
-        weights = inputs.weights_of(batch)
+        weights = batch.get("weight")
 
         def multilabel(counts: er.Array) -> Iterator[ConfusionTable]:
             drawn = counts * (1.0 if weights is None else weights)

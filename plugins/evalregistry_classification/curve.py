@@ -40,7 +40,7 @@ class Side(NamedTuple):
 
     def weight_from(self, places: er.Array) -> er.Array:
         if self.tail is None:
-            return np.subtract(len(self.scores), places, dtype=np.float64)  # type: ignore[no-any-return]
+            return np.subtract(len(self.scores), places, dtype=np.float64)
         return self.tail.take(places).astype(np.float64, copy=False)
 
 
@@ -68,7 +68,7 @@ class Steps:
     @property
     def gain(self) -> er.Array:
         """The weight of the positives at each threshold. In a replicate, it may be 0."""
-        return self.tp - self.tp_above  # type: ignore[no-any-return]
+        return self.tp - self.tp_above
 
 
 def precision(tp: er.Array, fp: er.Array) -> er.Array:
@@ -152,7 +152,7 @@ def count_below(scores: er.Array, thresholds: er.Array) -> er.Array:
     """``searchsorted`` of ascending thresholds."""
     low, high = scores.searchsorted(thresholds[[0, -1]]).tolist()
     if not len(thresholds) // 8 < high - low < 8 * len(thresholds):
-        return scores[low:high].searchsorted(thresholds) + low
+        return scores[low:high].searchsorted(thresholds) + low  # type: ignore[no-any-return]
     # A stable sort merges two runs in linear time, where a search takes many steps for each.
     order = np.concatenate([thresholds, scores[low:high]]).argsort(kind="stable")
     return np.flatnonzero(order < len(thresholds)) - np.arange(-low, len(thresholds) - low)

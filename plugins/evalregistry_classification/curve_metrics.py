@@ -96,7 +96,7 @@ def pr_auc(curves: Ranked) -> er.Outcome:
     """
 
     def height(at: Steps) -> er.Array:
-        return (precision(at.tp, at.fp) + precision(at.tp_above, at.fp_above)) / 2
+        return (precision(at.tp, at.fp) + precision(at.tp_above, at.fp_above)) / 2  # type: ignore[no-any-return]
 
     return curves.mean(lambda curve: min(curve.integrate(height), 1))
 
@@ -139,7 +139,7 @@ def best_threshold(curves: Ranked, *, by: Literal["f1", "youden", "mcc"] = "f1")
         if by == "youden":
             return youden
         spread = (at.tp + at.fp) * ((positives - at.tp) + (negatives - at.fp))
-        return youden * np.sqrt(positives * negatives / np.where(spread > 0, spread, np.inf))  # type: ignore[no-any-return]
+        return youden * np.sqrt(positives * negatives / np.where(spread > 0, spread, np.inf))
 
     details = _details(curves, point := _best(curve, merit))
     return er.Outcome(details.pop("threshold"), details={by: point["merit"], **details})

@@ -12,6 +12,8 @@ import evalregistry as er
 from evalregistry_classification.classes import Average
 from evalregistry_classification.curve import Curve, spread
 
+MOST_PAIRED_CLASSES = 1000
+
 
 class Contest(NamedTuple):
     """Which scores make a curve. By default, those of all columns pooled."""
@@ -55,6 +57,8 @@ class Curves:
             raise er.UsageError("ovo needs one label a row, and average=macro or weighted.")
         if len(self.contests) == 1:
             return self
+        if len(self.labels) > MOST_PAIRED_CLASSES:
+            raise er.UsageError(f"ovo takes at most {MOST_PAIRED_CLASSES:,} classes. Use ovr.")
         pairs = itertools.permutations(range(len(self.labels)), 2)
         return attrs.evolve(self, contests=list(itertools.starmap(Contest, pairs)))
 

@@ -53,7 +53,7 @@ def _placements(evidence: er.Evidence) -> Placements | None:
 def _share_below(others: er.Array, scores: er.Array) -> er.Array:
     """A tie counts as half."""
     twice = count_below(others, scores) + count_below(others, np.nextafter(scores, np.inf))
-    return twice / (2 * len(others))
+    return twice / (2 * len(others))  # type: ignore[no-any-return]
 
 
 def _standard_error(shares: er.Array, is_positive: er.Array) -> float:

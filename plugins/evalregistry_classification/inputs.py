@@ -1,5 +1,6 @@
 """What every statistic of this plugin does with a batch: the checks that single rows allow."""
 
+import math
 from typing import Any, TypeVar
 
 import attrs
@@ -9,8 +10,9 @@ import evalregistry as er
 
 Value = TypeVar("Value")
 
-_CHUNK_CELLS = 1 << 17
+_CHUNK_CELLS = 1 << 18
 _WIDE_CHUNK_CELLS = 1 << 22
+_SHORT_ROW = 32
 
 
 @attrs.frozen
@@ -26,8 +28,8 @@ class LabelledStatistic(er.Statistic[Any, Value]):
         return b if a is None else a if b is None else a + b
 
     def chunk_size(self, batch: er.Batch) -> int:
-        shapes = [getattr(column, "shape", ()) for column in batch.columns.values()]
-        width = max([shape[1] for shape in shapes if len(shape) > 1], default=1) or 1
+        shapes = [getattr(column, "shape", ())[1:] for column in batch.columns.values()]
+        width: int = max(*map(math.prod, shapes), 1)
         # A few rows for each class, so that a chunk holds nearly all of the labels.
         return max(_CHUNK_CELLS // width, min(4 * width, _WIDE_CHUNK_CELLS // width), 1)
 
@@ -38,10 +40,6 @@ class LabelledStatistic(er.Statistic[Any, Value]):
         ignored = has_label(batch.labels("target"), self.ignore)
         note = f"rows ignored for the target {self.ignore!r}"
         return batch.take(np.flatnonzero(~ignored)), {note: int(np.count_nonzero(ignored))}
-
-
-def weights_of(batch: er.Batch) -> er.Array | None:
-    return batch["weight"] if "weight" in batch else None
 
 
 def shape_of(batch: er.Batch, role: str) -> tuple[int, ...]:
@@ -77,13 +75,17 @@ def labels_of(batch: er.Batch, role: str) -> er.Array | er.Coded:
         )
     coded = batch.labels(role)
     if not isinstance(coded.values, range) and float in set(map(type, coded.values)):
-        fractions = np.array([isinstance(value, float) for value in coded.values])[coded.codes]
+        fractions = np.array(list(map(_is_fraction, coded.values)))[coded.codes]
         if fractions.any():
             advice = "For real numbers, use a regression metric." if role == "target" else advice
             raise batch.refuse(
                 role, fractions, f"but a label is a word or a whole number. {advice}"
             )
     return coded
+
+
+def _is_fraction(value: object) -> bool:
+    return isinstance(value, float) and not value.is_integer()
 
 
 def indicators_of(batch: er.Batch, role: str) -> er.Array:
@@ -115,7 +117,8 @@ def matching_target(batch: er.Batch, role: str, cells: er.Array | None = None) -
 
 
 def scores_of(batch: er.Batch) -> er.Array:
-    if (score := batch["score"]).ndim > 2 or score.shape[1:] == (0,):
+    score = np.asarray(batch.columns["score"])  # NumPy's argmax would copy a read-only view.
+    if score.ndim > 2 or score.shape[1:] == (0,):
         raise er.InputError(
             f"{batch.where('score')} has shape {score.shape}. Give one score a row, or reshape it "
             "to rows by classes."
@@ -146,9 +149,21 @@ def sigmoid(logits: er.Array) -> er.Array:
 
 
 def softmax(logits: er.Array) -> er.Array:
-    powers = logits - logits.max(axis=1, keepdims=True)
+    powers = logits - largest(logits)[1][:, None]
     np.exp(powers, out=powers)
     return np.divide(powers, row_sums(powers)[:, None], out=powers)  # type: ignore[no-any-return]
+
+
+def largest(matrix: er.Array) -> tuple[er.Array, er.Array]:
+    """The column of each row's first largest value, and that value."""
+    if (width := matrix.shape[1]) > _SHORT_ROW:
+        columns = matrix.argmax(axis=1)
+        return columns, matrix[np.arange(len(matrix)), columns]
+    # NumPy pays a call for each row that it reduces, so short rows go a column at a time.
+    by_column = np.ascontiguousarray(matrix.T)
+    values = by_column.max(axis=0)
+    marks = (by_column == values).view(np.uint8) * np.arange(width, 0, -1, dtype=np.uint8)[:, None]
+    return width - marks.max(axis=0), values
 
 
 def row_sums(matrix: er.Array) -> er.Array:

@@ -88,8 +88,8 @@ class RowValues(ScoreStatistic[Mean]):
         numbered = columns.are_numbered_by(set(target.values))
         if not (numbered or columns.names):
             raise er.InputError(
-                f"With more than {MOST_OPEN_COLUMNS:,} score columns, the target must be a column's "
-                f"number, from 0 to {columns.width - 1:,}. Or list the classes with labels=[...]."
+                f"With more than {MOST_OPEN_COLUMNS:,} score columns, the target must be a "
+                f"column's number, from 0 to {columns.width - 1:,}, or be listed in labels."
             )
         places = [
             (label if numbered else -1) if (place := columns.named(label)) is None else place
@@ -98,7 +98,7 @@ class RowValues(ScoreStatistic[Mean]):
         return np.array(places).take(target.codes)[:, None]
 
     def add_up(self, units: er.Batch) -> tuple[float, _Sum, _Sum]:
-        values, weights, keys = units["score"], inputs.weights_of(units), []
+        values, weights, keys = units["score"], units.get("weight"), []
         if values.ndim == 2:
             target, width = compact(units.labels("target")), values.shape[1]
             lowest = scores.columns_of(target, in_order(target.values)[:width])
@@ -142,7 +142,7 @@ class RowValues(ScoreStatistic[Mean]):
 
 
 def _pick(matrix: er.Array, columns: er.Array) -> er.Array:
-    return matrix[np.arange(len(matrix))[:, None], columns]  # type: ignore[no-any-return]
+    return matrix[np.arange(len(matrix))[:, None], columns]
 
 
 @attrs.frozen
@@ -162,7 +162,7 @@ class LogLosses(RowValues):
     def _loss(self, probabilities: er.Array) -> er.Array:
         loss = probabilities.clip(self.clip, 1 - self.clip, out=probabilities)
         with np.errstate(divide="ignore"):
-            return np.subtract(0, np.log(loss, out=loss), out=loss)  # type: ignore[no-any-return]
+            return np.subtract(0, np.log(loss, out=loss), out=loss)
 
     def clipped(self, values: er.Array) -> er.Array | None:
         return values >= self._loss(np.zeros(1)) if self.clip else None
@@ -208,4 +208,4 @@ class TopHits(RowValues):
             top = np.zeros(order.shape, bool)
             np.put_along_axis(top, order[:, -k:], True, axis=1)
             hits[rows] = _pick(top, columns[rows])
-        return hits.astype(np.float64)  # type: ignore[no-any-return]
+        return hits.astype(np.float64)

@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 
 import evalregistry as er
-from evalregistry_classification.inputs import LabelledStatistic, Value, labels_of, weights_of
+from evalregistry_classification.inputs import LabelledStatistic, Value, labels_of
 from evalregistry_classification.totals import Totals
 
 
@@ -48,10 +48,10 @@ class PairStatistic(LabelledStatistic[Value]):
     """A base whose measured rows are a ``target`` and a ``prediction`` label."""
 
     def summarize(self, batch: er.Batch) -> Any:
-        return Totals.of(_pair(batch), weights_of(batch))
+        return Totals.of(_pair(batch), batch.get("weight"))
 
     def summarize_groups(self, batch: er.Batch, groups: er.Array, count: int) -> Iterable[Any]:
-        return Totals.by_group(_pair(batch), weights_of(batch), groups, count)
+        return Totals.by_group(_pair(batch), batch.get("weight"), groups, count)
 
 
 @attrs.frozen
@@ -76,7 +76,7 @@ class CountPairs(PairStatistic[JointCounts]):
 
 def reweighter(pairs: JointCounts, totals: Totals, batch: er.Batch) -> er.Resampler[JointCounts]:
     """Replicates of the pairs that were counted, as ``totals``, from this batch."""
-    places, weights = totals.places(_pair(batch)), weights_of(batch)
+    places, weights = totals.places(_pair(batch)), batch.get("weight")
 
     def replicates(counts: er.Array) -> Iterator[JointCounts]:
         for drawn in counts if weights is None else counts * weights:

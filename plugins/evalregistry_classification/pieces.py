@@ -107,7 +107,7 @@ class Binned:
 
 def sorted_side(pieces: Sequence[Piece], side: int) -> tuple[er.Array, er.Array | None]:
     """The positive (0) or negative (1) scores, ascending, with their payload."""
-    sizes = [np.count_nonzero(piece.masks[side]) for piece in pieces]
+    sizes = [int(np.count_nonzero(piece.masks[side])) for piece in pieces]
     first, start = pieces[0].payload, 0
     scores = np.empty(sum(sizes))
     payload = None if first is None else np.empty(len(scores), first.dtype)

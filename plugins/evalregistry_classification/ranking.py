@@ -35,7 +35,7 @@ class RankScores(ScoreStatistic[Curves]):
         return {"score": scores.in_target_order(batch, score)}
 
     def add_up(self, units: er.Batch) -> tuple[Any, ...]:
-        score, weights = units["score"], inputs.weights_of(units)
+        score, weights = units["score"], units.get("weight")
         if not self.bins:
             return ([Rows(_narrow_target(units), score, weights)],)
         cells = score.reshape(units.size, -1).astype(np.intp)
@@ -111,7 +111,7 @@ class RankScores(ScoreStatistic[Curves]):
         return labels, order
 
     def resampler(self, batch: er.Batch) -> er.Resampler[Curves]:
-        (labels, order), weights = self.ordered(batch), inputs.weights_of(batch)
+        (labels, order), weights = self.ordered(batch), batch.get("weight")
         multilabel = inputs.is_multilabel(batch)
 
         def reweighted(drawn: er.Array, contest: Contest) -> Curve:

@@ -9,6 +9,8 @@ import evalregistry as er
 from evalregistry_classification.confusion import ConfusionTable
 from evalregistry_classification.counting import Confusion
 
+Formula = Callable[[ConfusionTable], er.Outcome]
+
 _NO_POSITIVES = "the target has no positive rows"
 _NO_NEGATIVES = "the target has no negative rows"
 _NEITHER = "no row is positive or predicted positive"
@@ -33,7 +35,9 @@ def _notes(counts: ConfusionTable, whole: er.Array, reason: str) -> list[str]:
     return notes
 
 
-def _proportion(trials: Callable[[ConfusionTable], er.Array], **metadata: Any) -> Any:
+def _proportion(
+    trials: Callable[[ConfusionTable], er.Array], **metadata: Any
+) -> Callable[[Formula], Formula]:
     """Mark a rate that for one class is a share of so many rows, and so has Wilson's interval."""
 
     def interval(evidence: er.Evidence, level: float) -> er.Interval | None:

@@ -105,14 +105,19 @@ def _flatten(keys: Sequence[er.Coded]) -> er.Array:
 
 def _tally(keys: Sequence[er.Coded], weights: er.Array | None) -> _Part:
     values = tuple([key.values for key in keys])
-    if weights is None and [len(each) for each in values] == [2, 2]:
-        sums = _two_by_two(*(key.codes.astype(bool) for key in keys))
+    weights = None if weights is None else weights.ravel()
+    if [len(each) for each in values] == [2, 2] and keys[0].shape == keys[1].shape:
+        first, second = (key.codes.astype(np.uint8, copy=False).ravel() for key in keys)
+        sums = _two_by_two(first, second, weights)
         return _Part(values, (cells := sums.nonzero()[0]), sums[cells])
-    return _add_up(values, _flatten(keys), None if weights is None else weights.ravel())
+    return _add_up(values, _flatten(keys), weights)
 
 
-def _two_by_two(first: er.Array, second: er.Array) -> er.Array:
-    """Counting bits is several times as fast as ``bincount``."""
+def _two_by_two(first: er.Array, second: er.Array, weights: er.Array | None) -> er.Array:
+    """Working on bits is faster than ``bincount``, and leaves other threads free to run."""
+    if weights is not None:
+        cells = first + first + second
+        return np.array([np.einsum("i,i", weights, cells == cell) for cell in range(4)])
     a, b, both = np.count_nonzero(first), np.count_nonzero(second), np.count_nonzero(first & second)
     return np.array([first.size - a - b + both, b - both, a - both, both], np.float64)
 

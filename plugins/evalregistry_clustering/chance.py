@@ -25,8 +25,9 @@ def expected_information(classes: er.Array, clusters: er.Array) -> float:
     order, total = np.argsort(-reach), 0.0
     while len(order):
         block, order = np.split(order, [_BLOCK_CELLS // int(reach[order[0]]) + 1])
-        total += repeats[block] @ _mean_term(a[block], b[block], rows, int(reach[block[0]]))
-    return float(total) / rows
+        terms = _mean_term(a[block], b[block], rows, int(reach[block[0]]))
+        total += float(repeats[block] @ terms)
+    return total / rows
 
 
 def _mean_term(a: er.Array, b: er.Array, rows: float, reach: int) -> er.Array:
