@@ -69,6 +69,7 @@ CASES = [
     ("roc_auc", scores, "score", 300),
     ("rmse", regression, "prediction", 300),
     ("ari", clustering, "prediction", 300),
+    ("nmi", clustering, "prediction", 300),
     ("ndcg@10", ranking, "score", 50),
     ("ssim", image, "prediction", 50),
     ("bleu", text, "prediction", 200),
@@ -80,7 +81,7 @@ def simulate(metric, family, role, size, weighted, trials):
     random = np.random.default_rng([0, weighted])
     target, system = family(random)
     outputs = np.stack([system(), system()])
-    weight = random.gamma(4, size=POPULATION) if weighted else None
+    weight = random.integers(1, 6, POPULATION) if weighted else None
     composer = er.Composer(metric)
     truth = composer.run(target=target, weight=weight, **{role: outputs[0]})[metric]
     covered = rejected = 0

@@ -135,7 +135,7 @@ class _Inference:
                 "no unit tells the systems apart"
             ]
         count = resampling.units_of(old, self.key).count
-        return percentile(difference, replicates, count, self.level, ())
+        return percentile(difference, replicates, count, self.level, (-math.inf, math.inf))
 
     def _test(self, old: Scored, new: Scored, gains: Array | None) -> Paired:
         (baseline, before), (system, after) = old, new

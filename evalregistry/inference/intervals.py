@@ -23,9 +23,9 @@ def wilson(successes: float, trials: float, level: float) -> Interval:
 
 
 def percentile(
-    value: float, replicates: Array, units: int, level: float, ends: tuple[float, ...]
+    value: float, replicates: Array, units: int, level: float, limits: tuple[float, float]
 ) -> tuple[Interval | None, list[str]]:
-    """The percentile interval or why there is none. The value may lie on one of ``ends``."""
+    """The bias-corrected percentile interval within a metric's limits, or why there is none."""
     from scipy.special import ndtr, stdtrit
 
     defined = replicates[~np.isnan(replicates)]
@@ -39,9 +39,12 @@ def percentile(
         return None, [f"no interval: {undefined}"]
     # Plain percentiles are too narrow on few units: widen them as Student's t does the normal.
     tail = ndtr(math.sqrt(units / (units - 1)) * stdtrit(units - 1, (1 - level) / 2))
-    low, high = np.quantile(defined, [tail, 1 - tail], method="weibull").tolist()
+    low, middle, high = np.quantile(defined, [tail, 0.5, 1 - tail], method="weibull").tolist()
     if not high - low > 1e-12 * abs(value):
         return None, ["no interval: the resamples give one value, so the data shows no spread"]
-    if not (low < value < high or value in ends):
+    # Resampling adds an estimate's bias once more, so the truth lies two such steps back.
+    shift = 2 * (value - middle)
+    low, high = max(low + shift, limits[0]), min(high + shift, limits[1])
+    if not (low < value < high or (value in limits and low < high)):
         return None, ["no interval: the resamples fall on one side of the value, as for a maximum"]
     return Interval(low, high, level, "bootstrap", len(replicates)), [undefined] if lost else []

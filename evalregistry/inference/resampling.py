@@ -134,7 +134,12 @@ def randomise(
 ) -> tuple[Array, bool]:
     """The difference after swapping the systems on random units, and whether it is exact."""
     old, new = units_of(baseline, key), units_of(system, key)
-    both = [Batch.concatenate(pair) for pair in zip(old.batches, new.batches, strict=True)]
+    both = [
+        Batch.concatenate([statistic.on_common_scale(batch) for batch in pair])
+        for statistic, *pair in zip(
+            baseline.request.statistics, old.batches, new.batches, strict=True
+        )
+    ]
     jobs = _Jobs()
     for side, scorer in enumerate([baseline, system]):
         spreads = [
