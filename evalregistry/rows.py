@@ -23,8 +23,8 @@ def same_table(table: Table | None) -> object:
 
 @attrs.frozen
 class Interval:
-    low: float
-    high: float
+    low: float = attrs.field(converter=float)
+    high: float = attrs.field(converter=float)
     level: float
     method: str
     resamples: int | None = None
