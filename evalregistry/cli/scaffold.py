@@ -34,10 +34,12 @@ def new_plugin(folder: Path) -> None:
 
     NAME is the plugin's name, and the folder to create.
     """
+    names = _names(folder.resolve().name)
     with writing(folder):
-        names = _names(folder.resolve().name)
-        if folder.exists() and any(folder.iterdir()):
-            raise UsageError(f"{folder} is not empty. Choose another name, or an empty folder.")
+        is_taken = folder.exists() and any(folder.iterdir())
+    if is_taken:
+        raise UsageError(f"{folder} is not empty. Choose another name, or an empty folder.")
+    with writing(folder):
         for template, place in _PLACES.items():
             text = files(__package__).joinpath(f"templates/{template}.txt").read_text("utf-8")
             path = folder / string.Template(place).substitute(names)
