@@ -33,6 +33,9 @@ class Statistic(abc.ABC, Generic[State, Value]):
     #: A role whose equal values make several rows one unit. Where the data has that role,
     #: `measure` gets all rows at once; where it has not, each row is a unit.
     key: ClassVar[str | None] = None
+    #: False if a measured row means nothing among another system's, as with cluster ids.
+    #: Comparisons then use the paired bootstrap in place of randomisation.
+    swappable: ClassVar[bool] = True
 
     @abc.abstractmethod
     def roles(self, available: Set[str]) -> tuple[str, ...]:
@@ -99,6 +102,13 @@ class Statistic(abc.ABC, Generic[State, Value]):
         return lambda counts: (
             self.finish(self.summarize(batch.take(rows.repeat(drawn)))) for drawn in counts
         )
+
+    def on_common_scale(self, batch: Batch) -> Batch:
+        """One system's measured rows, before the randomisation test swaps them with another's.
+
+        Override it where systems may use scales of their own, as for scores that only rank.
+        """
+        return batch
 
 
 def split(batch: Batch, groups: Array, count: int) -> Iterator[Batch]:

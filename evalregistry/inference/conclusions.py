@@ -183,7 +183,7 @@ def _exchangeable(old: Scorer, new: Scorer, key: Slice) -> bool:
             ],
         )
 
-    return meaning(old) == meaning(new)
+    return all(each.swappable for each in old.request.statistics) and meaning(old) == meaning(new)
 
 
 def spreads(rows: Sequence[Row], across: str) -> list[Spread]:
