@@ -24,7 +24,8 @@ from evalregistry.pool import parallel_map
 from evalregistry.source import Adapter, Source
 
 BLOCK_SIZE = 1 << 22
-_SAMPLE_LINES, _SAMPLE_BYTES = 1000, 1 << 18
+MOST_COLUMNS = 100_000
+_SAMPLE_LINES, _SAMPLE_BYTES, _LONGEST_HEADER = 1000, 1 << 18, 1 << 22
 _TOTAL = re.compile(
     r"(grand |sub)?totals?|sum|summe|gesamt|[합총소]계|총합|[合総]計|[合总]计", re.I
 )
@@ -57,7 +58,10 @@ def read_delimited(
         return
     sizes = itertools.accumulate(map(len, lines))
     lines = lines[: max(32, sum(size <= _SAMPLE_BYTES for size in sizes))]
-    layout = find_layout(source, [line.decode() for line in lines], file, is_table)
+    sample = [text[:_LONGEST_HEADER].decode(errors="ignore") for text in lines]
+    layout = find_layout(source, sample, file, is_table)
+    if len(layout.header) > MOST_COLUMNS:
+        raise InputError(f"{file} has over {MOST_COLUMNS:,} columns, the limit. Save it as .npy.")
     parser = _Parser(source, layout, file, b"".join(lines[layout.skipped - 1 : layout.skipped]))
     blocks = itertools.chain([head[sum(map(len, lines[: layout.skipped])) :]], blocks)
     if layout.separator == " ":

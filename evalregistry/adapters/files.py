@@ -13,7 +13,7 @@ from evalregistry.adapters.lines import PlainText
 from evalregistry.adapters.text import name_of
 from evalregistry.batch import ROW, Batch
 from evalregistry.errors import Error, InputError, PluginError
-from evalregistry.source import Adapter, Reference, Source, reference
+from evalregistry.source import STDIN, Adapter, Reference, Source, reference
 
 
 @attrs.frozen
@@ -44,7 +44,12 @@ def read_files(source: Source, files: Reference) -> Iterator[Batch]:
             rows += batch.size
             yield batch
     if not rows:
-        raise InputError(f"{name_of(files.path)} has no rows. Check that it is the right file.")
+        hint = (
+            "It can be read only once: give it as the data, and name its columns."
+            if files.path == STDIN
+            else "Check that it is the right file."
+        )
+        raise InputError(f"{name_of(files.path)} has no rows. {hint}")
 
 
 def read_part(source: Source, part: FilePart) -> Iterator[Batch]:

@@ -110,8 +110,8 @@ def _whole(source: Source, table: Table, notes: Counter[str]) -> tuple[Batch, An
     if ids.n_unique() < len(ids):
         row = (~ids.is_first_distinct()).arg_true()[0]
         raise InputError(
-            f"{whole.where(KEY, row)} is {str(ids[row])[:80]!r}, which is repeated. Give each row its "
-            "own id."
+            f"{whole.where(KEY, row)} is {str(ids[row])[:80]!r}, which is repeated. Give each "
+            "row its own id."
         )
     return whole, ids
 
@@ -144,7 +144,8 @@ def _ids(batch: Batch) -> Any:
 
 def _unmatched(ids: Any, having: Table, lacking: Table) -> InputError:
     more = f" and {len(ids) - 5:,} more" if len(ids) > 5 else ""
+    shown = listing(ids.head(5).cast(str))
     return InputError(
-        f"{lacking.name} lacks the id {listing(ids.head(5).cast(str))}{more}, which {having.name} has. Give "
+        f"{lacking.name} lacks the id {shown}{more}, which {having.name} has. Give "
         "both the same ids. They are compared as text: 007 is not 7."
     )

@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import functools
 import re
 from collections import Counter
 from collections.abc import Sequence, Set
@@ -60,6 +61,10 @@ class Layout:
             return True
         if self.separator == "," or _has_plain(_WITH_POINT, own):
             return False
+        return self._prefers_decimal_commas
+
+    @functools.cached_property
+    def _prefers_decimal_commas(self) -> bool:
         cells = [cell for row in self.rows for cell in row]
         if self.separator == ";" and not any(map(_WITH_POINT.fullmatch, cells)):
             return True
@@ -82,14 +87,16 @@ def find_layout(source: Source, lines: list[str], file: str, is_table: bool) -> 
     fits = {mark: _fit(records, names) for mark, records in readings.items()}
     if not is_whole(source) and max(fits.values()) < (0, 0.5):
         readings[" "] = _records([line.strip(" \n") + "\n" for line in lines], " ")
-        fits[" "] = _fit(readings[" "], names)
+        if (fit := _fit(readings[" "], names)) >= ((1, 0) if is_table else (0, 1)):
+            fits[" "] = fit
     separator = max(fits, key=fits.__getitem__)
     matched, agreement = fits[separator]
     is_ragged = agreement < (1 if prefers_lines else 0.5)
     if not matched and (is_ragged or (is_whole(source) and _is_word_over_numbers(lines))):
         separator = _separator_of_one_column(lines, is_table)
     records = readings.get(separator) or _records(lines, separator)
-    at = _named_header(records, names) if matched else _unnamed_header(records, needs_header, file)
+    if not matched or (at := _named_header(records, names)) is None:
+        at = _unnamed_header(records, needs_header, file)
     if at is None:
         top = next((at for at, each in enumerate(records) if not each.is_comment), len(records))
         rows = [each.cells for each in records[top:]]
@@ -156,10 +163,14 @@ def _is_word_over_numbers(lines: list[str]) -> bool:
     return "," not in first and _is_word(first) and not any(map(_is_word, rest))
 
 
-def _named_header(records: list[Record], names: Set[str]) -> int:
+def _named_header(records: list[Record], names: Set[str]) -> int | None:
     width = _width(records)
     fits = [(_matched(each, names), len(each.cells) == width) for each in records[:_MOST_ABOVE]]
-    return fits.index(max(fits))
+    at = fits.index(max(fits))
+    # A name that recurs among rows like the one above it is a label, and no column's name.
+    is_inside = at and len(records[at - 1].cells) == width and all(records[at - 1].cells)
+    recurs = any(folded(cell) in names and cell in below for cell, below in _columns(records[at:]))
+    return None if is_inside and recurs and not records[at - 1].is_comment else at
 
 
 def _unnamed_header(records: list[Record], is_needed: bool, file: str) -> int | None:

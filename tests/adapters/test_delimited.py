@@ -86,6 +86,20 @@ def test_a_label_that_is_a_roles_name_is_no_header(write):
     assert read(name, target=0, score=1)["score"] == [1, 2, 3]
 
 
+def test_a_label_is_not_taken_for_a_columns_name(write):
+    with refused("no column 'cat'"):
+        read(write("t.csv", CLEAN), target="cat")
+
+
+def test_spaces_do_not_split_a_single_column(write):
+    assert read(write("t.csv", "sea lion\nred fox\n"), target=0)["target"][0] == "sea lion"
+
+
+def test_too_many_columns(write):
+    with refused("over 100,000 columns"):
+        read(write("t.csv", "y" + ",x" * 100_000 + "\n"), target="y")
+
+
 def test_a_first_row_that_may_be_a_header_is_not_guessed(write):
     name = write("t.csv", "Tier,Vermutung\n" + "cat,dog\ndog,dog\n" * 6)
     with refused("line 1", "may be a header"):
