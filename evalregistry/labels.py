@@ -16,6 +16,8 @@ _TRUTHS = {"true": True, "false": False}
 
 def is_missing(value: object) -> bool:
     """None, NaN, and pandas' NA and NaT."""
+    if type(value) is str or type(value) is int:
+        return False
     if isinstance(value, float | np.floating):
         return bool(value != value)
     return value is None or type(value).__name__ in ("NAType", "NaTType")
