@@ -128,17 +128,12 @@ def confusion_matrix(counts: WholeConfusion) -> dict[str, Any]:
     """How often each target gets each prediction.
 
     A table of target, prediction and count, in the order of labels and then sorted. Beyond 256
-    classes, empty cells are left out. Multilabel data gets four cells for each label.
+    classes, empty cells are left out. Multilabel data gets tp, fp, fn and tn for each label.
     """
     labels, size = _cells(counts.labels), len(counts.labels)
     if (pairs := counts.pairs) is None:
-        tp, fp, fn, tn = counts.classes
-        return {
-            "label": labels.repeat(4),
-            "target": np.tile([0, 0, 1, 1], size),
-            "prediction": np.tile([0, 1, 0, 1], size),
-            "count": _whole(np.column_stack([tn, fp, fn, tp]).ravel()),
-        }
+        outcomes = {name: _whole(each) for name, each in counts.classes._asdict().items()}
+        return {"label": labels, **outcomes}
     cells = pairs.target.codes * size + pairs.prediction.codes
     shown = np.arange(size**2) if size <= MOST_FULL_CLASSES else np.unique(cells)
     return {

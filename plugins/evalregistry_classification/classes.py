@@ -63,7 +63,8 @@ class Columns:
             return given
         by_name: dict[int | None, Any] = {self.named(label): label for label in seen}
         if None not in by_name:
-            return tuple(by_name.get(at, er.as_label(name)) for at, name in enumerate(self.names))
+            spelled: list[Any] = list(map(er.as_label, self.names))
+            return tuple(by_name.get(place, label) for place, label in enumerate(spelled))
         if not self.names and len(seen) == self.width:
             return tuple(in_order(seen))
         if len(by_name) == 1 and self.are_numbered_by(seen):

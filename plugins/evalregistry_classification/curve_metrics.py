@@ -11,7 +11,7 @@ import evalregistry as er
 from evalregistry_classification import delong
 from evalregistry_classification.curve import Curve, Steps, precision
 from evalregistry_classification.curves import Curves
-from evalregistry_classification.ranking import Ranked, RankedOrBinned
+from evalregistry_classification.ranking import Ranked, RankedOrBinned, Thresholds
 
 Share = Annotated[float, er.Within(0, 1)]
 
@@ -122,7 +122,7 @@ def _details(curves: Curves, point: dict[str, float]) -> dict[str, float]:
 
 
 @er.metric(higher_is_better=None)
-def best_threshold(curves: Ranked, *, by: Literal["f1", "youden", "mcc"] = "f1") -> er.Outcome:
+def best_threshold(curves: Thresholds, *, by: Literal["f1", "youden", "mcc"] = "f1") -> er.Outcome:
     """The threshold at which score >= threshold does best.
 
     By F1, by Youden's J (recall + specificity - 1, so also by balanced accuracy) or by MCC. Of

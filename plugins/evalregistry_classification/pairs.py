@@ -58,6 +58,8 @@ class PairStatistic(LabelledStatistic[Value]):
 class CountPairs(PairStatistic[JointCounts]):
     """Counts pairs of labels, which the two sides need not share."""
 
+    swappable = False
+
     def roles(self, available: Set[str]) -> tuple[str, ...]:
         return er.with_weight(available, "target", "prediction")
 

@@ -23,6 +23,8 @@ Ordered = tuple[Curve, er.Array | None, er.Array | None]  # With the rows of its
 class RankScores(ScoreStatistic[Curves]):
     average: Average | None = attrs.field(default=None, eq=False)
     bins: Annotated[int, er.Within(2, 10_000_000)] | None = None
+    #: Whether the metric depends on nothing but the order of the scores.
+    scale_free: bool = attrs.field(default=True, eq=False)
 
     def read(self, batch: er.Batch, notes: dict[str, int]) -> dict[str, Any]:
         score = inputs.scores_of(batch)
@@ -133,6 +135,14 @@ class RankScores(ScoreStatistic[Curves]):
 
         return replicates
 
+    def on_common_scale(self, batch: er.Batch) -> er.Batch:
+        """Ranks, since one system's logits mixed with another's probabilities rank nothing."""
+        if not self.scale_free:
+            return batch
+        _, places, ties = np.unique(batch["score"], return_inverse=True, return_counts=True)
+        ranks = (ties.cumsum() - ties / 2).take(places).reshape(batch["score"].shape)
+        return er.Batch({**batch.columns, "score": ranks})
+
 
 def _narrow_target(units: er.Batch) -> er.Array | er.Coded:
     if inputs.is_multilabel(units):
@@ -142,6 +152,8 @@ def _narrow_target(units: er.Batch) -> er.Array | er.Coded:
 
 
 #: For a formula of exact curves. It gains the options average, positive and labels.
-Ranked = Annotated[Curves, functools.partial(RankScores, bins=None)]
+Ranked = Annotated[Curves, functools.partial(RankScores, bins=None, scale_free=True)]
 #: The same, with the option bins.
-RankedOrBinned = Annotated[Curves, RankScores]
+RankedOrBinned = Annotated[Curves, functools.partial(RankScores, scale_free=True)]
+#: For a formula whose value is on the scale of the scores.
+Thresholds = Annotated[Curves, functools.partial(RankScores, bins=None, scale_free=False)]

@@ -112,6 +112,19 @@ def test_equal_rankings_do_not_differ():
     assert result.comparisons[0].p_value == 1
 
 
+def test_a_comparison_of_rankings_ignores_each_system_s_scale():
+    target, old = data("binary").values()
+    new = data("binary", seed=1)["score"] + 0.15 * target
+
+    def p_value(score):
+        systems = {"old": {"score": old}, "new": {"score": score}}
+        return (
+            er.compare("average_precision", target=target, systems=systems).comparisons[0].p_value
+        )
+
+    assert p_value(new) == p_value(10 * new + 50) < 0.05
+
+
 def test_a_perfect_area_keeps_its_doubt():
     def interval(rows):
         roles = {"target": np.arange(rows) >= rows // 2, "score": np.arange(rows)}

@@ -278,4 +278,5 @@ def test_multilabel_confusion_matrix(weight):
     target, prediction = labels(2, (ROWS, 3))
     result = er.evaluate("confusion_matrix", target=target, prediction=prediction, weight=weight)
     expected = sk.multilabel_confusion_matrix(target, prediction, sample_weight=weight)
-    np.testing.assert_allclose(result.results[0].table["count"], expected.ravel())
+    cells = [result.results[0].table[name] for name in ("tn", "fp", "fn", "tp")]
+    np.testing.assert_allclose(np.transpose(cells), expected.reshape(-1, 4))

@@ -98,3 +98,16 @@ def test_intervals():
     )
     for row in result.results:
         assert row.value - 0.1 < row.interval.low < row.value < row.interval.high < row.value + 0.1
+
+
+def test_a_comparison_ignores_how_each_system_numbers_its_clusters():
+    target, old = partitions(300, 3, 3)
+    new = np.where(np.arange(300) % 5, old, target)
+
+    def compared(clusters):
+        return er.compare("ari", target=target, systems={"old": old, "new": clusters}).comparisons[
+            0
+        ]
+
+    assert compared(new) == compared(2 - new)
+    assert compared(new).p_value < 0.01
