@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 
 import evalregistry as er
-from evalregistry_text.statistics import WordRows
+from evalregistry_text.statistics import Notes, WordRows
 from evalregistry_text.tokens import MOST_ORDERS, Tokens, ngram_counts
 
 Smoothing: TypeAlias = Literal["exp", "floor", "add-k", "none"]
@@ -38,7 +38,7 @@ class Overlap(NamedTuple):
 class CountNgrams(WordRows[Overlap]):
     max_order: Annotated[int, er.Within(1, MOST_ORDERS)] = 4
 
-    def columns(self, batch: er.Batch, tokens: Tokens, notes: dict[str, int]) -> Iterable[er.Array]:
+    def columns(self, batch: er.Batch, tokens: Tokens, notes: Notes) -> Iterable[er.Array]:
         excess = tokens.expected - tokens.predicted[tokens.layout.owners]
         closest = tokens.layout.best(-2 * np.abs(excess) - (excess > 0))  # A tie: the shorter.
         return (
@@ -99,7 +99,7 @@ def bleu(
     counts: Ngrams,
     *,
     smooth: Smoothing = "exp",
-    smooth_value: Annotated[float, er.Within(0, 1)] | None = None,
+    smooth_value: Annotated[float, er.Within(0, 1000)] | None = None,
     effective_order: bool = False,
 ) -> er.Outcome:
     """Corpus BLEU: the share of predicted n-grams that a reference has, less for short output.

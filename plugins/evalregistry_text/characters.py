@@ -25,6 +25,7 @@ class Trait(enum.IntFlag):
     MTEVAL_MARK = enum.auto()
     CHINESE = enum.auto()
     MARKUP = enum.auto()
+    LINE_FEED = enum.auto()
     UNCOMPOSED = enum.auto()
     ODD_CASE = enum.auto()
 
@@ -47,6 +48,7 @@ _PATTERNS = {
     r"\u3200-\u4db5\u4e00-\u9fbb\uf900-\ufa2d\ufa30-\ufa6a\ufa70-\ufad9\ufe10-\ufe1f"
     r"\ufe30-\ufe4f\uff00-\uffef]",
     Trait.MARKUP: r"[&<\n]",
+    Trait.LINE_FEED: r"\n",
     Trait.UNCOMPOSED: r"\P{NFC_QC=Y}|\P{ccc=0}",  # NFC leaves text without these as it is.
     Trait.ODD_CASE: "[İΣ]",  # Their lower case is two code points, or depends on the context.
 }
@@ -54,6 +56,8 @@ _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myan
 
 #: Above its traits, an entry has a vote: 1 for a script without spaces, -1 for other letters.
 VOTE_SHIFT = 24
+#: How many code points the kernels read at once, and so how many spare ones follow a text.
+WINDOW = 16
 
 #: By code point. Text uses few of the million, so `learn` fills in only those.
 TRAITS = np.full(sys.maxunicode + 1, Trait.UNKNOWN, np.int32)

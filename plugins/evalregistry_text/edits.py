@@ -8,7 +8,7 @@ import numpy as np
 
 import evalregistry as er
 from evalregistry_text.characters import Trait
-from evalregistry_text.statistics import TextStatistic, WordRows
+from evalregistry_text.statistics import Notes, TextStatistic, WordRows
 from evalregistry_text.texts import compose, strings_of
 from evalregistry_text.tokenizers import Rules, Tokenizer, split
 from evalregistry_text.tokens import Tokens
@@ -24,7 +24,7 @@ class CountShiftsAndEdits(WordRows[er.Sums]):
 
     lowercase: bool = True
 
-    def columns(self, batch: er.Batch, tokens: Tokens, notes: dict[str, int]) -> Iterable[er.Array]:
+    def columns(self, batch: er.Batch, tokens: Tokens, notes: Notes) -> Iterable[er.Array]:
         layout = tokens.layout
         fewest = layout.reduce(np.minimum, tokens.edits_with_shifts())
         return fewest, layout.reduce(np.add, tokens.expected) / layout.counts
@@ -35,7 +35,7 @@ class CountWordEdits(WordRows[er.Sums]):
     default_tokenizer = "none"
     limit = _LONGEST_EDITED
 
-    def columns(self, batch: er.Batch, tokens: Tokens, notes: dict[str, int]) -> Iterable[er.Array]:
+    def columns(self, batch: er.Batch, tokens: Tokens, notes: Notes) -> Iterable[er.Array]:
         return _edits_to_nearest(tokens)
 
 

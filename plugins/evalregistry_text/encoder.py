@@ -74,13 +74,20 @@ class _Encoder:
         ids, marks = tokens["input_ids"], tokens["special_tokens_mask"]
         is_full = max(map(len, ids)) == self.window
         longer = split(max_length=self.window + 1)["input_ids"] if is_full else ids
-        vectors = {}
+        ends = {self.tokenizer.cls_token_id, self.tokenizer.sep_token_id}  # Even inside a text.
+        vectors: dict[int, torch.Tensor] = {}
         for batch in self._batches([len(each) for each in ids]):
             vectors.update(zip(batch, self._run([ids[text] for text in batch]), strict=True))
         return [
             Encoded(
                 np.array(ids[text], np.int32),
-                np.array(marks[text]) == 0,
+                np.array(
+                    [
+                        not (mark or token in ends)
+                        for token, mark in zip(ids[text], marks[text], strict=True)
+                    ],
+                    bool,
+                ),
                 vectors.get(text, torch.empty(0)),
                 len(longer[text]) > self.window,
             )

@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 
 import evalregistry as er
-from evalregistry_text.statistics import WordRows, ratio
+from evalregistry_text.statistics import Notes, WordRows, ratio
 from evalregistry_text.tokens import Tokens
 
 
@@ -26,7 +26,7 @@ class AlignWords(WordRows[er.Sums]):
     beta: Annotated[float, er.Within(0)] = 3.0
     gamma: Annotated[float, er.Within(0, 1)] = 0.5
 
-    def columns(self, batch: er.Batch, tokens: Tokens, notes: dict[str, int]) -> Iterable[er.Array]:
+    def columns(self, batch: er.Batch, tokens: Tokens, notes: Notes) -> Iterable[er.Array]:
         from evalregistry_text.alignment import fewest_chunks, last_first
 
         align, look_up = last_first if self.align == "nltk" else fewest_chunks, self._thesaurus()

@@ -11,8 +11,7 @@ import numpy as np
 import evalregistry as er
 from evalregistry_text import porter, tokenizers
 from evalregistry_text.characters import Trait
-from evalregistry_text.statistics import WordRows, ratio
-from evalregistry_text.texts import strings_of
+from evalregistry_text.statistics import Notes, WordRows, ratio
 from evalregistry_text.tokenizers import Rules, Tokenizer
 from evalregistry_text.tokens import Tokens
 
@@ -41,11 +40,11 @@ class _Rouge(WordRows[er.Sums]):
         return batch.shared((tokens, _stem), lambda: tokens.map(_stem)) if self.stem else tokens
 
     @abc.abstractmethod
-    def overlap(self, batch: er.Batch, tokens: Tokens) -> tuple[er.Array, int]:
+    def overlap(self, batch: er.Batch, tokens: Tokens, notes: Notes) -> tuple[er.Array, int]:
         """The units that each reference shares with its prediction, and the tokens in a unit."""
 
-    def columns(self, batch: er.Batch, tokens: Tokens, notes: dict[str, int]) -> Iterable[er.Array]:
-        shared, order = self.overlap(batch, tokens)
+    def columns(self, batch: er.Batch, tokens: Tokens, notes: Notes) -> Iterable[er.Array]:
+        shared, order = self.overlap(batch, tokens, notes)
         units = np.maximum(tokens.lengths - (order - 1), 1)
         precision, recall = shared / units[tokens.layout.owners], shared / units[batch.size :]
         f1 = ratio(2 * precision * recall, precision + recall)
@@ -67,7 +66,7 @@ def _stem(word: str) -> str:
 class ShareNgrams(_Rouge):
     order: int = 1
 
-    def overlap(self, batch: er.Batch, tokens: Tokens) -> tuple[er.Array, int]:
+    def overlap(self, batch: er.Batch, tokens: Tokens, notes: Notes) -> tuple[er.Array, int]:
         found = batch.shared((tokens, ShareNgrams), lambda: tokens.match(2, pooled=False))
         return found.counts[:, self.order - 1], self.order
 
@@ -76,7 +75,7 @@ class ShareNgrams(_Rouge):
 class ShareSubsequence(_Rouge):
     limit = 500_000
 
-    def overlap(self, batch: er.Batch, tokens: Tokens) -> tuple[er.Array, int]:
+    def overlap(self, batch: er.Batch, tokens: Tokens, notes: Notes) -> tuple[er.Array, int]:
         return tokens.common_lengths(), 1
 
 
@@ -84,20 +83,16 @@ class ShareSubsequence(_Rouge):
 class ShareSentenceSubsequences(_Rouge):
     limit = 30_000
 
-    def columns(self, batch: er.Batch, tokens: Tokens, notes: dict[str, int]) -> Iterable[er.Array]:
-        strings, layout = strings_of(batch)
-        broken = np.array(["\n" in text for text in strings])
-        broken = broken[: batch.size] | layout.reduce(np.logical_or, broken[batch.size :])
-        notes["segments without a line feed, scored as one sentence"] = int((~broken).sum())
-        return super().columns(batch, tokens, notes)
-
-    def overlap(self, batch: er.Batch, tokens: Tokens) -> tuple[er.Array, int]:
+    def overlap(self, batch: er.Batch, tokens: Tokens, notes: Notes) -> tuple[er.Array, int]:
         texts = tokenizers.prepared(batch, self.tokenizer, self.normalize, self.lowercase)
-        breaks = np.flatnonzero(texts.codes == ord("\n"))
-        if len(breaks):  # Cut the same characters by line, to count the tokens before each.
-            lines = texts._replace(offsets=np.union1d(texts.offsets, breaks))
-            breaks = tokenizers.cut(lines, self.tokenizer.rules, tokens.layout).offsets
-        return tokens.in_common(breaks).match(1, pooled=False).counts[:, 0], 1
+        broken, sentences = texts.traits & Trait.LINE_FEED.value > 0, tokens.offsets
+        if broken.any():  # Cut the same characters by line, to count the tokens before each.
+            lines = np.union1d(texts.offsets, np.flatnonzero(texts.codes == ord("\n")))
+            by_line = texts._replace(offsets=lines)
+            sentences = tokenizers.cut(by_line, self.tokenizer.rules, tokens.layout).offsets
+        broken = broken[: batch.size] | tokens.layout.reduce(np.logical_or, broken[batch.size :])
+        notes["segments without a line feed, scored as one sentence"] = int((~broken).sum())
+        return tokens.common_by_sentence(sentences), 1
 
 
 def mean_measure(means: er.Array, measure: Measure) -> er.Outcome:

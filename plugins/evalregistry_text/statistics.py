@@ -1,9 +1,10 @@
 """What the text statistics have in common: their options, checks and ways of adding up."""
 
 import abc
+import math
 import re
 from collections.abc import Callable, Iterable, Sequence, Set
-from typing import Annotated, Any, ClassVar, Literal, NamedTuple, TypeVar
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, TypeAlias, TypeVar
 
 import attrs
 import numpy as np
@@ -15,6 +16,7 @@ from evalregistry_text.tokens import Tokens
 
 State = TypeVar("State")
 Value = TypeVar("Value")
+Notes: TypeAlias = dict[str, int]
 
 _COUNTRIES = {"cn": "zh", "jp": "ja", "kr": "ko"}
 
@@ -30,8 +32,8 @@ def language_code(_: object, __: object, language: str | None) -> None:
 @attrs.frozen
 class TextStatistic(er.Statistic[State, Value]):
     kind = "text"
-    #: Predicted characters in one thread's task: few enough for the cache and for both cores.
-    chunk_characters: ClassVar[int] = 150_000
+    #: The most predicted characters in one thread's task.
+    chunk_characters: ClassVar[int] = 280_000
     #: The most tokens in one text, where the work on a segment is more than linear.
     limit: ClassVar[int] = 10_000_000
 
@@ -45,7 +47,11 @@ class TextStatistic(er.Statistic[State, Value]):
             sample = er.Batch({"text": batch.columns["prediction"][:: batch.size // 32 + 1]})
             return sum(map(len, map(str, sample["text"].tolist()))) // sample.size
 
-        return self.chunk_characters // (batch.shared(TextStatistic, mean_length) + 8) + 1
+        length = batch.shared(TextStatistic, mean_length) + 8
+        largest = self.chunk_characters // length + 1
+        rounds = math.ceil(batch.size / largest / er.threads())
+        # An equal number of chunks for each thread, unless they would not be worth handing over.
+        return max(math.ceil(batch.size / rounds / er.threads()), largest // 8 + 1)
 
     def within_limit(self, batch: er.Batch, tokens: Tokens) -> Tokens:
         if (longest := tokens.lengths.max()) <= self.limit:
@@ -108,11 +114,11 @@ class WordRows(WordStatistic[er.Sums, Value], er.SumRows[Value]):
     """Adds up a few numbers for each segment. The last is its references' vote."""
 
     @abc.abstractmethod
-    def columns(self, batch: er.Batch, tokens: Tokens, notes: dict[str, int]) -> Iterable[er.Array]:
+    def columns(self, batch: er.Batch, tokens: Tokens, notes: Notes) -> Iterable[er.Array]:
         """The numbers, as columns or blocks of columns. It may count things in ``notes``."""
 
     def measure(self, batch: er.Batch) -> er.Batch:
-        notes: dict[str, int] = {}
+        notes: Notes = {}
         columns = [*self.columns(batch, self.tokens(batch), notes), self.votes(batch)]
         return batch.derive({"rows": np.column_stack(columns)}, notes)
 

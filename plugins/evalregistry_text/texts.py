@@ -117,7 +117,7 @@ class Texts(NamedTuple):
         from evalregistry_text.kernels.splitting import survey
 
         offsets = offsets_of(lengths_of(strings))
-        codes = np.array(["".join(strings)]).view(np.uint32)[: offsets[-1]]
+        codes = np.array(["".join([*strings, " " * characters.WINDOW])]).view(np.uint32)
         traits, votes = np.empty((2, len(strings)), np.int64)
         survey(codes, offsets, characters.TRAITS, traits, votes)
         if np.bitwise_or.reduce(traits) & Trait.UNKNOWN.value:

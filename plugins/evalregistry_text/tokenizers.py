@@ -95,20 +95,18 @@ def cut(texts: Texts, rules: Rules, layout: Layout) -> Tokens:
         splitting.keep_characters(codes, texts.offsets, TRAITS, int(rules.gap), trim, kept, offsets)
         kept = kept[: offsets[-1]]
         return Tokens(layout, kept, offsets, lambda: [*map(chr, range(kept.max(initial=0) + 1))])
-    spans = np.empty((len(codes) + 2, 4), np.uint32)
-    splitting.split(codes, texts.offsets, TRAITS, tuple(map(int, rules)), spans, offsets)
-    spans = spans[1 : offsets[-1] + 1]
-    ids, firsts = np.empty((2, len(spans)), np.uint32)
-    table = np.zeros(2 << len(spans).bit_length(), np.uint32)
-    firsts = firsts[: splitting.number(codes, spans, table, ids, firsts)]
-    return Tokens(layout, ids, offsets, lambda: _spell(codes, spans[firsts]))
+    starts, ends = np.empty((2, len(codes)), np.uint32)
+    splitting.split(codes, texts.offsets, TRAITS, tuple(map(int, rules)), starts, ends, offsets)
+    ids, firsts = np.empty((2, offsets[-1]), np.uint32)
+    table = np.zeros(2 << len(ids).bit_length(), np.uint32)
+    firsts = firsts[: splitting.number(codes, starts, ends, table, ids, firsts)]
+    return Tokens(layout, ids, offsets, lambda: _spell(codes, starts[firsts], ends[firsts]))
 
 
-def _spell(codes: er.Array, spans: er.Array) -> list[str]:
+def _spell(codes: er.Array, starts: er.Array, ends: er.Array) -> list[str]:
     """Gather the words with a space after each, since splitting is quicker than slicing."""
-    widths = spans[:, 1] - spans[:, 0] + 1
+    widths = ends - starts + 1
     offsets = offsets_of(widths)
-    sources = np.arange(offsets[-1]) + (spans[:, 0] - offsets[:-1]).repeat(widths)
-    letters = codes.take(sources, mode="clip")
+    letters = codes.take(np.arange(offsets[-1]) + (starts - offsets[:-1]).repeat(widths))
     letters[offsets[1:] - 1] = ord(" ")
-    return letters.tobytes().decode("utf-32-le", "surrogatepass").split()
+    return letters.astype("<u4").tobytes().decode("utf-32-le", "surrogatepass").split()

@@ -109,18 +109,25 @@ class Tokens:
         common_lengths(self.ids, self.offsets, self.layout.owners, *self._scratch(), trace, lengths)
         return lengths
 
-    def in_common(self, breaks: er.Array) -> "Tokens":
-        """Without the reference tokens that are in no two sentences' longest common subsequence."""
-        from evalregistry_text.kernels.sequences import mark_common
+    def common_by_sentence(self, sentences: er.Array) -> er.Array:
+        """Like `common_lengths`, for sentences at these offsets, among which the texts' are."""
+        from evalregistry_text.kernels.sequences import common_by_sentence
 
-        # Every text starts a sentence; an empty one shares its start with the next, and has none.
-        sentences = np.union1d(self.offsets, breaks)
-        longest = int(np.diff(sentences).max(initial=0))
-        trace = np.empty(longest * (longest // 64 + 1), np.uint64)
-        kept = np.arange(len(self.ids)) < self.offsets[self.layout.size]
-        first = sentences.searchsorted(self.offsets)
-        mark_common(self.ids, sentences, first, self.layout.owners, *self._scratch(), trace, kept)
-        return Tokens(self.layout, self.ids[kept], offsets_of(kept)[self.offsets], self.spell)
+        longest, (masks, carries) = int(np.diff(sentences).max(initial=0)), self._scratch()
+        counts = np.empty_like(self.expected)
+        common_by_sentence(
+            self.ids,
+            sentences,
+            sentences.searchsorted(self.offsets),
+            self.layout.owners,
+            masks,
+            carries,
+            np.empty(longest * (longest // 64 + 1), np.uint64),
+            np.zeros(len(masks), np.int32),
+            np.zeros(len(self.ids), bool),
+            counts,
+        )
+        return counts
 
     def _scratch(self) -> tuple[er.Array, er.Array]:
         masks = np.zeros(self.ids.max(initial=0) + 1, np.uint64)

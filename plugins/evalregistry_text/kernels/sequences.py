@@ -107,7 +107,7 @@ def common_lengths(
 
 
 @kernel()
-def mark_common(
+def common_by_sentence(
     ids: Array,
     sentences: Array,
     first: Array,
@@ -115,26 +115,35 @@ def mark_common(
     masks: Array,
     carries: Array,
     trace: Array,
+    unused: Array,
     marked: Array,
+    counts: Array,
 ) -> None:
-    """Mark the reference tokens in any pair of sentences' longest common subsequence.
+    """Count the reference tokens in any pair of sentences' longest common subsequence.
 
-    Text ``t`` has the sentences ``first[t]:first[t + 1]``. Ties fall as in Lin's ROUGE.
+    Text ``t`` has the sentences ``first[t]:first[t + 1]``. Ties fall as in Lin's ROUGE, and a
+    predicted token counts once: ``unused`` has a zero for each token number.
     """
     for pair in range(len(owners)):
-        text = len(first) - 1 - len(owners) + pair
-        for theirs in range(first[text], first[text + 1]):
-            low, high = sentences[theirs], sentences[theirs + 1]
-            for own in range(first[owners[pair]], first[owners[pair] + 1]):
-                start = sentences[own]
-                length = sentences[own + 1] - start
+        own, theirs, count = owners[pair], len(first) - 1 - len(owners) + pair, 0
+        for i in range(sentences[first[own]], sentences[first[own + 1]]):
+            unused[ids[at(i)]] += 1
+        for sentence in range(first[theirs], first[theirs + 1]):
+            low, high = sentences[sentence], sentences[sentence + 1]
+            for predicted in range(first[own], first[own + 1]):
+                start = sentences[predicted]
+                length = sentences[predicted + 1] - start
                 left = _common(ids, start, length, low, high, masks, carries, trace, length)
                 i, j = length - 1, high - low - 1
                 while left:
-                    if ids[start + i] == ids[low + j]:
-                        marked[low + j] = True
-                        i, j, left = i - 1, j - 1, left - 1
-                    elif trace[(j >> 6) * length + i] >> at(j & 63) & ONE:
-                        j -= 1
-                    else:
-                        i -= 1
+                    equal = ids[at(start + i)] == ids[at(low + j)]
+                    is_level = trace[at((j >> 6) * length + i)] >> at(j & 63) & ONE != 0
+                    marked[at(low + j)] |= equal
+                    i, j, left = i - (equal | ~is_level), j - (equal | is_level), left - equal
+            for j in range(low, high):
+                counted = marked[at(j)] & (unused[ids[at(j)]] > 0)
+                unused[ids[at(j)]] -= counted
+                count += counted
+        for i in range(sentences[first[own]], sentences[first[own + 1]]):
+            unused[ids[at(i)]] = 0
+        counts[pair] = count

@@ -1,0 +1,71 @@
+import sys
+
+import numpy as np
+import pytest
+
+import evalregistry as er
+from tests.plugins.text.samples import row, score, segment_scores
+
+MODEL = "distilbert/distilbert-base-uncased"
+PREDICTIONS = ["A cat sleeps.", "It rains a lot here in the spring", "고양이 [SEP] ☃", "yes", "yes"]
+REFERENCES = [["The cat is asleep.", "Dogs bark"], ["Spring is wet"], ["a cat"], ["yes"], ["no"]]
+
+
+@pytest.fixture(autouse=True)
+def transformers():
+    return pytest.importorskip("transformers")
+
+
+@pytest.mark.parametrize("idf", [False, True])
+def test_equals_bert_score(idf):
+    oracle = pytest.importorskip("bert_score").score
+    expected = oracle(PREDICTIONS, REFERENCES, model_type=MODEL, num_layers=5, idf=idf, nthreads=0)
+    for measure, values in zip(["precision", "recall", "f1"], expected, strict=True):
+        found = segment_scores(
+            "bertscore", PREDICTIONS, REFERENCES, model=MODEL, idf=idf, measure=measure
+        )
+        assert found == pytest.approx(values.numpy(), abs=1e-5)
+
+
+def test_idf_comes_from_all_the_batches():
+    accumulator = er.Composer(f"bertscore(model={MODEL}, idf=true)").accumulator()
+    for own, theirs in zip(PREDICTIONS, REFERENCES, strict=True):
+        accumulator.update(target=[theirs], prediction=[own])
+    expected = score("bertscore", PREDICTIONS, REFERENCES, model=MODEL, idf=True)
+    assert accumulator.compute().results[0].value == pytest.approx(expected, abs=1e-6)
+
+
+def test_an_empty_text_scores_zero():
+    found = segment_scores("bertscore", ["", "a", " ", "a"], ["a", "", "", "a"], model=MODEL)
+    np.testing.assert_allclose(found, [0, 0, 0, 1], atol=1e-6)
+
+
+def test_texts_that_are_cut_off_are_counted():
+    texts = ["a " * 510, "a " * 511]
+    assert (
+        row(f"bertscore(model={MODEL}, layer=1)", texts, ["a", "a"]).notes[0].endswith("takes: 1")
+    )
+
+
+def test_bad_models_and_layers_are_refused(tmp_path):
+    with pytest.raises(er.UsageError, match="layer=N"):
+        score("bertscore", ["a"], ["a"], model=tmp_path)
+    with pytest.raises(er.UsageError, match="Cannot load the model"):
+        score("bertscore", ["a"], ["a"], model=tmp_path, layer=1)
+    with pytest.raises(er.UsageError, match="has 6 layers"):
+        score("bertscore", ["a"], ["a"], model=MODEL, layer=7)
+
+
+def test_a_models_own_code_is_not_run(tmp_path):
+    (tmp_path / "config.json").write_text('{"auto_map": {"AutoConfig": "own.Config"}}')
+    (tmp_path / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    with pytest.raises(er.UsageError, match="no code of its own"):
+        score("bertscore", ["a"], ["a"], model=tmp_path, layer=1)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_missing_extra_is_named(monkeypatch):
+    monkeypatch.delitem(sys.modules, "evalregistry_text.encoder", raising=False)
+    monkeypatch.setitem(sys.modules, "transformers", None)
+    with pytest.raises(er.UsageError, match=r"evalregistry\[bertscore\]"):
+        score("bertscore", ["a"], ["a"])
