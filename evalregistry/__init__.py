@@ -2,6 +2,7 @@
 
 from evalregistry.accumulator import Accumulator
 from evalregistry.adapters.arrays import as_array, as_column, column_names
+from evalregistry.adapters.parts import split_tables
 from evalregistry.adapters.tables import read_tables
 from evalregistry.adapters.text import open_bytes, text_blocks
 from evalregistry.batch import Batch, Origin
@@ -82,6 +83,7 @@ __all__ = [
     "read_tables",
     "reference",
     "register",
+    "split_tables",
     "text_blocks",
     "threads",
     "wilson",

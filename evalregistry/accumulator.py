@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Mapping
-from typing import Any, Unpack
+from typing import Any, NamedTuple, Unpack
 
 from evalregistry.conclusion import conclude
 from evalregistry.errors import UsageError
@@ -15,6 +15,15 @@ from evalregistry.reading import Reading
 from evalregistry.result import Result
 from evalregistry.settings import Roles, Settings
 from evalregistry.system import System
+
+
+class State(NamedTuple):
+    """What an accumulator has seen. It holds no metric's function, so any process can load it."""
+
+    metrics: list[str]
+    identity: object
+    statistics: list[tuple[str, int]]
+    gathered: Gathered
 
 
 class Accumulator:
@@ -41,19 +50,23 @@ class Accumulator:
             self._read(data, roles)
             self._queue.expect(self._plan, roles if data is None else {})
 
-    def merge(self, other: "Accumulator") -> "Accumulator":
+    def state(self) -> State:
+        """What to send to another process, for `merge`. It holds until the next change here."""
+        self._flush()
+        metrics = [request.text for request in self._plan.requests]
+        return State(metrics, self._identity(), self._statistics(), self._gathered)
+
+    def merge(self, other: "Accumulator | State") -> "Accumulator":
         """Add the rows of another accumulator of the same metrics, which stays as it is."""
-        if other._identity() != self._identity():
-            metrics = [[request.text for request in each._plan.requests] for each in (self, other)]
+        own, state = self.state(), other.state() if isinstance(other, Accumulator) else other
+        if state.identity != own.identity:
             raise UsageError(
                 f"Accumulators merge only with the same metrics, options and settings: this one "
-                f"has {metrics[0]}, the other {metrics[1]}. Make both from one Composer."
+                f"has {own.metrics}, the other {state.metrics}. Make both from one Composer."
             )
-        self._flush()
-        other._flush()
-        gathered = copy.deepcopy(other._gathered)
-        tallies = dict(zip(other._statistics(), gathered.tallies, strict=True))
-        gathered.tallies = [tallies[name] for name in self._statistics()]
+        gathered = copy.deepcopy(state.gathered)
+        tallies = dict(zip(state.statistics, gathered.tallies, strict=True))
+        gathered.tallies = [tallies[name] for name in own.statistics]
         self._absorb(gathered)
         return self
 
@@ -62,7 +75,6 @@ class Accumulator:
         self._flush()
         with Threads(self._threads):
             system = System(self._plan, self._gathered, self._settings)
-            system.count_once(refuse=False)
             return conclude([system], self._settings, self._requirements, {})
 
     def _read(self, data: Any, roles: Mapping[str, Any]) -> None:

@@ -20,8 +20,10 @@ LINE = "#line:"
 ROW = "#row:"  # From 1, within the role's own file.
 INPUT = "#input:"  # A role as it was given, to show beside per-sample values.
 SYSTEM = "#system"
+ENTRY = "#entry"  # From an adapter: names a row within its query, as ``id`` would, but is no unit.
+FINGERPRINT = "#fingerprint"  # Of the target, to tell a repeated row from a repeated id.
 
-_CARRIED = frozenset({"weight", "id", "query", POSITION, CLUSTER, SYSTEM})
+_CARRIED = frozenset({"weight", "id", "query", POSITION, CLUSTER, SYSTEM, ENTRY, FINGERPRINT})
 
 NOTHING: Mapping[Any, Any] = MappingProxyType({})
 

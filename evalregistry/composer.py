@@ -1,5 +1,7 @@
 """The composer: a declared metric set, checked once and run on any data."""
 
+import functools
+import importlib
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Unpack
 
@@ -60,6 +62,8 @@ class Composer:
     ) -> Accumulator:
         """An empty accumulator with these settings."""
         plan, settings = self._plan_with(options), settings_of(choices)
+        if settings.scheduler is not None:
+            raise UsageError("An accumulator runs in this process. Give scheduler to evaluate.")
         return Accumulator(plan, settings, _requirements(plan, settings), self._threads)
 
     def run(
@@ -68,10 +72,9 @@ class Composer:
         """Evaluate, as `evaluate` does."""
         plan, (roles, settings) = self._plan_with(options), _separate(arguments)
         requirements = _requirements(plan, settings)
-        reading = Reading(plan, settings, data, roles)
+        readings = {None: Reading(plan, settings, data, roles)}
         with Threads(self._threads):
-            gathered = gather(reading, reading.chunks(settings.keeps_units))
-            return conclude([_system(reading, gathered)], settings, requirements, reading.inputs())
+            return self._evaluated(readings, {}, requirements)
 
     def compare(
         self,
@@ -85,6 +88,11 @@ class Composer:
         """Compare systems, as `compare` does."""
         roles, settings = _separate(arguments)
         settings = attrs.evolve(settings, paired=True)
+        if system is not None and settings.scheduler is not None:
+            raise UsageError(
+                "A long table is compared in one process. Leave scheduler out, or give each system "
+                "its own column or file with systems={...}."
+            )
         requirements = _requirements(self._plan_with(options), settings)
         if isinstance(data, Iterator):
             data = list(data)  # Each system reads it.
@@ -96,11 +104,8 @@ class Composer:
 
         readings = {str(name): reading_of(declared) for name, declared in (systems or {}).items()}
         with Threads(self._threads), rereading():
-            if system is None:
-                chunks: Mapping[str, Iterable[Any]] = {
-                    name: reading.chunks(identify=True) for name, reading in readings.items()
-                }
-            else:
+            found = {}
+            if system is not None:
                 roles[SYSTEM] = system
                 whole = reading_of({})
                 found = pairing.split_systems(whole.chunks(identify=True))
@@ -109,18 +114,32 @@ class Composer:
                 if len(readings) < len(found):  # Giving one its options makes it no baseline.
                     readings = {name: readings.get(name, whole) for name in found}
                 pairing.check_targets(found, whole.types)
-                chunks = found
             if len(readings) < 2:
                 raise UsageError(
                     "A comparison needs two or more systems: systems={'old': {'prediction': ...}, "
                     "'new': {...}}, or system=COLUMN of a long table."
                 )
-            compared = [
-                _system(each, gather(each, chunks[name]), name) for name, each in readings.items()
-            ]
-            pairing.align(compared)
-            inputs = {name: reading.inputs() for name, reading in readings.items()}
-            return conclude(compared, settings, requirements, inputs)
+            return self._evaluated(readings, found, requirements)
+
+    def _evaluated(
+        self,
+        readings: Mapping[Any, Reading],
+        read: Mapping[str, pairing.Chunks],
+        requirements: Requirements | None,
+    ) -> Result:
+        """Gather each system, from its chunks if they have been ``read``, and conclude."""
+        settings = next(iter(readings.values())).settings
+        plans = {name: reading.plan for name, reading in readings.items()}
+        inputs = {name: reading.inputs() for name, reading in readings.items()}
+        finish = functools.partial(_result, plans, settings, requirements, inputs.get(None, inputs))
+        if settings.scheduler is not None:
+            # Integrations stand on the composer, which reaches this one only when asked to.
+            dask = importlib.import_module("evalregistry.integrations.dask")
+            return dask.on_workers([*readings.values()], finish, self._threads)  # type: ignore[no-any-return]
+        return finish(
+            gather(reading, read.get(name) or reading.chunks(settings.keeps_units))
+            for name, reading in readings.items()
+        )
 
 
 def _separate(arguments: Mapping[str, Any]) -> tuple[dict[str, Any], Settings]:
@@ -146,13 +165,24 @@ def _requirements(plan: Plan, settings: Settings) -> Requirements | None:
     )
 
 
-def _system(reading: Reading, gathered: Gathered, name: str | None = None) -> System:
-    if not gathered.layout:
-        notes = "".join(f" ({note}: {count:,})" for note, count in gathered.notes.items())
-        raise InputError(f"There is nothing to evaluate: the input has no rows{notes}. Check it.")
-    system = System(reading.plan, gathered, reading.settings, name)
-    system.count_once(refuse=True)
-    return system
+def _result(
+    plans: Mapping[Any, Plan],
+    settings: Settings,
+    requirements: Requirements | None,
+    inputs: Mapping[str, Any],
+    gathered: Iterable[Gathered],
+) -> Result:
+    systems = []
+    for (name, plan), each in zip(plans.items(), gathered, strict=True):
+        if not each.layout:
+            notes = "".join(f" ({note}: {count:,})" for note, count in each.notes.items())
+            raise InputError(
+                f"There is nothing to evaluate: the input has no rows{notes}. Check it."
+            )
+        systems.append(System(plan, each, settings, name))
+    if settings.paired:
+        pairing.align(systems)
+    return conclude(systems, settings, requirements, inputs)
 
 
 def evaluate(

@@ -12,6 +12,7 @@ from evalregistry.errors import InputError
 from evalregistry.plan import Plan
 from evalregistry.pool import parallel_map
 from evalregistry.reading import Reading
+from evalregistry.repeats import fingerprinted, name_column
 from evalregistry.settings import Settings
 from evalregistry.slices import Slicing, check_count
 from evalregistry.statistic import Statistic
@@ -103,13 +104,15 @@ def _gather_chunk(reading: Reading, borrowed: bool, item: tuple[Batch, float]) -
     (raw, fullness), settings = item, reading.settings
     chunk = clean(raw, reading.types, settings.missing)
     gathered = Gathered([], reading.slicings, reading.across, [], dict(chunk.notes), raw.size)
-    gathered.keeps_units = settings.keeps_units or "id" in chunk
+    gathered.keeps_units = settings.keeps_units or bool(name_column(chunk))
     if chunk.notes or settings.samples or settings.worst:
         chunk = Batch({**chunk.columns, **_inputs(reading, chunk)}, chunk.origins)
     layout = gathered.layout
     if chunk.size:
         layout[None] = dict.fromkeys(filter(_is_role, chunk.columns))
         gathered.backlog = max(fullness, 1 / _MOST_WAITING)
+        if borrowed and name_column(chunk):
+            chunk = fingerprinted(chunk)
     for statistic, owner in reading.plan.owners.items():
         gathered.tallies.append(tally := Tally())
         if not chunk.size:

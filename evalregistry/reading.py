@@ -61,12 +61,14 @@ class Reading:
                 f"A plugin's role goes in roles={{{name!r}: ...}}."
             )
 
-    def chunks(self, identify: bool, partial: bool = False) -> Iterator[tuple[Batch, float]]:
-        """Each chunk, with how full it is, from 0 to 1."""
+    def _carried(self) -> list[str]:
+        return [role for role in self.roles if is_carried(role) and role not in ("id", "query")]
+
+    def source(self, identify: bool, partial: bool = False) -> Source:
+        """What the adapter is asked for: all but the roles that come from beside the data."""
         roles, plan = self.roles, self.plan
-        carried = [role for role in roles if is_carried(role) and role not in ("id", "query")]
-        apart = [role for role in carried if is_side(roles[role])]
-        source = Source(
+        apart = [role for role in self._carried() if is_side(roles[role])]
+        return Source(
             self.data,
             {role: roles[role] for role in roles if role not in apart} if apart else roles,
             plan.needs,
@@ -78,6 +80,11 @@ class Reading:
             partial,
             plan.options,
         )
+
+    def chunks(self, identify: bool, partial: bool = False) -> Iterator[tuple[Batch, float]]:
+        """Each chunk, with how full it is, from 0 to 1."""
+        roles, plan, carried = self.roles, self.plan, self._carried()
+        source = self.source(identify, partial)
         sides: dict[str, Side] = {}
         start = 0
         for batch in self._batches(source):

@@ -52,6 +52,8 @@ class Choices(TypedDict, total=False):
     encoding: str
     #: Called with the number of rows in each chunk as it is read, as ``tqdm().update`` expects.
     progress: Callable[[int], object] | None
+    #: A Dask client or cluster, or a scheduler's address. Its workers then do the evaluation.
+    scheduler: Any
 
 
 class Arguments(Roles, Choices, total=False):
@@ -72,6 +74,7 @@ class Settings:
     missing: Missing = "error"
     encoding: str = "utf-8"
     progress: Any = attrs.field(default=None, eq=False)
+    scheduler: Any = attrs.field(default=None, eq=False, repr=False)
     paired: bool = False
 
     @property

@@ -1,6 +1,5 @@
 """A system whose data has all been read: a state for each statistic and slice."""
 
-import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -8,12 +7,13 @@ import attrs
 import numpy as np
 
 from evalregistry import slices
-from evalregistry.batch import BY, CLUSTER, POSITION, Batch, role_name
+from evalregistry.batch import BY, CLUSTER, FINGERPRINT, POSITION, Batch, role_name
 from evalregistry.cleaning import DROPPED
 from evalregistry.columns import Array
 from evalregistry.gathering import Gathered, measured
 from evalregistry.plan import Plan
 from evalregistry.pool import parallel_map
+from evalregistry.repeats import count_once
 from evalregistry.settings import Settings
 from evalregistry.slices import Bins, Slice
 from evalregistry.statistic import CHUNK_CELLS, Statistic, split
@@ -50,6 +50,8 @@ class System:
         self.bins: Bins = settings.bins
         self.summaries: dict[Statistic[Any, Any], Summary] = {}
         held = Batch.concatenate(gathered.held) if gathered.held else None
+        if held is not None and FINGERPRINT in held:
+            held = count_once(held, self.notes)
         for (statistic, owner), tally in zip(plan.owners.items(), gathered.tallies, strict=True):
             units = Batch.concatenate(tally.waiting) if tally.waiting else None
             if units is not None or statistic.key in (held or ()):
@@ -60,25 +62,11 @@ class System:
                 )
                 with owner.blame:
                     units = measured(statistic, held, tally)
+            elif units is not None:
+                units = count_once(units, tally.notes)
             self.summaries[statistic] = Summary(
                 statistic, tally, units if units and units.size else None
             )
-
-    def count_once(self, *, refuse: bool) -> None:
-        """Leave out the rows whose id came before, or refuse them."""
-        for summary in self.summaries.values():
-            if summary.units is None or summary.key != "id":
-                continue
-            units = summary.units
-            first = np.sort(np.unique(units.labels("id").codes, return_index=True)[1])
-            if len(first) < units.size:
-                if refuse:
-                    repeats = ~np.isin(np.arange(units.size), first)
-                    raise units.refuse(
-                        "id", repeats, "which came before. Give each row its own id."
-                    )
-                summary.tally.notes["repeated ids counted once"] = units.size - len(first)
-                summary.units = units.take(first)
 
     def summarize(self, bins: Bins | None = None) -> None:
         """Turn the kept rows into states. ``bins`` are another system's cut points."""

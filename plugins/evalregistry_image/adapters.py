@@ -10,7 +10,7 @@ import attrs
 import numpy as np
 
 import evalregistry as er
-from evalregistry_image import files
+from evalregistry_image import examples, files
 from evalregistry_image.layouts import Layout, as_batch
 from evalregistry_image.scales import ROLES
 
@@ -23,6 +23,13 @@ _BATCH_VALUES = 1 << 22
 _STACKED_VALUES = 1 << 17  # Smaller images in a list are worth copying into one array.
 
 
+@attrs.frozen
+class _Part:
+    """Some of the pairs, as files that are not yet decoded."""
+
+    batches: list[er.Batch]
+
+
 class Images(er.Adapter):
     """Yields small batches of images of one size and type: a file, or a few million values."""
 
@@ -33,6 +40,9 @@ class Images(er.Adapter):
 
     def read(self, source: er.Source) -> Iterator[er.Batch]:
         layout = _layout(source.options)
+        if isinstance(source.data, _Part):
+            yield from source.data.batches
+            return
         if source.data is None:
             yield from _from_roles(source, layout)
             return
@@ -40,6 +50,19 @@ class Images(er.Adapter):
             yield er.Batch({}, notes=table.notes)
             sides = [_from_column(table, role, layout) for role in ROLES]
             yield from _batches(sides, table, layout)
+
+    def split(self, source: er.Source, count: int) -> list[Any]:
+        """Pairs of files are dealt out by name. Pixels that are in arrays stay together."""
+        batches = []
+        for batch in self.read(source):
+            if any(isinstance(batch.columns.get(role), np.ndarray) for role in ROLES):
+                return [source.data]
+            batches.append(batch)
+        ends = sorted({len(batches) * part // count for part in range(count + 1)})
+        return [_Part(batches[start:end]) for start, end in itertools.pairwise(ends)]
+
+    def examples(self) -> Mapping[str, Mapping[str, Any]]:
+        return examples.images()
 
 
 def _layout(options: Iterable[er.Options]) -> Layout | None:
@@ -91,8 +114,24 @@ def _side(given: Any, role: str, layout: Layout | None, notes: dict[str, int]) -
     if isinstance(given, Iterable) and not _is_numeric(given):
         given = list(given)
         if not given or not all(map(_is_row, given)):
-            return [each for item in given for each in _images(item, role, layout)]
+            return _listed(given, role, layout)
     return as_batch(given, layout, role)
+
+
+def _listed(items: list[Any], role: str, layout: Layout | None) -> list[Image]:
+    images: list[Image] = []
+    for form, alike in itertools.groupby(items, _form):
+        run = list(alike)
+        if form and _is_hwc(run[0], role, layout):
+            images += run
+        else:
+            images += [each for item in run for each in _images(item, role, layout)]
+    return images
+
+
+def _is_hwc(array: er.Array, role: str, layout: Layout | None) -> bool:
+    image = _images(array, role, layout)[0]
+    return isinstance(image, np.ndarray) and image.__array_interface__ == array.__array_interface__
 
 
 def _from_column(table: er.Batch, role: str, layout: Layout | None) -> Side:
@@ -218,5 +257,5 @@ def _spans(target: Any, prediction: Any) -> Iterator[slice]:
         start += length
 
 
-def _form(image: Image) -> object:
-    return None if isinstance(image, Path) else (image.shape, image.dtype)
+def _form(image: object) -> object:
+    return (image.shape, image.dtype) if type(image) is np.ndarray else None

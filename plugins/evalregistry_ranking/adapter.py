@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 
 import evalregistry as er
-from evalregistry_ranking import files, ids, tables, values
+from evalregistry_ranking import examples, files, ids, tables, values
 from evalregistry_ranking.lists import Lists
 from evalregistry_ranking.statistic import JUDGED, LISTED, UNJUDGED, require_overlap
 from evalregistry_ranking.values import SWAPPED, ByQuery
@@ -37,6 +37,12 @@ class RankingAdapter(er.Adapter):
             types |= dict.fromkeys(_SIDES if "prediction" in source.roles else _SIDES[1:], "raw")
         for batch in er.read_tables(attrs.evolve(source, types=types, identify=True)):
             yield _from_rows(batch, source) if batch.size else batch
+
+    def split(self, source: er.Source, count: int) -> list[Any]:
+        return er.split_tables(source, count)
+
+    def examples(self) -> Mapping[str, Mapping[str, Any]]:
+        return examples.rankings()
 
 
 def _file_name(given: Any) -> str | None:
@@ -114,23 +120,22 @@ def _paired(source: er.Source, file_names: Mapping[str, str | None]) -> er.Batch
         sides.append(side._replace(lists=lists))
     target, run = sides
     judged = len(target.queries)
-    queries = er.encode(ids.joined([target.queries, run.queries]))
-    row_of = np.full(len(queries.values), -1)
-    row_of[queries.codes[:judged]] = np.arange(judged)
-    rows = row_of[queries.codes[judged:]]
-    unjudged = np.flatnonzero(rows < 0)
-    codes = np.concatenate([queries.codes[:judged], queries.codes[judged:][unjudged]])
-    rows[unjudged] = np.arange(judged, len(codes))
+    in_target, in_run = ids.equal_pairs(queries := ids.joined([target.queries, run.queries]))
+    rows = np.full(len(run.queries), -1)
+    rows[in_run - judged] = in_target
+    (unjudged,) = (rows < 0).nonzero()
+    queries = np.concatenate([queries[:judged], queries[judged + unjudged]])
+    rows[unjudged] = np.arange(judged, len(queries))
     if not source.partial:  # Otherwise a later update may bring their judgments.
         _check_not_swapped(target, run)
         require_overlap(rows < judged, target.queries, run.queries)
         notes[UNJUDGED] = len(unjudged)
     columns = {
-        "query": er.Coded(codes, queries.values),
-        "target": target.lists.spread(np.arange(judged), len(codes)),
-        "prediction": run.lists.spread(rows, len(codes)),
-        JUDGED: np.arange(len(codes)) < judged,
-        LISTED: np.full(len(codes), run.is_listed),
+        "query": ids.Ids(queries),
+        "target": target.lists.spread(np.arange(judged), len(queries)),
+        "prediction": run.lists.spread(rows, len(queries)),
+        JUDGED: np.arange(len(queries)) < judged,
+        LISTED: np.full(len(queries), run.is_listed),
     }
     origins = {role: er.Origin(file=file) for role, file in file_names.items()}
     batch = er.Batch(columns).take(slice(None if source.partial else judged))
@@ -195,8 +200,10 @@ def _from_rows(batch: er.Batch, source: er.Source) -> er.Batch:
             "(--query). Or give a list of grades and a list of scores for each query."
         )
     elif "id" in batch:  # It names documents, which repeat from query to query.
-        columns["document"] = Lists.singles(document=tables.ids_in(batch, "id"))
-        del columns["id"]
+        columns["document"] = ids.Ids(tables.ids_in(batch, "id"))
+        names = columns.pop("id")
+        if source.partial:  # So that the rows that a sampler repeats count once.
+            columns["#entry"] = names
     return er.Batch(columns, batch.origins, notes)
 
 

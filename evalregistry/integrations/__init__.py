@@ -1,0 +1,1 @@
+"""A module for each host framework. Importing this package imports none of them."""

@@ -1,0 +1,58 @@
+"""A Keras 3 callback. Keras would average a plain metric over batches, which F1 does not allow."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import keras
+
+from evalregistry.adapters.arrays import as_array
+from evalregistry.errors import UsageError
+from evalregistry.integrations.common import MetricSet
+from evalregistry.registry import Registry
+from evalregistry.request import Metrics
+from evalregistry.statistic import Options
+
+_ONE_HOT = ("categorical_crossentropy", "categorical_focal_crossentropy")
+
+
+class Evaluation(keras.callbacks.Callback):  # type: ignore[misc]
+    """Adds ``val_KEY`` to each epoch's logs. List it before the callbacks that read them.
+
+    ``data`` is what ``fit`` takes as ``validation_data``: ``(x, y)``, ``(x, y, sample_weight)``, or
+    a dataset of such batches.
+    """
+
+    def __init__(
+        self,
+        metrics: Metrics,
+        data: Any,
+        *,
+        options: Options | None = None,
+        registry: Registry | None = None,
+        prefix: str = "val_",
+        batch_size: int | None = None,
+    ) -> None:
+        super().__init__()
+        if isinstance(data, Iterator):
+            raise UsageError("A generator is used up after one epoch. Give a list or a dataset.")
+        self._metrics = MetricSet(metrics, options, registry)
+        self._data, self._prefix, self._batch_size = data, prefix, batch_size
+
+    def monitor(self, metric: Any = None) -> dict[str, str]:
+        """``monitor`` and ``mode`` for ``EarlyStopping`` or ``ModelCheckpoint``."""
+        return self._metrics.monitor(metric, self._prefix)
+
+    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        model, total, is_whole = self.model, self._metrics.epoch(), isinstance(self._data, tuple)
+        loss = getattr(model.loss, "name", getattr(model.loss, "__name__", model.loss))
+        for batch in [self._data] if is_whole else self._data:
+            x, y, weight = keras.utils.unpack_x_y_sample_weight(batch)
+            if is_whole:
+                output = model.predict(x, batch_size=self._batch_size, verbose=0)
+            else:
+                output = model.predict_on_batch(x)
+            if y is None or isinstance(output, dict | list | tuple):
+                raise UsageError("Evaluation needs data with targets, and a model of one output.")
+            target = as_array(y).argmax(axis=-1) if loss in _ONE_HOT else y
+            total.update(target, output, weight=weight)
+        logs.update({self._prefix + key: value for key, value in total.values().items()})

@@ -1,0 +1,74 @@
+"""``compute_metrics`` for the ``Trainer`` of Transformers, with or without batched evaluation."""
+
+from typing import Any
+
+import numpy as np
+
+from evalregistry.adapters.arrays import as_array
+from evalregistry.columns import Array
+from evalregistry.errors import UsageError
+from evalregistry.integrations.common import MetricSet
+from evalregistry.registry import Registry
+from evalregistry.request import Metrics
+from evalregistry.statistic import Options
+
+_PADDING = -100
+
+
+class ComputeMetrics:
+    """Reads the model's outputs as logits, and leaves out the padding.
+
+    With a ``tokenizer``, tokens are decoded for metrics of text. ``shift`` is for a causal language
+    model, whose logits at each place are for the next token.
+    """
+
+    def __init__(
+        self,
+        metrics: Metrics,
+        *,
+        options: Options | None = None,
+        registry: Registry | None = None,
+        tokenizer: Any = None,
+        shift: bool = False,
+    ) -> None:
+        self._metrics = MetricSet(metrics, options, registry, defaults={"logits": True})
+        self._tokenizer, self._shift, self._epoch = tokenizer, shift, self._metrics.epoch()
+
+    def best_model(self, metric: Any = None) -> dict[str, Any]:
+        """``metric_for_best_model`` and ``greater_is_better``, for ``TrainingArguments``."""
+        return {
+            "metric_for_best_model": self._metrics.key(metric),
+            "greater_is_better": self._metrics.higher_is_better(metric),
+        }
+
+    def __call__(self, evaluation: Any, compute_result: bool = True) -> dict[str, float]:
+        # An evaluation that ends, or fails here, leaves nothing for the next.
+        epoch, self._epoch = self._epoch, self._metrics.epoch()
+        epoch.update(*self._examples(evaluation.label_ids, evaluation.predictions))
+        if compute_result:
+            return epoch.values()
+        self._epoch = epoch
+        return {}
+
+    def _examples(self, labels: Any, outputs: Any) -> tuple[Any, Any]:
+        if isinstance(labels, list | tuple):
+            raise UsageError(
+                "ComputeMetrics reads one array of labels. Use a model with one kind of label, and "
+                "leave eval_do_concat_batches on."
+            )
+        target = as_array(labels)
+        output = as_array(outputs[0] if isinstance(outputs, tuple) else outputs)
+        if self._shift:
+            target, output = target[:, 1:], output[:, :-1]
+        if self._tokenizer is not None:
+            if output.ndim > target.ndim:  # Logits, which were not generated but follow the labels.
+                output = np.where(target == _PADDING, _PADDING, output.argmax(axis=-1))
+            return self._texts(target), self._texts(output)
+        if target.dtype.kind != "i":  # Regression and multilabel targets have no padding.
+            return target, output
+        kept = target != _PADDING
+        return target[kept], output[kept]
+
+    def _texts(self, tokens: Array) -> list[str]:
+        rows = [row[row != _PADDING].tolist() for row in tokens]
+        return [self._tokenizer.decode(row, skip_special_tokens=True) for row in rows]

@@ -1,0 +1,64 @@
+"""Evaluation functions for XGBoost.
+
+XGBoost cannot be told a function's direction: it minimises, unless the name begins like one of its
+own metrics. So every value is given as a cost, under a name that XGBoost will minimise.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from evalregistry.integrations import boosting
+from evalregistry.integrations.common import MetricSet
+from evalregistry.registry import Registry
+from evalregistry.request import Declared, Metrics
+from evalregistry.statistic import Options
+
+_MAXIMISED = ("auc", "pre", "map", "ndcg")
+
+
+class CustomMetric:
+    """``custom_metric`` for ``xgboost.train`` and ``xgboost.cv``. The last metric stops early."""
+
+    def __init__(
+        self, metrics: Metrics, *, options: Options | None = None, registry: Registry | None = None
+    ) -> None:
+        self._metrics = MetricSet(metrics, options, registry)
+        self._names = _names(self._metrics)
+
+    def __call__(self, predt: Any, data: Any) -> list[tuple[str, float]]:
+        target, sizes = data.get_label(), np.diff(data.get_uint_info("group_ptr"))
+        costs = _costs(self._metrics, target, predt, data.get_weight(), sizes)
+        return list(zip(self._names, costs, strict=True))
+
+
+class EvalMetric:
+    """``eval_metric`` for ``XGBClassifier`` and ``XGBRegressor``."""
+
+    def __init__(
+        self, metric: Declared, *, options: Options | None = None, registry: Registry | None = None
+    ) -> None:
+        self._metrics = MetricSet([metric], options, registry)
+        (self.__name__,) = _names(self._metrics)
+
+    def __call__(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> float:
+        return _costs(self._metrics, y_true, y_pred, sample_weight, None)[0]
+
+
+def _names(metrics: MetricSet) -> list[str]:
+    keys = metrics.signed(dict.fromkeys(metrics.keys, 0.0), maximize=False)
+    return [f"min_{key}" if key.startswith(_MAXIMISED) and key != "mape" else key for key in keys]
+
+
+def _as_classes(output: Any) -> Any:
+    """``multi:softmax`` gives classes as floats, which would pass for scores."""
+    are_classes = output.ndim == 1 and 1 < output.max() < 2**24 and not (output % 1).any()
+    return output.astype(np.int64) if are_classes else output
+
+
+def _costs(metrics: MetricSet, target: Any, output: Any, weight: Any, sizes: Any) -> list[float]:
+    target = target.reshape(len(output), -1)  # Several targets come flat.
+    if sizes is None or not len(sizes):
+        output = _as_classes(output)
+    values = boosting.values(metrics, target, output, weight, sizes)
+    return list(metrics.signed(values, maximize=False).values())

@@ -1,0 +1,96 @@
+import jiwer
+import numpy as np
+import pytest
+from sklearn import metrics as oracle
+
+from evalregistry.integrations.transformers import ComputeMetrics
+
+torch = pytest.importorskip("torch")
+transformers = pytest.importorskip("transformers")
+pytest.importorskip("accelerate")
+
+pytestmark = pytest.mark.parametrize("batched", [False, True])
+
+TOKENS = np.random.default_rng(0).integers(1, 9, (21, 6))
+PADDED = np.where(np.arange(6) < TOKENS[:, :1], TOKENS, -100)
+
+
+def bert(task, labels):
+    sizes = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
+    return task(
+        transformers.BertConfig(vocab_size=9, intermediate_size=8, num_labels=labels, **sizes)
+    )
+
+
+@pytest.fixture
+def trained(batched, tmp_path):
+    torch.manual_seed(0)
+
+    def train(model, labels, metrics, **arguments):
+        """What the trainer reports, and the model's logits."""
+        data = [{"input_ids": x, "labels": y} for x, y in zip(TOKENS, labels, strict=True)]
+        arguments = transformers.TrainingArguments(
+            tmp_path,
+            num_train_epochs=2,
+            learning_rate=0.02,
+            batch_eval_metrics=batched,
+            use_cpu=True,
+            report_to="none",
+            disable_tqdm=True,
+            **{"save_strategy": "no", **arguments},
+        )
+        trainer = transformers.Trainer(
+            model, arguments, train_dataset=data, eval_dataset=data, compute_metrics=metrics
+        )
+        trainer.train()
+        return trainer, trainer.evaluate(), model(torch.tensor(TOKENS)).logits.detach()
+
+    return train
+
+
+def test_sequences(trained):
+    y, metrics = TOKENS[:, 0] % 3, ComputeMetrics(["f1", "log_loss"])
+    best = {"eval_strategy": "epoch", "save_strategy": "epoch", "load_best_model_at_end": True}
+    model = bert(transformers.BertForSequenceClassification, 3)
+    trainer, values, logits = trained(model, y, metrics, **best, **metrics.best_model("log_loss"))
+    assert values["eval_f1"] == pytest.approx(oracle.f1_score(y, logits.argmax(1), average="macro"))
+    assert values["eval_log_loss"] == pytest.approx(oracle.log_loss(y, logits.softmax(1)))
+    losses = [each["eval_log_loss"] for each in trainer.state.log_history if "eval_f1" in each]
+    assert trainer.state.best_metric == min(losses) < max(losses)
+
+
+def test_regression(trained):
+    y, model = (
+        TOKENS.mean(axis=1, dtype=np.float32),
+        bert(transformers.BertForSequenceClassification, 1),
+    )
+    _, values, logits = trained(model, y, ComputeMetrics("r2"))
+    assert values["eval_r2"] == pytest.approx(oracle.r2_score(y, logits), rel=1e-5)
+
+
+def test_tokens_without_their_padding(trained):
+    y, kept = np.where(PADDED < 0, -100, PADDED % 3), PADDED >= 0
+    _, values, logits = trained(
+        bert(transformers.BertForTokenClassification, 3), y, ComputeMetrics("f1")
+    )
+    expected = oracle.f1_score(y[kept], logits.argmax(-1)[kept], average="macro")
+    assert values["eval_f1"] == pytest.approx(expected)
+
+
+def test_a_language_models_text(trained):
+    words = dict(zip("? a b c d e f g h".split(), range(9), strict=True))
+    tokenizers = pytest.importorskip("tokenizers")
+    tokenizer = transformers.PreTrainedTokenizerFast(
+        tokenizer_object=tokenizers.Tokenizer(tokenizers.models.WordLevel(words, "?"))
+    )
+    config = transformers.GPT2Config(vocab_size=9, n_positions=6, n_embd=8, n_layer=1, n_head=1)
+    y = np.where(np.arange(6) < 3, TOKENS, PADDED)
+    metrics = ComputeMetrics("wer", tokenizer=tokenizer, shift=True)
+    _, values, logits = trained(transformers.GPT2LMHeadModel(config), y, metrics)
+
+    def texts(tokens):
+        rows = zip(tokens, y[:, 1:] >= 0, strict=True)
+        return [" ".join(np.array([*words])[row[kept]]) for row, kept in rows]
+
+    guesses = logits.argmax(-1).numpy()[:, :-1]
+    assert values["eval_wer"] == pytest.approx(jiwer.wer(texts(y[:, 1:]), texts(guesses)))
