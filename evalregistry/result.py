@@ -21,8 +21,6 @@ if TYPE_CHECKING:
     import polars as pl
     from matplotlib.axes import Axes
 
-    from evalregistry.registry import Registry
-
 
 @attrs.frozen(repr=False)
 class Result:

@@ -2,9 +2,11 @@
 
 import gc
 import os
+import sys
 import traceback
 import warnings
 from collections.abc import Sequence
+from pathlib import Path
 
 import click
 
@@ -19,6 +21,8 @@ def main() -> int:
     """The whole process."""
     # Imports make many objects and no garbage. Searching them takes a tenth of a short run.
     gc.set_threshold(20_000)
+    for name in ("stdout", "stderr"):  # A closed one is None.
+        setattr(sys, name, getattr(sys, name) or Path(os.devnull).open("w"))  # noqa: SIM115
     status = status_of(None)
     if status == INTERRUPTED:
         os._exit(status)  # An ordinary exit would wait for the threads to finish their work.

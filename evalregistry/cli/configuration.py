@@ -1,6 +1,5 @@
 """Reads an ``evaluation.toml``: the arguments of `evaluate` or `compare`, and the output."""
 
-import glob
 import os
 from collections.abc import Collection
 from pathlib import Path
@@ -17,19 +16,17 @@ Declaration = dict[str, Any]
 VERSION = 1
 ROLES = [*(name for name in Roles.__annotations__ if name != "roles"), "system"]
 OUTPUT = ("output", "format", "digits", "percent", "samples")
-_KEYS = [
+KEYS = [
     *("version", "metrics", "data", "options", "systems", "system", "threads", *OUTPUT),
     *(name for name in Arguments.__annotations__ if name != "progress"),
 ]
-_SYSTEM_KEYS = [*(name for name in Roles.__annotations__), "options"]
+_SYSTEM_KEYS = [*Roles.__annotations__, "options"]
 _LARGEST = 1 << 20
 
 
 def files_of(name: str) -> list[Path]:
     """What a file's name, a glob, ``FILE:COLUMN`` or an ``{id}`` pattern refers to."""
-    found = reference(name)
-    if found is None and "{id}" in name:
-        found = reference(glob.escape(name).replace("{id}", "*"))
+    found = reference(name) or reference(name.replace("{id}", "*"))
     return found.files() if found else []
 
 
@@ -44,7 +41,7 @@ def load(path: Path, has_data: bool) -> Declaration:
         saved = tomllib.loads(text)
         if (version := saved.pop("version", VERSION)) != VERSION:
             raise UsageError(f"It has version {version!r}, but this evalregistry reads {VERSION}.")
-        return _Reader(path.parent, has_data or "data" in saved).table(saved, _KEYS)
+        return _Reader(path.parent, has_data or "data" in saved).table(saved, KEYS)
     except OSError as error:
         problem = f"{error.strerror}. Check the path."
     except UnicodeError:
@@ -121,13 +118,7 @@ class _Reader:
 
     def beside(self, name: str) -> str:
         """A path as seen from the working folder."""
-        if name == str(STDIN) or self.folder == Path():
-            return os.path.expanduser(name)  # noqa: PTH111 (it never raises)
-        folders = str(self.folder), glob.escape(str(self.folder))
-        paths = [os.path.join(each, os.path.expanduser(name)) for each in folders]  # noqa: PTH111, PTH118
-        # Brackets in the folder's own name are no pattern.
-        is_glob = paths[0] != paths[1] and "*" in name
-        return paths[is_glob]
+        return name if name == str(STDIN) else str(self.folder / os.path.expanduser(name))  # noqa: PTH111
 
 
 def _of_type(key: str, value: Any, kind: Any, words: str) -> Any:

@@ -31,6 +31,8 @@ def declared(given: Mapping[str, Any], comparing: bool) -> Declaration:
     if data := [each for each in flags.pop("data", []) if each not in files]:
         flags["data"] = data
     saved = configuration.load(Path(files[0]), bool(data)) if files else {}
+    if "output" in flags or "format" in flags:  # Or JSON might go into the file's report.html.
+        saved = {name: saved[name] for name in saved if name not in ("output", "format")}
     if comparing and "system" not in saved | flags:
         flags = split_systems(flags)
     roles: dict[str, list[str]] = {}

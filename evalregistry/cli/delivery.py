@@ -68,7 +68,7 @@ class Delivery:
             result.write(path, self.format, digits=self.digits, percent=self.percent)
         if not self.files or self.files != self.outputs:
             self._print(result, self.format)
-        elif sys.stdout and sys.stdout.isatty():
+        elif sys.stdout.isatty():
             self._print(result, None)
         for note in notes(result):
             tell("note", note)
@@ -84,7 +84,9 @@ class Delivery:
         reporter, style = output.reporter_for(None, format, None), Style(self.digits, self.percent)
         with standard_output() as file:
             if not file.isatty():
-                file.buffer.write(output.rendered(result, reporter, style))
+                rest = memoryview(output.rendered(result, reporter, style))
+                while rest:  # An unbuffered stream may take only a part, and say nothing.
+                    rest = rest[file.buffer.write(rest) :]
             elif reporter.name == "table":
                 terminal.write_table(result, file, style)
             else:

@@ -24,8 +24,6 @@ def _abandon(stream: TextIO) -> None:
 @contextlib.contextmanager
 def standard_output() -> Iterator[TextIO]:
     """A reader that leaves early, as ``head`` does, is no error. A full disk is."""
-    if sys.stdout is None:
-        sys.stdout = open(os.devnull, "w")  # noqa: PTH123, SIM115
     sys.stdout.reconfigure(  # type: ignore[union-attr]
         encoding=None if sys.stdout.isatty() else "utf-8", errors="replace"
     )
