@@ -239,7 +239,11 @@ def long_table():
 
     random = np.random.default_rng(0)
     target, score = random.integers(0, 4, (20_000, 100)), random.random((20_000, 100))
-    columns = dict(query=np.arange(20_000).repeat(100), target=target.ravel(), score=score.ravel())
+    columns = {
+        "query": np.arange(20_000).repeat(100),
+        "target": target.ravel(),
+        "score": score.ravel(),
+    }
     return Race(
         lambda: values(er.evaluate("ndcg@10", columns)),
         {"scikit-learn": lambda: ndcg_score(target, score, k=10, ignore_ties=True)},

@@ -37,10 +37,9 @@ def _read(path: Path, role: str, source: er.Source) -> ByQuery:
     if path.is_file() and (header := _table_header(b"\n".join(lines), source)):
         return tables.read(path, header, role, source, name)
     first, blocks = record[1], itertools.chain(head, blocks)
-    if marks := re.match(rb"[^\s,;|]+([,;|])[^,;|]+\1", first):
-        if len(first.split()) < 3 or first.count(marks[1] + b" ") > 1:
-            first = first.replace(marks[1], b" ")
-            blocks = (block.replace(marks[1], b" ") for block in blocks)
+    if separator := _separator(first):
+        first = first.replace(separator, b" ")
+        blocks = (block.replace(separator, b" ") for block in blocks)
     fields = first.decode().split()
     if tables.is_header(fields, source):
         columns = tables.choose(fields, role, source, name)
@@ -53,10 +52,16 @@ def _read(path: Path, role: str, source: er.Source) -> ByQuery:
     return _scores_or_ranks(found, name) if role == "prediction" and len(fields) == 3 else found
 
 
+def _separator(line: bytes) -> bytes | None:
+    """What stands between a line's fields, if it is not white space."""
+    marks = re.match(rb"[^\s,;|]+ *([,;|])[^,;|]+\1", line)
+    return marks[1] if marks and (len(line.split()) < 3 or marks[1] + b" " in marks[0]) else None
+
+
 def _table_header(lines: bytes, source: er.Source) -> list[str] | None:
     """The header of a delimited table, which may stand below a title."""
     # A header has no numbers, so nearly all lines are passed over at once.
-    for line in re.findall(rb"(?m)^(?!.*[\s,;|]-?\d)[^\t,;|\n]*[\t,;|].*", lines):
+    for line in re.findall(rb"(?m)^(?!.*[\t,;|] *-?\d)[^\t,;|\n]*[\t,;|].*", lines):
         cells = [
             cell.strip().strip('"') for cell in re.split("[\t,;|]", line.decode("utf-8", "ignore"))
         ]

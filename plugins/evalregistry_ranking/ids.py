@@ -5,11 +5,13 @@ words, and long text as bytes objects, so that one long id does not widen all th
 """
 
 import contextlib
+import functools
 import struct
 import unicodedata
 from collections.abc import Iterator, Sequence, Set
 from typing import Any
 
+import attrs
 import numpy as np
 
 import evalregistry as er
@@ -23,6 +25,31 @@ _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 class NotAnId(Exception):
     """The place of a value among those given, and what is wrong with it."""
+
+
+@attrs.frozen(eq=False)
+class Ids:
+    """A column of ids, which become Python's text only if something asks for that."""
+
+    ids: er.Array
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __getitem__(self, rows: slice | er.Array) -> "Ids":
+        return Ids(self.ids[rows])
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> er.Array:
+        return er.objects(
+            map(str if self.ids.dtype.kind == "i" else bytes.decode, self.ids.tolist())
+        )  # type: ignore[arg-type]
+
+    def copy(self) -> "Ids":
+        return Ids(self.ids.copy())
+
+    @classmethod
+    def concatenate(cls, columns: Sequence["Ids"]) -> "Ids":
+        return cls(joined([column.ids for column in columns]))
 
 
 def cut(text: bytes, starts: er.Array, stops: er.Array) -> er.Array:
@@ -114,10 +141,45 @@ def hashed(ids: er.Array, seeds: er.Array) -> er.Array:
     return keys
 
 
-def changes(ids: er.Array) -> er.Array:
-    """Whether each id after the first differs from the one before it."""
-    words = _words(ids) if ids.dtype.kind == "S" else ids[:, None]
-    return np.logical_or.reduce([word[1:] != word[:-1] for word in words.T])  # type: ignore[no-any-return]
+def equal_pairs(ids: er.Array, groups: er.Array | None = None) -> tuple[er.Array, er.Array]:
+    """The places of the ids that come again in their group, and of the next time that each does.
+
+    The pairs of one id follow each other.
+    """
+    owners = np.zeros(len(ids), np.intp) if groups is None else groups
+
+    def are_equal(a: er.Array, b: er.Array) -> er.Array:
+        return ~_differ(ids[a], ids[b]) & (owners[a] == owners[b])  # type: ignore[no-any-return]
+
+    # Sorting hashes that end in their own index is much faster than an argsort.
+    low = np.uint64((1 << len(ids).bit_length()) - 1)
+    keys = hashed(ids, owners)
+    keys &= ~low
+    keys |= np.arange(len(keys), dtype=np.uint64)
+    keys.sort()
+    (alike,) = (keys[1:] ^ keys[:-1] <= low).nonzero()
+    a, b = (keys[alike] & low).view(np.intp), (keys[alike + 1] & low).view(np.intp)
+    if (equal := are_equal(a, b)).all():
+        return a, b
+    hashes = keys[alike] | low
+    collides = np.isin(hashes, hashes[~equal])
+    mixed = np.union1d(a[collides], b[collides])
+    mixed = mixed[np.lexsort((ids[mixed], owners[mixed]))]
+    equal = are_equal(mixed[:-1], mixed[1:])
+    return np.append(a[~collides], mixed[:-1][equal]), np.append(b[~collides], mixed[1:][equal])
+
+
+def _differ(a: er.Array, b: er.Array) -> er.Array:
+    if a.dtype.kind != "S":
+        return a != b  # type: ignore[no-any-return]
+    return functools.reduce(np.logical_or, map(np.not_equal, _words(a).T, _words(b).T))
+
+
+def runs(ids: er.Array) -> er.Array:
+    """Where each stretch of equal ids starts."""
+    is_first = np.ones(len(ids), bool)
+    is_first[1:] = _differ(ids[1:], ids[:-1])
+    return is_first.nonzero()[0]
 
 
 def sort_keys(ids: er.Array) -> Iterator[er.Array]:

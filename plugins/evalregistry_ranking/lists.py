@@ -48,7 +48,7 @@ class Lists:
     def flat(self) -> dict[str, er.Array]:
         """Each field's entries, row after row."""
         stops = self.lengths.cumsum()
-        size, shifts = stops[-1:].sum(), self.starts + self.lengths - stops
+        size, shifts = stops[-1] if len(stops) else 0, self.starts + self.lengths - stops
         shift = shifts[self.lengths.argmax()] if size else 0
         if ((shifts != shift) & (self.lengths > 0)).any():
             places = shifts.repeat(self.lengths) + np.arange(size)
@@ -89,29 +89,28 @@ class Lists:
         return cls.of(lengths, **{name: field(name) for name in flats[0]})
 
 
-def parts(lengths: er.Array) -> Iterator[slice]:
-    """All rows, in stretches of about `ENTRIES` entries."""
+def parts(lengths: er.Array, entries: int = ENTRIES) -> Iterator[slice]:
+    """All rows, in stretches of about so many entries."""
     stops = lengths.cumsum()
-    cuts = stops.searchsorted(np.arange(ENTRIES, stops[-1:].sum(), ENTRIES), "right")
+    cuts = stops.searchsorted(np.arange(entries, stops[-1] if len(stops) else 0, entries), "right")
     edges = [*dict.fromkeys([0, *cuts.tolist(), len(lengths)])]
     return itertools.starmap(slice, itertools.pairwise(edges)) if edges[1:] else iter([slice(0)])
 
 
 def grouping(keys: er.Array) -> tuple[er.Array, Callable[[Lists], Lists]]:
     """The first row with each key, and a function that joins the lists of rows with equal keys."""
-    heads = np.flatnonzero(np.concatenate([[True], ids.changes(keys)])[: len(keys)])
-    runs = er.encode(keys[heads])
-    first = np.full(len(runs.values), len(keys))
-    np.minimum.at(first, runs.codes, heads)
-    rows = np.sort(first[first < len(keys)])
+    rows = heads = ids.runs(keys)
+    earlier, later = ids.equal_pairs(keys[heads])
     order: slice | er.Array = slice(None)
-    if len(rows) == len(keys):
+    if len(later):
+        groups = np.arange(len(heads))
+        is_root = np.append(True, earlier[1:] != later[:-1])
+        groups[later] = earlier[is_root][is_root.cumsum() - 1]
+        groups = groups.repeat(np.diff(heads, append=len(keys)))
+        order, rows = stable_order(groups), np.delete(heads, later)
+        heads = ids.runs(groups[order])
+    elif len(rows) == len(keys):
         return rows, lambda lists: lists
-    if len(rows) < len(heads):
-        groups = first.take(runs.codes).repeat(np.diff(heads, append=len(keys)))
-        order = stable_order(groups)
-        heads = np.bincount(groups)[rows].cumsum()
-        heads = np.concatenate([[0], heads[:-1]])
 
     def join(lists: Lists) -> Lists:
         ordered = lists[order]

@@ -179,7 +179,7 @@ def rbp(
 
     (1 - p) times the sum over ranks of gain * p^(rank - 1), where p is the chance that a reader
     goes on (Moffat and Zobel, 2008). As in trec_eval, p is 0.9 and the gain is the grade divided by
-    the query's highest grade, if that is above 1. With graded=false it is 1 for a relevant document.
+    the query's highest grade, if that is above 1. With graded=false, a relevant document gains 1.
     """
     places = rankings.gains(_linear, k) if graded else rankings.hits(k)
     highest = rankings.ideal(_linear, 1).sum().clip(1) if graded else 1

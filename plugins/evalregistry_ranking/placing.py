@@ -21,7 +21,7 @@ def match(target: Lists, ranking: Lists, may_repeat: bool) -> tuple[Lists, er.Ar
         return target, grades
     documents = ids.joined([target.flat["document"], ranking.flat["document"]])
     owners = np.concatenate([target.owners, ranking.owners])
-    earlier, later = _equal_pairs(documents, owners)
+    earlier, later = ids.equal_pairs(documents, owners)
     judged = len(grades)
 
     def refuse(role: str, places: er.Array) -> None:
@@ -36,25 +36,6 @@ def match(target: Lists, ranking: Lists, may_repeat: bool) -> tuple[Lists, er.Ar
         refuse("target", again[found[again] != grades[again]] if may_repeat else again)
         target = target.where(np.isnan(found[:judged]))
     return target, found[judged:]
-
-
-def _equal_pairs(documents: er.Array, owners: er.Array) -> tuple[er.Array, er.Array]:
-    """The entries that a later one repeats, and for each the next that does."""
-    # Sorting hashes that end in their own index is much faster than an argsort.
-    low = np.uint64((1 << len(owners).bit_length()) - 1)
-    keys = ids.hashed(documents, owners)
-    keys &= ~low
-    keys |= np.arange(len(keys), dtype=np.uint64)
-    keys.sort()
-    alike = np.flatnonzero(keys[1:] ^ keys[:-1] <= low)
-    a, b = (keys[alike] & low).view(np.intp), (keys[alike + 1] & low).view(np.intp)
-    if (documents[a] == documents[b]).all() and (owners[a] == owners[b]).all():
-        return a, b
-    suspects = np.union1d(a, b)  # Some hashes collide.
-    suspects = suspects[np.lexsort((documents[suspects], owners[suspects]))]
-    a, b = suspects[:-1], suspects[1:]
-    equal = (documents[a] == documents[b]) & (owners[a] == owners[b])
-    return a[equal], b[equal]
 
 
 def descending(values: er.Array, groups: er.Array) -> slice | er.Array:

@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 import evalregistry as er
-from evalregistry_ranking import placing
+from evalregistry_ranking import ids, placing
 from evalregistry_ranking.lists import ENTRIES, Lists, grouping, parts
 from evalregistry_ranking.rankings import Rankings
 
@@ -85,7 +85,7 @@ def _has_ids(batch: er.Batch) -> bool:
 def _as_lists(column: Any, documents: Any) -> Lists:
     if isinstance(column, Lists):
         return column
-    return Lists.singles(value=column, **(documents.flat if documents else {}))
+    return Lists.singles(value=column, **({"document": documents.ids} if documents else {}))
 
 
 class _Queries(NamedTuple):
@@ -105,14 +105,17 @@ class _Queries(NamedTuple):
         is_judged = batch[JUDGED] if JUDGED in batch else np.ones(batch.size, bool)
         if "query" not in batch:
             return cls(batch, target, ranking, is_judged, False)
-        first, join = grouping(batch.labels("query").codes)
+        column: Any = batch.columns["query"]
+        keys = (
+            column.ids if isinstance(column, ids.Ids) else column.codes.astype(np.intp, copy=False)
+        )
+        first, join = grouping(keys)
         if len(first) == batch.size:
             return cls(batch, target, ranking, is_judged, False)
         rows = batch.derive({}).take(first)
 
         def count(flags: er.Array) -> er.Array:
-            codes = batch.labels("query").codes
-            return np.bincount(codes, flags)[codes[first]]
+            return join(Lists(np.zeros(batch.size, np.intp), flags.astype(np.intp), {})).lengths
 
         if LISTED in batch:
             filled = ranking.lengths > 0
@@ -120,8 +123,8 @@ class _Queries(NamedTuple):
             if twice.any():
                 problem = "which has two ranked lists. Give it one, or give each its own id."
                 raise rows.refuse("query", twice, problem)
-            is_judged = count(is_judged) > 0
-        return cls(rows, join(target), join(ranking), is_judged[: len(first)], True)
+        is_judged = count(is_judged) > 0 if JUDGED in batch else is_judged[first]
+        return cls(rows, join(target), join(ranking), is_judged, True)
 
     def matches(self, by_id: bool | None) -> Iterator[Any]:
         """For each part: its grades and its placed documents, or with None only the checks."""

@@ -1,6 +1,5 @@
 """TREC's qrels and runs, and their three-column relatives: one judgment or result a line."""
 
-import contextlib
 import functools
 import re
 import unicodedata
@@ -10,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 import evalregistry as er
-from evalregistry_ranking import ids
+from evalregistry_ranking import decimals, ids
 from evalregistry_ranking.values import SWAPPED, ByQuery
 
 BLOCK = 1 << 20
@@ -129,7 +128,7 @@ def _parse(layout: Layout, block: bytes) -> tuple[ByQuery, int]:
         raise lines.refuse(line, f"has {lines.fields[line]} fields, not {layout.fields}.")
     if len(long := np.flatnonzero(lines.fields > layout.fields)):
         _check_long(lines, long)
-    values = _numbers(lines.field(layout.value))
+    values = decimals.numbers(lines.field(layout.value))
     if (bad := np.isnan(values)).any():
         raise lines.refuse(int(bad.argmax()), f"has no number in field {layout.value + 1}.")
     return ByQuery.of(lines.field(layout.query), lines.field(layout.document), values), lines.total
@@ -137,27 +136,8 @@ def _parse(layout: Layout, block: bytes) -> tuple[ByQuery, int]:
 
 def _check_long(lines: _Lines, long: er.Array) -> None:
     """Words after a run's tag are ignored, unless they show that something else went wrong."""
-    if (shifted := np.isnan(_numbers(lines.field(3, long)))).any():
+    if (shifted := np.isnan(decimals.numbers(lines.field(3, long)))).any():
         raise lines.refuse(long[shifted.argmax()], "has no rank in field 4. An id has no spaces.")
     long = long[lines.fields[long] > 10]
     if (merged := lines.field(6, long) == lines.field(1, long)).any():
         raise lines.refuse(long[merged.argmax()], "is two lines in one. Put a line break between.")
-
-
-def _numbers(words: er.Array) -> er.Array:
-    """NaN where a word is no number."""
-    with contextlib.suppress(ValueError):
-        return words.astype(np.float64)
-    texts = words.tolist()
-    joined = b" ".join(texts)
-    # Commas are decimal if nothing has a point, and not all of them could set off thousands.
-    if b"." not in joined and re.search(rb"\b0,|\d{4},|,(?!\d{3}\b)", joined):
-        texts = joined.replace(b",", b".").split()
-    return np.fromiter(map(_number, texts), np.float64, len(texts))
-
-
-def _number(word: bytes) -> float:
-    try:
-        return float(word)
-    except ValueError:
-        return np.nan

@@ -1,6 +1,8 @@
 """Python's dicts, lists and sets, and matrices, as lists of documents and values."""
 
 import contextlib
+import functools
+import operator
 import struct
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from typing import Any, NamedTuple
@@ -14,6 +16,7 @@ from evalregistry_ranking.lists import Lists, grouping, parts
 #: Names a row of a role, for a message.
 Where = Callable[[int], str]
 
+_OBJECTS = 1 << 13  # So many Python objects stay in the cache while they are converted.
 SWAPPED = "If target and prediction are swapped, swap them back."
 
 
@@ -81,7 +84,9 @@ def documents(rows: Any, role: str, where: Where) -> tuple[Lists, bool]:
         lengths = np.fromiter(map(len, rows), np.intp, len(rows))
         if any(issubclass(kind, Mapping) for kind in kinds):
             return _from_dicts(rows, kinds, lengths, where), False
-        found = ids.joined([_part_ids(rows, lengths, part, where) for part in parts(lengths)])
+        found = ids.joined(
+            [_part_ids(rows, lengths, part, where) for part in parts(lengths, _OBJECTS)]
+        )
     value = np.ones(len(found)) if role == "target" else np.arange(0.0, -len(found), -1)
     return Lists.of(lengths, document=found, value=value), True
 
@@ -144,9 +149,9 @@ def _from_dicts(rows: list[Any], kinds: set[type], lengths: er.Array, where: Whe
         rows = [cells or {} for cells in rows]
     pieces, values = [], np.empty(lengths.sum())
     start = 0
-    for part in parts(lengths):
+    for part in parts(lengths, _OBJECTS):
         pieces.append(_part_ids(rows, lengths, part, where))
-        items = _listed(cells.values() for cells in rows[part])
+        items = _listed(map(operator.methodcaller("values"), rows[part]))
         values[start : (start := start + len(items))] = _floats(
             items,
             lengths[part],
@@ -156,10 +161,7 @@ def _from_dicts(rows: list[Any], kinds: set[type], lengths: er.Array, where: Whe
 
 
 def _listed(collections: Iterable[Iterable[Any]]) -> list[Any]:
-    items: list[Any] = []
-    for collection in collections:
-        items += collection
-    return items
+    return functools.reduce(operator.iadd, collections, [])
 
 
 def _part_ids(rows: list[Any], lengths: er.Array, part: slice, where: Where) -> er.Array:

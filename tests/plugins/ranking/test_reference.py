@@ -34,12 +34,13 @@ def test_known_scores(case):
         assert per_query(result, metric) == pytest.approx(case["per_query"], abs=case["tolerance"])
 
 
+CUT = {"P": "precision", "recall": "recall", "ndcg_cut": "ndcg", "map_cut": "map"}
 PRINTED = {"map": "map", "Rprec": "r_precision", "bpref": "bpref", "recip_rank": "mrr"}
 PRINTED |= {"ndcg": "ndcg", "rbp": "rbp"}
 PRINTED |= {f"success_{k}": f"hit_rate@{k}" for k in (1, 5, 10)}
 PRINTED |= {
     f"{theirs}_{k}": f"{ours}@{k}"
-    for theirs, ours in dict(P="precision", recall="recall", ndcg_cut="ndcg", map_cut="map").items()
+    for theirs, ours in CUT.items()
     for k in (5, 10, 15, 20, 30, 100, 200, 500, 1000)
 }
 
