@@ -11,13 +11,14 @@ from evalregistry.kernels import kernel
 BLOCK = 1 << 15  # So many squared 8-bit differences fit in 32 bits.
 
 
-# Assuming no NaN lets the extremes vectorise. A NaN still spoils the sums, where callers look.
-@kernel(fastmath={"contract", "reassoc", "nsz", "nnan"})
+@kernel(fastmath={"contract", "reassoc"})
 def survey_blocks(
     xs: Array, ys: Array, zero: Any, errors: Array, extremes: Array | None, start: int, stop: int
 ) -> None:
-    """For a range of (image, block) pieces: the squared and absolute error, summed in the type of
-    ``zero``, and each side's greatest value and greatest negated value.
+    """Sum the squared and the absolute error of (image, block) pieces, in the type of ``zero``.
+
+    For floats, ``extremes`` gets the bits of two values a side: its greatest if any is positive,
+    and its least if any is negative. Comparing bits vectorises, where comparing floats does not.
     """
     number = type(zero)
     for piece in range(start, stop):
@@ -25,19 +26,22 @@ def survey_blocks(
         x = xs[image, block * BLOCK : (block + 1) * BLOCK]
         y = ys[image, block * BLOCK : (block + 1) * BLOCK]
         squared = absolute = zero
-        low_x = high_x = x[0]
-        low_y = high_y = y[0]
+        if extremes is not None:
+            bits = extremes.dtype.type
+            x_bits, y_bits = x.view(extremes.dtype), y.view(extremes.dtype)
+            sign = low_x = high_x = low_y = high_y = bits(np.iinfo(extremes.dtype).min)
         for at in range(len(x)):
             difference = number(number(x[at]) - number(y[at]))
-            squared = number(squared + difference * difference)
+            squared = number(squared + number(difference * difference))
             absolute = number(absolute + abs(difference))
             if extremes is not None:
-                low_x, high_x = min(low_x, x[at]), max(high_x, x[at])
-                low_y, high_y = min(low_y, y[at]), max(high_y, y[at])
+                a, b = x_bits[at], y_bits[at]
+                high_x, low_x = max(high_x, a), max(low_x, bits(a ^ sign))
+                high_y, low_y = max(high_y, b), max(low_y, bits(b ^ sign))
         errors[image, block, 0], errors[image, block, 1] = squared, absolute
         if extremes is not None:
-            extremes[image, block, 0], extremes[image, block, 1] = high_x, -low_x
-            extremes[image, block, 2], extremes[image, block, 3] = high_y, -low_y
+            extremes[image, block, 0], extremes[image, block, 1] = high_x, low_x ^ sign
+            extremes[image, block, 2], extremes[image, block, 3] = high_y, low_y ^ sign
 
 
 @kernel()

@@ -3,6 +3,8 @@
 import functools
 from typing import Any, Literal, TypeAlias
 
+import numpy as np
+
 import evalregistry as er
 
 Layout: TypeAlias = Literal["HW", "HWC", "CHW", "NHWC", "NCHW", "NHW"]
@@ -20,7 +22,7 @@ def as_batch(values: Any, layout: Layout | None, name: str, *, listed: bool = Fa
         raise er.InputError(f"{name} holds {array.dtype} values, not pixels. Give numbers.")
     if not (view := _view(array.shape, layout, listed)):
         raise er.InputError(f"{name} has the shape {array.shape}, {_problem(array.shape, layout)}")
-    return array[view[0]].transpose(view[1])
+    return np.transpose(array[view[0]], view[1])
 
 
 @functools.lru_cache(256)

@@ -21,7 +21,7 @@ class Survey(NamedTuple):
 
     mse: er.Array
     mae: er.Array
-    #: The greatest value and greatest negated value, by image and side. Only of floats.
+    #: Of floats: by image, block and side, two values that include the farthest on each side of 0.
     extremes: er.Array
 
 
@@ -79,9 +79,9 @@ class ImagePairs:
 
         x, y = (side.reshape(self.shape[0], -1) for side in self.planes[:2])
         pieces = len(x), -(-x.shape[1] // BLOCK)
-        errors, extremes = np.empty((*pieces, 2)), np.zeros((*pieces, 4))
+        errors, extremes = np.empty((*pieces, 2)), np.zeros((*pieces, 4), x.dtype)
         zero = np.int32(0) if x.dtype == np.uint8 else 0.0
-        arguments = x, y, zero, errors, extremes if x.dtype.kind == "f" else None
-        spread(survey_blocks, arguments, pieces[0] * pieces[1], x.nbytes // 12)
+        bits = extremes.view(f"i{x.itemsize}") if x.dtype.kind == "f" else None
+        spread(survey_blocks, (x, y, zero, errors, bits), pieces[0] * pieces[1], x.nbytes // 12)
         mse, mae = errors.sum(axis=1).T / x.shape[1]
-        return Survey(mse, mae, extremes.max(axis=1).reshape(-1, 2, 2))
+        return Survey(mse, mae, extremes.reshape(len(x), -1, 2, 2))

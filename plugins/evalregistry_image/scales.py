@@ -6,6 +6,8 @@ import evalregistry as er
 from evalregistry_image.pairs import ImagePairs
 
 ROLES = ("target", "prediction")
+# Scales differ by 255 times or more. These leave room for dark images and for overshoot.
+_FAR, _BRIGHTER = 8, 64
 
 
 def type_range(images: er.Array) -> float | None:
@@ -27,8 +29,9 @@ def checked_range(pairs: ImagePairs, given: float | None) -> float | None:
         raise _different_scales(pairs, 0)
     if known := given or typed[0] or typed[1]:
         return known
-    high, below_zero = pairs.survey.extremes[:, 0].max(axis=0)
-    return 1.0 if pairs.stored[0].dtype.kind == "f" and high <= 1 and below_zero <= 0 else None
+    target = pairs.survey.extremes[:, :, 0]
+    is_unit = pairs.stored[0].dtype.kind == "f" and target.min() >= 0 and target.max() <= 1
+    return 1.0 if is_unit else None
 
 
 def _check_finite(pairs: ImagePairs) -> None:
@@ -44,12 +47,15 @@ def _check_finite(pairs: ImagePairs) -> None:
 
 def _check_magnitudes(pairs: ImagePairs, typed: list[float | None], is_given: bool) -> None:
     """Refuse 0-1 beside 0-255 and the like, but neither a black image nor a dark, noisy one."""
-    peaks = pairs.survey.extremes.max(axis=2).T
+    magnitudes = np.abs(pairs.survey.extremes)
+    if magnitudes.max() <= _FAR:
+        return
+    peaks = magnitudes.max(axis=(1, 3)).T.astype(np.float64)
     for white, dim, bright in zip(typed, peaks, peaks[::-1], strict=True):
         # A user who states the range is believed, unless the images are far apart on average.
         distance = pairs.survey.mae if is_given else bright
-        apart = (dim > 0) & (bright > 64 * dim) & (distance > 8 * (white or np.maximum(dim, 1)))
-        if apart.any():
+        is_far = distance > _FAR * (white or np.maximum(dim, 1))
+        if (apart := (dim > 0) & (bright > _BRIGHTER * dim) & is_far).any():
             raise _different_scales(pairs, int(apart.argmax()))
 
 

@@ -1,6 +1,6 @@
 """The statistic of image metrics: it decodes, checks, crops and converts each pair once."""
 
-from collections.abc import Set
+from collections.abc import Iterable, Set
 from typing import Annotated, ClassVar, Literal, TypeAlias
 
 import attrs
@@ -23,7 +23,7 @@ _MIXES = {
 
 
 @attrs.frozen
-class PreparePairs(er.Statistic[list[er.Batch], ImagePairs]):
+class PreparePairs(er.Statistic[list[ImagePairs], ImagePairs]):
     """Keeps the prepared pixels, which a ``mean_metric`` reduces one batch at a time."""
 
     kind: ClassVar[str] = "image"
@@ -61,7 +61,7 @@ class PreparePairs(er.Statistic[list[er.Batch], ImagePairs]):
         units = batch.derive(
             {
                 **dict(zip(ROLES, pairs.stored, strict=True)),
-                "data_range": np.full(batch.size, data_range or np.nan),
+                "data_range": np.full(batch.size, data_range or 0.0),
             },
             {"images scored without their alpha channel": batch.size} if had_alpha else {},
             {"data_range": data_range},
@@ -69,19 +69,22 @@ class PreparePairs(er.Statistic[list[er.Batch], ImagePairs]):
         units.shared("pairs", lambda: pairs)  # With the survey, if the checks have made it.
         return units
 
-    def empty(self) -> list[er.Batch]:
+    def empty(self) -> list[ImagePairs]:
         return []
 
-    def summarize(self, batch: er.Batch) -> list[er.Batch]:
-        return [batch]
+    def summarize(self, batch: er.Batch) -> list[ImagePairs]:
+        return [batch.shared("pairs", lambda: _from_rows(batch))]
 
-    def merge(self, a: list[er.Batch], b: list[er.Batch]) -> list[er.Batch]:
+    def merge(self, a: list[ImagePairs], b: list[ImagePairs]) -> list[ImagePairs]:
         a += b
         return a
 
-    def finish(self, state: list[er.Batch]) -> ImagePairs:
-        units = state[0] if len(state) == 1 else er.Batch.concatenate(state)
-        return units.shared("pairs", lambda: _joined(units))
+    def finish(self, state: list[ImagePairs]) -> ImagePairs:
+        if len(state) == 1:
+            return state[0]
+        target, prediction = map(np.concatenate, zip(*(part.stored for part in state), strict=True))
+        rows = er.Batch.concatenate([part.rows for part in state])
+        return ImagePairs((target, prediction), _common(part.known_range for part in state), rows)
 
     def _cropped(self, sides: Sides, rows: er.Batch) -> Sides:
         # Each side is cut to the multiple first: an upscaled image often lacks the remainder.
@@ -117,9 +120,9 @@ class PreparePairs(er.Statistic[list[er.Batch], ImagePairs]):
             )
             if (differs := np.not_equal(target, prediction).any(axis=(1, 2))).any():
                 raise er.InputError(
-                    f"{where(rows, 'prediction', int(differs.argmax()))} differs from its target in "
-                    "alpha, the last of 2 or 4 channels. Leave it out with alpha=drop, or score it "
-                    "like the others with alpha=keep."
+                    f"{where(rows, 'prediction', int(differs.argmax()))} differs from its target "
+                    "in alpha, the last of 2 or 4 channels. Leave it out with alpha=drop, or score "
+                    "it like the others with alpha=keep."
                 )
         return sides[0][..., : -has_alpha[0] or None], sides[1][..., : -has_alpha[1] or None]
 
@@ -167,10 +170,14 @@ def _decoded(batch: er.Batch) -> Sides:
     return target, prediction
 
 
-def _joined(units: er.Batch) -> ImagePairs:
-    ranges = units["data_range"]
-    data_range = float(ranges[0]) if (ranges == ranges[0]).all() else None
-    return ImagePairs((units["target"], units["prediction"]), data_range, units)
+def _from_rows(units: er.Batch) -> ImagePairs:
+    stored = units["target"], units["prediction"]
+    return ImagePairs(stored, _common(units["data_range"].tolist()), units.derive({}))
+
+
+def _common(ranges: Iterable[float | None]) -> float | None:
+    first, *others = set(ranges)
+    return None if others else first or None
 
 
 #: How a metric asks for prepared pairs of images, and takes the options of `PreparePairs`.

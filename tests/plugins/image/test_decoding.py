@@ -1,0 +1,108 @@
+import struct
+import zlib
+from pathlib import Path
+
+import imagecodecs
+import numpy as np
+import pytest
+import tifffile
+from PIL import Image, ImageFile, ImageOps
+
+import evalregistry as er
+
+
+def error(target, prediction):
+    return er.evaluate("image_mae", target=target, prediction=prediction)["image_mae"]
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.bmp", "a.TIF", "a.webp", "no extension"])
+def test_lossless_formats(pair, save, name):
+    image, _ = pair(9, 14, 3)
+    save(name, image, lossless=True, format=None if "." in name else "PNG")
+    assert error(name, image) == 0
+
+
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+def test_a_png_keeps_sixteen_bits(pair, tmp_path, channels):
+    image, _ = pair(9, 14, channels, dtype="uint16")
+    (tmp_path / "a.png").write_bytes(imagecodecs.png_encode(image))
+    assert error(tmp_path / "a.png", image) == 0
+
+
+@pytest.mark.parametrize("order", ["<", ">"])
+@pytest.mark.parametrize("form", ["grey", "contig", "separate", "float"])
+def test_a_tiff_keeps_its_depth(pair, tmp_path, form, order):
+    channels = () if form in ("grey", "float") else (3,)
+    image, _ = pair(9, 14, *channels, dtype="float32" if form == "float" else "uint16")
+    options = {"photometric": "rgb", "planarconfig": form} if channels else {}
+    stored = image.transpose(2, 0, 1) if form == "separate" else image
+    tifffile.imwrite(tmp_path / "a.tif", stored, byteorder=order, **options)
+    assert error(tmp_path / "a.tif", image) == 0
+
+
+@pytest.mark.parametrize(
+    ("mode", "name", "shown"),
+    [("P", "a.png", "RGB"), ("P", "a.tif", "RGB"), ("CMYK", "a.tif", "RGB"), ("1", "a.png", "L")],
+)
+def test_palettes_inks_and_bits_are_read_as_they_look(pair, save, mode, name, shown):
+    image = Image.fromarray(pair(9, 14, 3)[0]).convert(mode)
+    assert error(save(name, image), np.asarray(image.convert(shown))) == 0
+    assert error(image, name) == 0
+
+
+def test_a_palettes_transparency_is_alpha(pair, save):
+    image = Image.fromarray(pair(9, 14, 4)[0]).quantize()
+    assert error(save("a.png", image), np.asarray(image.convert("RGBA"))) == 0
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_exif_orientation(pair, save, orientation):
+    stored, _ = pair(9, 14, 3)
+    image = Image.fromarray(stored)
+    image.getexif()[274] = orientation
+    upright = np.asarray(ImageOps.exif_transpose(image))
+    for name in ("a.png", "a.tif", "a.webp"):
+        assert error(save(name, stored, exif=image.getexif(), lossless=True), upright) == 0
+    tag = (274, "H", 1, orientation, True)
+    tifffile.imwrite("deep.tif", stored * np.uint16(257), photometric="rgb", extratags=[tag])
+    assert error("deep.tif", upright * np.uint16(257)) == 0
+
+
+@pytest.mark.filterwarnings("ignore:it is empty or truncated")
+@pytest.mark.parametrize("lenient", [False, True])
+@pytest.mark.parametrize("kept", [0, 0.01, 0.6])
+@pytest.mark.parametrize("name", ["a.png", "a.jpg", "a.bmp", "a.tif", "a.webp", "16.png", "16.tif"])
+def test_a_truncated_file_is_refused(pair, save, monkeypatch, name, kept, lenient):
+    monkeypatch.setattr(ImageFile, "LOAD_TRUNCATED_IMAGES", lenient)
+    image, _ = pair(60, 60, 3, dtype="uint16" if "16" in name else "uint8")
+    (imagecodecs.imwrite if "16" in name else save)(name, image)
+    whole = Path(name).read_bytes()
+    assert error(name, name) == 0
+    Path(name).write_bytes(whole[: int(len(whole) * kept)])
+    with pytest.raises(er.InputError, match=f"Cannot read .*{name}"):
+        error(name, image)
+
+
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
+@pytest.mark.parametrize("side", [9_000, 12_000, 2_000_000])
+def test_the_pixel_limit_is_checked_before_decoding(save, side):
+    png = bytearray(Path(save("a.png", np.zeros((1, 1), np.uint8))).read_bytes())
+    png[16:24] = struct.pack(">II", side, side)
+    png[29:33] = struct.pack(">I", zlib.crc32(png[12:29]))
+    Path("a.png").write_bytes(png)
+    with pytest.raises(er.InputError, match="limit of 80,000,000 pixels"):
+        error("a.png", "a.png")
+
+
+def test_other_files_are_refused(pair, save):
+    first, second = map(Image.fromarray, pair(9, 9))
+    with pytest.raises(er.InputError, match="several frames"):
+        error(save("a.tif", first, save_all=True, append_images=[second]), first)
+    Path("page.png").write_text("<html>" + "Not found. " * 9)
+    with pytest.raises(er.InputError, match=r"page\.png: it is no PNG"):
+        error("page.png", first)
+    with pytest.raises(er.InputError, match=r"gone\.png: No such file"):
+        error(["gone.png"], first)
+    np.save("objects.npy", np.array([{}]))
+    with pytest.raises(er.InputError, match=r"objects\.npy"):
+        error("objects.npy", first)
