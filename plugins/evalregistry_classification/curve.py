@@ -28,12 +28,6 @@ class Side(NamedTuple):
     #: The weight from each place to the end, then 0. None if each row weighs 1.
     tail: er.Array | None = None
 
-    @classmethod
-    def weighted(cls, scores: er.Array, weights: er.Array) -> "Side":
-        tail = np.zeros(len(scores) + 1, weights.dtype)
-        np.cumsum(weights[::-1], out=tail[-2::-1])
-        return cls(scores, tail)
-
     @property
     def total(self) -> float:
         return float(len(self.scores) if self.tail is None else self.tail[0])
@@ -42,6 +36,12 @@ class Side(NamedTuple):
         if self.tail is None:
             return np.subtract(len(self.scores), places, dtype=np.float64)
         return self.tail.take(places).astype(np.float64, copy=False)
+
+
+def tail_of(weights: er.Array) -> er.Array:
+    tail = np.zeros(len(weights) + 1, weights.dtype)
+    np.cumsum(weights[::-1], out=tail[-2::-1])
+    return tail
 
 
 class _Places(NamedTuple):
@@ -156,35 +156,3 @@ def count_below(scores: er.Array, thresholds: er.Array) -> er.Array:
     # A stable sort merges two runs in linear time, where a search takes many steps for each.
     order = np.concatenate([thresholds, scores[low:high]]).argsort(kind="stable")
     return np.flatnonzero(order < len(thresholds)) - np.arange(-low, len(thresholds) - low)
-
-
-def sort_with(scores: er.Array, payload: er.Array) -> er.Array:
-    """Sort the scores in place, and give the payload in their new order.
-
-    NumPy sorts values many times faster than it finds their order, so each row's number rides in
-    the lowest bits of its score. The few scores that agree in all other bits are put right after.
-    """
-    low = (1 << len(scores).bit_length()) - 1
-    keys = np.empty(len(scores), np.int64)
-    blocks = [slice(start, start + _BLOCK) for start in range(0, len(scores), _BLOCK)]
-    for rows in blocks:
-        bits = scores[rows].view(np.int64)
-        ordered = bits ^ (bits >> 63 & np.iinfo(np.int64).max)  # Negative floats count backwards.
-        keys[rows] = ordered & ~low | np.arange(rows.start, rows.start + len(bits))
-    keys.sort()
-    close = np.zeros(len(scores) + 1, bool)
-    for rows in blocks:
-        window = keys[rows.start : rows.stop + 1]
-        close[rows.start + 1 :][: len(window) - 1] = (window[1:] ^ window[:-1]).view(
-            np.uint64
-        ) <= low
-    keys &= low
-    if close.any() and (scores.view(np.int64) & low).any():
-        doubtful = np.flatnonzero(close[1:] | close[:-1])
-        rows_in_doubt = keys[doubtful]
-        keys[doubtful] = rows_in_doubt[scores[rows_in_doubt].argsort(kind="stable")]
-    scores.sort()
-    moved = keys.view(payload.dtype)  # Each block of the order makes way for its payload.
-    for rows in blocks:
-        moved[rows] = payload.take(keys[rows])
-    return moved

@@ -1,15 +1,18 @@
 """From kept or binned rows to the two sorted sides of a curve."""
 
+import abc
 import functools
+import weakref
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 import evalregistry as er
-from evalregistry_classification.curve import Curve, Side, sort_with, spread
+from evalregistry_classification.curve import Curve, Side, spread, tail_of
 from evalregistry_classification.curves import Contest
 from evalregistry_classification.scores import columns_of
+from evalregistry_classification.sorting import Piece, sorted_payload, sorted_scores
 from evalregistry_classification.totals import Totals
 
 _TILE_CELLS = 1 << 16
@@ -23,29 +26,63 @@ class Rows(NamedTuple):
     payload: er.Array | None
 
 
-class Piece(NamedTuple):
-    """Some of one curve's scores, and which are positive and negative."""
-
-    masks: tuple[er.Array, er.Array]
-    score: er.Array
-    payload: er.Array | None
-
-
 def _masks(truth: er.Array, column: Any, against: int | None) -> tuple[er.Array, er.Array]:
     positive = truth == column
     return positive, ~positive if against is None else truth == against
 
 
-class Kept:
+class Parts:
+    """The state of exact curves."""
+
+    def __init__(self, *parts: Rows) -> None:
+        self.parts = parts
+        self._in_use = weakref.WeakValueDictionary[Sequence[Any], Kept]()
+
+    def __add__(self, other: "Parts") -> "Parts":
+        return Parts(*self.parts, *other.parts)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Parts, self.parts
+
+    def labelled(self, labels: Sequence[Any]) -> "Kept":
+        """Metrics that average differently still share the sorting, for as long as any needs it."""
+        return self._in_use.get(labels) or self._in_use.setdefault(labels, Kept(self.parts, labels))
+
+
+class Source(abc.ABC):
+    """Rows from which each curve is sorted once."""
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self._curves: dict[Contest, Curve] = {}
+
+    @abc.abstractmethod
+    def pieces(self, contest: Contest) -> list[Piece]: ...
+
+    def curve(self, contest: Contest) -> Curve:
+        if contest not in self._curves:
+            pieces = self.pieces(contest)
+            cells = sum(len(piece.score) for piece in pieces)
+            positives, negatives = spread(functools.partial(_side, pieces), (0, 1), cells)
+            self._curves[contest] = Curve(positives, negatives)
+        return self._curves[contest]
+
+
+def _side(pieces: Sequence[Piece], side: int) -> Side:
+    tail = None if pieces[0].payload is None else tail_of(sorted_payload(pieces, side))
+    return Side(sorted_scores(pieces, side), tail)
+
+
+class Kept(Source):
     """Every row's scores."""
 
     def __init__(self, parts: Sequence[Rows], labels: Sequence[Any]) -> None:
+        super().__init__(sum(len(part.score) for part in parts))
         # The target becomes its column, or stays the multilabel matrix.
         self.parts = [
             Rows(_truth(target, labels), score.reshape(len(score), -1), payload)
             for target, score, payload in parts
         ]
-        self.size = sum(len(part.score) for part in parts)
         if len(labels) > 1:
             self.parts = [self._by_column(len(labels))]
 
@@ -84,14 +121,15 @@ def _truth(target: Any, labels: Sequence[Any]) -> er.Array:
     return columns_of(target, labels) if isinstance(target, er.Coded) else target
 
 
-class Binned:
+class Binned(Source):
     """The weight of each column, target and bin."""
 
     def __init__(self, totals: Totals, labels: Sequence[Any], multilabel: bool) -> None:
+        super().__init__(len(totals.sums))
         column, target, bins = totals.keys
         order = np.asarray(column).argsort(kind="stable")
         self.column, self.weight = np.asarray(column)[order], totals.sums[order]
-        self.score, self.size = np.asarray(bins)[order].astype(np.float64), len(order)
+        self.score = np.asarray(bins)[order].astype(np.float64)
         if multilabel:
             self.truth = np.where(np.asarray(target)[order], self.column, -1)
         else:
@@ -103,30 +141,3 @@ class Binned:
             rows = slice(*self.column.searchsorted([contest.column, contest.column + 1]))
         masks = _masks(self.truth[rows], self.column[rows], contest.against)
         return [Piece(masks, self.score[rows], self.weight[rows])]
-
-
-def sorted_side(pieces: Sequence[Piece], side: int) -> tuple[er.Array, er.Array | None]:
-    """The positive (0) or negative (1) scores, ascending, with their payload."""
-    sizes = [int(np.count_nonzero(piece.masks[side])) for piece in pieces]
-    first, start = pieces[0].payload, 0
-    scores = np.empty(sum(sizes))
-    payload = None if first is None else np.empty(len(scores), first.dtype)
-    for piece, size in zip(pieces, sizes, strict=True):
-        rows, place = piece.masks[side].nonzero()[0], slice(start, start := start + size)
-        piece.score.take(rows, out=scores[place], mode="clip")  # The default mode buffers.
-        if payload is not None and piece.payload is not None:
-            piece.payload.take(rows, out=payload[place], mode="clip")
-    if payload is None:
-        scores.sort()
-    return scores, None if payload is None else sort_with(scores, payload)
-
-
-def curve_of(rows: Kept | Binned, contest: Contest) -> Curve:
-    def side(pieces: Sequence[Piece], which: int) -> Side:
-        scores, weights = sorted_side(pieces, which)
-        return Side(scores) if weights is None else Side.weighted(scores, weights)
-
-    pieces = rows.pieces(contest)
-    cells = sum(len(piece.score) for piece in pieces)
-    positives, negatives = spread(functools.partial(side, pieces), (0, 1), cells)
-    return Curve(positives, negatives)

@@ -10,10 +10,11 @@ import numpy as np
 import evalregistry as er
 from evalregistry_classification import classes, inputs, scores
 from evalregistry_classification.classes import Average
-from evalregistry_classification.curve import Curve, Side
+from evalregistry_classification.curve import Curve, Side, tail_of
 from evalregistry_classification.curves import Contest, Curves
-from evalregistry_classification.pieces import Binned, Kept, Rows, curve_of, sorted_side
+from evalregistry_classification.pieces import Binned, Kept, Parts, Rows
 from evalregistry_classification.scores import Scored, ScoreStatistic
+from evalregistry_classification.sorting import sorted_payload, sorted_scores
 from evalregistry_classification.totals import Totals
 
 Ordered = tuple[Curve, er.Array | None, er.Array | None]  # With the rows of its two sides.
@@ -39,7 +40,7 @@ class RankScores(ScoreStatistic[Curves]):
     def add_up(self, units: er.Batch) -> tuple[Any, ...]:
         score, weights = units["score"], units.get("weight")
         if not self.bins:
-            return ([Rows(_narrow_target(units), score, weights)],)
+            return (Parts(Rows(_narrow_target(units), score, weights)),)
         cells = score.reshape(units.size, -1).astype(np.intp)
         column = er.Coded(np.arange(cells.shape[1]), range(cells.shape[1]))
         target = units.labels("target")
@@ -62,10 +63,9 @@ class RankScores(ScoreStatistic[Curves]):
 
     def finish(self, state: Scored) -> Curves:
         labels, (kept,) = self._labels(state.layout, state.multilabel), state.sums
-        rows = Binned(kept, labels, state.multilabel) if self.bins else Kept(kept, labels)
+        rows = Binned(kept, labels, state.multilabel) if self.bins else kept.labelled(labels)
         weights = rows.parts[0].payload if isinstance(rows, Kept) else None
-        curve = functools.cache(functools.partial(curve_of, rows))
-        return self._curves(curve, labels, state.multilabel, rows.size, weights)
+        return self._curves(rows.curve, labels, state.multilabel, rows.size, weights)
 
     def _curves(
         self,
@@ -107,8 +107,10 @@ class RankScores(ScoreStatistic[Curves]):
         @functools.cache
         def order(contest: Contest) -> Ordered:
             pieces = rows.pieces(contest)
-            (high, positives), (low, negatives) = sorted_side(pieces, 0), sorted_side(pieces, 1)
-            return Curve(Side(high), Side(low)).located(), positives, negatives
+            curve = Curve(Side(sorted_scores(pieces, 0)), Side(sorted_scores(pieces, 1))).located()
+            if pieces[0].payload is None:
+                return curve, None, None
+            return curve, sorted_payload(pieces, 0), sorted_payload(pieces, 1)
 
         return labels, order
 
@@ -121,8 +123,8 @@ class RankScores(ScoreStatistic[Curves]):
             if positives is None or negatives is None:  # One row's labels, which weigh alike.
                 return curve
             return Curve(
-                Side.weighted(curve.positives.scores, drawn.take(positives)),
-                Side.weighted(curve.negatives.scores, drawn.take(negatives)),
+                Side(curve.positives.scores, tail_of(drawn.take(positives))),
+                Side(curve.negatives.scores, tail_of(drawn.take(negatives))),
                 curve.places,
             )
 

@@ -33,6 +33,10 @@ def _mean_entropy(table: Contingency, mean: Mean) -> float:
     return float(means.get(mean, max(a, b)))
 
 
+def _explained(table: Contingency, totals: er.Array) -> float:
+    return min(mutual_info(table) / entropy, 1.0) if (entropy := _entropy(totals)) else 1.0
+
+
 def _share(part: float, whole: float, reason: str) -> float:
     if not whole:
         raise er.Undefined(reason)
@@ -119,8 +123,7 @@ def homogeneity(table: Contingency) -> float:
     Mutual information over the entropy of the classes, and by definition 1 for a single class
     (Rosenberg and Hirschberg 2007). Equals scikit-learn's homogeneity_score.
     """
-    entropy = _entropy(table.target_totals)
-    return min(mutual_info(table) / entropy, 1.0) if entropy else 1.0
+    return _explained(table, table.target_totals)
 
 
 @er.metric(higher_is_better=True, range=(0, 1))
@@ -130,8 +133,7 @@ def completeness(table: Contingency) -> float:
     Mutual information over the entropy of the clusters, and by definition 1 for a single cluster
     (Rosenberg and Hirschberg 2007). Equals scikit-learn's completeness_score.
     """
-    entropy = _entropy(table.prediction_totals)
-    return min(mutual_info(table) / entropy, 1.0) if entropy else 1.0
+    return _explained(table, table.prediction_totals)
 
 
 @er.metric(higher_is_better=True, range=(0, 1))

@@ -251,6 +251,19 @@ def test_exact_curves_cost_under_forty_bytes_a_row(metric):
     assert peak_bytes(lambda: row(metric, **roles, threads=1)) < 40 * 2_000_000
 
 
+def test_so_do_weighted_areas_that_keep_their_own_copy():
+    random, rows = np.random.default_rng(0), 4_000_000
+    accumulator = er.Composer(["roc_auc", "best_threshold"], threads=1).accumulator()
+
+    def work():
+        for _ in range(40):
+            target, score, weight = random.random((3, rows // 40))
+            accumulator.update(target=target < 0.1, score=score, weight=weight)
+        accumulator.compute()
+
+    assert peak_bytes(work) < 40 * rows
+
+
 def test_other_states_do_not_grow_with_the_rows():
     names = ["f1", "log_loss", "brier", "ece", "top_k_accuracy", "roc_auc(bins=20)"]
     accumulator, random, sizes = er.Composer(names).accumulator(), np.random.default_rng(0), []
