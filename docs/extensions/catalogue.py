@@ -17,7 +17,8 @@ def option_item(option):
     default = "required" if option.required else f"default {write_value(option.default)}"
     default = "unset by default" if option.default is None else default
     text = nodes.paragraph("", "", nodes.literal(text=option.name))
-    return nodes.list_item("", text + nodes.Text(f": {option.accepts}; {default}"))
+    text += nodes.Text(f": {option.accepts}; {default}")
+    return nodes.list_item("", text)
 
 
 def entry(metric):
