@@ -97,17 +97,19 @@ def text_blocks(path: Path, encoding: str = "utf-8", size: int = 1 << 23) -> Ite
     """
     longest = LARGEST_DOCUMENT if Reference(path).suffix == ".json" else LONGEST_LINE
     line: list[bytes | memoryview] = []  # The pieces of one that has not ended yet.
+    length = 0
     for chunk in _with_line_feeds(_as_utf8(path, encoding, size)):
         end = chunk.rfind(b"\n") + 1
-        if sum(map(len, line)) + (chunk.find(b"\n") if end else len(chunk)) > longest:
+        if length + (chunk.find(b"\n") if end else len(chunk)) > longest:
             raise InputError(
                 f"{name_of(path)} has a line of over {longest // MB:,} MB, which is the limit. "
                 "Check that it is the right file, with one row a line."
             )
         if end:
             yield b"".join([*line, memoryview(chunk)[:end]])
-            line = []
+            line, length = [], 0
         line.append(chunk[end:])
+        length += len(chunk) - end
     if last := b"".join(line):
         yield last
 
