@@ -129,7 +129,7 @@ class Result:
         *,
         digits: int | None = None,
         percent: bool = False,
-        registry: "Registry | None" = None,
+        registry: Any = None,
     ) -> str:
         """The result in a text format: ``table``, ``csv``, ``markdown``, ``latex``, ``html``..."""
         return _reporter("output").render(self, format, digits, percent, registry)  # type: ignore[no-any-return]
@@ -141,7 +141,7 @@ class Result:
         *,
         digits: int | None = None,
         percent: bool = False,
-        registry: "Registry | None" = None,
+        registry: Any = None,
     ) -> None:
         """Write a file in its extension's format. An old one stays until the new one is whole."""
         _reporter("output").write(self, Path(path), format, digits, percent, registry)

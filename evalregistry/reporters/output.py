@@ -86,6 +86,8 @@ def writing(what: object) -> Iterator[None]:
     """Turns a full disk or a refused write into an `Error`."""
     try:
         yield
+    except Error:
+        raise
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or error
         raise UsageError(f"Cannot write {what}: {cause}. Choose another place for it.") from None
