@@ -32,18 +32,16 @@ def last_first(
     """
     stems = list(map(stem, prediction)), list(map(stem, reference))
     links: dict[int, int] = {}
-    for (own, theirs), fitting in [
-        ((prediction, reference), lambda word: [word]),
-        (stems, lambda word: [word]),
-        (stems, lemmas),
-    ]:
+    for (own, theirs), fitting in ((prediction, reference), None), (stems, None), (stems, lemmas):
         free, taken = defaultdict(list), set(links.values())
         for j, word in enumerate(theirs):
             if j not in taken:
                 free[word].append(j)
         for i in reversed(range(len(own))):
-            if i not in links and (places := [*filter(None, map(free.get, fitting(own[i])))]):
-                links[i] = max(places, key=lambda each: each[-1]).pop()
+            if i not in links:
+                words = fitting(own[i]) if fitting else [own[i]]
+                if places := [*filter(None, map(free.get, words))]:
+                    links[i] = max(places, key=lambda each: each[-1]).pop()
     return Alignment(len(links), sum(links.get(i - 1) != j - 1 for i, j in links.items()))
 
 
@@ -70,6 +68,7 @@ class _Search:
         self.rows: defaultdict[int, list[Joint]] = defaultdict(list)
         self.columns: defaultdict[int, list[Joint]] = defaultdict(list)
         self.known: dict[Joint, set[Joint]] = {}
+        self.solved: dict[frozenset[Joint], set[Joint]] = {}
         runs: dict[Joint, list[Joint]] = {}
         for i, j in joints:
             self.rows[i].append((i, j))
@@ -93,19 +92,19 @@ class _Search:
                     found, self.proven = found[max(middle - reach, 0) : middle + reach], False
                 yield from zip(itertools.repeat(i), found)
 
-    def allowed(self, joints: set[Joint]) -> set[Joint]:
-        """The most joints that leave every stage all its matches."""
+    def allowed(self, joints: set[Joint], known: int = 0) -> set[Joint]:
+        """The most joints that leave every stage all its matches, if they are more than known."""
         chosen = self._most(joints)
-        best = set(chosen)
-        if not (misfits := self._misfits(best)):
-            return best
-        culprits = misfits[0]
+        best = set(chosen) if len(chosen) > known else set()
+        misfits = self._misfits(best)
+        culprits = min(misfits, key=len, default=[])
         while misfits:
             best.difference_update(*(self._through(links[-1]) for links in misfits))
             misfits = self._misfits(best)
         for link in culprits:  # One of them has to go.
-            if len(best) < len(chosen) and self._spend(20 * len(joints) + self.steps // 100):
-                best = max(best, self.allowed(joints - self._through(link)), key=len)
+            known = max(known, len(best))
+            if known < len(chosen) and self._spend(20 * len(joints)):
+                best = max(best, self.allowed(joints - self._through(link), known), key=len)
         return best
 
     def _misfits(self, joints: set[Joint]) -> list[list[tuple[int, int]]]:
@@ -119,21 +118,24 @@ class _Search:
     def _through(link: tuple[int, int]) -> set[Joint]:
         return {link, (link[0] - 1, link[1] - 1)}
 
-    def _most(self, joints: set[Joint]) -> set[Joint]:
+    def _most(self, joints: Set[Joint]) -> set[Joint]:
         greedy = self._greedy(joints)
         if len(greedy) == _bound(joints):
             return greedy
-        chosen: set[Joint] = set()
-        for part in self._parts(self._reduced(joints)):
+        return max(
+            greedy, set().union(*map(self._solve, self._parts(self._reduced(joints)))), key=len
+        )
+
+    def _solve(self, part: frozenset[Joint]) -> set[Joint]:
+        if part not in self.solved:
             best = self._greedy(part)
-            if len(best) < _bound(part) and self._spend(20 * len(part) + self.steps // 200):
+            if len(best) < _bound(part) and self._spend(20 * len(part)):
                 busiest = max(sorted(part), key=lambda joint: len(self._near(joint) & part))
-                without = self._most(part - {busiest})
-                best = max(
-                    best, without, {busiest} | self._most(part - self._near(busiest)), key=len
-                )
-            chosen |= best
-        return max(greedy, chosen, key=len)
+                best = max(best, self._most(part - {busiest}), key=len)
+                if len(best) <= _bound(rest := part - self._near(busiest)):
+                    best = max(best, {busiest} | self._most(rest), key=len)
+            self.solved[part] = best
+        return self.solved[part]
 
     def _greedy(self, joints: Iterable[Joint]) -> set[Joint]:
         own: dict[int, int] = {}
@@ -147,7 +149,7 @@ class _Search:
                 chosen.add((i, j))
         return chosen
 
-    def _reduced(self, joints: set[Joint]) -> set[Joint]:
+    def _reduced(self, joints: Set[Joint]) -> set[Joint]:
         """Without each joint that has all the conflicts of one that it conflicts with."""
         left, size = set(joints), None
         while size != len(left):
@@ -161,7 +163,7 @@ class _Search:
                             left.remove(other)
         return left
 
-    def _parts(self, joints: set[Joint]) -> Iterator[set[Joint]]:
+    def _parts(self, joints: set[Joint]) -> Iterator[frozenset[Joint]]:
         """Sets of joints with no conflict between them."""
         for first in sorted(joints):
             if first in joints:
@@ -171,7 +173,7 @@ class _Search:
                     found = self._near(joint) & joints if self.steps > 0 else set(joints)
                     part += sorted(found)
                     joints -= found
-                yield set(part)
+                yield frozenset(part)
 
     def _near(self, joint: Joint) -> set[Joint]:
         """A joint, and those that would match one of its words otherwise."""

@@ -147,7 +147,7 @@ def bertscore(
     """BERTScore: how close each token's embedding is to the closest one in the other text.
 
     Precision averages the predicted tokens' greatest cosines, and recall the reference's. The value
-    is the mean F over segments, or what measure picks; each is the best over a segment's references,
+    is the mean F over segments, or what measure picks; each is the best of a segment's references,
     and 0 for an empty text. idf weighs tokens by how few references have them. Scores are not
     rescaled, and equal bert-score's. Like it, this cuts a text off at the model's longest input.
 

@@ -1,42 +1,39 @@
 """BLEU."""
 
-import math
-from collections.abc import Iterable, Sequence
-from typing import Annotated, Literal, NamedTuple, TypeAlias
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Annotated, Literal, NamedTuple
 
 import attrs
 import numpy as np
 
 import evalregistry as er
-from evalregistry_text.statistics import Notes, WordRows
+from evalregistry_text.statistics import Notes, WordRows, ratio, reweighted
 from evalregistry_text.tokens import MOST_ORDERS, Tokens, ngram_counts
 
-Smoothing: TypeAlias = Literal["exp", "floor", "add-k", "none"]
+_SMOOTH_VALUES = {"floor": 0.1, "add-k": 1.0}
+_PRECISIONS = [f"precision_{order + 1}" for order in range(MOST_ORDERS)]
 
 
 class Overlap(NamedTuple):
-    """Sums over segments: the lengths, and each order's matched and predicted n-grams."""
+    """BLEU and its parts. The lists have an entry for each order."""
 
+    score: float
+    brevity_penalty: float
     length: float
     reference_length: float
+    precisions: list[float]
     matches: list[float]
     totals: list[float]
-
-    @classmethod
-    def of(cls, row: list[float]) -> "Overlap":
-        orders = len(row) // 2 - 1
-        return cls(row[0], row[1], row[2 : 2 + orders], row[2 + orders : -1])
-
-    @property
-    def brevity_penalty(self) -> float:
-        if self.length >= self.reference_length:
-            return 1.0
-        return math.exp(1 - self.reference_length / self.length) if self.length else 0.0
 
 
 @attrs.frozen
 class CountNgrams(WordRows[Overlap]):
+    """A segment's row: both lengths, and each order's matched and predicted n-grams."""
+
     max_order: Annotated[int, er.Within(1, MOST_ORDERS)] = 4
+    smooth: Literal["exp", "floor", "add-k", "none"] = attrs.field(default="exp", eq=False)
+    smooth_value: Annotated[float, er.Within(0, 1000)] | None = attrs.field(default=None, eq=False)
+    effective_order: bool = attrs.field(default=False, eq=False)
 
     def columns(self, batch: er.Batch, tokens: Tokens, notes: Notes) -> Iterable[er.Array]:
         excess = tokens.expected - tokens.predicted[tokens.layout.owners]
@@ -49,59 +46,50 @@ class CountNgrams(WordRows[Overlap]):
         )
 
     def resolve(self, states: Sequence[er.Sums], options: er.Options) -> er.Options:
-        smoothing = {"smooth_value": _SMOOTH_VALUES.get(options.get("smooth"))}
-        return {**super().resolve(states, options), **smoothing}
+        value = _SMOOTH_VALUES.get(options["smooth"])
+        return {**super().resolve(states, options), "smooth_value": value}
+
+    def parts(self, rows: er.Array) -> tuple[er.Array, ...]:
+        """The fields of `Overlap`, for many rows at once."""
+        orders = self.max_order
+        length, expected = rows[:, 0], rows[:, 1]
+        matches, totals = rows[:, 2 : 2 + orders], rows[:, 2 + orders : -1]
+        value = _SMOOTH_VALUES.get(self.smooth) if self.smooth_value is None else self.smooth_value
+        hits, tries, missing = matches, totals, matches == 0
+        if self.smooth == "add-k":
+            added = (np.arange(orders) > 0) * (value or 0)
+            hits, tries = matches + added, totals + added
+        elif self.smooth != "none":
+            hits = matches + missing * (0.5 ** missing.cumsum(1) if self.smooth == "exp" else value)
+        precisions = ratio(hits * ~missing[:, :1], tries)
+        exponents: er.Array | float = 1 / orders
+        if self.effective_order:
+            exponents = ratio(tries > 0, (tries > 0).sum(1, keepdims=True))
+        penalty = np.exp(np.minimum(1 - ratio(expected, length), 0)) * (length > 0)
+        score = penalty * (precisions**exponents).prod(1)
+        return score, penalty, length, expected, precisions, matches, totals
+
+    def _overlaps(self, rows: er.Array) -> Iterator[Overlap]:
+        return map(Overlap, *(part.tolist() for part in self.parts(rows)))
 
     def finish(self, state: er.Sums) -> Overlap:
-        return Overlap.of(state.total.tolist())
+        return next(self._overlaps(state.total[None]))
+
+    def resampler(self, batch: er.Batch) -> er.Resampler[Overlap]:
+        return reweighted(batch, self._overlaps)
 
 
+#: BLEU's counts, precisions and brevity penalty, with all of its options.
 Ngrams = Annotated[Overlap, CountNgrams]
-
-_SMOOTH_VALUES: dict[str | None, float] = {"floor": 0.1, "add-k": 1.0}
-
-
-def _precisions(counts: Overlap, smooth: Smoothing, value: float | None) -> list[float]:
-    """The smoothed precision of each order that the predictions are long enough to have."""
-    value = _SMOOTH_VALUES.get(smooth, 0.0) if value is None else value
-    precisions, credit = list[float](), 1.0
-    for matches, total in zip(counts.matches, counts.totals, strict=True):
-        if smooth == "add-k" and precisions:
-            matches, total = matches + value, total + value
-        if not total:
-            break
-        if not matches and smooth == "exp":
-            matches = credit = credit / 2
-        elif not matches and smooth == "floor":
-            matches = value
-        precisions.append(matches / total)
-    return precisions
-
-
-def _score(counts: Overlap, precisions: list[float], effective_order: bool) -> float:
-    is_short = len(precisions) < len(counts.totals) and not effective_order
-    if is_short or not counts.matches[0] or not all(precisions):
-        return 0.0
-    return counts.brevity_penalty * math.exp(sum(map(math.log, precisions)) / len(precisions))
 
 
 def _segment_scores(evidence: er.Evidence) -> er.Array:
-    smoothing = evidence.options["smooth"], evidence.options["smooth_value"]
-    segments = map(Overlap.of, evidence.units["rows"].tolist())
-    return np.array([_score(each, _precisions(each, *smoothing), True) for each in segments])
-
-
-_PRECISIONS = [f"precision_{order + 1}" for order in range(MOST_ORDERS)]
+    by_segment: CountNgrams = attrs.evolve(evidence.statistic, effective_order=True)
+    return by_segment.parts(evidence.units["rows"])[0]
 
 
 @er.metric(higher_is_better=True, range=(0, 1), samples=_segment_scores)
-def bleu(
-    counts: Ngrams,
-    *,
-    smooth: Smoothing = "exp",
-    smooth_value: Annotated[float, er.Within(0, 1000)] | None = None,
-    effective_order: bool = False,
-) -> er.Outcome:
+def bleu(counts: Ngrams) -> er.Outcome:
     """Corpus BLEU: the share of predicted n-grams that a reference has, less for short output.
 
     The geometric mean of the clipped precisions of orders 1 to max_order, pooled over all segments,
@@ -116,13 +104,11 @@ def bleu(
 
     Papineni et al. 2002; Post 2018; smoothing by Chen and Cherry 2014.
     """
-    precisions = _precisions(counts, smooth, smooth_value)
-    value, notes = _score(counts, precisions, effective_order), []
-    if not value and counts.matches[0] and not all(counts.matches):
+    notes = []
+    if not counts.score and counts.matches[0] and not all(counts.matches):
         order = counts.matches.index(0)
         notes = [f"0 because no {order + 1}-gram matches; for short texts try max_order={order}"]
-    shown = precisions if counts.matches[0] else []
-    details = dict(zip(_PRECISIONS, shown + [0] * (len(counts.totals) - len(shown)), strict=False))
+    details = dict(zip(_PRECISIONS, counts.precisions, strict=False))
     details["brevity_penalty"] = counts.brevity_penalty
     details["length"], details["reference_length"] = counts.length, counts.reference_length
-    return er.Outcome(value, notes, details)
+    return er.Outcome(counts.score, notes, details)

@@ -7,7 +7,7 @@ import numpy as np
 
 import evalregistry as er
 from evalregistry_text.characters import Trait
-from evalregistry_text.statistics import TextStatistic, ratio, weights_of
+from evalregistry_text.statistics import TextStatistic, ratio, reweighted
 from evalregistry_text.tokenizers import Rules, Tokenizer, split
 from evalregistry_text.tokens import MOST_ORDERS, Tokens, ngram_counts
 
@@ -49,8 +49,7 @@ class CountCharacterNgrams(TextStatistic[er.Sums, float], er.SumRows[float]):
         return float(self.score(state.total[None])[0])
 
     def resampler(self, batch: er.Batch) -> er.Resampler[float]:
-        rows = batch["rows"] * weights_of(batch)[:, None]
-        return lambda counts: self.score(counts @ rows).tolist()
+        return reweighted(batch, lambda sums: self.score(sums).tolist())
 
 
 def _counts(tokens: Tokens, orders: int) -> er.Array:

@@ -143,6 +143,7 @@ def _wilson(evidence: er.Evidence, level: float) -> er.Interval | None:
 def exact_match(sums: Annotated[er.Sums, CountEqual]) -> float:
     """The share of predictions that equal one of their references.
 
-    Spaces around a text and its Unicode form make no difference. Case does, unless lowercase is set.
+    Spaces around a text and its Unicode form make no difference. Case does, unless
+    lowercase is set.
     """
     return float(sums.mean)

@@ -46,7 +46,7 @@ class _Encoder:
             raise er.UsageError(
                 f"{name} has {config.num_hidden_layers} layers, so layer cannot be {layer}."
             )
-        self.tokenizer = transformers.AutoTokenizer.from_pretrained(name, **safely)
+        self.tokenizer: Any = transformers.AutoTokenizer.from_pretrained(name, **safely)
         config.num_hidden_layers = layer  # The layers above are neither loaded nor run.
         if hasattr(config, "layer_types") and config.layer_types:
             config.layer_types = config.layer_types[:layer]

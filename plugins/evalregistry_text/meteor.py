@@ -54,7 +54,7 @@ def meteor(sums: Annotated[er.Sums, AlignWords]) -> float:
     A segment scores P R / (alpha P + (1 - alpha) R) times 1 - gamma (chunks / matches) ^ beta
     against its best reference, and the value is the mean over segments. Lower-cased 13a tokens
     match exactly, then by Porter stem, then by a shared WordNet 3.0 meaning; of the alignments that
-    do so, the one with the fewest chunks counts. align=nltk gives NLTK's score instead, which aligns
+    do so, the one with the fewest chunks counts. align=nltk gives NLTK's score, which aligns
     greedily and looks up the synonyms of stems. Stems and synonyms are English.
 
     wordnet names WordNet's folder, and synonyms=false leaves that stage out.

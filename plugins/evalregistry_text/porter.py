@@ -5,7 +5,10 @@ import functools
 _IRREGULAR = {
     **{word: word for word in ("sky", "news", "howe", "proceed", "exceed", "succeed")},
     **{word + end: word for word in ("inning", "outing", "canning") for end in ("", "s")},
-    "skies": "sky", "dying": "die", "lying": "lie", "tying": "tie",
+    "skies": "sky",
+    "dying": "die",
+    "lying": "lie",
+    "tying": "tie",
 }
 
 

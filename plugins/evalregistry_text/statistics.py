@@ -91,7 +91,7 @@ class WordStatistic(TextStatistic[State, Value]):
         return self.within_limit(batch, tokens)
 
     def votes(self, batch: er.Batch) -> er.Array:
-        """By how many the letters of scripts without spaces outnumber the rest in the references."""
+        """The references' letters of scripts without spaces, less their other letters."""
         votes = texts_of(batch, self.normalize).votes[batch.size :]
         return strings_of(batch)[1].reduce(np.add, votes)
 
@@ -157,6 +157,14 @@ def weights_of(units: er.Batch) -> er.Array:
     return units["weight"] if "weight" in units else np.ones(units.size)
 
 
+def reweighted(
+    units: er.Batch, finish: Callable[[er.Array], Iterable[Value]]
+) -> er.Resampler[Value]:
+    """A resampler that finishes the summed rows of many replicates at once."""
+    rows = units["rows"] * weights_of(units)[:, None]
+    return lambda counts: finish(counts.astype(np.float64) @ rows)
+
+
 class Segment(NamedTuple):
     """The words of one prediction, and those of each of its references."""
 
@@ -180,7 +188,7 @@ class ListWords(KeepWords[list[Segment]]):
         return "target", "prediction"
 
     def weigh(self, units: er.Batch) -> Callable[[er.Array], list[Segment]]:
-        return lambda counts: units["words"].repeat(counts.astype(np.intp)).tolist()  # type: ignore[no-any-return]
+        return lambda counts: units["words"].repeat(counts.astype(np.intp)).tolist()
 
     def finish(self, state: list[er.Batch]) -> list[Segment]:
         return [segment for units in state for segment in units["words"]]
@@ -192,4 +200,4 @@ Words = Annotated[list[Segment], ListWords]
 
 def ratio(top: Any, bottom: Any) -> er.Array:
     """A quotient that is 0 where there is nothing to divide by."""
-    return np.asarray(top / np.where(bottom, bottom, 1) * (bottom != 0))
+    return np.asarray(top / np.where(bottom, bottom, np.inf))

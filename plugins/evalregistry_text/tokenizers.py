@@ -109,4 +109,4 @@ def _spell(codes: er.Array, starts: er.Array, ends: er.Array) -> list[str]:
     offsets = offsets_of(widths)
     letters = codes.take(np.arange(offsets[-1]) + (starts - offsets[:-1]).repeat(widths))
     letters[offsets[1:] - 1] = ord(" ")
-    return letters.astype("<u4").tobytes().decode("utf-32-le", "surrogatepass").split()
+    return str(letters.astype("<u4").tobytes(), "utf-32-le", "surrogatepass").split()

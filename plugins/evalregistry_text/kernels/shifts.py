@@ -53,11 +53,11 @@ def _search(original: Array, reference: Array) -> int:
         table[j] = j
     for i in range(size):
         words[i] = original[i]
-    shifts = tried = np.int64(0)
+    shifts = tried = zero = len(words) * 0  # Not a literal, which would compile the callees twice.
     while True:
-        distance = _fill(words, reference, band, table, np.int64(0))
+        distance = _fill(words, reference, band, table, zero)
         _align(words, reference, band, table, wrong, missed, after)
-        gain = best_length = best_start = best_target = np.int64(0)
+        gain = best_length = best_start = best_target = zero
         for start in range(size):
             nearest = max(start - FARTHEST_SHIFT, 0)
             for there in range(nearest, min(start + FARTHEST_SHIFT + 1, len(reference))):
@@ -77,7 +77,7 @@ def _search(original: Array, reference: Array) -> int:
                             continue
                         tried += 1
                         if tried >= MOST_CANDIDATES:
-                            return shifts + distance  # type: ignore[return-value]
+                            return shifts + distance
                         _move(words, start, length, target, moved)
                         row = min(start, target)
                         for cell in range(band[row, 2] + band[row, 0], band[row, 2] + band[row, 1]):
@@ -96,7 +96,7 @@ def _search(original: Array, reference: Array) -> int:
                                 target,
                             )
         if not gain:
-            return shifts + distance  # type: ignore[return-value]
+            return shifts + distance
         _move(words, best_start, best_length, best_target, moved)
         words, moved, shifts = moved, words, shifts + 1
 
@@ -118,7 +118,7 @@ def _fill(words: Array, reference: Array, band: Array, table: Array, row: int) -
 
 @kernel(inline="always")
 def _cell(band: Array, table: Array, i: int, j: int) -> int:
-    return table[band[i, 2] + j] if i >= 0 and band[i, 0] <= j < band[i, 1] else FAR  # type: ignore[no-any-return]
+    return table[band[i, 2] + j] if i >= 0 and band[i, 0] <= j < band[i, 1] else FAR
 
 
 @kernel()
@@ -131,7 +131,7 @@ def _align(
     missed: Array,
     after: Array,
 ) -> None:
-    """Which words of each side are in error, and how many words the first j of the reference use."""
+    """Each side's words in error, and how many words the first j of the reference use up."""
     i, j = len(words), len(reference)
     after[0] = 0
     while i or j:

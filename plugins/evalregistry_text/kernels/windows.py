@@ -13,6 +13,7 @@ from numba.extending import intrinsic
 
 from evalregistry_text.characters import WINDOW
 
+_helpers: Any = cgutils
 _CODE = ir.IntType(32)
 _VECTOR = ir.VectorType(_CODE, WINDOW)
 _FACTORS = _VECTOR([pow(0x9E3779B1, lane + 1, 1 << 31) for lane in range(WINDOW)])
@@ -22,7 +23,7 @@ def _load(context: Any, builder: Any, codes: Any, start: Any, length: Any) -> An
     array = context.make_array(types.uint32[::1])(context, builder, codes)
     if context.enable_boundscheck:
         last = builder.add(start, start.type(WINDOW - 1))
-        cgutils.do_boundscheck(context, builder, last, array.nitems)
+        _helpers.do_boundscheck(context, builder, last, array.nitems)
     address = builder.bitcast(builder.gep(array.data, [start]), _VECTOR.as_pointer())
     lengths = builder.insert_element(_VECTOR(None), builder.trunc(length, _CODE), _CODE(0))
     lengths = builder.shuffle_vector(lengths, lengths, _VECTOR(None))
@@ -32,7 +33,7 @@ def _load(context: Any, builder: Any, codes: Any, start: Any, length: Any) -> An
 
 def _digest(_: Any, codes: Any, start: Any, length: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        total = cgutils.get_or_insert_function(
+        total = _helpers.get_or_insert_function(
             builder.module,
             ir.FunctionType(_CODE, [_VECTOR]),
             f"llvm.vector.reduce.add.v{WINDOW}i32",
@@ -52,5 +53,7 @@ def _differ(_: Any, codes: Any, one: Any, other: Any, length: Any) -> Any:
     return types.boolean(types.uint32[::1], types.int64, types.int64, types.int64), generate
 
 
-#: ``digest(codes, start, length)`` and ``differ(codes, start, other_start, length)``.
-digest, differ = intrinsic(_digest), intrinsic(_differ)
+#: ``digest(codes, start, length)``
+digest: Any = intrinsic(_digest)
+#: ``differ(codes, start, other_start, length)``
+differ: Any = intrinsic(_differ)

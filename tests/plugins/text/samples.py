@@ -5,7 +5,8 @@ import random
 import evalregistry as er
 
 PIECES = [
-    *["the", "cat", "Sat", "on", "MAT", "running", "runs", "a", "b", "c", "7", "42", "3.14", "1,000", "5-6", "x-y", "don't", "it's"],
+    *["the", "cat", "Sat", "on", "MAT", "running", "runs", "a", "b", "c", "don't", "it's"],
+    *["7", "42", "3.14", "1,000", "5-6", "x-y"],
     *".,.,--'\"!?()[]{}<>&;:/\\_@#$%^*+=|~`",
     *["&quot;", "&amp;", "&lt;", "&gt;", "&amp;lt;", "&AMP;", "<skipped>", "-\n", "...", "\0"],
     *" \t\n\r\x0b\x0c\x1c\x1f\x85\xa0\u1680\u2000\u2003\u2009\u2028\u2029\u202f\u205f\u3000",
@@ -25,7 +26,8 @@ PIECES = [
     ],
     *["😀", "👩‍👩‍👧", "❤️", "🫨", "Donaudampfschifffahrtsgesellschaftskapitän"],
 ]
-WORDS = ["the", "a", "of", "cat", "cats", "dog", "ran", "run", "running", "big", "large", "car", "automobile", "is", "was", ",", "."]
+WORDS = ["the", "a", "of", "cat", "cats", "dog", "ran", "run", "running", "is", "was", ",", "."]
+WORDS += ["big", "large", "car", "automobile"]
 
 
 def noise(rng, most=14):

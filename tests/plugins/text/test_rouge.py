@@ -62,7 +62,29 @@ def test_the_stemmer_equals_nltks():
     text = "".join((DEBIAN_WORDNET / name).read_text() for name in ("data.verb", "data.adv"))
     words = {word for word in text.lower().split() if word.isalpha()}
     rng = random.Random(0)
-    endings = ["y", "ies", "ied", "eed", "ed", "ing", "s", "ss", "alli", "logi", "bli", "ation", "ion", "ll", "e", "ful", "ness", "ical", "at", "é", "1"]
+    endings = [
+        "y",
+        "ies",
+        "ied",
+        "eed",
+        "ed",
+        "ing",
+        "s",
+        "ss",
+        "alli",
+        "logi",
+        "bli",
+        "ation",
+        "ion",
+        "ll",
+        "e",
+        "ful",
+        "ness",
+        "ical",
+        "at",
+        "é",
+        "1",
+    ]
     words |= {"".join(rng.choices([*"abtyw", *endings], k=rng.randint(1, 4))) for _ in range(9000)}
     oracle = PorterStemmer()
     assert [word for word in words if stem(word) != oracle.stem(word)] == []
