@@ -1,5 +1,6 @@
 """A system whose data has all been read: a state for each statistic and slice."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -57,9 +58,8 @@ class System:
             if units is not None or statistic.key in (held or ()):
                 tally = Tally(notes=dict(tally.notes), choices=set(tally.choices))
             if held is not None and statistic.key in held:
-                held.shared(
-                    ("constant", statistic.key), lambda: _check_constant(held, statistic.key)
-                )
+                check = functools.partial(_check_constant, held, statistic.key)
+                held.shared(("constant", statistic.key), check)
                 with owner.blame:
                     units = measured(statistic, held, tally)
             elif units is not None:

@@ -3,6 +3,14 @@ import os
 import pytest
 from hypothesis import settings
 
+os.environ.update(
+    KERAS_BACKEND="torch",
+    HF_HUB_OFFLINE="1",
+    HF_HUB_DISABLE_TELEMETRY="1",
+    MLFLOW_DISABLE_TELEMETRY="true",
+    DO_NOT_TRACK="1",
+)
+
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("quick")
 

@@ -10,7 +10,7 @@ from evalregistry.statistic import Options
 
 
 class EvalMetric:
-    """``eval_metric`` for the ``fit`` of ``LGBMClassifier``, ``LGBMRegressor`` or ``LGBMRanker``."""
+    """``eval_metric`` for the ``fit`` of LightGBM's scikit-learn estimators."""
 
     def __init__(
         self, metrics: Metrics, *, options: Options | None = None, registry: Registry | None = None

@@ -1,15 +1,5 @@
-import os
-
 import numpy as np
 import pytest
-
-os.environ.update(
-    KERAS_BACKEND="torch",
-    HF_HUB_OFFLINE="1",
-    HF_HUB_DISABLE_TELEMETRY="1",
-    MLFLOW_DISABLE_TELEMETRY="true",
-    DO_NOT_TRACK="1",
-)
 
 
 @pytest.fixture(scope="session")

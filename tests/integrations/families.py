@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 SIZE = 41  # Two ranks cannot share it equally.
-WORDS = "the a cat dog sat ran on under mat log".split()
+WORDS = ["the", "a", "cat", "dog", "sat", "ran", "on", "under", "mat", "log"]
 
 
 def families():

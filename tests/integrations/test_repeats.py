@@ -8,7 +8,7 @@ from tests.integrations.families import families, rows_of
 
 FAMILIES = families()
 FAMILIES["multilabel"] = ["f1"], dict.fromkeys(["target", "prediction"], np.tri(9, 9, 1, int))
-FAMILIES["words"] = ["f1"], dict.fromkeys(["target", "prediction"], list("abcdefghi"))
+FAMILIES["words"] = ["f1"], {"target": list("abcdefghi"), "prediction": list("abcdefghh")}
 
 
 @pytest.mark.parametrize("family", FAMILIES)

@@ -78,7 +78,7 @@ def test_tokens_without_their_padding(trained):
 
 
 def test_a_language_models_text(trained):
-    words = dict(zip("? a b c d e f g h".split(), range(9), strict=True))
+    words = dict(zip(["?", "a", "b", "c", "d", "e", "f", "g", "h"], range(9), strict=True))
     tokenizers = pytest.importorskip("tokenizers")
     tokenizer = transformers.PreTrainedTokenizerFast(
         tokenizer_object=tokenizers.Tokenizer(tokenizers.models.WordLevel(words, "?"))

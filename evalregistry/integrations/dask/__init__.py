@@ -5,6 +5,7 @@ step is a task of one graph, so that the scheduler redoes whatever a lost worker
 """
 
 import contextlib
+import importlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
@@ -17,8 +18,8 @@ from evalregistry.reading import Reading
 from evalregistry.result import Result
 
 try:
-    import dask
-    import distributed
+    distributed = importlib.import_module("distributed")
+    _task = importlib.import_module("dask").delayed
 except ImportError:
     raise UsageError("A scheduler needs Dask: pip install 'evalregistry[dask]'.") from None
 
@@ -26,8 +27,6 @@ _BRANCHES = 8
 _PARTS_A_THREAD = 2
 _FEWEST_PARTS = 4
 _PATIENCE = 10  # Seconds, for the scheduler to answer.
-
-_task: Any = dask.delayed
 
 
 def on_workers(

@@ -40,7 +40,7 @@ def pack(content: Any, plans: Iterable[Plan] = ()) -> bytes:
 
 def _reduced(value: Any, spare: set[int]) -> Any:
     if isinstance(value, Settings):
-        fields = attrs.asdict(value, recurse=False) | dict.fromkeys(_CLIENT_ONLY)
+        fields: Any = attrs.asdict(value, recurse=False) | dict.fromkeys(_CLIENT_ONLY)
         return functools.partial(Settings, **fields), ()
     if isinstance(value, Metric):
         # With its parameters as they were read here: a function sent by value loses the names
