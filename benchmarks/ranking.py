@@ -233,20 +233,24 @@ for metric in ("dcg", "ndcg"):
         benchmark(title)(functools.wraps(matrices)(functools.partial(matrices, metric, shape)))
 
 
-@benchmark("ndcg@10; table of 2M candidates")
+@benchmark("ndcg@10; table of 500k candidates")
 def long_table():
-    from sklearn.metrics import ndcg_score
+    import torch
+    from torchmetrics.retrieval import RetrievalNormalizedDCG
 
     random = np.random.default_rng(0)
-    target, score = random.integers(0, 4, (20_000, 100)), random.random((20_000, 100))
-    columns = {
-        "query": np.arange(20_000).repeat(100),
-        "target": target.ravel(),
-        "score": score.ravel(),
-    }
+    query = np.sort(random.integers(0, 5000, 500_000))
+    target, score = random.integers(0, 4, len(query)), random.random(len(query), np.float32)
+
+    def peer():
+        metric = RetrievalNormalizedDCG(top_k=10)
+        metric.update(*map(torch.from_numpy, (score, target, query)))
+        return metric.compute().item()
+
     return Race(
-        lambda: values(er.evaluate("ndcg@10", columns)),
-        {"scikit-learn": lambda: ndcg_score(target, score, k=10, ignore_ties=True)},
+        lambda: values(er.evaluate("ndcg@10", query=query, target=target, score=score)),
+        {"torchmetrics": peer},
+        1e-5,
     )
 
 

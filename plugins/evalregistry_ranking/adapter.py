@@ -108,6 +108,12 @@ def _side(source: er.Source, role: str, name: str) -> ByQuery:
 
 def _paired(source: er.Source, file_names: Mapping[str, str | None]) -> er.Batch:
     """A row for each judged query, in the target's order, and then for the others."""
+    for role in ("score", "query", "id"):
+        if not isinstance(source.roles.get(role, ""), str):
+            raise er.UsageError(
+                f"The target and the prediction name their queries, so {role} can only name one of "
+                "their columns. Give scores as prediction={query: {document: score}}."
+            )
     notes, sides = dict[str, int](), []
     for role, file in file_names.items():
         name = f"{role} ({file})" if file else role
@@ -126,11 +132,11 @@ def _paired(source: er.Source, file_names: Mapping[str, str | None]) -> er.Batch
     (unjudged,) = (rows < 0).nonzero()
     queries = np.concatenate([queries[:judged], queries[judged + unjudged]])
     rows[unjudged] = np.arange(judged, len(queries))
+    _check_not_swapped(target, run)
     if not source.partial:  # Otherwise a later update may bring their judgments.
-        _check_not_swapped(target, run)
         require_overlap(rows < judged, target.queries, run.queries)
         notes[UNJUDGED] = len(unjudged)
-    columns = {
+    columns: dict[str, Any] = {
         "query": ids.Ids(queries),
         "target": target.lists.spread(np.arange(judged), len(queries)),
         "prediction": run.lists.spread(rows, len(queries)),
@@ -144,9 +150,9 @@ def _paired(source: er.Source, file_names: Mapping[str, str | None]) -> er.Batch
 
 def _check_not_swapped(target: ByQuery, run: ByQuery) -> None:
     grades, scores = target.lists.flat["value"], run.lists.flat["value"]
-    if run.is_listed or not 0 < len(scores) <= len(grades) or not (grades * 2 % 1).any():
+    if run.is_listed or not len(scores) or (np.rint(2 * grades) == 2 * grades).all():
         return
-    if np.isin(scores, range(-2, 5) if len(scores) < len(grades) else range(2)).all():
+    if np.isin(scores, range(2) if len(scores) == len(grades) else range(-2, 5)).all():
         raise er.InputError(
             "The target has fractions, as scores do, and the prediction only a few whole numbers, "
             f"as grades do. {SWAPPED} Otherwise give each ranking as a list, best first."
@@ -197,7 +203,8 @@ def _from_rows(batch: er.Batch, source: er.Source) -> er.Batch:
     elif "query" not in batch or values.is_nested(columns["target"]):
         raise er.InputError(
             "With one score a row, each row needs one grade and its query: give query=... "
-            "(--query). Or give a list of grades and a list of scores for each query."
+            "(--query). Or give a list of grades and a list of scores for each query, or a "
+            "run as prediction=... (--prediction)."
         )
     elif "id" in batch:  # It names documents, which repeat from query to query.
         columns["document"] = ids.Ids(tables.ids_in(batch, "id"))

@@ -3,6 +3,7 @@
 import itertools
 import json
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +27,8 @@ def _read(path: Path, role: str, source: er.Source) -> ByQuery:
     name, suffix = f"{role} ({path})", er.Reference(path).suffix
     if suffix not in _TEXT and any(suffix in adapter.suffixes for adapter in source.adapters):
         return tables.read(path, tables.header_of(path, source), role, source, name)
-    blocks, head = map(trec.tidy, er.text_blocks(path, source.encoding, trec.BLOCK)), []
+    blocks: Iterator[bytes] = map(trec.tidy, er.text_blocks(path, source.encoding, trec.BLOCK))
+    head = []
     for block in blocks:
         head.append(block)
         if record := trec.first_record(block):
@@ -36,19 +38,23 @@ def _read(path: Path, role: str, source: er.Source) -> ByQuery:
     lines = block[: 1 << 16].split(b"\n", _MOST_ABOVE)[:_MOST_ABOVE]
     if path.is_file() and (header := _table_header(b"\n".join(lines), source)):
         return tables.read(path, header, role, source, name)
-    first, blocks = record[1], itertools.chain(head, blocks)
-    if separator := _separator(first):
-        first = first.replace(separator, b" ")
+    separator = _separator(record[1]) or b" "
+    fields = record[1].replace(separator, b" ").decode().split()
+    columns = (
+        tables.choose(fields, role, source, name) if tables.is_header(fields, source) else None
+    )
+    if columns and columns.value is not None:
+        head[-1] = block[: record.start()] + block[record.end() :]
+        query, document, value = map(fields.index, columns)
+        layout = trec.Layout(query, document, value, len(fields))
+    else:
+        layout = trec.layout_of(fields, role, name)
+    blocks = itertools.chain(head, blocks)
+    if separator != b" ":
         blocks = (block.replace(separator, b" ") for block in blocks)
-    fields = first.decode().split()
-    if tables.is_header(fields, source):
-        columns = tables.choose(fields, role, source, name)
-        if columns.value is not None:
-            head[-1] = block[: record.start()] + block[record.end() :]
-            layout = trec.Layout(*map(fields.index, columns), len(fields))  # type: ignore[call-arg]
-            found = trec.read(blocks, layout, role, name)
-            return _from_ranks(found) if tables.is_rank(columns.value) else found
-    found = trec.read(blocks, trec.layout_of(first.split(), role, name), role, name)
+    found = trec.read(blocks, layout, role, name, source.missing == "drop")
+    if columns:
+        return _from_ranks(found) if tables.is_rank(columns.value) else found
     return _scores_or_ranks(found, name) if role == "prediction" and len(fields) == 3 else found
 
 

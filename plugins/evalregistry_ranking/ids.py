@@ -42,7 +42,7 @@ class Ids:
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> er.Array:
         return er.objects(
             map(str if self.ids.dtype.kind == "i" else bytes.decode, self.ids.tolist())
-        )  # type: ignore[arg-type]
+        )
 
     def copy(self) -> "Ids":
         return Ids(self.ids.copy())

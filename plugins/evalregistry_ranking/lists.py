@@ -72,21 +72,21 @@ class Lists:
         return Lists(starts, lengths, self.fields)
 
     def copy(self) -> "Lists":
-        return Lists.concatenate([self], copy=True)
+        return _packed([self])
 
     @classmethod
-    def concatenate(cls, columns: Sequence["Lists"], copy: bool = False) -> "Lists":
-        if len(columns) == 1 and not copy:
-            return columns[0]
-        flats = [attrs.evolve(column).flat for column in columns]  # Leaves nothing cached.
+    def concatenate(cls, columns: Sequence["Lists"]) -> "Lists":
+        return columns[0] if len(columns) == 1 else _packed(columns)
 
-        def field(name: str) -> er.Array:
-            return (ids.joined if name == "document" else np.concatenate)(  # type: ignore[no-any-return,operator]
-                [flat[name] for flat in flats]
-            )
 
-        lengths = np.concatenate([column.lengths for column in columns])
-        return cls.of(lengths, **{name: field(name) for name in flats[0]})
+def _packed(columns: Sequence[Lists]) -> Lists:
+    flats = [attrs.evolve(column).flat for column in columns]  # Leaves nothing cached.
+    pieces = {name: [flat[name] for flat in flats] for name in flats[0]}
+    fields = {
+        name: ids.joined(arrays) if name == "document" else np.concatenate(arrays)
+        for name, arrays in pieces.items()
+    }
+    return Lists.of(np.concatenate([column.lengths for column in columns]), **fields)
 
 
 def parts(lengths: er.Array, entries: int = ENTRIES) -> Iterator[slice]:

@@ -19,7 +19,7 @@ _ratio = partial(er.mean_metric, higher_is_better=True, range=(0, 1))
 
 def _share(part: er.Array, whole: er.Array) -> er.Array:
     """A query with nothing to find scores 0, as in trec_eval, and the notes count such queries."""
-    return np.divide(part, whole, out=np.zeros(len(part)), where=whole > 0)  # type: ignore[no-any-return]
+    return np.divide(part, whole, out=np.zeros(len(part)), where=whole > 0)
 
 
 def _linear(grades: er.Array) -> er.Array:
@@ -29,7 +29,7 @@ def _linear(grades: er.Array) -> er.Array:
 def _exponential(grades: er.Array) -> er.Array:
     if (highest := grades.max(initial=0)) > 900:
         raise er.InputError(f"The grade {highest:g} is too large for 2^grade. Use gain=linear.")
-    return np.exp2(grades) - 1  # type: ignore[no-any-return]
+    return np.exp2(grades) - 1
 
 
 _GAINS = {"linear": _linear, "exponential": _exponential}

@@ -125,11 +125,11 @@ class Rankings:
         return self._judged.where(self._judged.grade >= self._level)
 
     def _is_irrelevant(self, grades: er.Array) -> er.Array:
-        return (grades >= 0) & (grades < self._level)
+        return np.asarray((grades >= 0) & (grades < self._level))
 
     def _count(self, marked: er.Array) -> er.Array:
         total = np.concatenate([[0], marked.cumsum()])
-        return np.diff(total[self._judgments.lengths.cumsum()], prepend=0)
+        return np.diff(total[self._judgments.lengths.cumsum()], prepend=0)  # type: ignore[no-any-return]
 
     @functools.cached_property
     def relevant(self) -> er.Array:

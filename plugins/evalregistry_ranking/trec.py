@@ -52,7 +52,7 @@ def first_record(block: bytes) -> re.Match[bytes] | None:
     return _RECORD.search(block)
 
 
-def layout_of(fields: list[bytes], role: str, name: str) -> Layout:
+def layout_of(fields: list[str], role: str, name: str) -> Layout:
     """The layout of a file without a header, from its first line."""
     if len(fields) == 3:
         return Layout(0, 1, 2, 3)
@@ -60,18 +60,18 @@ def layout_of(fields: list[bytes], role: str, name: str) -> Layout:
         return Layout(0, 2, 3, 4)
     if role == "prediction" and len(fields) > 4:
         return Layout(0, 2, 4, min(len(fields), 6), len(fields) > 5)
-    line = b" ".join(fields).decode()
+    line = " ".join(fields)
     raise er.InputError(
         f"{name} begins with {line[:80]!r}, which has {len(fields)} fields. {_FORMS[role]} "
         + (SWAPPED if len(fields) > 3 else "Start a title or comment with #.")
     )
 
 
-def read(blocks: Iterable[bytes], layout: Layout, role: str, name: str) -> ByQuery:
-    """A row for each query of each block."""
+def read(blocks: Iterable[bytes], layout: Layout, role: str, name: str, gaps: bool) -> ByQuery:
+    """A row for each query of each block. With ``gaps``, a value may be NaN or NA."""
     pieces, line = [], 1
     try:
-        for piece, lines in er.parallel_map(functools.partial(_parse, layout), blocks):
+        for piece, lines in er.parallel_map(functools.partial(_parse, layout, gaps), blocks):
             pieces.append(piece)
             line += lines
     except _BadLine as error:
@@ -120,7 +120,7 @@ class _Lines:
         return _BadLine(int(self.numbers[line]), f"({text[:80]!r}) {problem}")
 
 
-def _parse(layout: Layout, block: bytes) -> tuple[ByQuery, int]:
+def _parse(layout: Layout, gaps: bool, block: bytes) -> tuple[ByQuery, int]:
     lines = _Lines(block)
     wrong = lines.fields < layout.fields if layout.is_open else lines.fields != layout.fields
     if wrong.any():
@@ -128,9 +128,11 @@ def _parse(layout: Layout, block: bytes) -> tuple[ByQuery, int]:
         raise lines.refuse(line, f"has {lines.fields[line]} fields, not {layout.fields}.")
     if len(long := np.flatnonzero(lines.fields > layout.fields)):
         _check_long(lines, long)
-    values = decimals.numbers(lines.field(layout.value))
-    if (bad := np.isnan(values)).any():
-        raise lines.refuse(int(bad.argmax()), f"has no number in field {layout.value + 1}.")
+    values = decimals.numbers(words := lines.field(layout.value))
+    for line in np.flatnonzero(np.isnan(values)).tolist():
+        if not (gaps and words[line].lower() in (b"nan", b"-nan", b"na")):
+            comma = " Its comma may set off decimals or thousands." * (b"," in words[line])
+            raise lines.refuse(line, f"has no number in field {layout.value + 1}.{comma}")
     return ByQuery.of(lines.field(layout.query), lines.field(layout.document), values), lines.total
 
 

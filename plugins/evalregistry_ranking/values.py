@@ -98,6 +98,12 @@ def numbers(rows: Any, where: Where) -> Lists:
         cells = np.asarray(cells)
         items = cells if cells.dtype.kind in "biuf" else cells.tolist()
     else:
+        for row, cells in enumerate(rows):
+            if isinstance(cells, Mapping | Set):
+                raise er.InputError(
+                    f"{where(row)} names documents, so the ranking goes in prediction=..., as a "
+                    "list of documents or as {document: score}."
+                )
         rows, _ = _collections(rows, "score", where)
         lengths, items = np.fromiter(map(len, rows), np.intp, len(rows)), _listed(rows)
     return Lists.of(lengths, value=_floats(items, lengths, where))

@@ -89,7 +89,9 @@ FORMS = {
     "own names": {
         "target": JUDGED.set_axis(["사용자", "상품", "rating"], axis=1),
         "prediction": SCORED.set_axis(["사용자", "상품", "점수"], axis=1),
-        **{"query": "사용자", "id": "상품", "score": "점수"},
+        "query": "사용자",
+        "id": "상품",
+        "score": "점수",
     },
 }
 
@@ -222,6 +224,9 @@ def test_missing_values_can_be_dropped():
         ({"target": ["a", "b"], "prediction": ["a", "b"]}, "a list of documents"),
         ({"target": ["['a']"], "prediction": [["a"]]}, "not a list"),
         ({"target": [1, 0], "score": [0.5, 0.2]}, "query="),
+        ({"target": [{1: 1}], "score": [{1: 0.5}]}, "prediction="),
+        ({"target": QRELS, "prediction": {0: [1, 2]}, "score": {0: [1, 2]}}, "only name"),
+        ({"target": {0: {1: 0.3}}, "prediction": {0: {1: 2, 2: 0}}}, "swapped"),
         ({"target": GRADES[:, :5], "score": SCORES}, "Unequal lengths"),
         ({"target": LIKED[1:], "prediction": ORDER}, "Unequal lengths"),
         ({"target": np.ones((2, 2, 2)), "score": np.ones((2, 2, 2))}, "shape"),

@@ -67,6 +67,10 @@ def test_the_extension_does_not_matter(suffix, evaluate):
     assert evaluate(suffix=suffix) == pytest.approx(MAP)
 
 
+def test_missing_scores_can_be_dropped(evaluate):
+    assert evaluate(run=RUN + "2 Q0 z 3 NaN s\n", missing="drop") == pytest.approx(MAP)
+
+
 def test_gzip(evaluate):
     packed = gzip.compress(QRELS.encode()), gzip.compress(RUN.encode())
     assert evaluate(*packed, ".gz") == pytest.approx(MAP)
@@ -117,6 +121,7 @@ def test_three_columns(qrels, run, evaluate):
         ({"run": RUN + "2 Q0 my doc 3 0.5 s\n"}, "line 6.*no spaces"),
         ({"run": RUN.rstrip() + "2 Q0 z 3 0.5 s\n"}, "line 5.*two lines in one"),
         ({"run": RUN + "1 Q0 b 9 0.1 s\n"}, "query '1'.*run.txt.*'b' twice"),
+        ({"run": "1 Q0 b 1 1,250 s\n"}, "line 1.*decimals or thousands"),
         ({"run": "My run\n" + RUN}, "'My run'.*#"),
         ({"run": "# Nothing\n\n"}, "no rows"),
         ({"run": "1 a 7\n1 b 3\n"}, "scores, ranks or grades"),
