@@ -14,6 +14,8 @@ from evalregistry_classification.classes import Columns, Labels
 from evalregistry_classification.inputs import LabelledStatistic, Value
 from evalregistry_classification.totals import used
 
+_MOST_ROUNDING = 0.15  # How far from 1 rounded probabilities may add up.
+
 
 @attrs.frozen(eq=False)
 class Scored:
@@ -103,8 +105,11 @@ def in_target_order(batch: er.Batch, scores: er.Array) -> er.Array:
 def checked_probabilities(batch: er.Batch, logits: bool, notes: dict[str, int]) -> er.Array:
     probabilities = inputs.probabilities_of(batch, logits)
     if probabilities.ndim == 2 and not (logits or inputs.is_multilabel(batch)):
-        off = np.abs(inputs.row_sums(probabilities) - 1) > 0.01
-        notes["rows whose probabilities do not add up to 1"] = int(np.count_nonzero(off))
+        off = np.abs(inputs.row_sums(probabilities) - 1)
+        if off.max() > _MOST_ROUNDING:
+            problem = "but a row's probabilities must add up to 1. Give every class's column"
+            raise batch.refuse("score", off > _MOST_ROUNDING, f"{problem}, or set logits=true.")
+        notes["rows whose probabilities do not add up to 1"] = int(np.count_nonzero(off > 0.01))
     return in_target_order(batch, probabilities)
 
 

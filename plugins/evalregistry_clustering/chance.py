@@ -4,14 +4,15 @@ import numpy as np
 
 import evalregistry as er
 
+MOST_ROWS = 1e11
 _BLOCK_CELLS = 1 << 16
 
 
 def sizes(counts: er.Array) -> list[tuple[int, int]]:
     """Each size of group, with how many groups have it."""
     distinct, groups = np.unique(counts[counts > 0], return_counts=True)
-    if (distinct % 1).any():
-        raise er.Undefined("it counts rows, so weights must be whole numbers")
+    if (distinct % 1).any() or counts.sum() > MOST_ROWS:
+        raise er.Undefined("it counts rows, so weights must be whole numbers, at most 1e11 in all")
     return list(zip(map(int, distinct.tolist()), groups.tolist(), strict=True))
 
 

@@ -101,7 +101,8 @@ def test_undefined(metric, roles, reason):
         ("roc_auc(bins=10)", [0, 1], {"score": [0.5, 1.5]}, "logits=true"),
         ("roc_auc(positive=dog)", PETS, {"score": MATRIX[:, 0]}, "two classes apart"),
         ("roc_auc", PETS, {"score": MATRIX[:, :2]}, "Cannot match the 2 score columns"),
-        ("log_loss", PETS, {"score": MATRIX[:, :2]}, "Cannot match the 2 score columns"),
+        ("log_loss", PETS, {"score": [[0.5, 0.5]] * 4}, "Cannot match the 2 score columns"),
+        ("log_loss", PETS, {"score": MATRIX[:, :2]}, r"row 1.*\[0.2, 0.1\].*add up to 1"),
         ("log_loss", PETS, {"score": dict(zip("xyz", MATRIX.T, strict=True))}, "labels="),
         ("log_loss(labels=[dog,fox,owl])", PETS, {"score": MATRIX}, "'cat', which labels does not"),
         ("log_loss(labels=[dog,fox])", PETS, {"score": MATRIX}, "2 classes, but there are 3"),
@@ -110,7 +111,7 @@ def test_undefined(metric, roles, reason):
         ("f1(positive=b)", ["a", "b"], {"score": {"a": [0.9, 0.1]}}, "named after the class"),
         ("top_k_accuracy", [0, 1], {"score": [0.1, 0.9]}, "score column for each class"),
         ("best_threshold", PETS, {"score": CHANCES}, "average=binary"),
-        ("log_loss", ["a"], {"score": np.zeros((1, 3000))}, "more than 2,048 score columns"),
+        ("log_loss", ["a"], {"score": np.eye(1, 3000)}, "more than 2,048 score columns"),
         ("roc_auc(multi_class=ovo)", [0, 1], {"score": np.zeros((2, 1001))}, "at most 1,000"),
         ("roc_auc", [0, 1], {"score": np.zeros((2, 2, 2))}, "rows by classes"),
     ],
@@ -175,7 +176,7 @@ def test_notes():
     assert row("accuracy", list("aaab"), list("aaab")).notes == []
     absent = row("roc_auc(labels=[dog,fox,cat])", ["cat", "dog", "dog", "dog"], score=MATRIX)
     assert absent.notes[0].endswith("'fox'")
-    assert row("brier", [0, 1], score=[[0.5, 0.5], [0.5, 0.2]]).notes[0].endswith("up to 1: 1")
+    assert row("brier", [0, 1], score=[[0.5, 0.5], [0.5, 0.45]]).notes[0].endswith("up to 1: 1")
 
 
 @pytest.mark.parametrize("score", [[1, 0.5], [[0, 1, 0], [0.5, 0.5, 0]]])

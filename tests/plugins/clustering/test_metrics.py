@@ -52,8 +52,9 @@ def test_weights_repeat_rows():
         assert result[name] == pytest.approx(oracle(target.repeat(weight), clusters.repeat(weight)))
 
 
-def test_fractional_weights_make_no_pairs():
-    roles = {"target": [0, 0, 1, 1], "prediction": [0, 1, 1, 1], "weight": [0.25] * 4}
+@pytest.mark.parametrize("weight", [0.25, 2.0**100])
+def test_weights_that_count_no_rows(weight):
+    roles = {"target": [0, 0, 1, 1], "prediction": [0, 1, 1, 1], "weight": [weight] * 4}
     result = er.evaluate(["ari", "ami", "purity"], **roles)
     assert result["purity"] == 0.75
     assert "whole numbers" in result.get("ari").undefined == result.get("ami").undefined
