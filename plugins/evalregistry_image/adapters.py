@@ -11,6 +11,7 @@ import numpy as np
 
 import evalregistry as er
 from evalregistry_image import examples, files
+from evalregistry_image.batching import form_of, in_batches
 from evalregistry_image.layouts import Layout, as_batch
 from evalregistry_image.scales import ROLES
 
@@ -18,9 +19,6 @@ from evalregistry_image.scales import ROLES
 Image: TypeAlias = Path | er.Array
 #: One role's images: an (N, H, W, C) array, a list, or by id.
 Side: TypeAlias = er.Array | list[Image] | dict[str, Image]
-
-_BATCH_VALUES = 1 << 22
-_STACKED_VALUES = 1 << 17  # Smaller images in a list are worth copying into one array.
 
 
 @attrs.frozen
@@ -31,7 +29,7 @@ class _Part:
 
 
 class Images(er.Adapter):
-    """Yields small batches of images of one size and type: a file, or a few million values."""
+    """Pairs the images, and leaves the files among them undecoded."""
 
     name = "images"
     kind = "image"
@@ -49,7 +47,7 @@ class Images(er.Adapter):
         for table in er.read_tables(source):
             yield er.Batch({}, notes=table.notes)
             sides = [_from_column(table, role, layout) for role in ROLES]
-            yield from _batches(sides, table, layout)
+            yield from in_batches(sides, table, layout)
 
     def split(self, source: er.Source, count: int) -> list[Any]:
         """Pairs of files are dealt out by name. Pixels that are in arrays stay together."""
@@ -91,7 +89,7 @@ def _from_roles(source: er.Source, layout: Layout | None) -> Iterator[er.Batch]:
         columns.update(er.Batch.concatenate(list(er.read_tables(rest))).columns)
     if notes:
         yield er.Batch({}, notes=notes)
-    yield from _batches(sides, er.Batch(columns), layout)
+    yield from in_batches(sides, er.Batch(columns), layout)
 
 
 def _side(given: Any, role: str, layout: Layout | None, notes: dict[str, int]) -> Side:
@@ -120,7 +118,7 @@ def _side(given: Any, role: str, layout: Layout | None, notes: dict[str, int]) -
 
 def _listed(items: list[Any], role: str, layout: Layout | None) -> list[Image]:
     images: list[Image] = []
-    for form, alike in itertools.groupby(items, _form):
+    for form, alike in itertools.groupby(items, form_of):
         run = list(alike)
         if form and _is_hwc(run[0], role, layout):
             images += run
@@ -220,42 +218,3 @@ def _apart(side: dict[str, Image], other: dict[str, Image]) -> dict[str, Image]:
         for name, image in side.items()
         if name in other or not (isinstance(image, Path) and image in theirs)
     }
-
-
-def _batches(sides: Sequence[Any], rest: er.Batch, layout: Layout | None) -> Iterator[er.Batch]:
-    """The images in batches, each with its rows of the other columns."""
-    counts = {role: range(len(side)) for role, side in zip(ROLES, sides, strict=True)}
-    rest = er.Batch({**rest.columns, **counts}, rest.origins)  # It refuses unequal lengths.
-    for rows in _spans(*sides):
-        columns, origins = dict(rest.take(rows).columns), dict(rest.origins)
-        for role, side in zip(ROLES, sides, strict=True):
-            images = side[rows]
-            if isinstance(first := images[0], Path):
-                columns[role] = files.ImageFiles(er.objects([first.absolute()]), layout)
-                origins[role] = er.Origin(file=str(first))
-                if "id" not in columns:
-                    columns[f"#input:{role}"] = er.objects([first.name])
-            else:
-                columns[role] = first[None] if len(images) == 1 else np.asarray(images)
-        yield er.Batch(columns, origins)
-
-
-def _spans(target: Any, prediction: Any) -> Iterator[slice]:
-    """Runs of images that can share an array on each side."""
-    runs: Iterable[int] = [len(target)] if len(target) else []
-    are_arrays = isinstance(target, np.ndarray) and isinstance(prediction, np.ndarray)
-    if not are_arrays:
-        forms = zip(map(_form, target), map(_form, prediction), strict=True)
-        runs = (len(list(run)) for _, run in itertools.groupby(forms))
-    start = 0
-    for length in runs:
-        values = max(getattr(side[start], "size", _BATCH_VALUES) for side in (target, prediction))
-        most = max(_BATCH_VALUES // values, 1) if are_arrays or values < _STACKED_VALUES else 1
-        parts = -(-length // most)
-        for part in range(parts):
-            yield slice(start + length * part // parts, start + length * (part + 1) // parts)
-        start += length
-
-
-def _form(image: object) -> object:
-    return (image.shape, image.dtype) if type(image) is np.ndarray else None

@@ -25,7 +25,8 @@ class Survey(NamedTuple):
     extremes: er.Array
 
 
-@attrs.define(slots=False, eq=False)
+# With slots, attrs caches properties itself. Those of Python 3.11 hold one lock for all threads.
+@attrs.define(eq=False)
 class ImagePairs:
     """Some images of one size, each beside its original, checked, cropped and converted."""
 

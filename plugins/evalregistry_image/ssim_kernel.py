@@ -18,18 +18,19 @@ from evalregistry.kernels import kernel
 
 BAND = 96  # The rows of the SSIM map in one piece of work.
 BOX = 7
+_TILE_BITS = 8192
 _LANES = 16  # Loops run on to a whole vector, over columns that nothing reads.
 
 _part = kernel(fastmath={"contract"}, error_model="numpy", forceinline=True)
 
 
 @_part
-def _geometry(taps: Any) -> tuple[int, int, int]:
+def _geometry(taps: Any, number: Any) -> tuple[int, int, int]:
     """The window's size, the columns in a tile, and the distance between the ring's rows.
 
     The ring fits the first cache. The compiler knows all three, so it can unroll and vectorise.
     """
-    size, tile = (BOX, 256) if taps is None else (len(taps), 128)
+    size, tile = BOX if taps is None else len(taps), _TILE_BITS // np.finfo(number).bits
     return size, tile, 4 * tile + _LANES
 
 
@@ -48,7 +49,7 @@ def _load(x: Array, y: Array, centre: Any, s: Array, d: Array) -> None:
 
 @_part
 def _filter_across(row: Array, taps: Any, step: int, maps: Array, width: int) -> None:
-    size, tile, _ = _geometry(taps)
+    size, tile, _ = _geometry(taps, row.dtype)
     for at in range(width):
         total = _weighted(taps, 0, row[at])
         squares = total * row[at]
@@ -62,7 +63,7 @@ def _filter_across(row: Array, taps: Any, step: int, maps: Array, width: int) ->
 
 @_part
 def _filter_down(ring: Array, taps: Any, turned: Any, at: int) -> Any:
-    size, _, pitch = _geometry(taps)
+    size, _, pitch = _geometry(taps, ring.dtype)
     total = _weighted(turned, 0, ring[at])
     for tap in range(1, size):
         total += _weighted(turned, tap, ring[at + tap * pitch])
@@ -78,7 +79,7 @@ def _turn(twice: Any, start: int) -> Any:
 @_part
 def _score(ring: Array, taps: Any, turned: Any, terms: Any, centre: Any, scores: Array) -> None:
     area, luminance, contrast = terms
-    exact, number, tile = type(area), ring.dtype.type, _geometry(taps)[1]
+    exact, number, tile = type(area), ring.dtype.type, _geometry(taps, ring.dtype)[1]
     for at in range(len(scores)):
         s = _filter_down(ring, taps, turned, at)
         ss = _filter_down(ring, taps, turned, at + tile)
@@ -107,8 +108,8 @@ def sum_bands(
     ``twice`` is the taps, repeated. ``terms`` are the sum of the window's weights, in the type in
     which variances are taken, and the reciprocals of the two constants, in the type of the rest.
     """
-    (size, tile, pitch), (_, bands, step) = _geometry(taps), sums.shape
-    (_, height, width), number = x.shape, type(terms[1])
+    (_, height, width), (_, bands, step), number = x.shape, sums.shape, type(terms[1])
+    size, tile, pitch = _geometry(taps, number)
     reach, stride = (size - 1) * step, tile // step * step
     s, d = _aligned(tile + reach, number), _aligned(tile + reach, number)
     ring, totals = _aligned(size * pitch, number), _aligned(tile, np.float64)

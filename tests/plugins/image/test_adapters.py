@@ -4,6 +4,7 @@ import pickle
 import shutil
 import subprocess
 import sys
+import threading
 import tracemalloc
 from pathlib import Path
 
@@ -13,7 +14,8 @@ import pytest
 from PIL import Image
 
 import evalregistry as er
-from evalregistry_image import decoding
+from evalregistry.pool import CORES
+from evalregistry_image import decoding, kernels
 from evalregistry_image.files import ImageFiles
 
 METRICS = ["image_mae", "psnr", "ssim"]
@@ -276,3 +278,12 @@ def test_the_command_line(folders):
     flags = "--target", "a/{id}.png", "--prediction", "b", "-m", "image_mse", "--format", "json"
     printed = subprocess.check_output([sys.executable, "-m", "evalregistry", "run", *flags])
     assert json.loads(printed)["results"][0]["value"] == mean(folders)
+
+
+def test_threads_do_not_wait_for_each_other(folders, monkeypatch):
+    """As they would behind a ``functools.cached_property`` of Python 3.11."""
+    if CORES < 2:
+        pytest.skip("needs two cores")
+    together, survey = threading.Barrier(2, timeout=20), kernels.survey_blocks
+    monkeypatch.setattr(kernels, "survey_blocks", lambda *args: (together.wait(), survey(*args)))
+    assert mse(target="a", prediction="b", threads=2).value == mean(folders)
