@@ -193,13 +193,15 @@ def _from_rows(batch: er.Batch, source: er.Source) -> er.Batch:
             f"{batch.where('prediction')} must hold a list of documents for each query, as in "
             "[['a', 'b']]. Give scores with score=... (--score), or name a run's file."
         )
+    elif "query" not in batch and _are_finite_matrices(columns["target"], columns["score"]):
+        return batch  # As they are, other families' metrics can read them too.
     elif values.is_nested(columns["score"]):
-        grades, scores = (
-            values.numbers(columns[role], where[role]) for role in ("target", "score")
-        )
+        grades, scores = (values.numbers(columns[key], where[key]) for key in ("target", "score"))
         _check_lengths(batch, "target", grades, scores)
         grades, scores = _without_gaps({"target": grades, "score": scores}, where, source, notes)
         columns |= {"target": grades, "score": scores}
+        if "query" in batch:  # Held rows of lists cannot join rows of single values.
+            columns["lists"] = range(batch.size)
     elif "query" not in batch or values.is_nested(columns["target"]):
         raise er.InputError(
             "With one score a row, each row needs one grade and its query: give query=... "
@@ -212,6 +214,16 @@ def _from_rows(batch: er.Batch, source: er.Source) -> er.Batch:
         if source.partial:  # So that the rows that a sampler repeats count once.
             columns["#entry"] = names
     return er.Batch(columns, batch.origins, notes)
+
+
+def _are_finite_matrices(*columns: Any) -> bool:
+    return all(
+        isinstance(column, np.ndarray)
+        and column.ndim == 2
+        and column.shape == columns[0].shape
+        and (column.dtype.kind in "biu" or (column.dtype.kind == "f" and np.isfinite(column).all()))
+        for column in columns
+    )
 
 
 def _check_lengths(batch: er.Batch, role: str, lists: Lists, scores: Lists) -> None:

@@ -34,7 +34,10 @@ class RankJudged(er.Statistic[list[er.Batch], Rankings]):
     def chunk_size(self, batch: er.Batch) -> int:
         if "query" in batch:
             return batch.size
-        entries = sum(column.lengths.sum() for column in _columns(batch))
+        entries = sum(
+            column.lengths.sum() if isinstance(column, Lists) else column.size
+            for column in _columns(batch)
+        )
         return max(int(2 * ENTRIES * batch.size // max(entries, batch.size)), 1)
 
     def check(self, batch: er.Batch) -> None:
@@ -85,6 +88,8 @@ def _has_ids(batch: er.Batch) -> bool:
 def _as_lists(column: Any, documents: Any) -> Lists:
     if isinstance(column, Lists):
         return column
+    if column.ndim > 1:
+        return Lists.of(np.full(len(column), column.shape[1]), value=column.ravel())
     return Lists.singles(value=column, **({"document": documents.ids} if documents else {}))
 
 

@@ -14,7 +14,7 @@ from evalregistry_ranking.values import SWAPPED, ByQuery
 # The names that BEIR, ir_datasets, PyTerrier, ranx and recommender data sets use, the best first.
 _NAMES = {
     "query": "queryid qid topicid userid uid query user topic",
-    "id": "docid docno documentid corpusid pid passageid itemid iid movieid document doc item",
+    "id": "docno docid documentid corpusid pid passageid itemid iid movieid document doc item",
     "target": "relevance rel grade label target rating score",
     "prediction": "score prediction rank",
 }

@@ -80,6 +80,7 @@ FORMS = {
     "polars lists": {"data": pl.DataFrame(NESTED), **BY_NAME},
     "pandas": {"target": JUDGED, "prediction": SCORED.astype({"qid": str})},
     "polars and arrow": {"target": pl.from_pandas(JUDGED), "prediction": pa.table(SCORED)},
+    "pyterrier": {"target": QRELS, "prediction": SCORED.assign(docid=range(54), query="words")},
     "ranks": {"target": QRELS, "prediction": SCORED.drop(columns="score").assign(rank=RANKS)},
     "interactions": {"target": JUDGED.astype(float).to_dict("list"), "prediction": RUN},
     "records": {
@@ -188,6 +189,11 @@ def test_a_table_metric_beside():
     result = er.evaluate(["map", "mse"], LONG, prediction="score", score="score", id="doc")
     assert result["mse"] == pytest.approx(((GRADES - SCORES) ** 2).mean())
     assert result["map"] == values(data=LONG)[0]
+
+
+def test_a_multilabel_metric_beside():
+    result = er.evaluate(["mrr", "roc_auc"], target=[[0, 1], [1, 0]], score=[[9, 1], [8, 3]])
+    assert (result["mrr"], result["roc_auc"]) == (0.75, 0)
 
 
 def test_missing_values_can_be_dropped():

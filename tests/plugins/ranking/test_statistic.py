@@ -105,6 +105,14 @@ def test_rows_without_queries_are_new_queries():
     assert list(samples["mrr"]) == [1, 1 / 3, 1 / 2]
 
 
+def test_lists_of_candidates_do_not_join_single_ones():
+    accumulator = er.Composer("mrr").accumulator()
+    accumulator.update(target=[0, 1], score=[2, 1], query=[1, 1])
+    with pytest.raises(er.InputError, match="lists"):
+        accumulator.update(target=[[0, 1]], score=[[2, 1]], query=[2])
+    assert accumulator.compute()["mrr"] == 0.5
+
+
 def test_a_bad_update_changes_nothing():
     accumulator = er.Composer("mrr").accumulator()
     accumulator.update(target={"q": {"a"}}, prediction={"q": ["b", "a"]})
