@@ -110,6 +110,10 @@ class Batch(Mapping[str, Array]):
             self._shared[key] = compute()
         return self._shared[key]  # type: ignore[no-any-return]
 
+    def forget(self) -> None:
+        """Free what was shared, now: it may refer back to this batch, and be large."""
+        self._shared.clear()
+
     def derive(
         self,
         columns: Mapping[str, Column],

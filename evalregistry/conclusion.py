@@ -46,7 +46,9 @@ def conclude(
         if (settings.samples or settings.worst) and not key:
             samples.collect([pair for pairs in scored for pair in pairs], cache)
         if settings.interval or settings.paired:
-            with_intervals, compared = infer(scored, key, cache, settings)
+            # Folds show spread. They are no hypotheses, and must not weaken Holm's correction.
+            is_fold = [name for name, _ in key] == [first.across]
+            with_intervals, compared = infer(scored, key, cache, settings, tests=not is_fold)
             rows += with_intervals
             comparisons += compared
         else:

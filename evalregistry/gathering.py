@@ -8,6 +8,7 @@ import attrs
 
 from evalregistry.batch import INPUT, POSITION, Batch, is_carried
 from evalregistry.cleaning import clean, type_of
+from evalregistry.columns import objects
 from evalregistry.errors import InputError
 from evalregistry.plan import Plan
 from evalregistry.pool import parallel_map
@@ -136,6 +137,7 @@ def _gather_chunk(reading: Reading, borrowed: bool, item: tuple[Batch, float]) -
                 tally.waiting.append(units)
             else:
                 tally.summarize(statistic, units, reading.slicings, settings.bins)
+    chunk.forget()
     return gathered
 
 
@@ -163,13 +165,16 @@ def _widths(units: Batch) -> dict[str, Any]:
 def _inputs(reading: Reading, chunk: Batch) -> dict[str, Any]:
     if not (reading.settings.samples or reading.settings.worst):
         return {}
-    return {
-        INPUT + role: column
-        for role, column in chunk.columns.items()
-        if not is_carried(role)
-        and type_of(role, reading.types) != "raw"
-        and len(getattr(column, "shape", ())) == 1
-    }
+    inputs = {}
+    for role, column in chunk.columns.items():
+        kind = type_of(role, reading.types)
+        if is_carried(role) or kind == "raw":
+            continue
+        if len(getattr(column, "shape", ())) == 1:
+            inputs[INPUT + role] = column
+        elif kind == "text":  # Several references.
+            inputs[INPUT + role] = objects(chunk[role].tolist())
+    return inputs
 
 
 def _check_layout(before: Mapping[str, Any], now: Mapping[str, Any]) -> None:

@@ -11,10 +11,11 @@ from evalregistry.errors import Error, PluginError, UsageError, suggestion
 from evalregistry.plan import ROLES, Plan
 from evalregistry.settings import Arguments, Choices, Settings
 from evalregistry.source import Source, reference
+from evalregistry.statistic import CHUNK_CELLS
 from evalregistry.tally import add_counts
 
 _HIDDEN = {"unit": CLUSTER, SYSTEM: SYSTEM}
-_SLICED_CHUNKS = 16  # Larger chunks keep the rows of each slice worth a call.
+_SLICED_CHUNKS = 8  # Larger chunks keep the rows of each slice worth a call.
 
 
 class Reading:
@@ -102,7 +103,9 @@ class Reading:
                 # An adapter's own ids, such as file names, may name other units in the next update.
                 columns[INPUT + "id"] = columns.pop("id")
             batch = Batch(columns, batch.origins)
-            size = plan.chunk_size(batch) * (_SLICED_CHUNKS if self.slicings else 1)
+            size = plan.chunk_size(batch)
+            if self.slicings and size >= CHUNK_CELLS // 4:  # Only for cheap, narrow rows.
+                size *= _SLICED_CHUNKS
             for chunk in batch.chunks(size):
                 if self.settings.progress:
                     self.settings.progress(chunk.size)

@@ -35,3 +35,9 @@ def test_asking_for_samples_that_do_not_exist():
         er.evaluate(median_gap, target=[1], prediction=[1], samples=True)
     with pytest.raises(er.UsageError, match="samples=True"):
         er.evaluate(gap, target=[1], prediction=[1]).samples()
+
+
+def test_the_worst_segments_show_every_reference():
+    data = {"a": ["x y", "p q"], "b": ["x z", "p r"], "prediction": ["x y", "s t"]}
+    (worst,) = er.evaluate("chrf", data, target=["a", "b"], worst=1).worst
+    assert worst.table["target"].tolist() == ["p q | p r"]

@@ -27,20 +27,22 @@ LEVEL = 0.95
 
 
 def infer(
-    scored: Sequence[Sequence[Scored]], key: Slice, cache: Cache, settings: Settings
+    scored: Sequence[Sequence[Scored]], key: Slice, cache: Cache, settings: Settings, *, tests: bool
 ) -> tuple[list[Row], list[Comparison]]:
     """``scored`` has, for each metric, the baseline's row and then the other systems'."""
     inference = _Inference(key, cache, settings)
     everything = [each for systems in scored for each in systems]
-    pairs = [(old, new) for old, *others in scored for new in others if old[1].table is None]
+    pairs = [
+        (old, new) for old, *others in scored for new in others if tests and old[1].table is None
+    ]
     # A metric's own methods come first, so that only the rest are resampled, together.
     intervals = {each[0]: inference.own_interval(each) for each in everything}
-    tests = [inference.own_test(*pair) for pair in pairs]
+    own = [inference.own_test(*pair) for pair in pairs]
     wanted = [each for each in everything if settings.interval and not intervals[each[0]]]
-    wanted += [each for pair, test in zip(pairs, tests, strict=True) if not test for each in pair]
+    wanted += [each for pair, test in zip(pairs, own, strict=True) if not test for each in pair]
     inference.resample([scorer for scorer, row in wanted if not math.isnan(row.value)])
     rows = [inference.with_interval(each, intervals[each[0]]) for each in everything]
-    return rows, [inference.compare(*pair, test) for pair, test in zip(pairs, tests, strict=True)]
+    return rows, [inference.compare(*pair, test) for pair, test in zip(pairs, own, strict=True)]
 
 
 @attrs.define

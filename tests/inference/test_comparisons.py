@@ -116,3 +116,9 @@ def test_an_undefined_value_has_no_test():
     (found,) = er.compare("pearson", target=[1, 2, 3], systems=systems).comparisons
     assert math.isnan(found.p_value)
     assert "undefined" in found.notes[0]
+
+
+def test_folds_do_not_count_as_comparisons():
+    result = er.compare(gap, TABLE, systems=SYSTEMS, across="fold")
+    assert result.comparisons == er.compare(gap, TABLE, systems=SYSTEMS).comparisons
+    assert [spread.system for spread in result.spreads] == ["old", "new"]
