@@ -6,6 +6,7 @@ input and returns a `Race`, so that only the chosen ones cost anything.
 
 import gc
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -19,6 +20,9 @@ import numpy as np
 _scratch = tempfile.TemporaryDirectory(prefix="evalregistry-")
 SCRATCH = Path(_scratch.name)
 BENCHMARKS = []
+
+# Whole processes, on both sides, start from cached bytecode as they do for users.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 @dataclass

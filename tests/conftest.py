@@ -5,7 +5,6 @@ from hypothesis import settings
 
 os.environ.update(
     KERAS_BACKEND="torch",
-    HF_HUB_OFFLINE="1",
     HF_HUB_DISABLE_TELEMETRY="1",
     MLFLOW_DISABLE_TELEMETRY="true",
     DO_NOT_TRACK="1",
