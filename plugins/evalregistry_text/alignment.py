@@ -98,9 +98,11 @@ class _Search:
         best = set(chosen) if len(chosen) > known else set()
         misfits = self._misfits(best)
         culprits = min(misfits, key=len, default=[])
-        while misfits:
-            best.difference_update(*(self._through(links[-1]) for links in misfits))
-            misfits = self._misfits(best)
+        rounds = 0
+        while misfits:  # One way out: drop links, ever more at a time, until the rest fit.
+            dropped = [link for links in misfits for link in links[-(1 << rounds // 4) :]]
+            best.difference_update(*map(self._through, dropped))
+            misfits, rounds = self._misfits(best), rounds + 1
         for link in culprits:  # One of them has to go.
             known = max(known, len(best))
             if known < len(chosen) and self._spend(20 * len(joints)):

@@ -63,21 +63,38 @@ def lengths_of(items: list[Any]) -> er.Array:
 
 
 def strings_of(batch: er.Batch) -> tuple[list[str], Layout]:
-    return batch.shared(strings_of, lambda: _strings(batch))
+    return _read(batch)[:2]
 
 
-def _strings(batch: er.Batch) -> tuple[list[str], Layout]:
+def _read(batch: er.Batch) -> tuple[list[str], Layout, str]:
+    def read() -> tuple[list[str], Layout, str]:
+        strings = batch["prediction"].tolist() + batch["target"].tolist()
+        try:  # Joining is the quickest check that each cell is one text.
+            return strings, Layout(np.arange(batch.size, len(strings) + 1)), _joined(strings)
+        except TypeError:
+            strings, layout = _flattened(batch, strings[: batch.size], strings[batch.size :])
+            return strings, layout, _joined(strings)
+
+    return batch.shared(_read, read)
+
+
+def _joined(strings: list[str]) -> str:
+    strings.append(" " * characters.WINDOW)
+    try:
+        return "".join(strings)
+    finally:
+        strings.pop()
+
+
+def _flattened(batch: er.Batch, strings: list[Any], cells: list[Any]) -> tuple[list[str], Layout]:
     if batch["prediction"].ndim > 1:
         raise er.InputError(
             f"{batch.where('prediction')} has several values for each segment. Give one text each: "
             "join tokens with spaces, and use compare for several systems."
         )
-    strings, cells = batch["prediction"].tolist(), batch["target"].tolist()
     if set(map(type, strings)) != {str}:
         odd = np.array([type(cell) is not str for cell in strings])
         raise batch.refuse("prediction", odd, "but it must be one text. Join or decode tokens.")
-    if set(map(type, cells)) == {str}:
-        return strings + cells, Layout(np.arange(batch.size, 2 * batch.size + 1))
     if not _all_lists_of_text(cells):
         cells = list(map(_references, cells))
     if not (counts := lengths_of(cells)).all():
@@ -113,11 +130,11 @@ class Texts(NamedTuple):
     votes: er.Array
 
     @classmethod
-    def of(cls, strings: list[str]) -> "Texts":
+    def of(cls, strings: list[str], joined: str | None = None) -> "Texts":
         from evalregistry_text.kernels.splitting import survey
 
         offsets = offsets_of(lengths_of(strings))
-        codes = np.array(["".join([*strings, " " * characters.WINDOW])]).view(np.uint32)
+        codes = np.array([joined or _joined(strings)]).view(np.uint32)
         traits, votes = np.empty((2, len(strings)), np.int64)
         survey(codes, offsets, characters.TRAITS, traits, votes)
         if np.bitwise_or.reduce(traits) & Trait.UNKNOWN.value:
@@ -150,6 +167,7 @@ def texts_of(batch: er.Batch, normalize: str) -> Texts:
     def build() -> Texts:
         if normalize == "nfc":
             return texts_of(batch, "none").rewrite(Trait.UNCOMPOSED, compose)
-        return Texts.of(strings_of(batch)[0])
+        strings, _, joined = _read(batch)
+        return Texts.of(strings, joined)
 
     return batch.shared((Texts, normalize), build)

@@ -70,8 +70,8 @@ def split(
     begun = ended = at(0)
     for text in range(len(offsets) - 1):
         start, end = _trimmed(codes, offsets[text], offsets[text + 1], traits, gap * stripped, gap)
-        in_token, in_word, freed = at(0), at(0), start - 2
-        for i in range(start, end):
+        in_token, in_word, freed, i = at(0), at(0), start - 2, start
+        while i < end:
             entry = traits[codes[at(i)]]
             token, word = at(entry & gap == 0), at(entry & (gap | alone) == 0)
             if entry & (stop | dash | edge):
@@ -92,11 +92,16 @@ def split(
                         if in_token:
                             break
                     word = at(last > i and (in_token != 0 or traits[codes[last]] & edge != 0))
-            joined = word & in_word
-            starts[begun] = ends[ended] = i
-            begun += token - joined
-            ended += in_token - joined
-            in_token, in_word = token, word
+            while True:  # A loop of its own for plain characters keeps its values in registers.
+                joined = word & in_word
+                starts[begun] = ends[ended] = i
+                begun += token - joined
+                ended += in_token - joined
+                in_token, in_word, i = token, word, i + 1
+                entry = traits[codes[at(i)]]
+                if i == end or entry & (stop | dash | edge):
+                    break
+                token, word = at(entry & gap == 0), at(entry & (gap | alone) == 0)
         ends[ended] = end
         cuts[text + 1] = ended = begun
 

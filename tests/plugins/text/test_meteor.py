@@ -87,6 +87,8 @@ def test_each_stage_adds_its_matches():
 def test_endless_repetition_ends():
     text = "a b " * 2000
     assert score("meteor(synonyms=false)", [text], [text]) == pytest.approx(1)
+    plurals = ["cats " * 2000 + "cat " * 2000], ["cat " * 2001 + "cats " * 1999]
+    assert score("meteor(synonyms=false, gamma=0)", *plurals) == 1
     rng = random.Random(0)
     own, theirs = (" ".join(rng.choices("ab", k=200)) for _ in range(2))
     assert "too long or repetitive" in row("meteor(synonyms=false)", [own], [theirs]).notes[0]
