@@ -59,14 +59,14 @@ def files():
     return _scaling(["f1", "log_loss", "roc_auc(bins=10000)"], SCRATCH / "shard*.parquet")
 
 
-@benchmark("Dask, 60k segments in one Parquet file, BLEU, chrF and TER", target=1.6)
+@benchmark("Dask, 120k segments in one Parquet file, BLEU, chrF and TER", target=1.6)
 def row_groups():
     path = SCRATCH / "segments.parquet"
-    er.import_polars().DataFrame(_sentences(60_000)).write_parquet(path, row_group_size=5000)
+    er.import_polars().DataFrame(_sentences(120_000)).write_parquet(path, row_group_size=5000)
     return _scaling(["bleu", "chrf", "ter"], path)
 
 
-@benchmark("Dask, 64 pairs of 512x512 PNG files, PSNR and SSIM", target=1.6)
+@benchmark("Dask, 128 pairs of 512x512 PNG files, PSNR and SSIM", target=1.6)
 def images():
     from PIL import Image
 
@@ -74,7 +74,7 @@ def images():
     for folder in folders.values():
         folder.mkdir()
         Image.fromarray(_random.integers(0, 64, (512, 512, 3), np.uint8)).save(folder / "0.png")
-        for number in range(1, 64):
+        for number in range(1, 128):
             (folder / f"{number}.png").hardlink_to(folder / "0.png")
     return _scaling(["psnr", "ssim"], **folders)
 

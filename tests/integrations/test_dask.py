@@ -1,9 +1,11 @@
+import contextlib
 import json
 import os
 import subprocess
 import sys
 import textwrap
 import types
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -57,7 +59,7 @@ def write_shards(table, edges=(0, 3, 3, 5, 8, 11, 14, 17, 20, 30, None)):
 
 def write_images():
     for role, images in FAMILIES["image"][1].items():
-        os.mkdir(role)  # noqa: PTH102
+        Path(role).mkdir()
         for number, image in enumerate(images):
             Image.fromarray(image).save(f"{role}/{number}.png")
     return {"target": "target", "prediction": "prediction/{id}.png"}
@@ -94,9 +96,8 @@ def test_intervals_are_those_of_one_process(client, family):
 
 def test_image_pairs(client):
     roles = write_images()
-    open("target/notes.txt", "w").close()  # noqa: PTH123
-    groups = {"group": dict(enumerate(GROUPS))}
-    arguments = {"by": groups["group"], "interval": 0.9, "resamples": 40, "samples": True}
+    Path("target/notes.txt").touch()
+    arguments = {"by": dict(enumerate(GROUPS)), "interval": 0.9, "resamples": 40, "samples": True}
     assert check(client, ["psnr", "ssim"], **roles, **arguments) == 4
 
 
@@ -157,21 +158,51 @@ def test_the_client_reads_no_rows_but_hears_of_them(client, monkeypatch):
     assert result.get("spearman").n == sum(counts) == SIZE
 
 
-def test_a_killed_workers_parts_are_redone(client, tmp_path):
-    table, fuse = table_of("regression"), tmp_path / "fuse"
-    last = table["target"].iloc[-1]
+def test_the_workers_share_the_parts(client):
+    with distributed.get_task_stream(client) as stream:
+        er.evaluate("mae", write_shards(table_of("regression"), (0, 10, 20, 41)), scheduler=client)
+    assert len({task["worker"] for task in stream.data if task["key"].startswith("read-")}) == 2
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_a_killed_workers_parts_are_redone(client, tmp_path, family):
+    roles = write_images() if family == "image" else {"data": write_shards(table_of(family))}
+    fuse, own = tmp_path / "fuse", os.getpid()
     fuse.touch()
 
     @er.mean_metric(higher_is_better=False)
-    def fatal(target, prediction):
-        if last in target and fuse.exists():
-            fuse.unlink()
-            os._exit(1)
-        return abs(target - prediction)
+    def fatal(target):
+        """Ends a worker that has done some of the work already."""
+        seen = tmp_path / str(os.getpid())
+        if os.getpid() != own and seen.exists():
+            with contextlib.suppress(FileNotFoundError):
+                fuse.unlink()
+                os._exit(1)
+        seen.touch()
+        return np.ones(len(target))
 
-    check(client, [fatal, "spearman"], write_shards(table), interval=0.9, resamples=40)
+    check(client, [fatal, *FAMILIES[family][0]], **roles)
     assert not fuse.exists()
     client.wait_for_workers(2)
+
+
+def test_other_forms_of_input(client):
+    table = table_of("text")
+    for number in range(3):
+        table[number::3].to_csv(f"{number}.csv.gz", index=False)
+    assert check(client, "bleu", "*.csv.gz", by="group") == 3
+    assert check(client, "bleu", [Path("2.csv.gz"), Path("0.csv.gz")], samples=True) == 2
+    assert check(client, "bleu", frames.from_pandas(table, npartitions=3), by="group") == 3
+    parts = (table[start : start + 10] for start in range(0, SIZE, 10))
+    assert (
+        er.evaluate("wer", parts, scheduler=client.cluster)["wer"]
+        == er.evaluate("wer", table)["wer"]
+    )
+    write_images()
+    pairs = {role: [f"{role}/{n}.png" for n in range(SIZE)] for role in ("target", "prediction")}
+    pd.DataFrame({**pairs, "group": GROUPS}).to_csv("pairs.csv", index=False)
+    assert check(client, "psnr", "pairs.csv", by="group") > 1
+    assert check(client, "psnr", **pairs, by=GROUPS) > 1
 
 
 @pytest.fixture
@@ -204,7 +235,7 @@ def client_only(monkeypatch):
 def test_a_worker_needs_only_the_plugins_in_use(client, client_only):
     data = write_shards(table_of("regression"))
     check(client, "mae", data, registry=client_only)
-    open("one.odd", "w").close()  # noqa: PTH123
+    Path("one.odd").touch()
     for arguments in [("gap", data), ("mae", "one.odd")]:
         with pytest.raises(er.PluginError, match=r"worker lacks a plugin.*only_here"):
             er.evaluate(*arguments, registry=client_only, scheduler=client)

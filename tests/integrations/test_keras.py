@@ -35,7 +35,7 @@ def test_early_stopping_restores_the_best_epoch(problem):
 def test_batches_with_one_hot_targets(problem):
     x, y = problem.x, np.eye(3, dtype=np.float32)[problem.classes]
     model = compiled(3, "softmax", keras.losses.CategoricalCrossentropy())
-    batches = list(zip(np.array_split(x, 7), np.array_split(y, 7), strict=True))
+    batches = pytest.importorskip("torch").utils.data.DataLoader([*zip(x, y, strict=True)], 32)
     history = model.fit(x, y, verbose=0, callbacks=[Evaluation("f1", batches)]).history
     guesses = model.predict(x, verbose=0).argmax(axis=1)
     expected = oracle.f1_score(problem.classes, guesses, average="macro")

@@ -38,10 +38,9 @@ def on_workers(
         count = max(_PARTS_A_THREAD * sum(client.nthreads().values()), _FEWEST_PARTS)
         leaves = [_leaves(located(reading), count, threads) for reading in readings]
         roots = [
-            _merged(_parcel(plan, plans), states)
-            for plan, states in zip(plans, leaves, strict=True)
+            _merged(pack(plan, plans), states) for plan, states in zip(plans, leaves, strict=True)
         ]
-        final = _task(tasks.conclude)(_parcel(finish, plans), threads, *roots)
+        final = _task(tasks.conclude)(pack(finish, plans), threads, *roots)
         watched = [leaf for states in leaves for leaf in states] if settings.progress else []
         result, *rows = client.compute([final, *map(_task(tasks.count_rows), watched)])
         try:
@@ -79,20 +78,16 @@ def _connected(scheduler: Any) -> Iterator[Any]:
         yield client
 
 
-def _parcel(content: Any, plans: Any) -> Any:
-    """A node of its own, so that the graph has it once however many tasks read it."""
-    return _task(bytes)(pack(content, plans))
-
-
 def _leaves(reading: Reading, count: int, threads: int | None) -> list[Any]:
     parts = parts_of(reading, count)
     reading.data = None
-    job = _parcel(reading, [reading.plan])
+    # Each task has a copy. As one node of the graph, it would draw them all to the same worker.
+    job = pack(reading, [reading.plan])
     threads = threads or (1 if len(parts) > 1 else None)  # Dask runs the parts side by side.
     return [_task(tasks.read)(job, threads, *part) for part in parts]
 
 
-def _merged(job: Any, states: list[Any]) -> Any:
+def _merged(job: bytes, states: list[Any]) -> Any:
     """Neighbours merge, so that the rows keep their order."""
     while len(states) > 1:
         starts = range(0, len(states), _BRANCHES)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from evalregistry.adapters.arrays import column_names
 from evalregistry.adapters.selection import names_asked, select
 from evalregistry.adapters.sides import is_side
 from evalregistry.batch import is_carried
@@ -22,7 +23,7 @@ def located(reading: Reading) -> Reading:
     located.data = _absolute(data, names_files=True)
     located.roles = {
         role: given
-        if isinstance(given, str) and given in getattr(data, "columns", ())
+        if isinstance(given, str) and given in (column_names(data) or ())
         else _absolute(given, names_files=data is None and not is_carried(role))
         for role, given in reading.roles.items()
     }
