@@ -82,7 +82,7 @@ def simulate(metric, family, role, size, weighted, trials):
     target, system = family(random)
     outputs = np.stack([system(), system()])
     weight = random.integers(1, 6, POPULATION) if weighted else None
-    composer = er.Composer(metric)
+    composer = er.Composer(metric, threads=1)
     truth = composer.run(target=target, weight=weight, **{role: outputs[0]})[metric]
     covered = rejected = 0
     for trial in range(trials):
@@ -94,7 +94,8 @@ def simulate(metric, family, role, size, weighted, trials):
         # Dealing each unit's two outputs out at random makes the systems exactly equal.
         dealt = random.integers(0, 2, size)
         systems = {"a": {role: outputs[dealt, rows]}, "b": {role: outputs[1 - dealt, rows]}}
-        (comparison,) = composer.compare(**shared, systems=systems, seed=trial).comparisons
+        compared = composer.compare(**shared, systems=systems, seed=trial, resamples=199)
+        (comparison,) = compared.comparisons
         rejected += comparison.p_value <= 0.05
     return interval.method, f"{covered / trials:.1%}", comparison.test, f"{rejected / trials:.1%}"
 
