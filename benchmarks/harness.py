@@ -61,7 +61,7 @@ def command_line(*arguments):
     return [row["value"] for row in json.loads(printed)["results"]]
 
 
-def best_time(side, budget=1.5):
+def best_time(side, budget=0.5):
     """The value, and the best time after a warm-up. Over five seconds, one run stands for all."""
     times = []
     gc.collect()
