@@ -40,10 +40,35 @@ def match(target: Lists, ranking: Lists, may_repeat: bool) -> tuple[Lists, er.Ar
 
 def descending(values: er.Array, groups: er.Array) -> slice | er.Array:
     """The order by falling value within each group. The groups' numbers must not fall."""
-    if not ((values[1:] > values[:-1]) & (groups[1:] == groups[:-1])).any():
+    together = groups[1:] == groups[:-1]
+
+    def falls(ordered: er.Array) -> bool:
+        return not ((ordered[1:] > ordered[:-1]) & together).any()
+
+    if falls(values):
         return slice(None)
+    if values.dtype.kind == "f" and falls(values[order := _roughly_descending(values, groups)]):
+        return order
     order = values.argsort()[::-1]
     return order[stable_order(groups[order])]
+
+
+def _roughly_descending(values: er.Array, groups: er.Array) -> er.Array:
+    """One sort of integers that hold the group, the leading bits of the value, and the index."""
+    index_bits = len(values).bit_length()
+    value_bits = 63 - index_bits - int(groups[-1]).bit_length()
+    highest, lowest = float(values.max()), float(values.min())
+    with np.errstate(all="ignore"):  # Infinite values spoil only the order within a group.
+        keys: er.Array = np.subtract(highest, values, dtype=np.float64)
+        keys *= 2.0 ** (value_bits - 1) / (highest - lowest)
+        keys = keys.astype(np.int64)
+    keys &= (1 << value_bits) - 1
+    keys |= groups << value_bits
+    keys <<= index_bits
+    keys |= np.arange(len(keys))
+    keys.sort()
+    keys &= (1 << index_bits) - 1
+    return keys
 
 
 def first_of_each(*keys: er.Array) -> er.Array:

@@ -182,6 +182,12 @@ def test_nothing_found_scores_zero():
     assert set(result.to_dict().values()) == {0}
 
 
+@pytest.mark.parametrize("far", [1e9, 1.7e308, math.inf])
+def test_close_scores_beside_far_ones(far):
+    score = [[-far, 1.0, 1 + 2e-16, far], [0.0, 5e-324, far, -far]]
+    assert er.evaluate("mrr", target=[[0, 1, 0, 0]] * 2, score=score)["mrr"] == (1 / 3 + 1 / 2) / 2
+
+
 def test_scores_stay_float64():
     run = {"q": {"a": 1 + 1e-12, "b": 1.0}}
     assert er.evaluate("mrr", target={"q": {"a": 1}}, prediction=run)["mrr"] == 1
