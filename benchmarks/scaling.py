@@ -25,6 +25,11 @@ def scores(rows):
     return roles | {"score": (roles["prediction"] + np.random.default_rng(1).random(rows)) / 2}
 
 
+def score_columns(rows):
+    roles = scores(rows)
+    return roles | {"score": np.stack([1 - roles["score"], roles["score"]], axis=1)}
+
+
 def numbers(rows):
     target, noise = np.random.default_rng(0).gamma(2, size=(2, rows))
     return {"target": target, "prediction": target + noise}
@@ -55,7 +60,7 @@ def sliced(count):
 
 
 FAMILIES = {
-    "classification": (scores, 100, 500_000),
+    "classification": (score_columns, 100, 500_000),
     "regression": (numbers, 100, 500_000),
     "clustering": (functools.partial(labels, classes=10), 100, 500_000),
     "ranking": (queries, 20, 20_000),
@@ -63,9 +68,9 @@ FAMILIES = {
     "text": (segments, 20, 5000),
 }
 GROWTH = [
-    ("rows", ["f1", "log_loss"], scores, 10**6),
-    ("rows", ["roc_auc"], scores, 10**6),
-    ("rows", ["mse", "r2", "median_ae"], numbers, 10**6),
+    ("rows", ["f1", "log_loss"], scores, 4 * 10**6),
+    ("rows", ["roc_auc"], scores, 4 * 10**6),
+    ("rows", ["mse", "r2", "median_ae"], numbers, 4 * 10**6),
     ("classes", ["f1"], lambda classes: labels(10**6, classes), 5000),
     ("slices", ["f1"], sliced, 1000),
     ("queries", ["ndcg@10", "map"], queries, 20_000),
