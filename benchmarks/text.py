@@ -186,6 +186,7 @@ def bertscore(predictions, references):
 
     model = "distilbert/distilbert-base-uncased"
     scorer = BERTScorer(model_type=model, num_layers=5)
+    ours(f"bertscore(model={model})", ["load"], ["first"])()
     return Race(
         ours(f"bertscore(model={model})", predictions, references),
         {"bert-score": lambda: scorer.score(predictions, references)[2].mean().item()},
@@ -212,7 +213,7 @@ enter("exact_match, 18k segments", 2, exact_match, None)
 enter("nist, 2k segments", 2, nist, 2000)
 enter("meteor(align=nltk), 2k segments", 2, meteor, 2000)
 enter("meteor, 2k segments", 2, meteor, 2000, align="chunks")
-enter("bertscore, 100 segments, DistilBERT on the CPU", 2, bertscore, 100)
+enter("bertscore, 50 segments, DistilBERT on the CPU", 2, bertscore, 50)
 for small in bleu, chrf, ter, rouge, wer, cer:
     enter(f"{small.__name__}, small: 100 segments", 2, small, 100)
 
