@@ -89,7 +89,8 @@ def load(given: Path | None) -> WordNet:
 def _usual_places() -> Iterator[Path]:
     yield Path("/usr/share/wordnet")
     shared = [sys.prefix, f"{sys.prefix}/share", "/usr/share", "/usr/local/share"]
-    homes: list[str] = [os.path.expanduser("~"), os.environ.get("APPDATA", ""), *shared]  # noqa: PTH111
+    homes = [os.path.expanduser("~"), os.environ.get("APPDATA", ""), *shared]  # noqa: PTH111
     roots = [Path(home, "nltk_data") for home in homes if home]
-    for root in [*filter(None, os.environ.get("NLTK_DATA", "").split(os.pathsep)), *roots]:
-        yield from (Path(root, "corpora", name) for name in ("wordnet", "wordnet.zip"))
+    named = [Path(root) for root in os.environ.get("NLTK_DATA", "").split(os.pathsep) if root]
+    for root in named + roots:
+        yield from (root / "corpora" / name for name in ("wordnet", "wordnet.zip"))
