@@ -18,7 +18,7 @@ ROLES = [*(name for name in Roles.__annotations__ if name != "roles"), "system"]
 OUTPUT = ("output", "format", "digits", "percent", "samples")
 KEYS = [
     *("version", "metrics", "data", "options", "systems", "system", "threads", *OUTPUT),
-    *(name for name in Arguments.__annotations__ if name != "progress"),
+    *(name for name in Arguments.__annotations__ if name not in ("progress", "scheduler")),
 ]
 _SYSTEM_KEYS = [*Roles.__annotations__, "options"]
 _LARGEST = 1 << 20
@@ -41,6 +41,11 @@ def load(path: Path, has_data: bool) -> Declaration:
         saved = tomllib.loads(text)
         if (version := saved.pop("version", VERSION)) != VERSION:
             raise UsageError(f"It has version {version!r}, but this evalregistry reads {VERSION}.")
+        if "scheduler" in saved:
+            raise UsageError(
+                "A file cannot name a scheduler, which could run code on this machine. Remove the "
+                "key, and give an address that you trust with --scheduler ADDRESS."
+            )
         return _Reader(path.parent, has_data or "data" in saved).table(saved, KEYS)
     except OSError as error:
         problem = f"{error.strerror}. Check the path."

@@ -82,6 +82,8 @@ def test_systems(cli, folder, command):
         ("metric = ['f1']", ["'metric'", "Did you mean 'metrics'"]),
         ("positive = 1", ["[options]"]),
         ("[systems.a]\nscores = 'p'", ["'score'"]),
+        ("scheduler = ''", ["cannot name a scheduler", "--scheduler ADDRESS"]),
+        ("[systems.a]\nscheduler = ''", ["no key 'scheduler'"]),
         ("version = 2", ["version 2"]),
         ("metrics = [f1]", ["line 1", "quotes"]),
         ("data = “a.csv”", ["straight quotes"]),
@@ -103,7 +105,7 @@ def test_other_encodings_and_absent_files(cli, folder):
     cli("run absent.toml").refused("absent.toml")
 
 
-@pytest.mark.parametrize("key", [key for key in KEYS if key != "scheduler"])
+@pytest.mark.parametrize("key", KEYS)
 @pytest.mark.parametrize("value", ["1.5", "true", "''", "[[1]]", "{ a = [{}] }", "2024-01-01"])
 def test_a_value_of_any_type_gives_a_result_or_a_message(cli, folder, key, value):
     keys = {"metrics": "'f1'", "data": "'small.csv'", "target": "'y'", "score": "'p'", key: value}
