@@ -59,6 +59,8 @@ class Accumulator:
     def merge(self, other: "Accumulator | State") -> "Accumulator":
         """Add the rows of another accumulator of the same metrics, which stays as it is."""
         own, state = self.state(), other.state() if isinstance(other, Accumulator) else other
+        if not isinstance(state, State):
+            raise UsageError(f"merge takes an accumulator or its state(), not {other!r:.60}.")
         if state.identity != own.identity:
             raise UsageError(
                 f"Accumulators merge only with the same metrics, options and settings: this one "

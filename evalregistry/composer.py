@@ -174,7 +174,7 @@ def _result(
 ) -> Result:
     systems = []
     for (name, plan), each in zip(plans.items(), gathered, strict=True):
-        if not each.layout:
+        if not each.roles:
             notes = "".join(f" ({note}: {count:,})" for note, count in each.notes.items())
             raise InputError(
                 f"There is nothing to evaluate: the input has no rows{notes}. Check it."

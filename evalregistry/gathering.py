@@ -38,8 +38,8 @@ class Gathered:
     keeps_units: bool = False
     #: How many full chunks the waiting rows would make.
     backlog: float = 0.0
-    #: What all chunks must share: the roles, and the columns that each statistic measures.
-    layout: dict[int | None, Mapping[str, Any]] = attrs.field(factory=dict)
+    #: The roles that all chunks must share. Empty until there are rows.
+    roles: Mapping[str, None] = attrs.field(factory=dict)
 
     @classmethod
     def nothing(cls, plan: Plan) -> "Gathered":
@@ -47,10 +47,10 @@ class Gathered:
 
     def absorb(self, plan: Plan, other: "Gathered") -> None:
         """Merge in what another gathered, and use it up. A refusal changes nothing."""
-        if other.layout != self.layout and other.layout:
-            for key in self.layout.keys() & other.layout.keys():
-                _check_layout(self.layout[key], other.layout[key])
-            self.layout, self.keeps_units = self.layout | other.layout, other.keeps_units
+        if self.roles and other.roles:
+            self._check_alike(other)
+        elif other.roles:
+            self.roles, self.keeps_units = other.roles, other.keeps_units
             self.slicings, self.across = other.slicings, other.across
         self.rows += other.rows
         self.backlog += other.backlog
@@ -61,6 +61,18 @@ class Gathered:
         ):
             with owner.blame:
                 own.absorb(statistic, new)
+
+    def _check_alike(self, other: "Gathered") -> None:
+        if self.roles != other.roles:
+            raise _unlike(_described(self.roles), _described(other.roles))
+        if {*self.slicings} != {*other.slicings} or self.across != other.across:
+            raise _unlike(self._sliced(), other._sliced())
+        for own, new in zip(self.tallies, other.tallies, strict=True):
+            if own.widths != new.widths and own.widths is not None and new.widths is not None:
+                raise _unlike(_described(own.widths), _described(new.widths))
+
+    def _sliced(self) -> str:
+        return f"by={list(map(','.join, self.slicings))} and across={self.across!r}"
 
     def follow(self, rows: int) -> None:
         """Number the rows that are kept from this one on."""
@@ -108,9 +120,8 @@ def _gather_chunk(reading: Reading, borrowed: bool, item: tuple[Batch, float]) -
     gathered.keeps_units = settings.keeps_units or bool(name_column(chunk))
     if chunk.notes or settings.samples or settings.worst:
         chunk = Batch({**chunk.columns, **_inputs(reading, chunk)}, chunk.origins)
-    layout = gathered.layout
     if chunk.size:
-        layout[None] = dict.fromkeys(filter(_is_role, chunk.columns))
+        gathered.roles = dict.fromkeys(filter(_is_role, chunk.columns))
         gathered.backlog = max(fullness, 1 / _MOST_WAITING)
         if borrowed and name_column(chunk):
             chunk = fingerprinted(chunk)
@@ -130,7 +141,7 @@ def _gather_chunk(reading: Reading, borrowed: bool, item: tuple[Batch, float]) -
             # Without a measure of its own, a statistic does its checks as it summarizes.
             is_checked = type(statistic).measure is not Statistic.measure
             if is_checked:
-                layout[len(gathered.tallies)] = _widths(units)
+                tally.widths = _widths(units)
             if borrowed:
                 units = units.copy()
             if gathered.keeps_units or (is_checked and fullness < _SMALL):
@@ -177,14 +188,14 @@ def _inputs(reading: Reading, chunk: Batch) -> dict[str, Any]:
     return inputs
 
 
-def _check_layout(before: Mapping[str, Any], now: Mapping[str, Any]) -> None:
-    def described(columns: Mapping[str, Any]) -> str:
-        roles = [role for role in columns if role != POSITION]
-        names = [f"{role.lstrip('#')} {columns[role] or ''}".strip() for role in roles]
-        return ", ".join(names) or "single columns"
+def _described(columns: Mapping[str, Any]) -> str:
+    roles = [role for role in columns if role != POSITION]
+    names = [f"{role.lstrip('#')} {columns[role] or ''}".strip() for role in roles]
+    return ", ".join(names) or "single columns"
 
-    if before != now:
-        raise InputError(
-            f"Earlier rows came with {described(before)}, but these with {described(now)}. "
-            "Give every batch the same roles, slices and columns."
-        )
+
+def _unlike(before: str, now: str) -> InputError:
+    return InputError(
+        f"Earlier rows came with {before}, but these with {now}. "
+        "Give every batch the same roles, slices and columns."
+    )

@@ -24,6 +24,8 @@ class Tally:
     waiting: list[Batch] = attrs.field(factory=list)
     notes: dict[str, int] = attrs.field(factory=dict)
     choices: set[tuple[str, Hashable]] = attrs.field(factory=set)
+    #: The names or the shape of each measured column that is wide. None until there are rows.
+    widths: Mapping[str, Any] | None = None
 
     def absorb(self, statistic: Statistic[Any, Any], other: "Tally") -> None:
         """Merge another tally in, and use it up."""
@@ -33,6 +35,8 @@ class Tally:
         if other.notes:
             add_counts(self.notes, other.notes)
         self.choices |= other.choices
+        if self.widths is None:
+            self.widths = other.widths
 
     def summarize(
         self,

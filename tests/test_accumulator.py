@@ -131,3 +131,37 @@ def test_joined_updates_keep_their_order_and_their_values():
         accumulator.update(target=np.zeros(1000), prediction=buffer)
     copied = pickle.loads(pickle.dumps(accumulator))
     assert copied.compute().samples()["mae"].to_list() == np.arange(300).repeat(1000).tolist()
+
+
+def test_the_order_of_metrics_does_not_matter_to_a_merge_of_score_matrices():
+    names = ["accuracy", "roc_auc"]
+    first, second = (er.Composer(order).accumulator() for order in (names, names[::-1]))
+    first.update(target=[0, 1, 2], score=np.eye(3))
+    second.update(target=[0, 1, 2], score=np.eye(3))
+    assert first.merge(second).compute().to_dict() == {"accuracy": 1, "roc_auc": 1}
+
+
+@pytest.mark.parametrize("other", [{"by": "a,b"}, {"by": "a", "across": "b"}])
+def test_batches_must_be_sliced_alike(other):
+    table = {"target": [1, 2], "prediction": [1, 3], "a": [0, 1], "b": [1, 1]}
+    accumulator = er.Composer("mae").accumulator()
+    accumulator.update(table, by=["a", "b"])
+    accumulator.update(table, by=["b", "a"])
+    before = accumulator.compute()
+    with pytest.raises(er.InputError, match="Earlier rows came with by="):
+        accumulator.update(table, **other)
+    assert accumulator.compute() == before
+
+
+@pytest.mark.parametrize("metric", ["rmse", "pinball", "r2"])
+def test_named_outputs_must_keep_their_order(metric):
+    accumulator = er.Composer(metric).accumulator()
+    accumulator.update(target={"a": [0], "b": [0]}, prediction={"a": [1], "b": [9]})
+    with pytest.raises(er.InputError, match="Earlier rows"):
+        accumulator.update(target={"b": [0], "a": [0]}, prediction={"b": [9], "a": [1]})
+
+
+def test_only_accumulators_merge():
+    composer = er.Composer("mae")
+    with pytest.raises(er.UsageError, match="takes an accumulator"):
+        composer.accumulator().merge(composer)

@@ -47,6 +47,13 @@ def _residuals(batch: er.Batch) -> er.Batch:
     return batch.derive({"target": target, "prediction": prediction, "error": prediction - target})
 
 
+def _terms(batch: er.Batch, rows: er.Array) -> er.Batch:
+    """Named after the outputs, so that a batch which has them in another order is refused."""
+    units = batch.derive({"rows": rows})
+    units.origins = {**units.origins, "rows": er.Origin(batch.names("target"))}
+    return units
+
+
 @attrs.frozen
 class SumTerms(OnResiduals[er.Sums, er.Sums], er.SumRows[er.Sums]):
     """Sums one term of each row and output."""
@@ -55,7 +62,7 @@ class SumTerms(OnResiduals[er.Sums, er.Sums], er.SumRows[er.Sums]):
 
     def measure(self, batch: er.Batch) -> er.Batch:
         with np.errstate(all="ignore"):  # A term that does not exist spoils the sum, as it should.
-            return batch.derive({"rows": self.term(residuals(batch))})
+            return _terms(batch, self.term(residuals(batch)))
 
 
 @attrs.frozen
@@ -64,8 +71,7 @@ class SumPinball(OnResiduals[er.Sums, er.Sums], er.SumRows[er.Sums]):
 
     def measure(self, batch: er.Batch) -> er.Batch:
         error = residuals(batch)["error"]
-        rows = np.maximum(error * -self.quantile, error * (1 - self.quantile))
-        return batch.derive({"rows": rows})
+        return _terms(batch, np.maximum(error * -self.quantile, error * (1 - self.quantile)))
 
 
 @attrs.frozen
