@@ -133,6 +133,13 @@ def _keys(batch: Batch, role: str, column: Any, spelling: Callable[[Any], Any]) 
     return _respell(batch, role, column, spelling)
 
 
+def _groups(batch: Batch, role: str, column: Any) -> Converted:
+    """Rows without a group form a slice of their own: they still count overall."""
+    if isinstance(column, np.ndarray) and column.dtype == bool:
+        column = Coded(column.view(np.uint8), [False, True])
+    return _keys(batch, role, column, as_group)[0], None
+
+
 def _respell(batch: Batch, role: str, column: Any, spelling: Callable[[Any], Any]) -> Converted:
     coded = _encode(batch, role, column).map(spelling)
     if None in coded.values and (gaps := coded.codes == coded.values.index(None)).any():
@@ -154,6 +161,5 @@ _CONVERTERS: dict[ColumnType, Callable[[Batch, str, Any], Converted]] = {
     "label": _labels,
     "text": _texts,
     "id": lambda batch, role, column: _keys(batch, role, column, as_id),
-    # Rows without a group form a slice of their own: they still count overall.
-    "group": lambda batch, role, column: (_keys(batch, role, column, as_group)[0], None),
+    "group": _groups,
 }

@@ -60,20 +60,24 @@ class Coded:
         return Coded(self.codes.copy(), self.values)
 
     def compact(self) -> "Coded":
-        """The same column without unused values."""
-        used = np.zeros(len(self.values), bool)
-        used[self.codes] = True
-        if used.all():
-            return self
-        values = [self.values[code] for code in np.flatnonzero(used).tolist()]
-        return Coded((used.cumsum() - 1).take(self.codes), values)
+        """The same column without unused values, at a cost that does not grow with those."""
+        if len(self.values) > 4 * self.codes.size + 256:
+            kept, codes = np.unique(self.codes, return_inverse=True)
+        else:
+            used = np.zeros(len(self.values), bool)
+            used[self.codes] = True
+            if used.all():
+                return self
+            kept, codes = np.flatnonzero(used), (used.cumsum() - 1).take(self.codes)
+        return Coded(codes, list(map(self.values.__getitem__, kept.tolist())))
 
     def map(self, function: Callable[[Any], Any]) -> "Coded":
         """Apply a function to each value, and join the values that become equal."""
         column = self.compact() if len(self.values) > self.codes.size else self
-        mapped = _encode_objects([function(value) for value in column.values])
-        if len(mapped.values) == len(column.values):
-            return Coded(column.codes, mapped.values)
+        values = list(map(function, column.values))
+        if len(set(values)) == len(values):
+            return Coded(column.codes, values)
+        mapped = _encode_objects(values)
         return Coded(mapped.codes.take(column.codes), mapped.values)
 
     @classmethod
@@ -158,6 +162,8 @@ def _numbering() -> defaultdict[Any, int]:
 def _encode_objects(items: Sequence[object]) -> Coded:
     index = _numbering()
     codes = np.fromiter(map(index.__getitem__, items), np.intp, len(items))
+    if set(map(type, index)) <= {str, int}:
+        return Coded(codes, list(index))
     return Coded(codes, [None if is_missing(value) else value for value in index])
 
 

@@ -25,12 +25,13 @@ def is_missing(value: object) -> bool:
 
 def as_id(value: object) -> str | None:
     """An id is text, without surrounding spaces. None stands for a missing one."""
-    if is_missing(value):
-        return None
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    text = value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
-    return unicodedata.normalize("NFC", text.strip()) or None
+    if type(value) is int or (isinstance(value, float) and value.is_integer()):
+        return str(int(value))
+    if type(value) is not str:
+        if is_missing(value):
+            return None
+        value = value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
+    return unicodedata.normalize("NFC", value.strip()) or None
 
 
 def as_group(value: object) -> int | float | str | None:

@@ -117,7 +117,7 @@ def _cells(units: Batch, role: str) -> Array:
         if isinstance(column, Coded)
         else columns.as_array(column)
     )
-    if cells.dtype != object:
+    if cells.dtype != object or {list, tuple}.isdisjoint(map(type, cells)):
         return cells
     return objects(
         " | ".join(map(str, cell)) if isinstance(cell, list | tuple) else cell for cell in cells

@@ -36,3 +36,14 @@ def test_colliding_values_stay_apart(form):
 )
 def test_spellings_of_one_label(spellings, label):
     assert [er.as_label(spelling) for spelling in spellings] == [label] * len(spellings)
+
+
+@pytest.mark.parametrize("count", [10, 10**15])
+def test_compacting_costs_no_more_for_unused_values(count):
+    coded = er.Coded(np.array([[7, 3], [3, 7]]), range(count)).compact()
+    assert (coded.codes.tolist(), coded.values) == ([[1, 0], [0, 1]], [3, 7])
+
+
+def test_spellings_of_one_id():
+    spellings = [7, 7.0, " 7", b"7 ", np.str_("7"), np.int8(7)]
+    assert {(type(each), each) for each in map(er.as_id, spellings)} == {(str, "7")}

@@ -77,3 +77,8 @@ def test_too_many_slices_are_refused():
     values = np.arange(150_000) / 7
     with pytest.raises(er.InputError, match="--bins"):
         er.evaluate(gap, target=values, prediction=values, by=values)
+
+
+def test_a_boolean_column_names_its_slices_false_and_true():
+    result = er.evaluate("mae", target=[0, 0], prediction=[1, 2], by={"new": [True, False]})
+    assert result.to_dict() == {"mae": 1.5, "mae/new_False": 2, "mae/new_True": 1}
