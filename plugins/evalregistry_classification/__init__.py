@@ -29,5 +29,4 @@ __all__ = [
 
 @er.hookimpl
 def evalregistry_metrics() -> list[Callable[..., Any]]:
-    topics = agreement_metrics, rate_metrics, curve_metrics, probability_metrics
-    return [metric for topic in topics for metric in topic.METRICS]
+    return er.metrics_in(agreement_metrics, rate_metrics, curve_metrics, probability_metrics)

@@ -167,14 +167,3 @@ def _cells(labels: Any) -> er.Array:
 def _whole(counts: er.Array) -> er.Array:
     """Counts as integers, unless weights make them fractions."""
     return counts.astype(np.int64) if counts.max() < 2**53 and not (counts % 1).any() else counts
-
-
-METRICS = [
-    accuracy,
-    hamming_loss,
-    balanced_accuracy,
-    mcc,
-    cohen_kappa,
-    confusion_matrix,
-    class_report,
-]

@@ -30,7 +30,7 @@ def _folded(label: object) -> object:
     return " ".join(label.split()).casefold() if isinstance(label, str) else label
 
 
-@attrs.frozen(slots=False, cache_hash=True)
+@attrs.frozen(cache_hash=True)
 class Columns:
     """The columns of a score, or of a multilabel target."""
 

@@ -226,8 +226,8 @@ def _resolve(states: Sequence[Totals], options: er.Options) -> er.Options:
         scorings |= own
     if matrix := next((columns for columns in scorings if columns.width > 1), None):
         labels = matrix.labels(seen, labels)
-    elif options.get("weights") and labels is None:
-        labels = _scale(seen)
+    elif options.get("weights"):
+        labels = _scale(seen, labels)
     seen.update(labels or ())
     chosen: dict[str, Any] = {"labels": labels}
     if "average" in options:
@@ -242,12 +242,14 @@ def _resolve(states: Sequence[Totals], options: er.Options) -> er.Options:
     return chosen
 
 
-def _scale(seen: Set[Any]) -> Labels:
+def _scale(seen: Set[Any], given: Labels | None) -> Labels:
     """The order of the classes, for a metric whose ``weights`` grow with their distance."""
-    if len(seen) > 2 and any(isinstance(label, str) for label in seen):
+    if given is not None and seen <= set(given):
+        return given
+    if given is not None or (len(seen) > 2 and any(isinstance(label, str) for label in seen)):
         raise er.InputError(
             f"weights needs the order of the classes {classes.listing(seen)}. "
-            "List them from lowest to highest with labels=[...]."
+            "List all of them from lowest to highest with labels=[...]."
         )
     return tuple(classes.in_order(seen))
 

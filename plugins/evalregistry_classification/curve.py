@@ -1,6 +1,7 @@
 """One class against others at every threshold, exactly, from the two sides' sorted scores."""
 
 import itertools
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
@@ -71,6 +72,11 @@ class Steps:
         return self.tp - self.tp_above
 
 
+def near_reciprocal(weight: float) -> float:
+    """A power of two: it keeps products of weights of any size in range, and rounds nothing."""
+    return math.ldexp(1, -max(math.frexp(weight)[1], -1000))
+
+
 def precision(tp: er.Array, fp: er.Array) -> er.Array:
     """1 where nothing is predicted positive, which is where the curve starts."""
     predicted = tp + fp
@@ -97,8 +103,9 @@ class Curve:
 
     def integrate(self, height: Callable[[Steps], er.Array]) -> float:
         """The area under a height, against recall."""
-        areas = self.map(lambda steps: float(np.einsum("i,i", steps.gain, height(steps))))
-        return sum(areas) / self.positives.total
+        scale = near_reciprocal(self.positives.total)
+        areas = self.map(lambda steps: float(np.einsum("i,i", steps.gain * scale, height(steps))))
+        return sum(areas) / (self.positives.total * scale)
 
     def located(self) -> "Curve":
         return attrs.evolve(self, places=list(map(self._locate, self._blocks())))

@@ -9,7 +9,7 @@ import numpy as np
 
 import evalregistry as er
 from evalregistry_classification import delong
-from evalregistry_classification.curve import Curve, Steps, precision
+from evalregistry_classification.curve import Curve, Steps, near_reciprocal, precision
 from evalregistry_classification.curves import Curves
 from evalregistry_classification.ranking import Ranked, RankedOrBinned, Thresholds
 
@@ -131,15 +131,17 @@ def best_threshold(curves: Thresholds, *, by: Literal["f1", "youden", "mcc"] = "
     """
     curve = curves.only()
     positives, negatives = _positives(curve), 0 if by == "f1" else _negatives(curve)
+    scale = near_reciprocal(positives + negatives)
+    high, low = positives * scale, negatives * scale
 
     def merit(at: Steps) -> er.Array:
         if by == "f1":
             return 2 * at.tp / (at.tp + at.fp + positives)  # type: ignore[no-any-return]
-        youden = (at.tp * negatives - at.fp * positives) / (positives * negatives)
+        youden = (at.tp * low - at.fp * high) / (positives * low)
         if by == "youden":
             return youden
-        spread = (at.tp + at.fp) * ((positives - at.tp) + (negatives - at.fp))
-        return youden * np.sqrt(positives * negatives / np.where(spread > 0, spread, np.inf))
+        spread = (at.tp + at.fp) * scale * ((positives - at.tp) + (negatives - at.fp))
+        return youden * np.sqrt(positives * low / np.where(spread > 0, spread, np.inf))
 
     details = _details(curves, point := _best(curve, merit))
     return er.Outcome(details.pop("threshold"), details={by: point["merit"], **details})
@@ -246,16 +248,3 @@ def threshold_curve(curves: Ranked) -> er.Outcome:
         return {"threshold": thresholds, "precision": precise, "recall": recall, "f1": f1}
 
     return curves.table(columns)
-
-
-METRICS = [
-    roc_auc,
-    average_precision,
-    pr_auc,
-    best_threshold,
-    recall_at_precision,
-    precision_at_recall,
-    roc_curve,
-    pr_curve,
-    threshold_curve,
-]

@@ -105,10 +105,11 @@ def matching_target(batch: er.Batch, role: str, cells: er.Array | None = None) -
     """A role's matrix (or ``cells`` made from it), with the columns of a multilabel target."""
     cells, expected = batch[role] if cells is None else cells, shape_of(batch, "target")
     if len(expected) != 2 or not expected[1] or cells.shape != expected:
+        shapes = {"target": expected, role: cells.shape}
+        found = " and ".join(f"{batch.where(each)} has shape {shapes[each]}" for each in shapes)
         raise er.InputError(
-            f"{batch.where('target')} has shape {expected} and {batch.where(role)} has shape "
-            f"{cells.shape}. Give one label a row, or for multilabel data two matrices of one "
-            "shape, rows by labels."
+            f"{found}. Give one label a row, or for multilabel data two matrices of one shape, "
+            "rows by labels."
         )
     names, wanted = batch.names(role), batch.names("target")
     if names != wanted and sorted(names) == sorted(wanted):

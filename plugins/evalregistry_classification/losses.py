@@ -16,7 +16,7 @@ import evalregistry as er
 from evalregistry_classification import inputs, scores
 from evalregistry_classification.classes import Columns, Labels, in_order
 from evalregistry_classification.scores import Scored, ScoreStatistic
-from evalregistry_classification.totals import Totals, compact
+from evalregistry_classification.totals import Totals
 
 #: Beyond so many unnamed columns, labels must be listed or be the columns' numbers.
 MOST_OPEN_COLUMNS = 2048
@@ -78,7 +78,7 @@ class RowValues(ScoreStatistic[Mean]):
         matrix = self.matrix(batch, notes)
         if self.labels is None and not columns.names and columns.width <= MOST_OPEN_COLUMNS:
             return {"score": matrix}
-        return {"score": self.of_classes(matrix, self._places(compact(target), columns))[:, 0]}
+        return {"score": self.of_classes(matrix, self._places(target.compact(), columns))[:, 0]}
 
     def _places(self, target: er.Coded, columns: Columns) -> er.Array:
         """Each row's column. `resolve` refuses a label that has none."""
@@ -100,7 +100,7 @@ class RowValues(ScoreStatistic[Mean]):
     def add_up(self, units: er.Batch) -> tuple[float, _Sum, _Sum]:
         values, weights, keys = units["score"], units.get("weight"), []
         if values.ndim == 2:
-            target, width = compact(units.labels("target")), values.shape[1]
+            target, width = units.labels("target").compact(), values.shape[1]
             lowest = scores.columns_of(target, in_order(target.values)[:width])
             columns = lowest[:, None] + np.arange(max(width - len(target.values), 0) + 1)
             values = self.of_classes(values, columns)

@@ -12,7 +12,7 @@ from evalregistry_classification.inputs import LabelledStatistic, Value, labels_
 from evalregistry_classification.totals import Totals
 
 
-@attrs.frozen(slots=False, eq=False)
+@attrs.frozen(eq=False)
 class JointCounts:
     """The pairs that occur: ``counts[i]`` rows have ``target[i]`` and ``prediction[i]``.
 

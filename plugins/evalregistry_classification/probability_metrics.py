@@ -65,6 +65,3 @@ def calibration_curve(bins: Calibration) -> dict[str, er.Array]:
     """
     weight, stated, observed = (each[bins.weight > 0] for each in bins)
     return {"predicted": stated / weight, "observed": observed / weight, "count": weight}
-
-
-METRICS = [log_loss, brier, top_k_accuracy, ece, calibration_curve]

@@ -134,6 +134,3 @@ def fbeta(counts: Confusion, *, beta: Annotated[float, er.Within(0, 1e100)]) -> 
     """
     hits = (1 + beta**2) * counts.tp
     return _rate(counts, hits, hits + beta**2 * counts.fn + counts.fp, _NEITHER)
-
-
-METRICS = [precision, recall, specificity, npv, fpr, fnr, jaccard, f1, fbeta]

@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+import attrs
 import numpy as np
 
 import evalregistry as er
@@ -23,19 +24,19 @@ class _Part(NamedTuple):
         for values in self.values[:0:-1]:
             rest, codes = np.divmod(rest, len(values))
             keys.append(er.Coded(codes, values))
-        return [compact(key) for key in (er.Coded(rest, self.values[0]), *keys[::-1])]
+        return [key.compact() for key in (er.Coded(rest, self.values[0]), *keys[::-1])]
 
 
+@attrs.frozen(eq=False)
 class Totals:
     """The combinations of ``keys`` whose sum is not 0, and their ``sums``. Two add with ``+``."""
 
-    def __init__(self, *parts: _Part) -> None:
-        self._parts = parts
+    _parts: tuple[_Part, ...] = ()
 
     @classmethod
     def of(cls, keys: Sequence[er.Coded], weights: er.Array | None = None) -> "Totals":
         """Add up the weights, or count the rows. The keys' codes broadcast together."""
-        return cls(_tally(keys, weights))
+        return cls((_tally(keys, weights),))
 
     @classmethod
     def by_group(
@@ -45,7 +46,7 @@ class Totals:
         groups, cells = np.divmod(cells, math.prod(map(len, values)))
         ends = groups.searchsorted(np.arange(count), "right").tolist()
         for rows in map(slice, [0, *ends], ends):
-            yield cls(_Part(tuple(values), cells[rows], sums[rows]))
+            yield cls((_Part(tuple(values), cells[rows], sums[rows]),))
 
     def __add__(self, other: "Totals") -> "Totals":
         if not (parts := self._parts + other._parts):
@@ -54,13 +55,10 @@ class Totals:
         # Joining only once the rest outweighs the first part keeps the total work linear.
         waiting = sum(max(len(part.cells), _SMALL_PART) for part in others)
         due = waiting >= max(len(first.cells), _MOST_PARTS * _SMALL_PART)
-        return Totals(_join(parts)) if due else Totals(*parts)
+        return Totals((_join(parts),) if due else parts)
 
     def __bool__(self) -> bool:
         return bool(self._parts)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Totals, self._parts
 
     @functools.cached_property
     def _whole(self) -> _Part:
@@ -79,20 +77,12 @@ class Totals:
         return self._whole.cells.searchsorted(_flatten(keys))
 
 
-def compact(column: er.Coded) -> er.Coded:
-    """`Coded.compact`, at a cost that does not grow with the unused values."""
-    if len(column.values) <= 4 * column.codes.size + 256:
-        return column.compact()
-    kept, codes = np.unique(column.codes, return_inverse=True)
-    return er.Coded(codes, [column.values[code] for code in kept.tolist()])
-
-
 def used(column: er.Coded) -> Sequence[Any]:
     """The values that occur."""
     if len(column.values) == 2:
         ones = np.count_nonzero(column.codes)
         return column.values[int(ones == column.codes.size) : 2 if ones else 1]
-    return compact(column).values
+    return column.compact().values
 
 
 def _flatten(keys: Sequence[er.Coded]) -> er.Array:

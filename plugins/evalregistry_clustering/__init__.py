@@ -4,9 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 import evalregistry as er
-from evalregistry_clustering.metrics import METRICS
+from evalregistry_clustering import metrics
 
 
 @er.hookimpl
 def evalregistry_metrics() -> list[Callable[..., Any]]:
-    return METRICS
+    return er.metrics_in(metrics)

@@ -158,17 +158,3 @@ def purity(table: Contingency) -> float:
     largest = np.zeros(len(table.prediction.values))
     np.maximum.at(largest, table.prediction.codes, table.counts)
     return min(float(largest.sum()) / table.total, 1.0)
-
-
-METRICS = [
-    rand_index,
-    ari,
-    fowlkes_mallows,
-    mutual_info,
-    nmi,
-    ami,
-    homogeneity,
-    completeness,
-    v_measure,
-    purity,
-]

@@ -67,7 +67,7 @@ class Covary(OnResiduals[Moment, Any]):
         def replicates(counts: er.Array) -> Iterator[Any]:
             counts = counts.astype(np.float64)
             total, sum_a, sum_b, products = (counts @ term for term in terms)
-            centred = products - sum_a * sum_b / total
+            centred = products - sum_a * (sum_b / total)
             # A replicate of equal values has no spread, whatever rounding leaves.
             return iter(np.where(abs(centred) > 1e-12 * abs(products), centred / total, 0))
 

@@ -85,12 +85,13 @@ class _Ordering(NamedTuple):
         return cls(order, None if differs.all() else np.flatnonzero(differs))
 
     def ranks(self, weight: er.Array) -> er.Array:
-        """Centred mid-ranks, where a row of weight w takes up w places."""
+        """Centred mid-ranks as shares of all places, of which a row of weight w takes up w."""
         places = weight.take(self.order) if weight.strides[0] else weight
         if self.run_starts is not None:
             places = np.add.reduceat(places, self.run_starts)
         ends = places.cumsum()
         middles = ends - (places + ends[-1]) / 2
+        middles /= ends[-1]
         if self.run_starts is not None:
             middles = middles.repeat(np.diff(self.run_starts, append=len(weight)))
         ranks = np.empty(len(weight))
@@ -127,7 +128,8 @@ def _rank_correlations(rows: er.Batch) -> Callable[[er.Array], er.Array]:
                 for a, b in pairs
             ]
         )
-        with np.errstate(invalid="ignore"):
-            return np.asarray(sums[:, 0] / np.sqrt(sums[:, 1] * sums[:, 2]))
+        with np.errstate(invalid="ignore", divide="ignore"):
+            products, first, second = sums.T / sums[:, 1]  # Weights of any size cancel.
+            return np.asarray(products / np.sqrt(first * second))
 
     return correlations

@@ -96,6 +96,8 @@ def test_undefined(metric, roles, reason):
         ("f1(threshold=0.5)", [0, 1], {"prediction": [0, 1]}, "needs a score"),
         ("f1(threshold=0.5)", PETS, {"score": MATRIX}, "3 score columns"),
         ("cohen_kappa(weights=linear)", PETS, {"prediction": PETS}, "order of the classes"),
+        ("cohen_kappa(weights=linear,labels=[cat,fox])", PETS, {"prediction": PETS}, "all of them"),
+        ("accuracy", np.zeros((2, 2, 2)), {"prediction": [0, 1]}, "target has shape .* Give one"),
         ("f1", [0, 1], {"score": [-0.5, 0.5]}, "logits=true"),
         ("brier", [0, 1], {"score": [0.5, 1.5]}, "row 2.*logits=true"),
         ("roc_auc(bins=10)", [0, 1], {"score": [0.5, 1.5]}, "logits=true"),
@@ -220,6 +222,15 @@ def test_a_formula_of_ones_own_averages_as_the_builtin_ones_do():
 
     result = er.evaluate([informedness, "recall", "fpr"], target=PETS, score=CHANCES)
     assert result["informedness"] == pytest.approx(result["recall"] - result["fpr"])
+
+
+@pytest.mark.parametrize("scale", [1e-250, 1e-60, 1e60, 1e250])
+def test_only_the_ratios_of_weights_matter(scale):
+    names = ["roc_auc", "pr_auc", "best_threshold(by=mcc)", "best_threshold(by=youden)", "mcc"]
+    draws, score, weight = np.random.default_rng(0).random((3, 60))
+    roles = {"target": draws < score, "score": score}
+    expected = er.evaluate(names, **roles, weight=weight).to_dict()
+    assert er.evaluate(names, **roles, weight=weight * scale).to_dict() == pytest.approx(expected)
 
 
 def peak_bytes(work):

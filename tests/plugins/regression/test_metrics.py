@@ -140,3 +140,15 @@ def test_outputs_pair_by_name_and_are_given_in_the_details():
 def test_nothing_broadcasts():
     with pytest.raises(er.InputError, match=r"shape 1, and each of prediction \(2,\)"):
         er.evaluate("mse", target=[1, 2], prediction=[[1, 2], [3, 4]])
+
+
+@pytest.mark.parametrize("scale", [1e-250, 1e-60, 1e60, 1e250])
+def test_only_the_ratios_of_weights_matter(scale):
+    target, noise, weight = np.random.default_rng(0).random((3, 60))
+
+    def values(weight):
+        roles = {"target": target, "prediction": target + noise, "weight": weight}
+        names = ["spearman", "pearson", "r2", "median_ae"]
+        return er.evaluate(names, **roles, interval=0.9, resamples=50).to_dict()
+
+    assert values(weight * scale) == pytest.approx(values(weight))
