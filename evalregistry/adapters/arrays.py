@@ -71,6 +71,12 @@ def coded_text(text: Any) -> tuple[Array, Any]:
     return codes.to_numpy(), distinct
 
 
+def plain_dates(text: Any) -> Any:
+    """A Polars series of text, with its timestamps as people write them: a day has no midnight."""
+    text = text.str.replace(r"^(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d)\.0+([+-]|$)", "${1}${2}")
+    return text.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "${1}")
+
+
 def as_array(values: Any) -> Array:
     """An array or a tensor (on any device, of any float type, with gradients) as a NumPy array."""
     if hasattr(values, "detach"):
@@ -133,11 +139,16 @@ def _from_pandas(series: Any, kind: ColumnType) -> Array | Coded:
         codes, distinct = series.factorize(use_na_sentinel=False)
     except NotImplementedError:  # Lists.
         return objects(series.tolist())
-    return Coded(codes, (distinct.astype(str) if series.dtype.kind == "M" else distinct).tolist())
+    if series.dtype.kind == "M":  # Each by itself: pandas' own text depends on the others.
+        days = (str(each).removesuffix(" 00:00:00") for each in distinct)
+        return Coded(codes, [None if day == "NaT" else day for day in days])
+    return Coded(codes, distinct.tolist())
 
 
 def _from_polars(series: Any, kind: ColumnType) -> Array | Coded:
     polars = import_polars()
+    if isinstance(series.dtype, polars.BaseExtension):
+        series = series.ext.storage()
     if series.dtype == polars.List and kind in ("number", "label") and not series.has_nulls():
         widths = series.list.len().unique()
         if len(widths) == 1 and widths[0] and series.dtype.inner.is_numeric():
@@ -149,9 +160,11 @@ def _from_polars(series: Any, kind: ColumnType) -> Array | Coded:
         array: Array = (series.cast(float) if series.dtype.is_decimal() else series).to_numpy()
         is_lossy = series.dtype.is_integer() and _may_be_rounded(array)  # Gaps make it float.
         return objects(series.to_list()) if is_lossy else array
-    if kind == "text" or series.dtype == polars.Duration:
+    if kind == "text" or series.dtype in (polars.Duration, polars.Binary):
         return objects(series.to_list())
     codes, distinct = coded_text(series.cast(polars.String))
+    if series.dtype == polars.Datetime:
+        distinct = plain_dates(distinct)
     return Coded(codes, distinct.to_list())
 
 

@@ -10,7 +10,7 @@ from typing import IO, NamedTuple
 import numpy as np
 
 from evalregistry.adapters.frames import batch_of, from_frame, from_lazy_frame, typed
-from evalregistry.adapters.selection import WHOLE, is_whole, select
+from evalregistry.adapters.selection import is_whole, select, whole
 from evalregistry.adapters.text import open_bytes
 from evalregistry.batch import Batch
 from evalregistry.errors import Error, InputError
@@ -84,7 +84,7 @@ class Npy(Adapter):
         if array.dtype.names:
             yield from_frame(source, array, name)
         elif is_whole(source) or not array.ndim:
-            chosen = {role: [0] for role, column in source.roles.items() if column is WHOLE}
+            chosen = {role: [0] for role in whole(source)}
             yield batch_of(chosen, range(1), lambda role, _: typed(source, role, array), name)
         else:
             table = array[:, None] if array.ndim == 1 else array

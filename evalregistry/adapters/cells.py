@@ -11,6 +11,7 @@ MISSING_WORDS = (
     *("", "NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NAN", "-nan", "null", "Null", "NULL", "\\N"),
     *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"),
 )
+_GROUPINGS = (",", r"(\.\d+|,\d{3})"), (r"\.", r"(,\d+|\.\d{3})"), (r"[\s']", r"([.,]\d+)?")
 
 
 def from_text(source: Source, role: str, cells: Any, decimal_comma: bool) -> Any:
@@ -45,8 +46,8 @@ def _with_points(cells: Any) -> Any:
 
 
 def _ungrouped(cells: Any) -> Any:
-    """1,234.5 and 1.234,5 and 1 234,5: with both marks, or with spaces, the meaning is plain."""
-    for groups, fraction in (",", r"\.\d+"), (r"\.", r",\d+"), (r"[\s']", r"([.,]\d+)?"):
+    """With two marks or with spaces, as in 1,234.5, 1.234.567 and 1 234, the meaning is plain."""
+    for groups, fraction in _GROUPINGS:
         grouped = cells.str.contains(rf"^[+-]?[1-9]\d{{0,2}}({groups}\d{{3}})+{fraction}$")
         if grouped.any():
             plain = cells.str.replace_all(groups, "").str.replace(",", ".")

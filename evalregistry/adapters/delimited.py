@@ -1,7 +1,6 @@
 """CSV and its kin."""
 
 import codecs
-import csv
 import io
 import itertools
 import re
@@ -10,9 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from evalregistry.adapters import strays
 from evalregistry.adapters.cells import from_text
 from evalregistry.adapters.frames import batch_of, used
-from evalregistry.adapters.layout import GROUPED, Layout, find_layout
+from evalregistry.adapters.layout import Layout, find_layout
+from evalregistry.adapters.notation import Notations
 from evalregistry.adapters.quoting import LINE_FEED, QUOTE, whole_rows
 from evalregistry.adapters.selection import select
 from evalregistry.adapters.text import count, name_of, text_blocks
@@ -26,10 +27,6 @@ from evalregistry.source import Adapter, Source
 BLOCK_SIZE = 1 << 22
 MOST_COLUMNS = 100_000
 _SAMPLE_LINES, _SAMPLE_BYTES, _LONGEST_HEADER = 1000, 1 << 18, 1 << 22
-_TOTAL = re.compile(
-    r"(grand |sub)?totals?|sum|summe|gesamt|[합총소]계|총합|[合総]計|[合总]计", re.I
-)
-_MEAN = re.compile(r"mean|average|avg|평균|平均", re.I)
 
 
 class Delimited(Adapter):
@@ -62,12 +59,12 @@ def read_delimited(
     layout = find_layout(source, sample, file, is_table)
     if len(layout.header) > MOST_COLUMNS:
         raise InputError(f"{file} has over {MOST_COLUMNS:,} columns, the limit. Save it as .npy.")
-    parser = _Parser(source, layout, file, b"".join(lines[layout.skipped - 1 : layout.skipped]))
+    parser = _Parser(source, layout, file, lines, layout.skipped + line)
     blocks = itertools.chain([head[sum(map(len, lines[: layout.skipped])) :]], blocks)
     if layout.separator == " ":
         blocks = map(_single_spaces, blocks)
-    rows = whole_rows(blocks, layout.separator, layout.skipped + line, file)
-    yield from parallel_map(lambda item: parser.parse(*item), rows)
+    rows = whole_rows(blocks, layout.separator, parser.first_line, file)
+    yield from strays.without_sums(parallel_map(lambda item: parser.parse(*item), rows), file)
 
 
 def _plain_lines(block: bytes) -> bytes:
@@ -89,29 +86,36 @@ def _single_spaces(block: bytes) -> bytes:
 class _Parser:
     """Turns blocks of whole rows into batches."""
 
-    def __init__(self, source: Source, layout: Layout, file: str, header_line: bytes) -> None:
-        self.source, self.layout, self.file = source, layout, file
+    def __init__(
+        self, source: Source, layout: Layout, file: str, lines: list[bytes], first_line: int
+    ) -> None:
+        self.source, self.layout, self.file, self.first_line = source, layout, file, first_line
         self.polars, self.separator = import_polars(), layout.separator.encode()
         self.chosen = select(source, layout.header, file)
         self.width = len(layout.header)
-        has_header = not isinstance(layout.header, range)
-        self.header_line = header_line if has_header and self.width > 1 else None
         kinds = {
             at: {source.type_of(role) for role in self.chosen if at in self.chosen[role]}
             for at in used(self.chosen)
         }
         self.labels = {at for at in kinds if kinds[at] & {"label", "text"}}
-        self.commas = {
-            at
-            for at in kinds
-            if kinds[at] & {"number", "label", "group"}
-            and layout.has_decimal_comma(at, "number" in kinds[at])
+        self.numbers = {at for at in kinds if "number" in kinds[at]}
+        found = Notations(layout.rows, layout.separator)
+        self.notations = {at: found.of(layout.column(at), at in self.numbers) for at in kinds}
+        self.floats = {
+            at for at in kinds if kinds[at] == {"number"} and self.notations[at].is_plain
         }
-        self.floats = {at for at in kinds if kinds[at] == {"number"}} - self.commas
+        self.shorter = [width for width in layout.shorter_widths() if width > max(kinds, default=0)]
+        # Where the names are labels too, as A and B may be, a row that equals the header is data.
+        apart = layout.names_apart() if self.width > 1 and type(layout.header) is list else set()
+        self.header_line = lines[layout.skipped - 1] if apart else None
+        names = {str(layout.header[at]).casefold() for at in self.labels}
+        self.names = names if names <= apart else set()
+        # No label or number starts as a comment does, but a text or an id might.
+        self.has_plain_start = kinds.get(0, {"text"}) <= {"label", "number"}
 
     def parse(self, block: bytes, line: int, is_last: bool) -> Batch:
-        if is_last:
-            self._check_totals(block, line)
+        is_first = line == self.first_line
+        strays.check_edges(block, line, is_first, is_last, self.layout, self.labels, self.file)
         try:
             frame = self._frame(block, self.floats)
         except self.polars.exceptions.ComputeError:  # A cell needs a closer look.
@@ -122,15 +126,18 @@ class _Parser:
                 return self.parse(mended, line, is_last=False)
             lines, kept = self._rows(block, line)
             frame, lines = frame.filter(kept), lines[kept]
-        for at in self.commas if b"." in block else ():
-            self._check_points(frame[str(at)], lines)
-        return batch_of(
-            self.chosen,
-            self.layout.header,
-            lambda role, at: from_text(self.source, role, frame[str(at)], at in self.commas),
-            self.file,
-            lines,
-        )
+
+        def column(role: str, at: int) -> Any:
+            cells, notation = frame[str(at)], self.notations[at]
+            is_unread = self.source.type_of(role) == "number" and not cells.dtype.is_float()
+            if is_unread and any(mark in block for mark in notation.doubtful.encode()):
+                cells = notation.settled(cells, self.file, lines)
+            return from_text(self.source, role, cells, notation.decimal == ",")
+
+        batch = batch_of(self.chosen, self.layout.header, column, self.file, lines)
+        strays.check_header(batch, self.names, self.file)
+        strays.check_slices(batch)
+        return batch
 
     def _frame(self, block: bytes, floats: set[int]) -> Any:
         polars = self.polars
@@ -154,8 +161,15 @@ class _Parser:
             and count(block, self.separator) == frame.height * (self.width - 1)
             and not last.has_nulls()
             and (last.dtype.is_float() or last.min() >= "!")
+            and not self._comments(block)
             and (has_floats or not self._repeats_header(block))
         )
+
+    def _comments(self, block: bytes) -> list[int]:
+        """Where the comments start that may have as many separators as a row."""
+        if not self.has_plain_start or b"#" not in block:
+            return []
+        return [found.start() for found in re.finditer(rb"(?m)^# +[^\s,;|]", block)]
 
     def _repeats_header(self, block: bytes) -> bool:
         return self.header_line is not None and self.header_line in block
@@ -186,14 +200,15 @@ class _Parser:
         if self.header_line is not None and self._repeats_header(block):
             for row in np.flatnonzero(ends - starts == len(self.header_line)):
                 kept[row] &= block[starts[row] : ends[row]] != self.header_line
-        for row in np.flatnonzero(kept & (widths != self.width)):
+        is_data = ~np.isin(starts, self._comments(block))
+        for row in np.flatnonzero(kept & is_data & ~np.isin(widths, [self.width, *self.shorter])):
             kept[row] = self._is_data(block[starts[row] : ends[row]], widths[row], lines[row])
         # In a single column, an empty line is a missing value: without it, the rest would shift.
-        return lines, kept | (self.width == 1)
+        return lines, (kept | (self.width == 1)) & is_data
 
     def _is_data(self, row: bytes, width: int, line: int) -> bool:
         """Only a comment, and empty cells at the end, may give a row another width."""
-        if row.startswith(b"# " if width > 1 else b"#") and self.width > 1:
+        if row.startswith(b"# " if width > 1 else (b"#", b"```")) and self.width > 1:
             return False
         named = self.width
         while named > 1 and self.layout.header[named - 1] == "":
@@ -209,30 +224,3 @@ class _Parser:
             f"{self.file}: line {line} has {width:,} cell{'s' * (int(width) > 1)}, but the table "
             f"has {self.width:,} column{'s' * (self.width > 1)}. {hint}"
         )
-
-    def _check_points(self, cells: Any, lines: Any) -> None:
-        if (found := cells.str.contains(rf"^\s*{GROUPED.replace('[.,]', '[.]')}\s*$")).any():
-            row = found.arg_true()[0]
-            raise InputError(
-                f"{self.file}: line {lines[row]} has {cells[row].strip()!r} among decimal commas, "
-                "so its point may mark thousands. Save the numbers without a thousands separator."
-            )
-
-    def _check_totals(self, block: bytes, line: int) -> None:
-        """Refuse a last row that has a word for totals, as no other has, and else only numbers."""
-        rows = block.rstrip(self.separator + b' \t\n"')
-        start = rows.rfind(b"\n") + 1
-        last = rows[start:][:100_000].decode(errors="ignore")
-        cells = next(csv.reader([last], delimiter=self.layout.separator))
-        words = [(at, cell.strip()) for at, cell in enumerate(cells) if re.search(r"\w", cell)]
-        if len(words) < 2 or rows.count(b'"', 0, start) % 2:
-            return
-        (at, word), *others = sorted(words, key=lambda each: not each[1][0].isalpha())
-        name = word.rstrip(":")
-        is_summary = _TOTAL.fullmatch(name) or (_MEAN.fullmatch(name) and at not in self.labels)
-        is_alone = self.layout.column(at).count(word) <= 1
-        if is_summary and is_alone and not any(cell[0].isalpha() for _, cell in others):
-            raise InputError(
-                f"{self.file}: line {line + count(rows[:start])} ({word!r}) looks like a totals "
-                "row, which is not a sample. Remove it."
-            )

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from evalregistry.adapters.arrays import plain_dates
 from evalregistry.adapters.binary import opened_as
 from evalregistry.adapters.delimited import read_delimited
 from evalregistry.adapters.selection import NoColumn
@@ -68,8 +69,7 @@ def _exact(text: Any, numbers: Any) -> Any:
     """Cells as text, with all the digits of a number, and a date without its midnight."""
     is_rounded = (text.cast(float, strict=False) != numbers).fill_null(False)
     is_rounded &= numbers.is_not_nan().fill_null(False)
-    text = text.zip_with(~is_rounded, numbers.cast(str))
-    return text.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "${1}")
+    return plain_dates(text.zip_with(~is_rounded, numbers.cast(str)))
 
 
 def _check_size(path: Path, contents: bytes) -> None:

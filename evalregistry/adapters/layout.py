@@ -1,8 +1,7 @@
-"""Finds the separator, the header and the decimal mark from the first lines of a table."""
+"""Finds the separator and the header from the first lines of a table."""
 
 import contextlib
 import csv
-import functools
 import re
 from collections import Counter
 from collections.abc import Sequence, Set
@@ -11,21 +10,19 @@ from typing import NamedTuple
 import attrs
 
 from evalregistry.adapters.cells import MISSING_WORDS
-from evalregistry.adapters.selection import IfPresent, folded, is_whole, names_asked
+from evalregistry.adapters.notation import marks_decimals
+from evalregistry.adapters.selection import IfPresent, folded, is_whole, names_asked, whole
 from evalregistry.errors import InputError, UsageError, listing
 from evalregistry.source import Source
 
 _NUMBER = re.compile(r"[+−-]?(\d+[.,]?\d*+|[.,]\d++)([eE][+-]?\d+)?|[+-]?inf|true|false", re.I)
-_WITH_COMMA = re.compile(r"[+−-]?\d*,\d+([eE][+-]?\d+)?")
-_WITH_POINT = re.compile(r"[+−-]?\d*\.\d+([eE][+-]?\d+)?")
-#: A thousand and more in some countries, and less in others.
-GROUPED = r"[+−-]?[1-9]\d{0,2}[.,]\d{3}"
 _USUAL_NAME = re.compile(
     r"(y[ _]?)?(id|index|target|label|class|category|truth|true|gold|actual|expected|pred|predicted"
     r"|prediction|score|prob|probability|ref|reference|hyp|hypothesis|text|sentence|src|source"
     r"|value|정답|예측|예측값|실제값|라벨|레이블)s?([ _](id|label|class))?|y|y_?hat"
 )
 _ALSO_LABELS = {"y", "gold", "source", "text", "value", "index", "reference", "sentence"}
+_RULE = re.compile(r"[ |+:]*--[ |+:-]*\n")  # Under the header, in Markdown and from databases.
 _MOST_ABOVE = 200  # Rows above the header.
 
 
@@ -38,7 +35,7 @@ class Record(NamedTuple):
     @property
     def is_comment(self) -> bool:
         first = self.cells[0] if self.cells else ""
-        return first.startswith(("# ", "sep=")) or first in ("#", "##")
+        return first.startswith(("# ", "sep=", "```")) or first in ("#", "##")
 
 
 @attrs.frozen
@@ -54,25 +51,18 @@ class Layout:
     def column(self, at: int) -> list[str]:
         return [row[at] for row in self.rows if at < len(row)]
 
-    def has_decimal_comma(self, at: int, is_number: bool) -> bool:
-        """Whether 1,234 in this column is a little more than one."""
-        own = self.column(at)
-        if _has_plain(_WITH_COMMA, own) and (is_number or self.separator != ","):
-            return True
-        if self.separator == "," or _has_plain(_WITH_POINT, own):
-            return False
-        return self._prefers_decimal_commas
+    def names_apart(self) -> set[str]:
+        """The names, in lower case, that no row of data has as a value."""
+        names = {str(name).casefold() for name in self.header}
+        rows = ({cell.casefold() for cell in row} for row in self.rows)
+        return names.difference(*(row for row in rows if row != names))
 
-    @functools.cached_property
-    def _prefers_decimal_commas(self) -> bool:
-        cells = [cell for row in self.rows for cell in row]
-        if self.separator == ";" and not any(map(_WITH_POINT.fullmatch, cells)):
-            return True
-        return _has_plain(_WITH_COMMA, cells)
-
-
-def _has_plain(mark: re.Pattern[str], cells: Sequence[str]) -> bool:
-    return any(mark.fullmatch(cell) and not re.fullmatch(GROUPED, cell) for cell in cells)
+    def shorter_widths(self) -> list[int]:
+        """Those of several rows, from a writer that leaves out the empty cells at a row's end."""
+        widths = Counter(len(row) for row in self.rows if row and not row[0].startswith("#"))
+        if self.separator == " " or len(self.header) not in widths:
+            return []  # The cells that are lacking may be any.
+        return [width for width in widths if 1 < width < len(self.header) and widths[width] > 1]
 
 
 def find_layout(source: Source, lines: list[str], file: str, is_table: bool) -> Layout:
@@ -85,30 +75,40 @@ def find_layout(source: Source, lines: list[str], file: str, is_table: bool) -> 
         separators = "".join(mark for mark in "\t;|," if any(mark in line for line in lines))
     readings = {mark: _records(lines, mark) for mark in separators or "\t"}
     fits = {mark: _fit(records, names) for mark, records in readings.items()}
-    if not is_whole(source) and max(fits.values()) < (0, 0.5):
+    if not declared and max(fits.values()) < (0, 0.5):
         readings[" "] = _records([line.strip(" \n") + "\n" for line in lines], " ")
-        if (fit := _fit(readings[" "], names)) >= ((1, 0) if is_table else (0, 1)):
+        fit = _fit(readings[" "], names)
+        may_be_spaced = not is_whole(source) or _has_spaced_columns(readings[" "])
+        if may_be_spaced and fit >= ((1, 0) if is_table else (0, 1)):
             fits[" "] = fit
     separator = max(fits, key=fits.__getitem__)
     matched, agreement = fits[separator]
     is_ragged = agreement < (1 if prefers_lines else 0.5)
-    if not matched and (is_ragged or (is_whole(source) and _is_word_over_numbers(lines))):
+    is_one_column = is_ragged or (
+        is_whole(source) and (_is_word_over_numbers(lines) or _are_decimals(source, lines))
+    )
+    if is_one_column and not matched and not declared:
         separator = _separator_of_one_column(lines, is_table)
     records = readings.get(separator) or _records(lines, separator)
     if not matched or (at := _named_header(records, names)) is None:
         at = _unnamed_header(records, needs_header, file)
     if at is None:
+        _check_numbered(records, is_table, file)
         top = next((at for at, each in enumerate(records) if not each.is_comment), len(records))
         rows = [each.cells for each in records[top:]]
         skipped = records[top - 1].end if top else 0
         return Layout(separator, range(_width(records)), skipped, rows)
-    header, rows = records[at].cells, [each.cells for each in records[at + 1 :] if any(each.cells)]
-    if rows and _has_row_names(header, rows, separator != "," or lines[records[at].end][0] == '"'):
+    header = records[at].cells
+    at += len(header) > 1 and any(map(_RULE.fullmatch, lines[records[at].end :][:1]))
+    rows, end = [each.cells for each in records[at + 1 :] if any(each.cells)], records[at].end
+    if rows and _has_row_names(header, rows, separator != "," or lines[end][0] == '"'):
         header = ["", *header]
-    elif len(header) == 1:
-        separator = _separator_of_one_column(lines[records[at].end :], is_table)
-        rows = [each.cells for each in _records(lines[records[at].end :], separator)]
-    return Layout(separator, header, records[at].end, rows)
+    elif header[0] == "#" and rows and len(rows[0]) < len(header):  # As NumPy writes it.
+        header = header[1:]
+    elif len(header) == 1 and not declared:
+        separator = _separator_of_one_column(lines[end:], is_table)
+        rows = [each.cells for each in _records(lines[end:], separator)]
+    return Layout(separator, header, end, rows)
 
 
 def _names(source: Source) -> tuple[set[str], bool]:
@@ -155,12 +155,44 @@ def _matched(record: Record, names: Set[str]) -> int:
 def _separator_of_one_column(lines: list[str], is_table: bool) -> str:
     """One that no row should hold. Outside CSV, and in a number, a comma is a part of the value."""
     with_commas = [line.strip() for line in lines if "," in line]
-    return "," if is_table and not _has_plain(_WITH_COMMA, with_commas) else "\t"
+    return "," if is_table and not marks_decimals(",", with_commas) else "\t"
 
 
 def _is_word_over_numbers(lines: list[str]) -> bool:
     first, *rest = (line.strip() for line in lines)
     return "," not in first and _is_word(first) and not any(map(_is_word, rest))
+
+
+def _are_decimals(source: Source, lines: list[str]) -> bool:
+    """Whether lines such as 3,5 cannot be two columns, for one such as 3,05 or a 0 before each."""
+    found = [re.fullmatch(r"\s*(-?\d+),(\d+)\s*", line) for line in lines if line.strip()]
+    parts = [each.groups() for each in found if each]
+    if len(parts) < len(found) or any(source.type_of(role) != "number" for role in whole(source)):
+        return False
+    has_zero = any(len(fraction) > 1 and fraction[0] == "0" for _, fraction in parts)
+    return has_zero or (len(parts) > 2 and all(units == "0" for units, _ in parts))
+
+
+def _has_spaced_columns(records: list[Record]) -> bool:
+    """Whether lines are an id and a number, or several numbers, and not such as ``grade 2``."""
+    rows = [each.cells for each in records if any(each.cells) and not each.is_comment]
+    if not rows or any(_is_word(cell) for row in rows for cell in row[1:]):
+        return False
+    firsts = [row[0] for row in rows]
+    if any(map(_is_word, firsts)):
+        return len(set(firsts)) == len(firsts) > 1
+    return not all(re.fullmatch(r"\d{3}([.,]\d+)?", cell) for row in rows for cell in row[1:])
+
+
+def _check_numbered(records: list[Record], is_table: bool, file: str) -> None:
+    """pandas heads an unnamed column with 0, which only fractions below it can give away."""
+    first, *rest = [each.cells for each in records] or [[]]
+    is_numbered = is_table and first == list(map(str, range(len(first)))) and len(rest) >= 10
+    if first and is_numbered and all("." in cell for row in rest for cell in row):
+        raise InputError(
+            f"{file}: line 1 ({listing(first, 5)}) may be a header of column numbers, as pandas "
+            "writes, or data. If it is a header, remove it. If not, write 0 as 0.0."
+        )
 
 
 def _named_header(records: list[Record], names: Set[str]) -> int | None:
@@ -223,6 +255,8 @@ def _is_header(records: list[Record], strictly: bool = False) -> bool:
         return not strictly  # What pandas writes for unnamed columns.
     if any(_is_word(cell) and cell in below for cell, below in columns):
         return False
+    if not strictly and _is_over_row_numbers(first, columns[0][1]):
+        return True
     over_numbers = [
         cell for cell, below in columns if cell and below and not any(map(_is_word, below))
     ]
@@ -231,6 +265,12 @@ def _is_header(records: list[Record], strictly: bool = False) -> bool:
     usual = {folded(cell) for cell in first if _is_word(cell)}
     usual = set(filter(_USUAL_NAME.fullmatch, usual))
     return len(usual) > 1 or (not strictly and bool(usual - _ALSO_LABELS or _is_marked(columns)))
+
+
+def _is_over_row_numbers(first: list[str], below: list[str]) -> bool:
+    """R and pandas leave the name of that column empty."""
+    counted = [list(map(str, range(start, start + len(below)))) for start in (0, 1)]
+    return len(first) > 1 and not first[0] and bool(below) and below in counted
 
 
 def _is_marked(columns: list[tuple[str, list[str]]]) -> bool:

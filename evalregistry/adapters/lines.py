@@ -7,12 +7,17 @@ from collections.abc import Iterable, Iterator
 from evalregistry.adapters import delimited
 from evalregistry.adapters.frames import batch_of
 from evalregistry.adapters.records import read_json, read_json_lines
-from evalregistry.adapters.selection import WHOLE, is_whole
+from evalregistry.adapters.selection import is_whole, whole
 from evalregistry.adapters.text import name_of, text_blocks
 from evalregistry.batch import Batch
 from evalregistry.columns import objects
 from evalregistry.errors import InputError
-from evalregistry.source import Adapter, Source
+from evalregistry.source import Adapter, Reference, Source
+
+_NOT_TEXT = (
+    *(".xls", ".xlsb", ".ods", ".numbers", ".npz", ".pkl", ".pickle", ".pt", ".h5", ".mat", ".rds"),
+    *(".zip", ".7z", ".tar", ".tgz", ".bz2", ".xz", ".zst"),
+)
 
 
 class PlainText(Adapter):
@@ -23,12 +28,16 @@ class PlainText(Adapter):
 
     def read(self, source: Source) -> Iterable[Batch]:
         file = name_of(source.data)
+        if (suffix := Reference(source.data).suffix) in _NOT_TEXT:
+            raise InputError(
+                f"{file} is a {suffix} file, which no adapter reads. Unpack it, or save it as CSV, "
+                "Parquet, .xlsx or .npy."
+            )
         rest = text_blocks(source.data, source.encoding, delimited.BLOCK_SIZE)
         first = next(rest, b"")
         blocks = itertools.chain([first] if first else [], rest)
-        whole = [role for role, column in source.roles.items() if column is WHOLE]
-        if is_whole(source) and all(source.type_of(role) == "text" for role in whole):
-            return _segments(whole, blocks, file)
+        if is_whole(source) and all(source.type_of(role) == "text" for role in whole(source)):
+            return _segments(whole(source), blocks, file)
         if re.match(rb'\s*\{ *".*\}\s*\n', first):
             return read_json_lines(source, blocks, file)
         if re.match(rb'\s*(\[\s*)?\{\s*"', first):

@@ -53,11 +53,13 @@ def read_json(source: Source, blocks: Iterable[bytes], file: str) -> Iterable[Ba
     hook = _unique_keys if text[:100].lstrip().startswith(b"{") else None
     try:
         document = json.loads(text.decode(), object_pairs_hook=hook) if text.strip() else []
+        table = _table(source, document)
+    except InputError:
+        raise
     except ValueError as error:
         if getattr(error, "msg", None) == "Extra data":
             return read_json_lines(source, blocks, file)
         raise _invalid(file, getattr(error, "lineno", None), error) from None
-    table = _table(source, document)
     if isinstance(table, dict):
         return [from_frame(source, table, file)]
     return [_Records(source, table[:_SAMPLE], file).batch(table, None)] if table else []
@@ -74,11 +76,11 @@ def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 def _table(source: Source, document: Any) -> list[Any] | dict[str, list[Any]]:
     """A document's records, or else its columns."""
     if not isinstance(document, dict):
-        return document if isinstance(document, list) else [document]
+        return _named_rows(source, document) if isinstance(document, list) else [document]
     asked = {"target", "prediction", "score", *map(folded, names_asked(source))}
     lists = {key: value for key, value in document.items() if isinstance(value, list)}
     if {"columns", "data"} <= lists.keys() and all(type(row) is list for row in lists["data"]):
-        return [dict(zip(map(str, lists["columns"]), row, strict=False)) for row in lists["data"]]
+        return _zipped(lists["columns"], lists["data"])
     named = [value for key, value in document.items() if folded(key) in asked]
     wrapped = [rows for rows in lists.values() if rows and isinstance(rows[0], dict)]
     if len(wrapped) == 1 and not any(isinstance(value, list) for value in named):
@@ -92,11 +94,30 @@ def _table(source: Source, document: Any) -> list[Any] | dict[str, list[Any]]:
     if key is None:
         if is_whole(source) and document and not lists:
             raise InputError(f"{source.data} holds values by id. Pair them with id='id' (--id id).")
-        return lists or [document]
+        records = list(document.values())  # As pandas writes by index.
+        is_by_row = all(type(each) is dict and asked & {*map(folded, each)} for each in records)
+        return lists or (records if is_by_row and len(records) > 1 else [document])
     return [
         {str(key): name, **(value if isinstance(value, dict) else {"value": value})}
         for name, value in document.items()
     ]
+
+
+def _named_rows(source: Source, rows: list[Any]) -> list[Any]:
+    """Lists are the rows of a table, perhaps under a header, if columns are asked of them."""
+    if is_whole(source) or not rows or not all(type(row) is list for row in rows):
+        return rows
+    names = {folded(name) for name in names_asked(source) if not str(name).isdecimal()}
+    if names & {*map(folded, rows[0])}:
+        return _zipped(rows[0], rows[1:])
+    return _zipped(range(len(rows[0])), rows)
+
+
+def _zipped(header: Sequence[Any], rows: list[list[Any]]) -> list[dict[str, Any]]:
+    for number, row in enumerate(rows, 1):
+        if len(row) != len(header):
+            raise ValueError(f"row {number} has {len(row)} values for {len(header)} columns")
+    return [dict(zip(map(str, header), row, strict=True)) for row in rows]
 
 
 def read_json_lines(source: Source, blocks: Iterable[bytes], file: str) -> Iterator[Batch]:

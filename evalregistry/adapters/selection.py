@@ -37,8 +37,7 @@ def select(source: Source, header: Sequence[Any], table: str) -> Chosen:
     taken = {at for role in chosen if role[0] != "#" for at in chosen[role]}
     named = {folded(name) for at, name in enumerate(header) if at not in taken}
     named = {name for name in named - {"weight", "id"} if "#" not in name}
-    whole = [role for role, names in source.roles.items() if names is WHOLE]
-    chosen |= {role: [_only_column(role, chosen, header, table)] for role in whole}
+    chosen |= {role: [_only_column(role, chosen, header, table)] for role in whole(source)}
     try:
         roles = source.needs({*chosen, *named})
     except UsageError as error:
@@ -57,10 +56,15 @@ def names_asked(source: Source) -> list[Any]:
     return [name for names in given for name in names if name is not WHOLE]
 
 
+def whole(source: Source) -> list[str]:
+    """The roles that were given the file without a column."""
+    return [role for role, names in source.roles.items() if names is WHOLE]
+
+
 def is_whole(source: Source) -> bool:
     """Whether the file itself is asked for, and none of its columns."""
     optional = all(isinstance(name, IfPresent) for name in names_asked(source))
-    return optional and any(names is WHOLE for names in source.roles.values())
+    return optional and bool(whole(source))
 
 
 def _positions(role: str, names: Any, header: Sequence[Any], table: str) -> list[int]:
@@ -82,8 +86,11 @@ def _position(name: str | int, header: Sequence[Any], table: str) -> int:
     if found:
         return found[0]
     hint = suggestion(str(name), map(str, header))
-    columns = f" Its columns are {listing(header)}." if hint.startswith("Did") else ""
-    raise NoColumn(f"{table} has no column {str(name)[:80]!r}. {hint}{columns}")
+    if hint.startswith("Did"):
+        hint += f" Its columns are {listing(header)}."
+    elif any(str(column)[:1].isdigit() for column in header):
+        hint += " If it has no header, give a position from 0."
+    raise NoColumn(f"{table} has no column {str(name)[:80]!r}. {hint}")
 
 
 def _matches(name: str | int, header: Sequence[Any]) -> list[int]:
@@ -102,13 +109,18 @@ def _only_column(role: str, chosen: Chosen, header: Sequence[Any], table: str) -
     free = [at for at, name in enumerate(header) if at not in taken and str(name).strip()]
     found = [at for at in free if folded(header[at]) == role_name(role)] or free
     if len(found) != 1:
+        hint = " If its commas are decimal marks, add a header." * (header == range(2))
         raise NoColumn(
             f"{table} has the columns {listing(header)}. Say which is the {role_name(role)}, by "
-            "name or by position from 0: FILE:COLUMN."
+            "name or by position from 0: FILE:COLUMN." + hint
         )
     return found[0]
 
 
 def folded(name: Any) -> str:
-    """A column's name without what does not count: case, spacing and a comment's mark."""
-    return " ".join(unicodedata.normalize("NFKC", str(name)).lstrip("#").split()).casefold()
+    """A column's name without what does not count: case, spacing and a comment's mark.
+
+    Words are joined by underscores, so that ``True Label`` is ``true_label``.
+    """
+    words = unicodedata.normalize("NFKC", str(name)).lstrip("#").split()
+    return "_".join(words).casefold()

@@ -47,6 +47,11 @@ SAVED = {
     "files end to end": "\ufeffy,p\ncat,0.25\n\ufeffy,p\ndog,1.5\ncat,-2\n",
     "line ends in a cell": 'y,n,p\ncat,"a\n\nb,""c""",0.25\ndog,"\n",1.5\ncat,,-2\n',
     "inch marks": 'y,n,p\ncat,5" wide,0.25\ndog,x,1.5\ncat,6" wide,-2\n',
+    "Markdown": "| y | p |\n|:--|--:|\n| cat | 0.25 |\n| dog | 1.5 |\n| cat | -2 |\n",
+    "spaces under a comment": "# " + CLEAN.replace(",", " "),
+    "fenced": f"```csv\n{CLEAN}```\n",
+    "a comment as wide as a row": CLEAN.replace("dog", "# second run, later\ndog"),
+    "no empty cells at the end": "y,p,note\ncat,0.25\ndog,1.5,unsure\ncat,-2\n",
     "a tab typed as spaces": "y\tp\ncat\t0.25\ndog    1.5\ncat\t-2\n",
 }
 
@@ -155,12 +160,15 @@ def test_na_can_be_a_label_and_is_always_a_slice_id_or_text(write):
         ("y,p,n\n1,2,a\n1,0,5,a\n1,2,a\n", ["line 3 has 4 cells", "Quote"]),
         ("y,p,n\n1,2,a\n2,a\n1,2,a\n", ["line 3 has 2 cells"]),
         ("y,p,n\n1,2,a\n1,2\n1,2,a,b\n1,2,a\n", ["line 3 has 2 cells"]),
+        ("y,p,n\n1,2\n1,2\n", ["line 2 has 2 cells"]),
         ("y,p,\n1,2,\n1,0,5,\n", ["line 3 has 4 cells"]),
         ("y,p\n1,0,5\n2,0,7\n", ["line 2 has 3 cells"]),
         ('y,p\n1,2\n"1,2\n1,2\n', ["quote", "line 3"]),
         ('y,p\n"1,2\n1,2\n"1",2\n', ["quote", "line 2"]),
         ("y,p\n1,2\n1,about 2\n", ["column 'p', row 2, line 3", "'about 2'", "not a number"]),
-        ('y,p\n1,"1,234"\n', ["'1,234'", "not a number"]),
+        ('y,p\n1,"1,234"\n', ["line 2", "'1,234'", "thousands"]),
+        ("y;p\n500;600\n1,500;2,250\n", ["line 3", "'1,500'", "thousands"]),
+        ("y;p\n500;600\n1.500;2.250\n", ["line 3", "'1.500'", "thousands"]),
         ("y;p\n0,5;1.234\n", ["line 2", "'1.234'", "thousands"]),
         ("y,p\n1,inf\n", ["line 2", "finite"]),
         ("n,y,p\na,1,2\nb,3,4\nTotal,4,6\n,,\n", ["line 4", "totals row"]),
@@ -180,6 +188,56 @@ def test_what_is_wrong_or_ambiguous_is_named(write, text, message):
 @pytest.mark.parametrize("number", ['"-1,234.5"', "-1.234,5", "-1\xa0234,5", "-1'234.5"])
 def test_thousands_whose_meaning_is_plain(write, number):
     assert read(write("t.csv", f"y;p\na;{number}\nb;2\n"), score="p")["score"] == [-1234.5, 2]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'y,p\n"1,500","2,000.5"\n"1,000,000",7\n',
+        "y;p\n1,500;2,000.5\n1000000;7\n",
+        "y;p\n1.500;2.000,5\n1.000.000;7\n",
+        "y\tp\n1.500\t2.000,5\n1000000\t7\n",
+    ],
+)
+def test_one_number_shows_what_marks_thousands_in_all(write, text):
+    found = read(write("t.csv", text), NUMBERS, target="y", prediction="p")
+    assert found == {"target": [1500, 1e6], "prediction": [2000.5, 7]}
+
+
+def test_three_decimals_throughout_are_decimals(write):
+    for mark in ".,":
+        name = write("t.csv", f"y;p\n151;1{mark}500\n75;22{mark}125\n")
+        assert read(name, score="p")["score"] == [1.5, 22.125]
+
+
+def test_decimal_commas_one_a_line(write):
+    assert read(score=write("p.txt", "3,5\n2,05\n"))["score"] == [3.5, 2.05]
+    with refused("columns 0, 1", "decimal marks"):
+        read(score=write("p.txt", "1,5\n2,7\n"))
+
+
+def test_spaces_in_a_name_are_underscores(write):
+    assert read(write("t.csv", "True Label,n\na,1\n"), target="true_label")["target"] == ["a"]
+
+
+def test_a_row_may_equal_the_header_if_the_names_are_labels(write):
+    name = write("t.csv", "A,B\nA,A\nA,B\nB,B\nB,A\n")
+    assert read(name, target="A", prediction="B")["prediction"] == ["A", "B", "B", "A"]
+
+
+def test_a_file_without_a_column_is_not_one_column_of_several(write):
+    with refused("has the columns 0, 1"):
+        read(target=write("y.txt", "a1 1\na2 0\n"))
+    with refused("has the columns 0, 1, 2"):
+        read(target=write("y.txt", "1 0 1\n0 1 1\n"))
+    labels = ["grade 1", "grade 2"]
+    assert read(target=write("y.txt", "\n".join(labels)))["target"] == labels
+
+
+def test_the_headers_that_r_and_pandas_make_up(write):
+    assert read(target=write("y.csv", '"","x"\n"1","a"\n"2","b"\n'))["target"] == ["a", "b"]
+    with refused("line 1", "may be a header", "pandas"):
+        read(score=write("p.csv", "0\n" + "0.5\n" * 10))
 
 
 def test_a_class_named_average_is_no_summary(write):

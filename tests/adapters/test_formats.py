@@ -46,6 +46,7 @@ WRITERS = {
         json.dumps({"v": 1, "rows": FRAME.to_dicts()})
     ),
     **{f"pandas {orient}.json": pandas_json(orient) for orient in ("columns", "split", "table")},
+    "lists.json": lambda name: Path(name).write_text(json.dumps([FRAME.columns, *FRAME.rows()])),
     "t.xlsx": lambda name: workbook(name, data=[FRAME.columns, *FRAME.rows()]),
     "t.npy": lambda name: np.save(name, FRAME.to_numpy(structured=True)),
 }
@@ -81,6 +82,38 @@ def test_parquet_structs_lists_and_gaps(write):
     assert read("r[1].parquet", score="p")["score"] == [[0.2, 0.8], [0.6, 0.4]]
     with refused("target (r[1].parquet, column 'a.b', row 2) is missing"):
         read("r[1].parquet", target="a.b")
+
+
+def test_timestamps_are_spelled_alike_from_every_source(write):
+    times = [datetime.datetime(2024, 1, 2), datetime.datetime(2024, 1, 2, 9, 30), None]
+    frame = pd.DataFrame({"day": times, "n": [1, 2, 3]})
+    frame.to_parquet("t.parquet")
+    for data in (frame, "t.parquet", workbook("t.xlsx", data=[["day"], *zip(times[:2])])):
+        assert read(data, id="day", missing="drop")["id"] == ["2024-01-02", "2024-01-02 09:30:00"]
+
+
+def test_parquet_bytes_and_periods(write):
+    months = pd.period_range("2024-01", periods=2, freq="M")
+    pd.DataFrame({"y": [b"a", b"\xff"], "month": months}).to_parquet("t.parquet")
+    found = read("t.parquet", target="y", id="month")
+    assert (found["target"], len(set(found["id"]))) == (["a", "\\xff"], 2)
+
+
+@pytest.mark.parametrize("name", ["t.xls", "t.csv.bz2", "t.pkl"])
+def test_a_format_that_is_not_read_is_named(write, name):
+    with refused(name, "no adapter reads"):
+        read(write(name, b"\xd0\xcf"), target="y")
+
+
+def test_json_rows_as_lists(write):
+    assert read(write("t.json", "[[1, 2], [3, 4]]"), target=1)["target"] == [2, 4]
+    assert read(score="t.json")["score"] == [[1, 2], [3, 4]]
+    with refused("t.json", "row 2 has 3 values for 2 columns"):
+        read(write("t.json", '[["y", "p"], [1, 2], [3, 4, 5]]'), target="y")
+
+
+def test_a_sheet_of_one_column_may_hold_commas(write):
+    assert read(workbook("t.xlsx", data=[["y"], ["a, b"]]), target="y")["target"] == ["a, b"]
 
 
 def test_npy_is_its_array_and_never_a_pickle(write):
@@ -131,6 +164,11 @@ class TestJsonLines:
                 write(name, '{"y": 1}\n' * 3 + '{"x":' + "[" * 10**5 + "]" * 10**5 + "}"),
                 target="y",
             )
+
+
+def test_json_as_pandas_writes_it_by_index(write):
+    pandas_json("index")("t.json")
+    assert read("t.json", target="y")["target"] == COLUMNS["y"]
 
 
 def test_json_values_alone_or_by_id(write):

@@ -1,0 +1,59 @@
+import pytest
+
+from evalregistry.adapters import delimited
+from tests.adapters.reading import NUMBERS, read, refused
+
+ROWS = "".join(f"r{n},{n},{n}.5\n" for n in range(1, 11))  # They add up to 55 and 60.
+
+
+def numbers(write, text):
+    return read(write("t.csv", "n,y,p\n" + text), NUMBERS, target="y", prediction="p")
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        ("Total,1,1\n" + ROWS, 2),
+        (ROWS + "Total (n=10):,1,1\n", 12),
+        (ROWS + "합 계,1,1\n", 12),
+        (ROWS + "Overall,5.5,6\n", 12),
+        (ROWS + "Total,1,1\nStd,3,3\n\n# the end\n", 12),
+        (ROWS + "Subtotal,1,1\nr,1,1\nr,1,1\nr,1,1\nr,1,1\nSubtotal,4,4\n", 17),
+        (ROWS + ",55,60\n", 12),
+        (ROWS + "Alle,55,60.01\n", 12),
+    ],
+)
+def test_a_totals_row_is_refused(write, text, line):
+    with refused(f"t.csv: line {line} ", "totals row"):
+        numbers(write, text)
+
+
+def test_a_sum_is_found_over_all_blocks(write, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK_SIZE", 512)
+    with refused("line 3002 is the sum"):
+        numbers(write, ROWS * 300 + ",16500,18000\n")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [ROWS + "r11,55,11\n", "a,1,1\nb,2,2\nc,3,3\n", "sum,1,1\n" + ROWS, "Total,1,1\n" * 2],
+    ids=["one column adds up", "a few rows add up", "a token", "a word that recurs"],
+)
+def test_what_only_resembles_one_is_data(write, text):
+    assert len(numbers(write, text)["target"]) == text.count("\n")
+
+
+@pytest.mark.parametrize("header", ["Y,P", '"y","p"', "p,y"])
+def test_a_second_header_is_no_pair_of_labels(write, header):
+    with refused("line 3", "second header"):
+        read(write("t.csv", f"y,p\na,a\n{header}\nb,b\n"), target="y", prediction="p")
+
+
+def test_labels_may_be_the_names_of_their_columns(write):
+    name = write("t.csv", "n,A,B\n1,A,B\n2,B,A\n")
+    assert read(name, target="A", prediction="B")["target"] == ["A", "B"]
+
+
+def test_versions_do_not_merge_into_one_slice(write):
+    with refused("column 'v'", "both 3.1 and 3.10"):
+        read(write("t.csv", "y,v\na,3.1\na,3.10\n"), target="y", **{"#by:v": "v"})
