@@ -6,8 +6,9 @@ from evalregistry.adapters.parts import split_tables
 from evalregistry.adapters.tables import read_tables
 from evalregistry.adapters.text import open_bytes, text_blocks
 from evalregistry.batch import Batch, Origin
+from evalregistry.calls import compare, evaluate
 from evalregistry.columns import Array, Coded, ColumnType, CustomColumn, encode, objects
-from evalregistry.composer import Composer, compare, evaluate
+from evalregistry.composer import Composer
 from evalregistry.definition import Evidence, Metric, Outcome, mean_metric, metric, metrics_in
 from evalregistry.errors import Error, InputError, PluginError, Undefined, UsageError, listing
 from evalregistry.forks import import_polars

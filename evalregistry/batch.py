@@ -33,6 +33,11 @@ def is_carried(role: str) -> bool:
     return role in _CARRIED or role.startswith((BY, INPUT))
 
 
+def describes_unit(role: str) -> bool:
+    """Whether a column gives a unit's weight, slice or cluster, of which it has only one."""
+    return role in ("weight", CLUSTER) or role.startswith(BY)
+
+
 def role_name(role: str) -> str:
     """A role as the user wrote it."""
     return role.removeprefix("#").partition(":")[0]

@@ -2,6 +2,7 @@
 
 import functools
 import importlib
+import numbers
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Unpack
 
@@ -12,7 +13,7 @@ from evalregistry.accumulator import Accumulator
 from evalregistry.adapters.text import rereading
 from evalregistry.batch import SYSTEM
 from evalregistry.conclusion import conclude
-from evalregistry.errors import InputError, UsageError, suggestion
+from evalregistry.errors import InputError, UsageError, by_name, suggestion
 from evalregistry.gates import Requirements
 from evalregistry.gathering import Gathered, gather
 from evalregistry.plan import Plan
@@ -42,12 +43,15 @@ class Composer:
         *,
         options: Options | None = None,
     ) -> None:
-        if threads is not None and not (isinstance(threads, int) and threads > 0):
+        if threads is not None and not (isinstance(threads, numbers.Integral) and threads > 0):
             raise UsageError(
                 f"threads cannot be {threads!r}. Give 1 or more, or None for all cores."
             )
+        if not isinstance(registry, Registry | None):
+            raise UsageError(f"registry cannot be {registry!r:.60}. Give an er.Registry().")
         self._metrics = list(metrics) if isinstance(metrics, Iterator) else metrics
-        self._registry, self._threads, self._options = registry, threads, dict(options or {})
+        self._registry, self._threads = registry, threads
+        self._options = by_name(options, "options")
         self._plan = self._planned({})
 
     def _planned(self, options: Options) -> Plan:
@@ -55,7 +59,7 @@ class Composer:
         return Plan(requests(self._metrics, {**self._options, **options}, registry), registry)
 
     def _plan_with(self, options: Options | None) -> Plan:
-        return self._planned(options) if options else self._plan
+        return self._planned(by_name(options, "options")) if options else self._plan
 
     def accumulator(
         self, *, options: Options | None = None, **choices: Unpack[Choices]
@@ -94,15 +98,14 @@ class Composer:
                 "its own column or file with systems={...}."
             )
         requirements = _requirements(self._plan_with(options), settings)
-        if isinstance(data, Iterator):
-            data = list(data)  # Each system reads it.
+        data, roles = _rereadable(data), {role: _rereadable(roles[role]) for role in roles}
 
         def reading_of(declared: Any) -> Reading:
             own_roles, own_options = _declaration(declared)
             plan = self._plan_with({**(options or {}), **own_options})
             return Reading(plan, settings, data, {**roles, **own_roles})
 
-        readings = {str(name): reading_of(declared) for name, declared in (systems or {}).items()}
+        readings = {name: reading_of(each) for name, each in by_name(systems, "systems").items()}
         with Threads(self._threads), rereading():
             found = {}
             if system is not None:
@@ -152,9 +155,13 @@ def _declaration(declared: Any) -> tuple[dict[str, Any], Options]:
     known = {*Roles.__optional_keys__, "options"}
     if not isinstance(declared, Mapping) or (declared and known.isdisjoint(declared)):
         return {"prediction": declared}, {}
-    return {name: declared[name] for name in declared if name != "options"}, declared.get(
-        "options", {}
-    )
+    roles = dict(declared)
+    return roles, by_name(roles.pop("options", None), "options")
+
+
+def _rereadable(values: Any) -> Any:
+    """Each system reads what they share."""
+    return list(values) if isinstance(values, Iterator) else values
 
 
 def _requirements(plan: Plan, settings: Settings) -> Requirements | None:
@@ -183,40 +190,3 @@ def _result(
     if settings.paired:
         pairing.align(systems)
     return conclude(systems, settings, requirements, inputs)
-
-
-def evaluate(
-    metrics: Metrics,
-    data: Any = None,
-    *,
-    options: Options | None = None,
-    registry: Registry | None = None,
-    threads: int | None = None,
-    **arguments: Unpack[Arguments],
-) -> Result:
-    """Compute a set of metrics in one pass.
-
-    With ``data`` (a path, a glob, a frame, a dict of columns or an iterable of these), the roles
-    name its columns. Without, they are the values themselves, or files.
-    """
-    return Composer(metrics, registry, threads, options=options).run(data, **arguments)
-
-
-def compare(
-    metrics: Metrics,
-    data: Any = None,
-    *,
-    systems: Systems | None = None,
-    system: Any = None,
-    options: Options | None = None,
-    registry: Registry | None = None,
-    threads: int | None = None,
-    **arguments: Unpack[Arguments],
-) -> Result:
-    """Evaluate several systems on the same units, and test each against the first.
-
-    ``systems`` maps each name to its own roles and ``options``. For a long table, ``system`` is the
-    column that names each row's system.
-    """
-    composer = Composer(metrics, registry, threads, options=options)
-    return composer.compare(data, systems=systems, system=system, **arguments)

@@ -4,17 +4,17 @@ import functools
 import inspect
 import math
 import re
-import typing
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple, TypedDict, TypeVar, Unpack
+from typing import Any, TypedDict, TypeVar, Unpack
 
 import attrs
 
 from evalregistry.batch import Batch
 from evalregistry.columns import Array
 from evalregistry.errors import PluginError, Undefined
-from evalregistry.functions import KeepColumns, MeanOf
-from evalregistry.options import REQUIRED, Option
+from evalregistry.functions import MeanOf, check_unmixed
+from evalregistry.options import Option
+from evalregistry.parameters import Parameters, read_parameters
 from evalregistry.rows import Chart, Interval, Paired
 from evalregistry.statistic import Options, Statistic
 
@@ -23,16 +23,6 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 LOCAL = "local"  # The plugin of metrics that were defined in this process.
 _NAME = re.compile(r"[^\W\d]\w*(@k)?")
 _MARK = "__evalregistry_metric__"
-# So that a function written for scikit-learn needs no wrapper.
-_ROLES = {
-    "y_true": "target",
-    "labels_true": "target",
-    "y_pred": "prediction",
-    "labels_pred": "prediction",
-    "y_score": "score",
-    "y_proba": "score",
-    "sample_weight": "weight",
-}
 
 
 @attrs.frozen
@@ -80,19 +70,12 @@ class Metadata(TypedDict, total=False):
     test: Callable[[Evidence, Evidence, float], Paired | None]
 
 
-class _Parameters(NamedTuple):
-    builders: list[tuple[Callable[..., Statistic[Any, Any]], list[str]]]  # With their options.
-    roles: dict[str, str]  # Parameter by role.
-    keywords: list[str]
-    options: dict[str, Option]
-
-
 @attrs.frozen(slots=False, eq=False)
 class Metric:
     """A function whose positional parameters are its needs, and keyword-only ones its options."""
 
     function: Callable[..., Any]
-    higher_is_better: bool | None
+    higher_is_better: bool | None = attrs.field()
     name: str = attrs.field()
     per_sample: bool = False
     plugin: str = LOCAL
@@ -105,6 +88,11 @@ class Metric:
     samples: Callable[[Evidence], Array | None] | None = None
     interval: Callable[[Evidence, float], Interval | None] | None = None
     test: Callable[[Evidence, Evidence, float], Paired | None] | None = None
+
+    @higher_is_better.validator
+    def _check_direction(self, _: object, direction: object) -> None:
+        if direction not in (True, False, None):
+            raise PluginError(f"higher_is_better is True, False or None, not {direction!r}.")
 
     @name.default
     def _function_name(self) -> str:
@@ -146,7 +134,12 @@ class Metric:
         keywords = {name: options[name] for name in self.parameters.keywords}
         if not (roles := self.parameters.roles):
             return self.function(*finished, **keywords)
-        return self.function(**{roles[role]: finished[0][role] for role in finished[0]}, **keywords)
+        (columns,) = finished
+        try:
+            return self.function(**{roles[role]: columns[role] for role in columns}, **keywords)
+        except (TypeError, ValueError):
+            check_unmixed(columns)
+            raise
 
     def formula(self, finished: Sequence[Any], options: Options) -> Any:
         """The metric's outcome, from its finished statistics."""
@@ -166,39 +159,15 @@ class Metric:
         return _restored, (self.function, changes)
 
     @functools.cached_property
-    def parameters(self) -> _Parameters:
-        found = _Parameters([], {}, [], {})
-        required, optional = list[str](), list[str]()
-        hints = _hints(self.function)
-        for name, parameter in inspect.signature(self.function).parameters.items():
-            hint = hints.get(name, Any)
-            default = REQUIRED if parameter.default is parameter.empty else parameter.default
-            role = self.roles.get(name) or _ROLES.get(name)
-            if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
-                continue
-            if parameter.kind is parameter.KEYWORD_ONLY and not role:
-                found.keywords.append(name)
-                found.options[name] = Option(name, hint, default)
-            elif asked := next(filter(_builds_statistic, getattr(hint, "__metadata__", ())), None):
-                options = _options_of(asked)
-                found.builders.append((asked, list(options)))
-                found.options.update(options | found.options)
-            elif default in (REQUIRED, None):
-                found.roles[role or name] = name
-                (required if default is REQUIRED else optional).append(role or name)
-            else:
-                raise PluginError(
-                    f"{self.name}: the parameter {name!r} would be a column. To make it an option, "
-                    f"put '*' before it: def {self.name}(target, prediction, *, {name}=...)."
-                )
-        if bool(found.roles) == bool(found.builders) or (self.per_sample and found.builders[1:]):
+    def parameters(self) -> Parameters:
+        found = read_parameters(self.function, self.name, self.roles, self.kind)
+        if self.per_sample and len(found.builders) > 1:
+            raise PluginError(f"{self.name}: a mean_metric takes one statistic, not several.")
+        if self.per_sample and "weight" in found.roles:
             raise PluginError(
-                f"{self.name}: the positional parameters must all be roles, as in "
-                "(target, prediction), or all be annotated with statistics (one, in a mean_metric)."
+                f"{self.name}: the core weights a mean_metric's values, so weights would count "
+                f"twice. Remove the parameter {found.roles['weight']!r}."
             )
-        if found.roles:
-            keep = functools.partial(KeepColumns, tuple(required), tuple(optional), self.kind)
-            found.builders.append((keep, []))
         return found
 
 
@@ -227,43 +196,6 @@ def _marked(function: object) -> Metric | None:
 def _restored(function: object, changes: dict[str, Any]) -> Metric:
     marked = _marked(function)
     return attrs.evolve(marked, **changes) if marked else Metric(**changes)
-
-
-def _hints(owner: Any) -> dict[str, Any]:
-    try:
-        return typing.get_type_hints(getattr(owner, "func", owner), include_extras=True)
-    except NameError as error:
-        raise PluginError(
-            f"Cannot read the annotations of {owner!r}: {error}. Import it at the module's top."
-        ) from None
-
-
-def _builds_statistic(marker: Any) -> bool:
-    """A statistic's class, or a ``functools.partial`` of it that fixes some fields."""
-    built = getattr(marker, "func", marker)
-    return isinstance(built, type) and issubclass(built, Statistic)
-
-
-def _options_of(builder: Any) -> dict[str, Option]:
-    built, fixed = getattr(builder, "func", builder), getattr(builder, "keywords", {})
-    frozen = attrs.has(built) and built.__setattr__ is not object.__setattr__ and built.__hash__
-    if not (frozen and "__attrs_attrs__" in vars(built)):
-        raise PluginError(
-            f"The statistic {built.__name__} must itself be decorated with @attrs.frozen, "
-            "or its fields would not count when statistics are compared."
-        )
-    hints = _hints(built)
-    return {
-        field.name: Option(field.name, hints.get(field.name, Any), _default(field.default))
-        for field in attrs.fields(built)
-        if field.init and field.name not in fixed
-    }
-
-
-def _default(default: Any) -> Any:
-    if default is attrs.NOTHING:
-        return REQUIRED
-    return default.factory() if hasattr(default, "takes_self") else default
 
 
 def metric_of(function: object) -> Metric:

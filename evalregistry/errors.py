@@ -1,7 +1,8 @@
 """The errors that evalregistry raises."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 
 class Error(Exception):
@@ -37,3 +38,12 @@ def suggestion(name: str, valid: Iterable[str]) -> str:
     if near := difflib.get_close_matches(name[:100].casefold(), choices):
         return f"Did you mean {' or '.join(repr(choices[match]) for match in near)}?"
     return f"Choose from {listing(choices.values(), 20)}." if choices else "There are none."
+
+
+def by_name(given: Any, argument: str) -> dict[str, Any]:
+    """An argument that is a dict with names for keys, or None for an empty one."""
+    if given is None:
+        return {}
+    if not isinstance(given, Mapping):
+        raise UsageError(f"{argument} cannot be {given!r:.60}. Write {argument}={{'name': ...}}.")
+    return {str(name): value for name, value in given.items()}

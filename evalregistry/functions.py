@@ -8,6 +8,7 @@ import numpy as np
 
 from evalregistry.batch import Batch
 from evalregistry.columns import Array, ColumnType
+from evalregistry.errors import InputError, listing
 from evalregistry.statistic import Options, Statistic, with_weight
 from evalregistry.sums import SumRows, Sums
 
@@ -47,6 +48,15 @@ def _widened(values: Array) -> Array:
     if values.dtype.kind in "iu" and (values.dtype != np.uint64 or values.max() < 2**63):
         return values.astype(np.int64, copy=False)
     return values
+
+
+def check_unmixed(columns: Mapping[str, Array]) -> None:
+    """Once a function has failed: a word among numbers is the likely cause, and the user's."""
+    for role, cells in columns.items():
+        kinds = set(map(type, cells.flat)) if cells.dtype == object else set()
+        if str in kinds and kinds & {int, float}:
+            words = dict.fromkeys(cell for cell in cells.flat if type(cell) is str)
+            raise InputError(f"{role} has {listing(words, 5)} among numbers. Correct the cells.")
 
 
 @attrs.frozen

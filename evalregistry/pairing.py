@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from evalregistry.batch import POSITION, SYSTEM, Batch
+from evalregistry.batch import POSITION, SYSTEM, Batch, describes_unit, role_name
 from evalregistry.cleaning import clean
 from evalregistry.columns import Array, Coded, ColumnType
 from evalregistry.errors import InputError, listing
@@ -32,8 +32,10 @@ def _align(systems: Sequence[System], summaries: Sequence[Summary]) -> None:
     key = summaries[0].key
     batches = [summary.units for summary in summaries if summary.units is not None]
     for system, summary in zip(systems, summaries, strict=True):
-        if summary.units is None or key not in summary.units:
+        if summary.units is None:
             raise InputError(f"The system {system.name!r} has nothing to pair. Check its input.")
+        if key not in summary.units:
+            raise _one_sided(key, systems[0], system)
     names = Batch.concatenate([Batch({key: batch.columns[key]}) for batch in batches])
     ranks = ranks_of(names, key)
     shared = np.bincount(ranks) == len(batches)
@@ -57,12 +59,20 @@ def _align(systems: Sequence[System], summaries: Sequence[Summary]) -> None:
 
 def _check_same(systems: Sequence[System], batches: Sequence[Batch]) -> None:
     first = batches[0]
-    roles = [role for role in first if role == "weight" or role.startswith(("#by:", "#unit"))]
     for system, units in zip(systems[1:], batches[1:], strict=True):
-        for role in roles:
+        for role in filter(describes_unit, dict.fromkeys([*first, *units])):
+            if role not in first or role not in units:
+                raise _one_sided(role, systems[0], system)
             if (differs := _differs(first, units, role)).any():
                 problem = f"in {system.name!r}, but not in {systems[0].name!r}. Make them agree."
                 raise units.refuse(role, differs, problem)
+
+
+def _one_sided(role: str, baseline: System, system: System) -> InputError:
+    return InputError(
+        f"{role_name(role)} is given for only one of {baseline.name!r} and {system.name!r}. "
+        "A comparison is paired: give it for all systems."
+    )
 
 
 def _differs(a: Batch, b: Batch, role: str) -> Array:

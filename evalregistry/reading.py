@@ -7,7 +7,7 @@ from typing import Any
 from evalregistry import slices
 from evalregistry.adapters.sides import Side, is_side, load_side
 from evalregistry.batch import BY, CLUSTER, INPUT, POSITION, SYSTEM, Batch, is_carried
-from evalregistry.errors import Error, PluginError, UsageError, suggestion
+from evalregistry.errors import Error, PluginError, UsageError, by_name, suggestion
 from evalregistry.plan import ROLES, Plan
 from evalregistry.settings import Arguments, Choices, Settings
 from evalregistry.source import Source, reference
@@ -40,7 +40,7 @@ class Reading:
         if name in ROLES or name in _HIDDEN:
             self.roles[_HIDDEN.get(name, name)] = value
         elif name == "roles":
-            self.roles.update(value)
+            self.roles.update(by_name(value, "roles"))
         elif name in ("by", "across"):
             has_columns = self.data is not None or bool(
                 getattr(reference(given.get("target")), "column", None)
@@ -103,6 +103,7 @@ class Reading:
                 # An adapter's own ids, such as file names, may name other units in the next update.
                 columns[INPUT + "id"] = columns.pop("id")
             batch = Batch(columns, batch.origins)
+            plan.check_columns(batch)
             size = plan.chunk_size(batch)
             if self.slicings and size >= CHUNK_CELLS // 4:  # Only for cheap, narrow rows.
                 size *= _SLICED_CHUNKS

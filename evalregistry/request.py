@@ -61,13 +61,16 @@ class _Blame:
         ) from error
 
 
+def listed(items: Any) -> list[Any]:
+    """One item or several, as a list. A string is one."""
+    return list(items) if isinstance(items, Iterable) and not isinstance(items, str) else [items]
+
+
 def requests(metrics: Metrics, options: Options, registry: Registry) -> list[Request]:
     """Look up a metric set. ``options`` apply to each metric that has them; inline ones win."""
     found: dict[str, Request] = {}
     functions: dict[str, object] = {}
-    for declared in (
-        metrics if isinstance(metrics, Iterable) and not isinstance(metrics, str) else [metrics]
-    ):
+    for declared in listed(metrics):
         request = _request(declared, options, registry)
         metric = request.metric
         for key in (request.text, metric.full_name):
@@ -88,9 +91,11 @@ def requests(metrics: Metrics, options: Options, registry: Registry) -> list[Req
 def _request(declared: Declared, shared: Options, registry: Registry) -> Request:
     if isinstance(declared, str):
         text, (metric, inline) = declared, _look_up(declared, registry)
-    else:
+    elif callable(declared) or isinstance(declared, Metric):
         metric, inline = metric_of(declared), {}
         text = metric.name
+    else:
+        raise UsageError(f"{declared!r:.60} is not a metric. Give names, as in ['f1', 'ndcg@10'].")
     for name in inline:
         if name not in metric.options:
             raise UsageError(

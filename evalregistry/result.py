@@ -1,9 +1,10 @@
 """The result of an evaluation: one schema for every family of metrics."""
 
+import functools
 import importlib
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +13,7 @@ import numpy as np
 
 from evalregistry import serialization
 from evalregistry.columns import objects
-from evalregistry.errors import UsageError, listing, suggestion
+from evalregistry.errors import UsageError, by_name, listing, suggestion
 from evalregistry.forks import import_polars
 from evalregistry.labels import as_label
 from evalregistry.rows import Comparison, Gate, Row, SliceValues, Spread, Table, Worst, same_table
@@ -47,18 +48,26 @@ class Result:
     ) -> Row:
         """A whole row, by the metric's string as declared."""
         metric = getattr(metric, "__name__", metric)
-        rows = [row for row in self.results if row.metric == metric]
-        if not rows:
-            declared = dict.fromkeys(row.metric for row in self.results)
-            raise UsageError(f"This result has no {metric!r}. {suggestion(str(metric), declared)}")
-        systems = dict.fromkeys(row.system for row in rows)
-        if system not in systems and (system is not None or len(systems) > 1):
+        if not (systems := self._index.get(str(metric))):
+            hint = suggestion(str(metric), self._index)
+            raise UsageError(f"This result has no {metric!r}. {hint}")
+        if system is None and len(systems) == 1:
+            (rows,) = systems.values()
+        elif not (rows := systems.get(str(system), {})):
             raise UsageError(f"Pick a system with get({metric!r}, system=...): {listing(systems)}.")
-        for row in rows:
-            if system in (None, row.system) and _key(row.slice) == _key(slice or {}):
-                return row
-        slices = listing(row.slice for row in rows if row.slice) or "none: pass by=..."
+        if row := rows.get(_key(by_name(slice, "slice"))):
+            return row
+        slices = listing(row.slice for row in rows.values() if row.slice) or "none: pass by=..."
         raise UsageError(f"This result has no slice {slice!r}. It has {slices}.")
+
+    @functools.cached_property
+    def _index(self) -> dict[str, dict[str | None, dict[Hashable, Row]]]:
+        """The rows by metric, system and slice."""
+        index: dict[str, dict[str | None, dict[Hashable, Row]]] = {}
+        for row in self.results:
+            rows = index.setdefault(row.metric, {}).setdefault(row.system, {})
+            rows.setdefault(_key(row.slice), row)
+        return index
 
     @property
     def passed(self) -> bool:
@@ -162,8 +171,8 @@ def _reporter(module: str) -> Any:
     return importlib.import_module(f"evalregistry.reporters.{module}")
 
 
-def _key(values: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: as_label(value) for name, value in values.items()}
+def _key(values: Mapping[str, Any]) -> Hashable:
+    return frozenset((name, as_label(value)) for name, value in values.items())
 
 
 def slice_text(values: SliceValues) -> str:

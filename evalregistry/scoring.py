@@ -72,9 +72,9 @@ class Scorer:
         """The value alone, or NaN: what a replicate needs."""
         try:
             outcome = self.metric.formula(finished, self.request.options)
+            return _number(outcome.value if isinstance(outcome, Outcome) else outcome)
         except Undefined:
             return math.nan
-        return float(outcome.value if isinstance(outcome, Outcome) else outcome)  # type: ignore[arg-type]
 
     def row(self, key: Slice, cache: Cache) -> Row:
         metric, undefined, table = self.metric, None, None
@@ -121,9 +121,14 @@ class Scorer:
 
 
 def _number(value: Any) -> float:
-    if value is None or np.ndim(value):
-        given = "None" if value is None else f"an array of shape {np.shape(value)}"
-        raise TypeError(f"it gave {given}, not a number. For a value a sample, use er.mean_metric")
+    if not isinstance(value, float):
+        if value is None or np.size(value) != 1:
+            given = "None" if value is None else f"an array of shape {np.shape(value)}"
+            raise TypeError(
+                f"it gave {given}, not a number. Return their mean or, for a value a sample, "
+                "use er.mean_metric"
+            )
+        value = np.asarray(value).item()  # As from a statistic that has one entry, for one class.
     if math.isnan(number := float(value)):
         raise Undefined("the formula gave NaN")
     return number
@@ -136,8 +141,7 @@ def _table(columns: Mapping[str, Any]) -> Table:
         else np.asarray(cells)
         for name, cells in columns.items()
     }
-    if len({cells.shape for cells in table.values()}) != 1 or any(
-        c.ndim != 1 for c in table.values()
-    ):
+    shapes = {cells.shape for cells in table.values()}
+    if [len(shape) for shape in shapes] != [1]:
         raise ValueError("a table's columns must be flat and of one length")
     return table

@@ -8,8 +8,9 @@ from typing import Annotated, Any, Literal, TypedDict, get_type_hints
 import attrs
 
 from evalregistry.cleaning import Missing
-from evalregistry.errors import UsageError, suggestion
+from evalregistry.errors import UsageError, by_name, suggestion
 from evalregistry.options import Option, Within
+from evalregistry.request import listed
 from evalregistry.result import Result
 
 
@@ -101,9 +102,14 @@ def settings_of(given: Mapping[str, Any]) -> Settings:
             free = _TYPES[name] is Any
             checked[name] = value if free else Option(name, _TYPES[name]).convert(value, "Settings")
     if "bins" in checked:
-        checked["bins"] = {name: _cuts(name, cuts) for name, cuts in checked["bins"].items()}
-    if isinstance(checked.get("require"), str):
-        checked["require"] = [checked["require"]]
+        bins = by_name(checked["bins"], "bins")
+        checked["bins"] = {name: _cuts(name, cuts) for name, cuts in bins.items()}
+    if "require" in checked:
+        checked["require"] = listed(checked["require"])
+    if not isinstance(checked.get("baseline"), Result | str | os.PathLike | None):
+        raise UsageError("baseline takes a Result, or the path of one that was saved as JSON.")
+    if "progress" in checked and not callable(checked["progress"]):
+        raise UsageError("progress takes a function of a number of rows, such as tqdm().update.")
     if "encoding" in checked:
         _check_encoding(checked["encoding"])
     return Settings(**checked) if checked else DEFAULTS

@@ -9,7 +9,7 @@ import numpy as np
 
 from evalregistry.batch import BY, Batch
 from evalregistry.columns import Array, Coded, encode
-from evalregistry.errors import InputError, UsageError
+from evalregistry.errors import InputError, UsageError, by_name
 from evalregistry.labels import label_order
 from evalregistry.rows import SliceValues
 from evalregistry.source import file_in_place_of_column as file_of
@@ -23,13 +23,11 @@ MOST_SLICES = 100_000
 
 def declared(by: Any, has_columns: bool, unnamed: str) -> list[dict[str, Any]]:
     """Each slicing in ``by``, as the column, file or values under each of its names."""
-    if by is None:
-        return []
     if isinstance(by, str | os.PathLike):
         return [_cross(by)]
     if isinstance(by, Mapping):
         groups_by_id = not has_columns and not any(map(_is_column, by.values()))
-        return [{unnamed: by}] if groups_by_id else [{name: by[name]} for name in by]
+        return [{unnamed: by}] if groups_by_id else [{str(name): by[name]} for name in by]
     if isinstance(by, list | tuple):
         named = (str, tuple, list, Mapping, os.PathLike) if has_columns else (Mapping,)
         if all(isinstance(item, named) or file_of(item) for item in by[:32]) and len(by) <= 32:
@@ -47,7 +45,7 @@ def _is_column(value: Any) -> bool:
 
 def _cross(item: Any) -> dict[str, Any]:
     if isinstance(item, Mapping):
-        return dict(item)
+        return by_name(item, "by")
     file = file_of(item)
     if isinstance(item, str) and "," in ((file.column or "") if file else item):
         item = [part.strip() for part in item.split(",")]

@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 
 from evalregistry import slices
-from evalregistry.batch import BY, CLUSTER, FINGERPRINT, POSITION, Batch, role_name
+from evalregistry.batch import FINGERPRINT, POSITION, Batch, describes_unit, role_name
 from evalregistry.cleaning import DROPPED
 from evalregistry.columns import Array
 from evalregistry.gathering import Gathered, measured
@@ -103,8 +103,7 @@ class System:
 
 def _check_constant(rows: Batch, key: Any) -> None:
     """Rows that make one unit must agree on its weight, slices and cluster."""
-    roles = [role for role in rows if role in ("weight", CLUSTER) or role.startswith(BY)]
-    for role in roles:
+    for role in filter(describes_unit, rows):
         units, values = rows.labels(key), rows.labels(role).codes
         agreed: Array = np.zeros(len(units.values), values.dtype)
         agreed[units.codes[::-1]] = values[::-1]

@@ -154,3 +154,34 @@ def test_a_forked_child_gets_a_pool_of_its_own():
     child.start()
     child.join(60)
     assert child.exitcode == 0
+
+
+@pytest.mark.parametrize(
+    "argument",
+    [
+        {"metrics": None},
+        {"metrics": [["mae"]]},
+        {"options": "quantile=1"},
+        {"options": {1: 2}},
+        {"roles": "source"},
+        {"roles": {1: [1]}},
+        {"bins": 3},
+        {"require": 3},
+        {"require": "mae<baseline", "baseline": 3},
+        {"progress": True},
+        {"registry": "mine"},
+    ],
+    ids=str,
+)
+def test_an_argument_of_the_wrong_type_is_a_usage_error(argument):
+    with pytest.raises(er.UsageError):
+        er.evaluate(**{"metrics": "mae", "target": [1], "prediction": [1], **argument})
+
+
+def test_a_word_among_numbers_is_not_blamed_on_a_custom_metric():
+    @er.mean_metric(higher_is_better=False)
+    def distance(target, prediction):
+        return abs(target - prediction)
+
+    with pytest.raises(er.InputError, match="prediction has 'none' among numbers"):
+        er.evaluate(distance, target=[1, 2], prediction=[1.5, "none"])

@@ -113,4 +113,4 @@ def symmetric(rows: er.Batch) -> er.Array:
 
 
 def squared_log(rows: er.Batch) -> er.Array:
-    return np.square(np.log1p(rows["prediction"]) - np.log1p(rows["target"]))
+    return np.asarray(np.square(np.log1p(rows["prediction"]) - np.log1p(rows["target"])))

@@ -122,3 +122,18 @@ def test_folds_do_not_count_as_comparisons():
     result = er.compare(gap, TABLE, systems=SYSTEMS, across="fold")
     assert result.comparisons == er.compare(gap, TABLE, systems=SYSTEMS).comparisons
     assert [spread.system for spread in result.spreads] == ["old", "new"]
+
+
+@pytest.mark.parametrize("role", ["weight", "by", "unit"])
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_role_that_only_one_system_has_is_refused(role, step):
+    systems = [("old", {"prediction": [1, 2]}), ("new", {"prediction": [2, 2], role: [1, 9]})]
+    with pytest.raises(er.InputError, match=f"{role} is given for only one"):
+        er.compare("mae", target=[0, 0], systems=dict(systems[::step]))
+
+
+def test_systems_may_be_numbered_and_share_an_iterator():
+    result = er.compare("mae", target=iter([0, 0]), systems={1: [1, 2], 2: [2, 2]})
+    assert result.get("mae", system=2).value == 2
+    with pytest.raises(er.UsageError, match="systems={"):
+        er.compare("mae", target=[0, 0], systems=[[1, 2], [2, 2]])

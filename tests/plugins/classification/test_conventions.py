@@ -224,6 +224,16 @@ def test_a_formula_of_ones_own_averages_as_the_builtin_ones_do():
     assert result["informedness"] == pytest.approx(result["recall"] - result["fpr"])
 
 
+def test_a_binary_formula_may_return_its_one_entry():
+    @er.metric(higher_is_better=True)
+    def found(c: Confusion):
+        return c.tp / (c.tp + c.fn)
+
+    roles = {"target": [0, 1, 1, 1] * 20, "prediction": [0, 1, 1, 0] * 20, "interval": 0.9}
+    own = er.evaluate(found, **roles).get(found)
+    assert own.interval.low < own.value == 2 / 3 < own.interval.high
+
+
 @pytest.mark.parametrize("scale", [1e-250, 1e-60, 1e60, 1e250])
 def test_only_the_ratios_of_weights_matter(scale):
     names = ["roc_auc", "pr_auc", "best_threshold(by=mcc)", "best_threshold(by=youden)", "mcc"]
