@@ -48,14 +48,15 @@ def read_parameters(
         hint = hints.get(name, Any)
         default = REQUIRED if parameter.default is parameter.empty else parameter.default
         role = roles.get(name) or _ROLES.get(name)
-        if parameter.kind is parameter.KEYWORD_ONLY and not role:
+        may_be_column = default is REQUIRED or default is None
+        if parameter.kind is parameter.KEYWORD_ONLY and not (role and may_be_column):
             found.keywords.append(name)
             found.options[name] = Option(name, hint, default)
         elif asked := next(filter(_builds_statistic, getattr(hint, "__metadata__", ())), None):
             options = _options_of(asked)
             found.builders.append((asked, list(options)))
             found.options.update(options | found.options)
-        elif default is REQUIRED or default is None:
+        elif may_be_column:
             found.roles[role or name] = name
             (required if default is REQUIRED else optional).append(role or name)
         else:

@@ -162,3 +162,17 @@ assert not {"polars", "numba", "scipy", "matplotlib", "torch", "PIL", "jinja2"} 
 """
     finished = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert (finished.stderr, finished.stdout) == ("", "")
+
+
+def test_a_direction_is_not_a_word():
+    with pytest.raises(er.PluginError, match="True, False or None"):
+        er.metric(higher_is_better="lower", name="loss")(lambda target: 0)
+
+
+def test_a_mean_metric_cannot_weight_twice():
+    @er.mean_metric(higher_is_better=False)
+    def loss(target, prediction, sample_weight=None):
+        return abs(target - prediction) * sample_weight
+
+    with pytest.raises(er.PluginError, match="count twice"):
+        er.evaluate(loss, target=[1], prediction=[2], weight=[3])
