@@ -16,4 +16,4 @@ def values(
         query = np.arange(len(sizes)).repeat(sizes)
     if weight is not None and len(weight) != len(target):  # None at all, or one for each query.
         weight = weight[query] if len(weight) else None
-    return metrics.values(target, output, weight=weight, query=query)
+    return metrics.comparable(metrics.values(target, output, weight=weight, query=query))

@@ -1,5 +1,6 @@
 """What hosts have in common: they want flat keys and a direction, and give a model's output."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
@@ -10,34 +11,42 @@ from evalregistry.adapters.arrays import as_array
 from evalregistry.errors import UsageError, suggestion
 from evalregistry.plan import Plan
 from evalregistry.registry import Registry, default_registry
-from evalregistry.request import Metrics, Request, requests
+from evalregistry.request import Metrics, Request, listed, requests
 from evalregistry.result import Result, flat_key
 from evalregistry.settings import DEFAULTS
 from evalregistry.statistic import Options
 
 
 class Reads(NamedTuple):
-    """Which of the two roles a metric can do with, and whether its prediction may be a class."""
+    """How a metric reads a model's output."""
 
+    #: Whether that role alone will do.
     prediction: bool
     score: bool
+    #: Whether its prediction may be a class.
     classes: bool
+    #: Whether it picks the positive class's scores from several columns.
+    picks_positive: bool
 
     @classmethod
     def of(cls, request: Request) -> "Reads":
-        def lacks(offered: str, other: str) -> bool:
-            return any(other in each.roles({"target", offered}) for each in request.statistics)
+        def read(offered: str) -> set[str]:
+            return {role for each in request.statistics for role in each.roles({"target", offered})}
+
+        def will_do(role: str, other: str) -> bool:
+            return other not in read(role) and (role in read(role) or other not in read(other))
 
         classes = all(
             each.types.get("prediction", "label") == "label" for each in request.statistics
         )
-        return cls(not lacks("prediction", "score"), not lacks("score", "prediction"), classes)
+        roles = will_do("prediction", "score"), will_do("score", "prediction")
+        return cls(*roles, classes, "positive" in request.options)
 
 
 class MetricSet:
     """Metrics that give one number each. It pickles, as hosts expect of what they are given.
 
-    ``options`` apply to every metric that has them, and ``defaults`` likewise, if any does.
+    With ``logits``, scores are read as logits unless the options say otherwise.
     """
 
     def __init__(
@@ -45,13 +54,12 @@ class MetricSet:
         metrics: Metrics,
         options: Options | None = None,
         registry: Registry | None = None,
-        defaults: Options | None = None,
+        logits: bool = False,
     ) -> None:
         registry, options = registry or default_registry, options or {}
-        found = requests(metrics := _listed(metrics), options, registry)
-        known = {name for request in found for name in request.options}
-        if usable := {name: value for name, value in (defaults or {}).items() if name in known}:
-            found = requests(metrics, {**usable, **options}, registry)
+        found = requests(metrics := listed(metrics), options, registry)
+        if logits and any("logits" in request.options for request in found):
+            found = requests(metrics, {"logits": True, **options}, registry)
         self._requests = {flat_key(request.text): request for request in found}
         if len(self._requests) < len(found):
             raise UsageError("Two of these metrics differ only in punctuation. Keep one.")
@@ -60,6 +68,9 @@ class MetricSet:
         for request in found:
             readers.setdefault(Reads.of(request), []).append(request)
         self._plans = {reads: Plan(each, registry) for reads, each in readers.items()}
+
+    def __repr__(self) -> str:
+        return repr([request.text for request in self._requests.values()])
 
     @property
     def keys(self) -> list[str]:
@@ -92,6 +103,14 @@ class MetricSet:
             (key, value) if self.higher_is_better(key) == maximize else (f"neg_{key}", -value)
             for key, value in values.items()
         )
+
+    def comparable(self, values: Mapping[str, float]) -> dict[str, float]:
+        """Undefined as the worst value, for a host that would never find one better than NaN."""
+        worst = {True: -math.inf, False: math.inf, None: math.nan}
+        return {
+            key: worst[self._requests[key].metric.higher_is_better] if math.isnan(value) else value
+            for key, value in values.items()
+        }
 
     def flat(self, results: Iterable[Result]) -> dict[str, float]:
         rows = {row.metric: row for result in results for row in result.results}
@@ -148,12 +167,6 @@ class Epoch:
         self, compute: Callable[[Accumulator], Result] = Accumulator.compute
     ) -> dict[str, float]:
         return self._metrics.flat(map(compute, self._accumulators))
-
-
-def _listed(metrics: Metrics) -> Any:
-    return (
-        list(metrics) if isinstance(metrics, Iterable) and not isinstance(metrics, str) else metrics
-    )
 
 
 def _width(values: Any) -> int:

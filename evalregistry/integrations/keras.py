@@ -9,10 +9,14 @@ from evalregistry.adapters.arrays import as_array
 from evalregistry.errors import UsageError
 from evalregistry.integrations.common import MetricSet
 from evalregistry.registry import Registry
-from evalregistry.request import Metrics
+from evalregistry.request import Metrics, listed
 from evalregistry.statistic import Options
 
-_ONE_HOT = ("categorical_crossentropy", "categorical_focal_crossentropy")
+_ONE_HOT = (
+    keras.losses.categorical_crossentropy,
+    keras.losses.categorical_focal_crossentropy,
+    keras.losses.categorical_hinge,
+)
 
 
 class Evaluation(keras.callbacks.Callback):  # type: ignore[misc]
@@ -35,7 +39,8 @@ class Evaluation(keras.callbacks.Callback):  # type: ignore[misc]
         super().__init__()
         if isinstance(data, Iterator):
             raise UsageError("A generator is used up after one epoch. Give a list or a dataset.")
-        self._metrics = MetricSet(metrics, options, registry)
+        self._metrics = MetricSet(metrics := listed(metrics), options, registry)
+        self._on_logits = MetricSet(metrics, options, registry, logits=True)
         self._data, self._prefix, self._batch_size = data, prefix, batch_size
 
     def monitor(self, metric: Any = None) -> dict[str, str]:
@@ -43,8 +48,10 @@ class Evaluation(keras.callbacks.Callback):  # type: ignore[misc]
         return self._metrics.monitor(metric, self._prefix)
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
-        model, total, is_whole = self.model, self._metrics.epoch(), isinstance(self._data, tuple)
-        loss = getattr(model.loss, "name", getattr(model.loss, "__name__", model.loss))
+        model, is_whole = self.model, isinstance(self._data, tuple)
+        loss = _loss_of(model)
+        metrics = self._on_logits if getattr(loss, "from_logits", False) else self._metrics
+        total = metrics.epoch()
         for batch in [self._data] if is_whole else self._data:
             x, y, weight = keras.utils.unpack_x_y_sample_weight(batch)
             if is_whole:
@@ -52,7 +59,18 @@ class Evaluation(keras.callbacks.Callback):  # type: ignore[misc]
             else:
                 output = model.predict_on_batch(x)
             if y is None or isinstance(output, dict | list | tuple):
-                raise UsageError("Evaluation needs data with targets, and a model of one output.")
-            target = as_array(y).argmax(axis=-1) if loss in _ONE_HOT else y
+                raise UsageError(
+                    "Evaluation needs a model of one output, and data with targets: a tuple "
+                    "(x, y), or a dataset of such tuples."
+                )
+            target = as_array(y)
+            if getattr(loss, "fn", loss) in _ONE_HOT and target.shape == output.shape:
+                target = target.argmax(axis=-1)
             total.update(target, output, weight=weight)
-        logs.update({self._prefix + key: value for key, value in total.values().items()})
+        values = metrics.comparable(total.values())
+        logs.update({self._prefix + key: value for key, value in values.items()})
+
+
+def _loss_of(model: Any) -> Any:
+    """A function or a ``Loss``, however it was given to ``compile``."""
+    return keras.losses.get(keras.tree.flatten(getattr(model, "loss", None))[0])

@@ -10,7 +10,7 @@ import numpy as np
 from evalregistry.errors import UsageError
 from evalregistry.integrations.common import MetricSet, Reads
 from evalregistry.registry import Registry
-from evalregistry.request import Declared, Metrics
+from evalregistry.request import Declared, Metrics, listed
 from evalregistry.statistic import Options
 
 _METHODS = ("predict_proba", "decision_function")
@@ -27,6 +27,8 @@ class Scorer:
     def __attrs_post_init__(self) -> None:
         for key in self.metrics.keys:  # An error in a fold would become a NaN and a warning.
             self.metrics.higher_is_better(key)
+        if self.is_single and len(self.metrics.keys) > 1:
+            raise UsageError("scorer takes one metric. For several, use scorers.")
 
     def __call__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
         prediction = functools.cache(lambda: estimator.predict(X))
@@ -35,7 +37,10 @@ class Scorer:
         def route(reads: Reads) -> dict[str, Any]:
             if reads.prediction:
                 return {"prediction": prediction()}
-            return {"score": score()} | ({} if reads.score else {"prediction": prediction()})
+            scores = score()
+            if isinstance(scores, dict) and len(scores) == 2 and not reads.picks_positive:
+                *_, scores = scores.values()  # As scikit-learn gives its own functions.
+            return {"score": scores} | ({} if reads.score else {"prediction": prediction()})
 
         epoch = self.metrics.epoch()
         epoch.update_with(route, target=y, weight=sample_weight)
@@ -63,7 +68,7 @@ def scorer(
     response_method: str | Sequence[str] = _METHODS,
 ) -> Scorer:
     """A ``scoring`` of one metric. Scores come from the first ``response_method`` there is."""
-    return Scorer(MetricSet([metric], options, registry), _listed(response_method), True)
+    return Scorer(MetricSet(metric, options, registry), listed(response_method), True)
 
 
 def scorers(
@@ -74,11 +79,7 @@ def scorers(
     response_method: str | Sequence[str] = _METHODS,
 ) -> Scorer:
     """A ``scoring`` of several metrics, which predicts once. A loss has the key ``neg_KEY``."""
-    return Scorer(MetricSet(metrics, options, registry), _listed(response_method), False)
-
-
-def _listed(methods: str | Sequence[str]) -> Sequence[str]:
-    return [methods] if isinstance(methods, str) else methods
+    return Scorer(MetricSet(metrics, options, registry), listed(response_method), False)
 
 
 def _scores(estimator: Any, X: Any, methods: Sequence[str]) -> Any:
@@ -96,6 +97,17 @@ def _scores(estimator: Any, X: Any, methods: Sequence[str]) -> Any:
     # Named columns find their classes even in a fold that lacks some. A lone one is the last's.
     columns = np.asarray(scores).reshape(len(scores), -1).T
     classes = np.asarray(estimator.classes_).tolist()
-    if len(columns) not in (1, len(classes)):
-        raise UsageError(f"{method} gives {len(columns)} columns for {len(classes)} classes.")
+    if len(columns) > 1 and (len(columns) != len(classes) or _scores_pairs(estimator, method)):
+        raise UsageError(
+            f"The {len(columns)} columns of {method} are not one for each of the {len(classes)} "
+            "classes. Set decision_function_shape='ovr', or name another response_method."
+        )
     return dict(zip(map(str, classes[-len(columns) :]), columns, strict=True))
+
+
+def _scores_pairs(estimator: Any, method: str) -> bool:
+    """Three classes make three pairs, so the number of columns does not tell."""
+    return method == "decision_function" and any(
+        name.endswith("decision_function_shape") and value == "ovo"
+        for name, value in estimator.get_params().items()
+    )

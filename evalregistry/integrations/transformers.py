@@ -6,7 +6,7 @@ import numpy as np
 
 from evalregistry.adapters.arrays import as_array
 from evalregistry.columns import Array
-from evalregistry.errors import UsageError
+from evalregistry.errors import InputError, UsageError
 from evalregistry.integrations.common import MetricSet
 from evalregistry.registry import Registry
 from evalregistry.request import Metrics
@@ -31,7 +31,7 @@ class ComputeMetrics:
         tokenizer: Any = None,
         shift: bool = False,
     ) -> None:
-        self._metrics = MetricSet(metrics, options, registry, defaults={"logits": True})
+        self._metrics = MetricSet(metrics, options, registry, logits=True)
         self._tokenizer, self._shift, self._epoch = tokenizer, shift, self._metrics.epoch()
 
     def best_model(self, metric: Any = None) -> dict[str, Any]:
@@ -57,15 +57,23 @@ class ComputeMetrics:
                 "leave eval_do_concat_batches on."
             )
         target = as_array(labels)
-        output = as_array(outputs[0] if isinstance(outputs, tuple) else outputs)
+        output = as_array(outputs[0] if isinstance(outputs, list | tuple) else outputs)
         if self._shift:
             target, output = target[:, 1:], output[:, :-1]
         if self._tokenizer is not None:
             if output.ndim > target.ndim:  # Logits, which were not generated but follow the labels.
                 output = np.where(target == _PADDING, _PADDING, output.argmax(axis=-1))
             return self._texts(target), self._texts(output)
-        if target.dtype.kind != "i":  # Regression and multilabel targets have no padding.
+        if target.shape[1:] == (1,) and output.ndim < 3:
+            target = target[:, 0]
+        is_multilabel = target.ndim == output.ndim == 2 and output.dtype.kind == "f"
+        if target.dtype.kind != "i" or is_multilabel:  # These and regression have no padding.
             return target, output
+        if output.shape[: target.ndim] != target.shape:
+            raise InputError(
+                f"The labels have shape {target.shape}, but the outputs {output.shape}. For "
+                "generated text, pass tokenizer=...; otherwise, give an output for each label."
+            )
         kept = target != _PADDING
         return target[kept], output[kept]
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from evalregistry.errors import UsageError
 from evalregistry.integrations import boosting
 from evalregistry.integrations.common import MetricSet
 from evalregistry.registry import Registry
@@ -38,7 +39,9 @@ class EvalMetric:
     def __init__(
         self, metric: Declared, *, options: Options | None = None, registry: Registry | None = None
     ) -> None:
-        self._metrics = MetricSet([metric], options, registry)
+        self._metrics = MetricSet(metric, options, registry)
+        if len(self._metrics.keys) > 1:
+            raise UsageError("XGBoost's estimators take one custom metric. Keep one.")
         (self.__name__,) = _names(self._metrics)
 
     def __call__(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> float:
@@ -50,15 +53,16 @@ def _names(metrics: MetricSet) -> list[str]:
     return [f"min_{key}" if key.startswith(_MAXIMISED) and key != "mape" else key for key in keys]
 
 
-def _as_classes(output: Any) -> Any:
+def _as_classes(output: Any, target: Any) -> Any:
     """``multi:softmax`` gives classes as floats, which would pass for scores."""
-    are_classes = output.ndim == 1 and 1 < output.max() < 2**24 and not (output % 1).any()
+    last = max(output.max(), target.max())  # An early round may predict only 0 and 1.
+    are_classes = output.ndim == 1 and 1 < last < 2**24 and not (output % 1).any()
     return output.astype(np.int64) if are_classes else output
 
 
 def _costs(metrics: MetricSet, target: Any, output: Any, weight: Any, sizes: Any) -> list[float]:
     target = target.reshape(len(output), -1)  # Several targets come flat.
     if sizes is None or not len(sizes):
-        output = _as_classes(output)
+        output = _as_classes(output, target)
     values = boosting.values(metrics, target, output, weight, sizes)
     return list(metrics.signed(values, maximize=False).values())

@@ -122,3 +122,34 @@ def test_lightgbm_ranking(problem):
     data = lightgbm.Dataset(x, y, group=SIZES).construct()
     found = for_lightgbm.Feval("ndcg@3")(model.predict(x), data)
     assert found == [("ndcg_at_3", values["ndcg_at_3"][-1], True)]
+
+
+def rare(problem):
+    """So few positive rows that the first round predicts none, and has no precision."""
+    return problem.x, (problem.real > 1).astype(int)
+
+
+def test_xgboost_gets_past_an_undefined_first_round(problem):
+    x, y = rare(problem)
+    stopping = {"early_stopping_rounds": 10, "eval_metric": for_xgboost.EvalMetric("mcc")}
+    model = xgboost.XGBClassifier(n_estimators=12, learning_rate=0.1, n_jobs=1, **stopping)
+    model.fit(x, y, eval_set=[(x, y)], verbose=False)
+    assert model.evals_result()["validation_0"]["neg_mcc"][0] == np.inf
+    assert -model.best_score == printed(oracle.matthews_corrcoef(y, model.predict(x)))
+
+
+def test_lightgbm_gets_past_an_undefined_first_round(problem):
+    x, y = rare(problem)
+    model = lightgbm.LGBMClassifier(n_estimators=12, **SMALL)
+    stopping = {"callbacks": [lightgbm.early_stopping(10, verbose=False)]}
+    model.fit(x, y, eval_X=x + 0, eval_y=y, eval_metric=for_lightgbm.EvalMetric("mcc"), **stopping)
+    assert model.evals_result_["valid_0"]["mcc"][0] == -np.inf
+    expected = oracle.matthews_corrcoef(y, model.predict(x))
+    assert model.best_score_["valid_0"]["mcc"] == pytest.approx(expected)
+
+
+def test_xgboost_classes_of_which_only_two_are_predicted():
+    target, guesses = np.float32([0, 1, 2, 2]), np.float32([0, 1, 1, 1])
+    assert for_xgboost.EvalMetric("accuracy")(target, guesses) == -0.5
+    with pytest.raises(er.UsageError, match="one custom metric"):
+        for_xgboost.EvalMetric(["f1", "mcc"])

@@ -42,3 +42,35 @@ def test_batches_with_one_hot_targets(problem):
     assert history["val_f1"] == [pytest.approx(expected)]
     with pytest.raises(er.UsageError, match="used up"):
         Evaluation("f1", iter(batches))
+
+
+@pytest.mark.parametrize(
+    "loss",
+    [
+        ["categorical_crossentropy"],
+        "CategoricalCrossentropy",
+        keras.losses.CategoricalCrossentropy(name="mine"),
+        keras.losses.CategoricalCrossentropy(from_logits=True),
+    ],
+)
+def test_the_loss_says_what_targets_and_outputs_are(problem, loss):
+    x, y, are_logits = problem.x, np.eye(3)[problem.classes], getattr(loss, "from_logits", False)
+    model = compiled(3, None if are_logits else "softmax", loss)
+    callbacks = [
+        Evaluation("log_loss", (x, y), prefix="hot_"),
+        Evaluation("log_loss", (x, problem.classes[:, None]), prefix="plain_"),
+    ]
+    history = model.fit(x, y, verbose=0, callbacks=callbacks).history
+    expected = [pytest.approx(model.evaluate(x, y, verbose=0), rel=1e-5)]
+    assert history["hot_log_loss"] == history["plain_log_loss"] == expected
+
+
+def test_early_stopping_gets_past_an_undefined_first_epoch(problem):
+    x, y = problem.x, problem.binary
+    model = compiled(1, "sigmoid", "binary_crossentropy")
+    model.set_weights([np.zeros((4, 1)), np.array([-4.0])])  # At first, no row is positive.
+    evaluation = Evaluation("mcc", (x, y))
+    stop = keras.callbacks.EarlyStopping(**evaluation.monitor(), patience=4)
+    history = model.fit(x, y, epochs=5, verbose=0, callbacks=[evaluation, stop]).history
+    assert history["val_mcc"][0] == -np.inf
+    assert stop.best == max(history["val_mcc"]) > 0

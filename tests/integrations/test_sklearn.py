@@ -8,7 +8,8 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import make_scorer, roc_auc_score
 from sklearn.model_selection import GridSearchCV, cross_val_score, cross_validate
-from sklearn.svm import LinearSVC
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC, LinearSVC
 
 import evalregistry as er
 from evalregistry.integrations.sklearn import scorer, scorers
@@ -92,3 +93,24 @@ def test_refusals(problem):
         scorer("mean_error")
     with pytest.raises(er.UsageError, match="gives no scores"):
         scorer("roc_auc")(Ridge().fit(problem.x, problem.binary), problem.x, problem.binary)
+    with pytest.raises(er.UsageError, match="use scorers"):
+        scorer(["f1", "mcc"])
+    pairs = make_pipeline(SVC(decision_function_shape="ovo")).fit(problem.x, problem.classes)
+    with pytest.raises(er.UsageError, match="not one for each"):
+        scorer("roc_auc")(pairs, problem.x, problem.classes)
+
+
+def test_plain_functions_get_one_score_for_two_classes(problem):
+    @er.mean_metric(higher_is_better=False)
+    def squared(target, score):
+        return (target - score) ** 2
+
+    registry = er.Registry()
+    registry.register(roc_auc_score, higher_is_better=True)
+    registry.register(sklearn.metrics.log_loss, higher_is_better=False, name="theirs")
+    names = {
+        squared: ("neg_squared", "neg_brier_score"),
+        "roc_auc_score": ("roc_auc_score", "roc_auc"),
+        "theirs": ("neg_theirs", "neg_log_loss"),
+    }
+    assert_scores(LogisticRegression(), problem.x, problem.binary, names, registry=registry)

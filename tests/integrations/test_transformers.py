@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 from sklearn import metrics as oracle
 
+import evalregistry as er
 from evalregistry.integrations.transformers import ComputeMetrics
 
 torch = pytest.importorskip("torch")
@@ -94,3 +95,20 @@ def test_a_language_models_text(trained):
 
     guesses = logits.argmax(-1).numpy()[:, :-1]
     assert values["eval_wer"] == pytest.approx(jiwer.wer(texts(y[:, 1:]), texts(guesses)))
+
+
+def test_shapes_of_labels(batched):
+    def values(labels, logits):
+        metrics, parts = ComputeMetrics("f1"), [slice(9), slice(9, None)]
+        for rows in parts if batched else [slice(None)]:
+            evaluation = transformers.EvalPrediction([logits[rows], None], labels[rows])
+            found = metrics(evaluation, compute_result=rows.stop is None)
+        return found["f1"]
+
+    logits = np.random.default_rng(1).normal(size=TOKENS.shape)
+    tags, classes = (TOKENS > 5).astype(int), TOKENS[:, :1] % 6
+    assert values(tags, logits) == pytest.approx(oracle.f1_score(tags, logits > 0, average="macro"))
+    expected = oracle.f1_score(classes, logits.argmax(1), average="macro")
+    assert values(classes, logits) == pytest.approx(expected)
+    with pytest.raises(er.InputError, match="pass tokenizer"):
+        values(TOKENS, TOKENS[:, :4])
