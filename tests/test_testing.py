@@ -246,3 +246,41 @@ from evalregistry.testing import check_metric
 assert check_metric("mae")
 """
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+@attrs.frozen
+class LargestFromZero(er.Statistic):
+    def roles(self, available):
+        return "target", "prediction"
+
+    def empty(self):
+        return 0.0
+
+    def summarize(self, batch):
+        return (batch["target"] - batch["prediction"]).max()
+
+    def merge(self, a, b):
+        return max(a, b)
+
+
+@er.metric(higher_is_better=None)
+def shortfall(largest: Annotated[float, LargestFromZero]):
+    return largest
+
+
+def test_a_maximum_must_not_start_at_zero():
+    assert failure(shortfall).laws == ("empty_input",)
+
+
+def test_a_crash_keeps_its_traceback():
+    crash = er.metric(higher_is_better=None, name="crash")(lambda target: {}["absent"])
+    assert isinstance(failure(crash).__cause__.__cause__, KeyError)
+
+
+@er.mean_metric(higher_is_better=False, kind="image")
+def dimness(target, prediction):
+    return abs(target - prediction).mean(axis=(1, 2, 3)) / target.max()
+
+
+def test_the_images_differ_in_brightness():
+    assert "batching" in failure(dimness).laws

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypedDict, Unpack
 
 from evalregistry.adapters.arrays import column_names
-from evalregistry.errors import Error, UsageError, suggestion
+from evalregistry.errors import Error, PluginError, UsageError, suggestion
 from evalregistry.plan import Plan
 from evalregistry.registry import Registry, default_registry
-from evalregistry.request import Declared, Metrics, requests
+from evalregistry.request import Declared, Metrics, listed, requests
 from evalregistry.statistic import Options
 from evalregistry.testing.laws import LAWS
 from evalregistry.testing.trial import Broken, Inapplicable, Trial
@@ -70,7 +70,7 @@ def parametrize_laws(
         return lambda: _check(trials(), [law])
 
     chosen, cases = _chosen(laws, skip), []
-    for metric in _listed(metrics):
+    for metric in listed(metrics):
         trials = functools.cache(functools.partial(_trials, metric, data, **checking))
         name = getattr(metric, "name", None) or getattr(metric, "__name__", metric)
         cases += [pytest.param(case(trials, law), id=f"{name}-{law}") for law in chosen]
@@ -79,12 +79,8 @@ def parametrize_laws(
     return pytest.mark.parametrize("check", cases)
 
 
-def _listed(items: Any) -> list[Any]:
-    return list(items) if isinstance(items, Iterable) and not isinstance(items, str) else [items]
-
-
 def _chosen(laws: Iterable[str] | None, skip: Iterable[str]) -> list[str]:
-    wanted, skipped = _listed(LAWS if laws is None else laws), _listed(skip)
+    wanted, skipped = listed(LAWS if laws is None else laws), listed(skip)
     for name in {*wanted, *skipped} - LAWS.keys():
         raise UsageError(f"There is no law {name!r}. {suggestion(name, LAWS)}")
     if not (chosen := [name for name in wanted if name not in skipped]):
@@ -102,13 +98,14 @@ def _trials(
 ) -> list[Trial]:
     """The data sets on which the metric has a value, with and without weights."""
     plan = Plan(requests([metric], options or {}, registry), registry)
-    usable, reasons = [], []
+    usable, reasons, cause = [], [], None
     for name, columns in _data_sets(plan, data).items():
         trial = Trial.of(plan, name, columns, tolerance, seed)
         with warnings.catch_warnings(action="ignore"):  # Most examples are not meant for it.
             reason = trial.why_unusable()
         if reason:
             reasons.append(f"\n- {name}: {reason}")
+            cause = reason if isinstance(reason, PluginError) else cause  # For its traceback.
         else:
             usable += [trial, *trial.with_weights()]
     if not usable:
@@ -116,7 +113,7 @@ def _trials(
         raise ConformanceError(
             f"{plan.requests[0].text} has no value on any of the data, so no law was checked."
             f"{found}\nPass rows on which it is defined, by role: {_OWN_DATA}."
-        )
+        ) from cause
     return usable
 
 

@@ -16,6 +16,7 @@ from evalregistry.testing.values import Value, agree
 
 _SHUFFLES = 8
 _REPLICATES = 4
+_SINGLES = 6
 _OTHER_DATA = "If it is not meant for such data, pass data='EXAMPLE' or rows of your own."
 
 Merge = Callable[[Any, Any], Any]
@@ -142,10 +143,19 @@ def direction(trial: Trial) -> None:
 def empty_input(trial: Trial) -> None:
     """No rows add nothing: empty() merges with any state, on either side, and changes no value."""
     measured = trial.measured()
-    left = measured.each(lambda own, units: own.merge(own.empty(), own.summarize(units)))
-    trial.expect(measured.of_states(left), "from merge(empty(), state)")
-    right = measured.each(lambda own, units: own.merge(own.summarize(units), own.empty()))
-    trial.expect(measured.of_states(right), "from merge(state, empty())")
+
+    def value(rows: slice, merged: Callable[[Statistic[Any, Any], Any], Any]) -> Value:
+        states = measured.each(lambda own, units: merged(own, own.summarize(units.take(rows))))
+        return measured.of_states(states)
+
+    # On all rows, a maximum hides that it starts at 0.
+    singles = range(min(*measured.each(lambda _, units: units.size), _SINGLES))
+    for rows in [slice(None), *(slice(row, row + 1) for row in singles)]:
+        alone = value(rows, lambda _, state: state)
+        left = value(rows, lambda own, state: own.merge(own.empty(), state))
+        trial.compare(alone, "from a state", left, "from merge(empty(), state)")
+        right = value(rows, lambda own, state: own.merge(state, own.empty()))
+        trial.compare(alone, "from a state", right, "from merge(state, empty())")
     padded = trial.fed(trial.rows([]), trial.rows(), trial.rows([]))
     trial.expect(padded.merge(trial.fed()), "between empty updates")
 

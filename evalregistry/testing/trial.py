@@ -109,7 +109,7 @@ class Trial:
         data = {**self.data, "weight": self.spread(lambda n: self.random().uniform(0.2, 3, n))}
         return [attrs.evolve(self, name=f"{self.name} with weights", data=data)]
 
-    def why_unusable(self) -> str | None:
+    def why_unusable(self) -> str | Error | None:
         if not all(np.ndim(each) for each in self.data.values() if not isinstance(each, list)):
             return "each role must hold a list or an array, not a file or a single value"
         if len(sizes := {len(values) for values in self.data.values()}) > 1:
@@ -120,7 +120,7 @@ class Trial:
                 return f"the laws need {FEWEST_ROWS} rows or more"
             whole = self.whole
         except Error as error:
-            return str(error)
+            return error
         return None if whole.is_table or math.isfinite(whole.number) else f"it is {whole}"
 
     def scorer(
