@@ -12,6 +12,7 @@ html_theme = "furo"
 html_title = "evalregistry"
 html_show_copyright = False
 myst_heading_anchors = 3
+smartquotes = False  # They would turn the hyphens of a flag into a dash.
 default_role = "code"
 autodoc_member_order = "bysource"
 autodoc_typehints = "none"

@@ -148,3 +148,8 @@ def test_each_member_of_a_contract_is_documented(contract):
 def test_each_law_is_documented():
     table = page("plugins.md").partition("| Law |")[2].partition("\n\n")[0]
     assert re.findall(r"^\| `(\w+)` \|", table, re.MULTILINE) == list(LAWS)
+
+
+def test_each_public_name_is_documented():
+    documented = re.findall(r"(?:::|^\|) `?(\w+)", page("api.md"), re.MULTILINE)
+    assert set(er.__all__) - set(documented) == set()
