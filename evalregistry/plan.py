@@ -79,6 +79,18 @@ class Plan:
             self._needs[offer] = tuple(sorted(set(read), key=_role_order))
         return self._needs[offer]
 
+    def check_columns(self, batch: Batch) -> None:
+        """Refuse a table's statistic where the adapter has found no plain columns for it."""
+        for statistic, owner in self.owners.items():
+            if statistic.kind == self.adapter.kind:
+                continue
+            for role in statistic.roles(batch.columns.keys()):
+                if not (is_carried(role) or _is_plain(batch.columns.get(role))):
+                    raise UsageError(
+                        f"{owner.text} reads {role} as a plain column, but the other metrics read "
+                        f"it as {self.adapter.name}. Evaluate them apart."
+                    )
+
     def chunk_size(self, batch: Batch) -> int:
         return min([statistic.chunk_size(batch) for statistic in self.owners])
 
@@ -98,6 +110,13 @@ class Plan:
         if complete:
             self.needs(given)
             self._checked.add(given)
+
+
+def _is_plain(column: Any) -> bool:
+    """Whether it is an array of single values, rather than of lists or in an adapter's own form."""
+    if getattr(column, "dtype", None) == "O":
+        return {list, tuple}.isdisjoint(map(type, column.flat))
+    return hasattr(column, "shape")
 
 
 def _role_order(role: str) -> tuple[int, str]:
