@@ -201,7 +201,10 @@ class _Parser:
             for row in np.flatnonzero(ends - starts == len(self.header_line)):
                 kept[row] &= block[starts[row] : ends[row]] != self.header_line
         is_data = ~np.isin(starts, self._comments(block))
-        for row in np.flatnonzero(kept & is_data & ~np.isin(widths, [self.width, *self.shorter])):
+        fits = np.isin(widths, [self.width, *self.shorter])
+        if self.layout.named == self.width and not self.layout.has_open_end:
+            fits |= (widths == self.width + 1) & separators[ends - 2]
+        for row in np.flatnonzero(kept & is_data & ~fits):
             kept[row] = self._is_data(block[starts[row] : ends[row]], widths[row], lines[row])
         # In a single column, an empty line is a missing value: without it, the rest would shift.
         return lines, (kept | (self.width == 1)) & is_data
@@ -210,9 +213,7 @@ class _Parser:
         """Only a comment, and empty cells at the end, may give a row another width."""
         if row.startswith(b"# " if width > 1 else (b"#", b"```")) and self.width > 1:
             return False
-        named = self.width
-        while named > 1 and self.layout.header[named - 1] == "":
-            named -= 1
+        named = self.layout.named - (width > self.width and self.layout.has_open_end)
         if width >= named and not b"".join(row.rsplit(self.separator, width - named)[1:]).strip():
             return True
         hint = (

@@ -10,10 +10,10 @@ from typing import Any
 from evalregistry.adapters.arrays import plain_dates
 from evalregistry.adapters.binary import opened_as
 from evalregistry.adapters.delimited import read_delimited
-from evalregistry.adapters.selection import NoColumn
+from evalregistry.adapters.selection import NoColumn, NoRole
 from evalregistry.adapters.text import LARGEST_DOCUMENT, MB, check_unpacked
 from evalregistry.batch import Batch
-from evalregistry.errors import InputError, UsageError, listing
+from evalregistry.errors import InputError, listing
 from evalregistry.forks import import_polars
 from evalregistry.source import Adapter, Source
 
@@ -31,7 +31,7 @@ class Excel(Adapter):
             try:
                 if batches := list(read_delimited(source, [b"sep=\t\n", text], file, line=0)):
                     found[name] = batches
-            except (NoColumn, UsageError) as error:
+            except (NoColumn, NoRole) as error:
                 failures.append(error)
         if len(found) > 1:
             raise InputError(

@@ -43,9 +43,11 @@ def by_position(tables: Sequence[Table]) -> Iterator[Batch]:
             f"{table.name} has {done + head.size + sum(batch.size for batch in stream):,}"
             for table, head, stream in zip(tables, heads, streams, strict=True)
         )
+        has_lines = any(role.startswith(LINE) for head in heads for role in head)
+        hint = " Look for a header or an empty line in a file of one column." * has_lines
         raise InputError(
             f"Unequal lengths: {lengths}. Rows pair by position, so give each the same number, or "
-            "pair the rows of tables with id=... (--id COLUMN)."
+            f"pair the rows of tables with id=... (--id COLUMN).{hint}"
         )
 
 

@@ -2,40 +2,32 @@
 
 import contextlib
 import csv
+import functools
 import re
 from collections import Counter
 from collections.abc import Sequence, Set
-from typing import NamedTuple
 
 import attrs
 
-from evalregistry.adapters.cells import MISSING_WORDS
+from evalregistry.adapters.header import (
+    MOST_ABOVE,
+    Record,
+    check_numbered,
+    has_row_names,
+    is_word,
+    named_header,
+    names_in,
+    titles,
+    unnamed_header,
+    usual_width,
+    widths_of,
+)
 from evalregistry.adapters.notation import marks_decimals
 from evalregistry.adapters.selection import IfPresent, folded, is_whole, names_asked, whole
-from evalregistry.errors import InputError, UsageError, listing
+from evalregistry.errors import UsageError
 from evalregistry.source import Source
 
-_NUMBER = re.compile(r"[+−-]?(\d+[.,]?\d*+|[.,]\d++)([eE][+-]?\d+)?|[+-]?inf|true|false", re.I)
-_USUAL_NAME = re.compile(
-    r"(y[ _]?)?(id|index|target|label|class|category|truth|true|gold|actual|expected|pred|predicted"
-    r"|prediction|score|prob|probability|ref|reference|hyp|hypothesis|text|sentence|src|source"
-    r"|value|정답|예측|예측값|실제값|라벨|레이블)s?([ _](id|label|class))?|y|y_?hat"
-)
-_ALSO_LABELS = {"y", "gold", "source", "text", "value", "index", "reference", "sentence"}
 _RULE = re.compile(r"[ |+:]*--[ |+:-]*\n")  # Under the header, in Markdown and from databases.
-_MOST_ABOVE = 200  # Rows above the header.
-
-
-class Record(NamedTuple):
-    cells: list[str]
-    #: The lines before it, and those up to its end.
-    start: int
-    end: int
-
-    @property
-    def is_comment(self) -> bool:
-        first = self.cells[0] if self.cells else ""
-        return first.startswith(("# ", "sep=", "```")) or first in ("#", "##")
 
 
 @attrs.frozen
@@ -56,6 +48,16 @@ class Layout:
         names = {str(name).casefold() for name in self.header}
         rows = ({cell.casefold() for cell in row} for row in self.rows)
         return names.difference(*(row for row in rows if row != names))
+
+    @functools.cached_property
+    def named(self) -> int:
+        """The number of columns, without those at the end that have no name."""
+        return max((at + 1 for at, name in enumerate(self.header) if name != ""), default=1)
+
+    @functools.cached_property
+    def has_open_end(self) -> bool:
+        """Whether the last column has gaps, so that a stray separator could shift a row into it."""
+        return any(len(row) == len(self.header) and not row[self.named - 1] for row in self.rows)
 
     def shorter_widths(self) -> list[int]:
         """Those of several rows, from a writer that leaves out the empty cells at a row's end."""
@@ -90,20 +92,21 @@ def find_layout(source: Source, lines: list[str], file: str, is_table: bool) -> 
     if is_one_column and not matched and not declared:
         separator = _separator_of_one_column(lines, is_table)
     records = readings.get(separator) or _records(lines, separator)
-    if not matched or (at := _named_header(records, names)) is None:
-        at = _unnamed_header(records, needs_header, file)
+    if not matched or (at := named_header(records, names)) is None:
+        at = unnamed_header(records, needs_header, file)
     if at is None:
-        _check_numbered(records, is_table, file)
-        top = next((at for at, each in enumerate(records) if not each.is_comment), len(records))
+        check_numbered(records, is_table, file)
+        top, width = titles(records), usual_width(records)
         rows = [each.cells for each in records[top:]]
-        skipped = records[top - 1].end if top else 0
-        return Layout(separator, range(_width(records)), skipped, rows)
+        if whole(source) and width > 1 and not any(any(row[width - 1 :]) for row in rows):
+            width -= 1  # Each line ends with a separator.
+        return Layout(separator, range(width), records[top - 1].end if top else 0, rows)
     header = records[at].cells
     at += len(header) > 1 and any(map(_RULE.fullmatch, lines[records[at].end :][:1]))
     rows, end = [each.cells for each in records[at + 1 :] if any(each.cells)], records[at].end
-    if rows and _has_row_names(header, rows, separator != "," or lines[end][0] == '"'):
+    if rows and has_row_names(header, rows, separator != "," or lines[end][0] == '"'):
         header = ["", *header]
-    elif header[0] == "#" and rows and len(rows[0]) < len(header):  # As NumPy writes it.
+    elif separator == " " and header[0] == "#" and usual_width(records) < len(header):  # NumPy's.
         header = header[1:]
     elif len(header) == 1 and not declared:
         separator = _separator_of_one_column(lines[end:], is_table)
@@ -131,25 +134,11 @@ def _records(lines: list[str], separator: str) -> list[Record]:
     return records
 
 
-def _widths(records: list[Record]) -> Counter[int]:
-    rows = (each for each in reversed(records) if any(each.cells) and not each.is_comment)
-    return Counter(len(each.cells) for each in rows)
-
-
-def _width(records: list[Record]) -> int:
-    widths = _widths(records)
-    return max(widths, key=lambda width: (widths[width], width), default=1)
-
-
 def _fit(records: list[Record], names: Set[str]) -> tuple[int, float]:
     """How many of the names one row has, and the share of rows that have the usual width."""
-    matched = max((_matched(each, names) for each in records[:_MOST_ABOVE]), default=0)
-    width, widths = _width(records), _widths(records)
+    matched = max((names_in(each, names) for each in records[:MOST_ABOVE]), default=0)
+    width, widths = usual_width(records), widths_of(records)
     return matched, widths[width] / widths.total() if width > 1 else 0
-
-
-def _matched(record: Record, names: Set[str]) -> int:
-    return len(names & set(map(folded, record.cells))) if names else 0
 
 
 def _separator_of_one_column(lines: list[str], is_table: bool) -> str:
@@ -160,7 +149,7 @@ def _separator_of_one_column(lines: list[str], is_table: bool) -> str:
 
 def _is_word_over_numbers(lines: list[str]) -> bool:
     first, *rest = (line.strip() for line in lines)
-    return "," not in first and _is_word(first) and not any(map(_is_word, rest))
+    return "," not in first and is_word(first) and not any(map(is_word, rest))
 
 
 def _are_decimals(source: Source, lines: list[str]) -> bool:
@@ -176,118 +165,9 @@ def _are_decimals(source: Source, lines: list[str]) -> bool:
 def _has_spaced_columns(records: list[Record]) -> bool:
     """Whether lines are an id and a number, or several numbers, and not such as ``grade 2``."""
     rows = [each.cells for each in records if any(each.cells) and not each.is_comment]
-    if not rows or any(_is_word(cell) for row in rows for cell in row[1:]):
+    if not rows or any(is_word(cell) for row in rows for cell in row[1:]):
         return False
     firsts = [row[0] for row in rows]
-    if any(map(_is_word, firsts)):
+    if any(map(is_word, firsts)):
         return len(set(firsts)) == len(firsts) > 1
     return not all(re.fullmatch(r"\d{3}([.,]\d+)?", cell) for row in rows for cell in row[1:])
-
-
-def _check_numbered(records: list[Record], is_table: bool, file: str) -> None:
-    """pandas heads an unnamed column with 0, which only fractions below it can give away."""
-    first, *rest = [each.cells for each in records] or [[]]
-    is_numbered = is_table and first == list(map(str, range(len(first)))) and len(rest) >= 10
-    if first and is_numbered and all("." in cell for row in rest for cell in row):
-        raise InputError(
-            f"{file}: line 1 ({listing(first, 5)}) may be a header of column numbers, as pandas "
-            "writes, or data. If it is a header, remove it. If not, write 0 as 0.0."
-        )
-
-
-def _named_header(records: list[Record], names: Set[str]) -> int | None:
-    width = _width(records)
-    fits = [(_matched(each, names), len(each.cells) == width) for each in records[:_MOST_ABOVE]]
-    at = fits.index(max(fits))
-    # A name that recurs among rows like the one above it is a label, and no column's name.
-    is_inside = at and len(records[at - 1].cells) == width and all(records[at - 1].cells)
-    recurs = any(folded(cell) in names and cell in below for cell, below in _columns(records[at:]))
-    return None if is_inside and recurs and not records[at - 1].is_comment else at
-
-
-def _unnamed_header(records: list[Record], is_needed: bool, file: str) -> int | None:
-    """The header by its looks alone, or None if the first row is data."""
-    width, top = _width(records), records[:_MOST_ABOVE]
-    filled = [at for at, each in enumerate(top) if any(each.cells) and not each.is_comment]
-    # A title fills one cell. A header fills more, unless it stands over row names and one column.
-    full = [
-        at
-        for at in filled
-        if 0 <= width - len(top[at].cells) <= (len(top[at].cells) > 1)
-        and (width == 1 or any(top[at].cells[1:]))
-    ]
-    # Details of an export may be as wide as the table, but an empty row follows them.
-    for at in full[1:8]:
-        if not any(top[at - 1].cells) and _is_header(records[at:], strictly=True):
-            return at
-    # Names of groups of columns, with gaps or repeats, may stand above the header.
-    names = [len({*top[at].cells[1:]} - {""}) for at in full[:2]]
-    if names[1:] > names[:1] and _is_header(records[full[1] :], strictly=True):
-        return full[1]
-    if full and (is_needed or _is_header(records[full[0] :])):
-        return full[0]
-    if full and _stands_out(records[full[0] :]):
-        raise InputError(
-            f"{file}: line {top[full[0]].start + 1} ({listing(top[full[0]].cells, 5)}) may be a "
-            "header, or the only row with its label. If it is a header, name the column: "
-            "FILE:NAME. If not, add a header and do the same."
-        )
-    return None
-
-
-def _columns(records: list[Record]) -> list[tuple[str, list[str]]]:
-    """Each cell of the first row, with the values under it."""
-    first, *rest = (each.cells for each in records)
-    rows = [row[-len(first) :] for row in rest if 0 <= len(row) - len(first) <= 1]
-    return [
-        (cell, [row[at] for row in rows if row[at] not in MISSING_WORDS])
-        for at, cell in enumerate(first)
-    ]
-
-
-def _is_word(cell: str) -> bool:
-    return cell not in MISSING_WORDS and not _NUMBER.fullmatch(cell)
-
-
-def _is_header(records: list[Record], strictly: bool = False) -> bool:
-    first, columns = records[0].cells, _columns(records)
-    if first[:2] == ["", "0"] and first[1:] == list(map(str, range(len(first) - 1))):
-        return not strictly  # What pandas writes for unnamed columns.
-    if any(_is_word(cell) and cell in below for cell, below in columns):
-        return False
-    if not strictly and _is_over_row_numbers(first, columns[0][1]):
-        return True
-    over_numbers = [
-        cell for cell, below in columns if cell and below and not any(map(_is_word, below))
-    ]
-    if over_numbers and all(map(_is_word, over_numbers)):
-        return True
-    usual = {folded(cell) for cell in first if _is_word(cell)}
-    usual = set(filter(_USUAL_NAME.fullmatch, usual))
-    return len(usual) > 1 or (not strictly and bool(usual - _ALSO_LABELS or _is_marked(columns)))
-
-
-def _is_over_row_numbers(first: list[str], below: list[str]) -> bool:
-    """R and pandas leave the name of that column empty."""
-    counted = [list(map(str, range(start, start + len(below)))) for start in (0, 1)]
-    return len(first) > 1 and not first[0] and bool(below) and below in counted
-
-
-def _is_marked(columns: list[tuple[str, list[str]]]) -> bool:
-    """Whether the first row alone starts with #."""
-    cell, below = columns[0]
-    return len(columns) > 1 and cell.startswith("#") and all(each[0] != "#" for each in below)
-
-
-def _stands_out(records: list[Record]) -> bool:
-    """Whether the first row has only words that never return, in columns where all others do."""
-    columns = _columns(records)
-    return all(_is_word(cell) and cell not in below for cell, below in columns) and any(
-        len(below) >= 10 and min(Counter(below).values()) > 1 for _, below in columns
-    )
-
-
-def _has_row_names(header: list[str], rows: list[list[str]], is_plausible: bool) -> bool:
-    """R's write.table gives its row names no heading."""
-    is_wider = all(len(row) == len(header) + 1 for row in rows) and any(row[-1] for row in rows)
-    return is_plausible and is_wider and len({row[0] for row in rows}) == len(rows)

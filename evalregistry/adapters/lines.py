@@ -1,6 +1,5 @@
 """Text files of no known format: one segment or value a line, or a table."""
 
-import itertools
 import re
 from collections.abc import Iterable, Iterator
 
@@ -8,7 +7,7 @@ from evalregistry.adapters import delimited
 from evalregistry.adapters.frames import batch_of
 from evalregistry.adapters.records import read_json, read_json_lines
 from evalregistry.adapters.selection import is_whole, whole
-from evalregistry.adapters.text import name_of, text_blocks
+from evalregistry.adapters.text import first_and_all, name_of
 from evalregistry.batch import Batch
 from evalregistry.columns import objects
 from evalregistry.errors import InputError
@@ -33,9 +32,7 @@ class PlainText(Adapter):
                 f"{file} is a {suffix} file, which no adapter reads. Unpack it, or save it as CSV, "
                 "Parquet, .xlsx or .npy."
             )
-        rest = text_blocks(source.data, source.encoding, delimited.BLOCK_SIZE)
-        first = next(rest, b"")
-        blocks = itertools.chain([first] if first else [], rest)
+        first, blocks = first_and_all(source.data, source.encoding, delimited.BLOCK_SIZE)
         if is_whole(source) and all(source.type_of(role) == "text" for role in whole(source)):
             return _segments(whole(source), blocks, file)
         if re.match(rb'\s*\{ *".*\}\s*\n', first):

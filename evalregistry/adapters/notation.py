@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import attrs
@@ -32,6 +32,10 @@ def marks_decimals(mark: str, cells: Sequence[str]) -> bool:
     """Whether a cell proves it, as 0,5 and 1.234.567 do for the comma."""
     plain = rf"(?!{_ambiguous(mark)}$)[+−-]?\d*[{mark}]\d+([eE][+-]?\d+)?"
     return _has(plain, cells) or marks_thousands(_OTHER[mark], cells)
+
+
+def _marks(is_shown: Callable[[str, list[str]], bool], cells: list[str]) -> str:
+    return "".join(mark for mark in ",." if is_shown(mark, cells))
 
 
 class Notation(NamedTuple):
@@ -75,17 +79,29 @@ class Notations:
         """The column's own cells count first, then the other numbers, then the separator."""
         if self.separator == "," and not (is_number and any("," in cell for cell in own)):
             return Notation()
-        decimal = next((mark for mark in ",." if marks_decimals(mark, own)), None)
-        if decimal is None and self.separator != ",":
-            decimal = next((mark for mark in ",." if marks_decimals(mark, self._numbers)), None)
-        if decimal is None and self.separator == ";":
-            decimal = "." if _has(_ambiguous("."), self._numbers) else ","
+        decimal = _marks(marks_decimals, own)[:1]
+        if not decimal and self.separator != ",":
+            decimal = self._decimals[:1]
+        if not decimal and self.separator == ";":
+            decimal = "." if self._has_points else ","
             # A fixed number of decimals would not leave 500 bare beside 1,500.
             if _has(_ambiguous(decimal), own) and _has(_LEAD, own):
                 return Notation(decimal, doubtful=".,")
         other = _OTHER[decimal := decimal or "."]
-        is_grouped = _has(_ambiguous(other), own) and marks_thousands(other, self._numbers)
+        is_grouped = _has(_ambiguous(other), own) and other in self._thousands
         return Notation(decimal, other * (is_grouped and not marks_decimals(other, own)), other)
+
+    @functools.cached_property
+    def _decimals(self) -> str:
+        return _marks(marks_decimals, self._numbers)
+
+    @functools.cached_property
+    def _thousands(self) -> str:
+        return _marks(marks_thousands, self._numbers)
+
+    @functools.cached_property
+    def _has_points(self) -> bool:
+        return _has(_ambiguous("."), self._numbers)
 
     @functools.cached_property
     def _numbers(self) -> list[str]:

@@ -4,6 +4,7 @@ import contextlib
 import io
 import itertools
 import json
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeAlias
@@ -14,7 +15,7 @@ from evalregistry.adapters import delimited
 from evalregistry.adapters.arrays import EXACT
 from evalregistry.adapters.frames import batch_of, from_frame, typed, used
 from evalregistry.adapters.selection import KEY, folded, is_whole, names_asked, select
-from evalregistry.adapters.text import count, name_of, text_blocks
+from evalregistry.adapters.text import count, first_and_all, name_of, text_blocks
 from evalregistry.batch import Batch
 from evalregistry.errors import InputError
 from evalregistry.forks import import_polars
@@ -32,9 +33,10 @@ class JsonLines(Adapter):
     name = "jsonl"
     suffixes = (".jsonl", ".ndjson")
 
-    def read(self, source: Source) -> Iterator[Batch]:
-        blocks = text_blocks(source.data, source.encoding, delimited.BLOCK_SIZE)
-        return read_json_lines(source, blocks, name_of(source.data))
+    def read(self, source: Source) -> Iterable[Batch]:
+        first, blocks = first_and_all(source.data, source.encoding, delimited.BLOCK_SIZE)
+        read = read_json if re.match(rb"\s*\[\s*(\{|$)", first) else read_json_lines
+        return read(source, blocks, name_of(source.data))
 
 
 class Json(Adapter):

@@ -1,5 +1,6 @@
 """Matches roles to the columns of a table."""
 
+import functools
 import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
@@ -26,23 +27,28 @@ class NoColumn(InputError):
     """A table lacks a column that a role needs."""
 
 
+class NoRole(UsageError):
+    """A role that the metrics need was not given, and no column has its name."""
+
+
 def select(source: Source, header: Sequence[Any], table: str) -> Chosen:
     """The positions of the columns of each role that the metrics read."""
+    columns = _Columns(header, table)
     chosen = {
-        role: _positions(role, names, header, table)
+        role: columns.positions(role, names)
         for role, names in source.roles.items()
-        if names is not WHOLE and (not isinstance(names, IfPresent) or _matches(names, header))
+        if names is not WHOLE and (not isinstance(names, IfPresent) or columns.matches(names))
     }
     # A column named as a role needs no flag, unless using it would silently change the result.
     taken = {at for role in chosen if role[0] != "#" for at in chosen[role]}
-    named = {folded(name) for at, name in enumerate(header) if at not in taken}
+    named = {name for name, places in columns.places.items() if not taken.issuperset(places)}
     named = {name for name in named - {"weight", "id"} if "#" not in name}
     chosen |= {role: [_only_column(role, chosen, header, table)] for role in whole(source)}
     try:
         roles = source.needs({*chosen, *named})
     except UsageError as error:
-        raise UsageError(f"{error} The columns of {table} are {listing(header)}.") from None
-    return {role: chosen.get(role) or _positions(role, role, header, table) for role in roles}
+        raise NoRole(f"{error} The columns of {table} are {listing(header)}.") from None
+    return {role: chosen.get(role) or columns.positions(role, role) for role in roles}
 
 
 def restricted(source: Source, roles: Mapping[str, Any]) -> Source:
@@ -67,40 +73,49 @@ def is_whole(source: Source) -> bool:
     return optional and bool(whole(source))
 
 
-def _positions(role: str, names: Any, header: Sequence[Any], table: str) -> list[int]:
-    names = names if isinstance(names, list | tuple) else [names]
-    if not names or not all(isinstance(name, str | int) for name in names):
-        raise UsageError(
-            f"With data, {role_name(role)} names a column. To pass values, leave the data out."
-        )
-    return [_position(name, header, f"{table} (for {role_name(role)})") for name in names]
+@attrs.frozen
+class _Columns:
+    header: Sequence[Any]
+    table: str
 
+    def positions(self, role: str, names: Any) -> list[int]:
+        names = names if isinstance(names, list | tuple) else [names]
+        if not names or not all(isinstance(name, str | int) for name in names):
+            raise UsageError(
+                f"With data, {role_name(role)} names a column. To pass values, leave the data out."
+            )
+        return [self._position(name, f"{self.table} (for {role_name(role)})") for name in names]
 
-def _position(name: str | int, header: Sequence[Any], table: str) -> int:
-    found = _matches(name, header)
-    if len(found) > 1:
-        raise InputError(
-            f"{table} has {len(found)} columns named {name!r}. Rename all but one, or give the "
-            f"position: {' or '.join(map(str, found))}."
-        )
-    if found:
-        return found[0]
-    hint = suggestion(str(name), map(str, header))
-    if hint.startswith("Did"):
-        hint += f" Its columns are {listing(header)}."
-    elif any(str(column)[:1].isdigit() for column in header):
-        hint += " If it has no header, give a position from 0."
-    raise NoColumn(f"{table} has no column {str(name)[:80]!r}. {hint}")
+    def _position(self, name: str | int, table: str) -> int:
+        found = self.matches(name)
+        if len(found) > 1:
+            raise InputError(
+                f"{table} has {len(found)} columns named {name!r}. Rename all but one, or give the "
+                f"position: {' or '.join(map(str, found))}."
+            )
+        if found:
+            return found[0]
+        hint = suggestion(str(name), map(str, self.header))
+        if hint.startswith("Did"):
+            hint += f" Its columns are {listing(self.header)}."
+        elif any(str(column)[:1].isdigit() for column in self.header):
+            hint += " If it has no header, give a position from 0."
+        raise NoColumn(f"{table} has no column {str(name)[:80]!r}. {hint}")
 
+    def matches(self, name: str | int) -> list[int]:
+        """A column by its name, then whatever its case and spaces, then by its position from 0."""
+        text = str(name)
+        alike = self.places.get(folded(name), [])
+        is_position = text.isdecimal() and len(text) < 9 and int(text) < len(self.header)
+        exact = [at for at in alike if str(self.header[at]) == text]
+        return exact or alike or ([int(text)] if is_position else [])
 
-def _matches(name: str | int, header: Sequence[Any]) -> list[int]:
-    """A column by its name, then whatever its case and spaces, then by its position from 0."""
-    text, loose = str(name), folded(name)
-    return (
-        [at for at, column in enumerate(header) if str(column) == text]
-        or [at for at, column in enumerate(header) if folded(column) == loose]
-        or ([int(text)] if text.isdecimal() and len(text) < 9 and int(text) < len(header) else [])
-    )
+    @functools.cached_property
+    def places(self) -> dict[str, list[int]]:
+        places: dict[str, list[int]] = {}
+        for at, name in enumerate(self.header):
+            places.setdefault(folded(name), []).append(at)
+        return places
 
 
 def _only_column(role: str, chosen: Chosen, header: Sequence[Any], table: str) -> int:
@@ -111,8 +126,8 @@ def _only_column(role: str, chosen: Chosen, header: Sequence[Any], table: str) -
     if len(found) != 1:
         hint = " If its commas are decimal marks, add a header." * (header == range(2))
         raise NoColumn(
-            f"{table} has the columns {listing(header)}. Say which is the {role_name(role)}, by "
-            "name or by position from 0: FILE:COLUMN." + hint
+            f"{table} has the columns {listing(header)}. Say which to read for {role_name(role)}, "
+            "by name or by position from 0: FILE:COLUMN." + hint
         )
     return found[0]
 

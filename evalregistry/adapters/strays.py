@@ -60,7 +60,7 @@ def _summary_word(cells: list[str], layout: Layout, labels: Set[int]) -> str | N
     if not 0 < len(words) < len(filled):
         return None
     at, word = words[0]
-    name, *others = (re.sub(r"\(.*\)|[\s:]", "", cell).casefold() for _, cell in words)
+    name, *others = (re.sub(r"\(.*\)|[\s:]", "", cell[:80]).casefold() for _, cell in words)
     is_summary = _TOTAL.fullmatch(name) or (_SUMMARY.fullmatch(name) and at not in labels)
     is_alone = layout.column(at).count(word) <= 1 or _SUBTOTAL.fullmatch(name)
     return word if is_summary and is_alone and {*others} <= {"all", name} else None

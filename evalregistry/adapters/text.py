@@ -4,6 +4,7 @@ import codecs
 import contextlib
 import gzip
 import io
+import itertools
 import sys
 import zlib
 from collections.abc import Iterator
@@ -112,6 +113,13 @@ def text_blocks(path: Path, encoding: str = "utf-8", size: int = 1 << 23) -> Ite
         length += len(chunk) - end
     if last := b"".join(line):
         yield last
+
+
+def first_and_all(path: Path, encoding: str, size: int) -> tuple[bytes, Iterator[bytes]]:
+    """The first of `text_blocks`, to look at, and all of them."""
+    rest = text_blocks(path, encoding, size)
+    first = next(rest, b"")
+    return first, itertools.chain([first] if first else [], rest)
 
 
 def _with_line_feeds(chunks: Iterator[bytes]) -> Iterator[bytes]:

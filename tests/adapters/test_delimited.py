@@ -70,6 +70,8 @@ def test_a_table_as_people_save_it(write, form, name):
         CLEAN[4:],
         "Results\n\n" + CLEAN,
         "Exported,today\n\n" + CLEAN,
+        "Results\n\n" + CLEAN[4:],
+        "Results,\n,\n" + CLEAN[4:],
         "Gold,Model,Model\nkind,p,q\n" + CLEAN[4:].replace("\n", ",1\n"),
         "# labels\n#" + CLEAN,
         "# y,p\n" + CLEAN[4:],
@@ -161,6 +163,7 @@ def test_na_can_be_a_label_and_is_always_a_slice_id_or_text(write):
         ("y,p,n\n1,2,a\n2,a\n1,2,a\n", ["line 3 has 2 cells"]),
         ("y,p,n\n1,2,a\n1,2\n1,2,a,b\n1,2,a\n", ["line 3 has 2 cells"]),
         ("y,p,n\n1,2\n1,2\n", ["line 2 has 2 cells"]),
+        ("y,p,n\n1,2,\n1,0,5,\n", ["line 3 has 4 cells"]),
         ("y,p,\n1,2,\n1,0,5,\n", ["line 3 has 4 cells"]),
         ("y,p\n1,0,5\n2,0,7\n", ["line 2 has 3 cells"]),
         ('y,p\n1,2\n"1,2\n1,2\n', ["quote", "line 3"]),
@@ -208,6 +211,13 @@ def test_three_decimals_throughout_are_decimals(write):
     for mark in ".,":
         name = write("t.csv", f"y;p\n151;1{mark}500\n75;22{mark}125\n")
         assert read(name, score="p")["score"] == [1.5, 22.125]
+
+
+@pytest.mark.parametrize(
+    "text", ["ridge,\n1500.5,\n2,\n", "1500.5,\n2,\n", 'ridge\n"1,500.5"\n2\n']
+)
+def test_one_column_as_people_save_it(write, text):
+    assert read(score=write("p.csv", text))["score"] == [1500.5, 2]
 
 
 def test_decimal_commas_one_a_line(write):

@@ -39,6 +39,7 @@ WRITERS = {
     "t.jsonl": FRAME.write_ndjson,
     "lines.json": FRAME.write_ndjson,
     "lines.out": FRAME.write_ndjson,
+    "records.jsonl": FRAME.write_json,
     "records.out": FRAME.write_json,
     "records.json": FRAME.write_json,
     "columns.json": lambda name: Path(name).write_text(json.dumps(COLUMNS, indent=2)),
