@@ -10,7 +10,7 @@ import numpy as np
 from evalregistry.columns import Array
 from evalregistry.reporters import charts
 from evalregistry.reporters.grid import MOST_COLUMNS, MOST_ROWS, Cell, Grid, grouped, shortened
-from evalregistry.reporters.notes import place
+from evalregistry.reporters.notes import place, undefined
 from evalregistry.reporters.style import Style
 from evalregistry.result import Result
 from evalregistry.rows import Chart, Row, Table
@@ -26,6 +26,8 @@ def title(row: Row) -> str:
 def cells(column: Array, style: Style, row: Row | None = None) -> list[Cell]:
     """A column of whole numbers, such as counts, has no decimals."""
     values = column.tolist()
+    if row is None and style.percent and style.digits is not None:
+        style = Style(min(style.digits + 2, 17))  # As precise as the percentages beside it.
     reals = [value for value in values if isinstance(value, float) and math.isfinite(value)]
     is_whole = row is None and all(value.is_integer() and abs(value) < 1e15 for value in reals)
 
@@ -73,13 +75,14 @@ def table_grid(row: Row, style: Style) -> Grid:
 
 
 def tables(result: Result, style: Style) -> Iterator[Grid]:
-    with_tables = (row for row in result.results if row.table is not None)
-    for metric, rows in grouped(with_tables, lambda row: row.metric).items():
+    for metric, own in grouped(result.results, lambda row: row.metric).items():
+        if not (rows := [row for row in own if row.table is not None]):
+            continue
         # A curve's points for every slice would bury everything else.
         shown = [r for r in rows if not (r.slice and r.chart and r.chart.kind == "line")] or rows
         *grids, last = (table_grid(row, style) for row in shown[:MOST_TABLES])
         part = shortened(len(grids) + 1, len(rows), f"tables of {metric}, counting slices")
-        yield from [*grids, attrs.evolve(last, footnotes=[*last.footnotes, part])]
+        yield from [*grids, attrs.evolve(last, footnotes=[*last.footnotes, part, *undefined(own)])]
 
 
 def worst(result: Result, style: Style) -> Iterator[Grid]:

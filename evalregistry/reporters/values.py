@@ -18,7 +18,9 @@ _WEAKEST = 3
 
 
 def numbers(result: Result) -> list[Row]:
-    return [row for row in result.results if row.table is None]
+    """A table that is undefined in one slice or system is still no number."""
+    tabled = {row.metric for row in result.results if row.table is not None}
+    return [row for row in result.results if row.metric not in tabled]
 
 
 def overall(result: Result) -> list[Row]:

@@ -130,3 +130,15 @@ def test_latex_compiles(awkward, compared, tmp_path):
     command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "page.tex"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
+
+
+def test_a_curve_that_a_slice_lacks_is_no_column_of_the_slices():
+    roles = {"target": [0, 1, 1, 1], "score": [0.1, 0.9, 0.4, 0.8], "by": {"g": [*"aabb"]}}
+    text = er.evaluate(["accuracy", "roc_curve"], **roles).render("table")
+    assert ["g", "n", "accuracy", "↑"] in words(text)
+    assert "roc_curve (g=b) undefined" in text
+
+
+def test_a_table_beside_percentages_keeps_their_precision():
+    result = er.evaluate("class_report", target=[0, 0, 0, 1], prediction=[0, 0, 1, 1])
+    assert "0.667" in result.render("table", percent=True, digits=1)
