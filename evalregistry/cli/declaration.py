@@ -7,10 +7,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from evalregistry.adapters.selection import NoRole
+from evalregistry.calls import compare, evaluate
 from evalregistry.cli import configuration
 from evalregistry.cli.configuration import OUTPUT, ROLES, Declaration
 from evalregistry.cli.systems import split_systems
-from evalregistry.composer import compare, evaluate
 from evalregistry.errors import UsageError, suggestion
 from evalregistry.result import Result
 from evalregistry.source import file_in_place_of_column
@@ -133,7 +134,13 @@ def evaluated(declaration: Declaration, progress: Callable[[int], None] | None) 
     if "system" not in arguments and "systems" not in arguments:
         if "test" in arguments:
             raise UsageError("--test is for comparing systems. Use 'evalregistry compare'.")
-        return evaluate(**arguments)
+        try:
+            return evaluate(**arguments)
+        except NoRole as error:
+            if len(files or ()) != 2:
+                raise
+            hint = "If one file has the truth, give the two as --target FILE --prediction FILE."
+            raise UsageError(f"{error} {hint}") from None
     if "system" not in arguments and len(arguments["systems"]) < 2:
         raise UsageError(
             "A comparison needs two or more systems. Repeat --prediction or --score, as in "

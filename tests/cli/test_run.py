@@ -133,6 +133,10 @@ def test_bad_flags_exit_2_with_a_remedy(cli, flags, words):
     cli(f"{RUN} {flags}").refused(*words)
 
 
+def test_two_files_without_roles(cli):
+    cli("run small.csv diabetes.csv -m mae").refused("--target FILE --prediction FILE")
+
+
 def test_no_metric(cli):
     cli("run small.csv").refused("-m")
 
