@@ -1,9 +1,10 @@
 """Reads every form of ranking input as rows of queries, or as a long table of candidates."""
 
 import functools
+import itertools
 import os
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 import attrs
 import numpy as np
@@ -17,11 +18,13 @@ from evalregistry_ranking.values import SWAPPED, ByQuery
 _SIDES = ("target", "prediction")
 
 
-class RankingAdapter(er.Adapter):
+class Queries(er.Adapter):
+    """Pairs judgments with rankings, by query or by position."""
+
     name = "rankings"
     kind = "ranking"
     unit = "query"
-    types = {"target": "number"}  # noqa: RUF012
+    types: ClassVar[Mapping[str, er.ColumnType]] = {"target": "number"}
 
     def read(self, source: er.Source) -> Iterator[er.Batch]:
         if source.data is None:
@@ -50,10 +53,17 @@ def _file_name(given: Any) -> str | None:
 
 
 def _loaded(given: Any, role: str, source: er.Source) -> Any:
-    """A JSON file as its contents, and records as columns."""
+    """A JSON file or a lazy frame as its contents, and records as columns."""
     if role not in _SIDES:
         return given
-    if (file := er.reference(given)) and file.column is None and file.suffix == ".json":
+    if hasattr(type(given), "collect_schema"):
+        return given.lazy().collect()
+    if (file := er.reference(given)) and os.path.isdir(file.path):  # noqa: PTH112 (it never raises)
+        raise er.InputError(
+            f"{role}: {file.path} is a folder. Name a file, or all its shards with a pattern: "
+            f"'{file.path / '*'}'."
+        )
+    if file and file.column is None and file.suffix == ".json":
         given = files.load_json(file, source)
         if not isinstance(given, dict | list):
             raise er.InputError(
@@ -63,8 +73,12 @@ def _loaded(given: Any, role: str, source: er.Source) -> Any:
     first = given[0] if isinstance(given, list) and given else None
     if (names := getattr(first, "_fields", None)) and tables.is_header(names, source):
         return {name: [getattr(record, name, None) for record in given] for name in names}
-    if isinstance(first, dict) and len(first) < 100 and tables.is_header(first, source):
-        return {name: [dict.get(record, name) for record in given] for name in first}
+    if isinstance(first, dict) and tables.is_header(first, source):
+        if not all(map(isinstance, given, itertools.repeat(dict))):
+            raise er.InputError(f"{role} has records, but not in every row. Make each row a dict.")
+        names = dict.fromkeys(itertools.chain.from_iterable(given))
+        if tables.is_header(names, source):
+            return {name: [record.get(name) for record in given] for name in names}
     return given
 
 
@@ -92,7 +106,7 @@ def _side(source: er.Source, role: str, name: str) -> ByQuery:
     if isinstance(given, str | os.PathLike):
         raise er.InputError(f"{role}: there is no file {str(given)[:200]!r}. Check the path.")
     if isinstance(given, Mapping):
-        if len(given) > 100 or not tables.is_header(given, source):
+        if not tables.is_header(given, source):
             return values.from_mapping(given, role, name)
         # pandas writes JSON as a dict for each column.
         given = {key: [*v.values()] if isinstance(v, dict) else v for key, v in given.items()}

@@ -43,9 +43,10 @@ def _read(path: Path, role: str, source: er.Source) -> ByQuery:
     columns = (
         tables.choose(fields, role, source, name) if tables.is_header(fields, source) else None
     )
-    if columns and columns.value is not None:
+    if columns:
         head[-1] = block[: record.start()] + block[record.end() :]
-        query, document, value = map(fields.index, columns)
+        query, document = map(fields.index, columns[:2])
+        value = None if columns.value is None else fields.index(columns.value)
         layout = trec.Layout(query, document, value, len(fields))
     else:
         layout = trec.layout_of(fields, role, name)

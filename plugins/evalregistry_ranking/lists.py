@@ -15,7 +15,8 @@ from evalregistry_ranking import ids
 ENTRIES = 1 << 16
 
 
-@attrs.frozen(eq=False, slots=False)
+# With slots, attrs caches properties itself. Those of Python 3.11 hold one lock for all threads.
+@attrs.frozen(eq=False)
 class Lists:
     """Each row is a stretch of some flat fields, most often ``document`` and ``value``."""
 

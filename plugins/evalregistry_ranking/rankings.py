@@ -59,8 +59,18 @@ class _Documents(NamedTuple):
         return self if k is None else self.where(self.above < k)
 
 
+@attrs.define(eq=False, init=False)
 class _Ties:
     """Documents in groups that share their place, and a slot for each rank that a group covers."""
+
+    #: Where each group starts among the documents, and how many of them it has.
+    heads: er.Array
+    counts: er.Array
+    query: er.Array
+    above: er.Array
+    #: The ranks that each group covers, and how many of these get a slot.
+    size: er.Array
+    spans: er.Array
 
     def __init__(self, documents: _Documents, k: int | None) -> None:
         is_first = first_of_each(documents.query, documents.above)
@@ -106,15 +116,20 @@ def _product_before(values: er.Array, query: er.Array) -> er.Array:
     return product
 
 
+@attrs.frozen(eq=False)
 class Rankings:
     """The rankings of some queries. Every ``k`` is a cutoff, or None for the whole ranking."""
 
-    def __init__(self, judgments: Lists, placed: Lists, lengths: er.Array, level: float) -> None:
-        self._judgments, self._placed, self._level = judgments, placed, level
-        #: The number of queries.
-        self.size = len(lengths)
-        #: The number of documents that each query ranks.
-        self.lengths = lengths
+    _judgments: Lists
+    _placed: Lists
+    #: The number of documents that each query ranks.
+    lengths: er.Array
+    _level: float
+
+    @property
+    def size(self) -> int:
+        """The number of queries."""
+        return len(self.lengths)
 
     @functools.cached_property
     def _judged(self) -> _Documents:

@@ -152,8 +152,11 @@ class _Queries(NamedTuple):
         rows, where = self.rows, self.rows.where(role, row)
         if "query" in rows:
             where = f"The query {rows['query'][row]!r} in {rows.where(role)}"
-        hint = " Grades in a matrix go with score=..., not prediction=." * ("query" not in rows)
-        return er.InputError(f"{where} has the document {document} twice. Keep one.{hint}")
+        is_grades = role == "target" and "query" not in rows
+        hint = " Grades in a matrix go with score=..., not prediction=." * is_grades
+        return er.InputError(
+            f"{where} has the document {document} twice. Keep one, and remove any padding.{hint}"
+        )
 
 
 def _placed(batch: er.Batch, by_id: bool) -> er.Batch:

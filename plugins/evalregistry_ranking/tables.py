@@ -1,7 +1,8 @@
 """Qrels or a run as a frame or a table file, with a row for each query and document."""
 
+import contextlib
 import re
-from collections.abc import Iterable, Set
+from collections.abc import Collection, Iterable, Mapping, Set
 from typing import Any, NamedTuple
 
 import attrs
@@ -18,6 +19,8 @@ _NAMES = {
     "target": "relevance rel grade label target rating score",
     "prediction": "score prediction rank",
 }
+_WIDEST = 1000
+_PARQUET_ROW_NAMES = "__index_level_0__"
 
 
 class Columns(NamedTuple):
@@ -41,9 +44,11 @@ def _find(header: Iterable[Any], role: str, given: Any) -> Any:
     return next((columns[name] for name in wanted if name in columns), None)
 
 
-def is_header(cells: Iterable[Any], source: er.Source) -> bool:
-    """Whether these name a column of queries and one of documents."""
-    return all(_find(cells, role, source.roles.get(role)) is not None for role in ("query", "id"))
+def is_header(cells: Collection[Any], source: er.Source) -> bool:
+    """Whether these name a column of queries and one of documents, rather than many ids."""
+    return len(cells) <= _WIDEST and all(
+        _find(cells, role, source.roles.get(role)) is not None for role in ("query", "id")
+    )
 
 
 def choose(header: list[Any], role: str, source: er.Source, name: str) -> Columns:
@@ -55,7 +60,8 @@ def choose(header: list[Any], role: str, source: er.Source, name: str) -> Column
         raise lacking("queries", "Name it with query=... (--query).")
     if document is None:
         raise lacking("documents", "Name it with id=... (--id).")
-    others = [each for each in header if each not in (query, document) and str(each).strip()]
+    named = header if str(header[0]).strip() else header[1:]  # R and pandas put row names first.
+    others = [each for each in named if each not in (query, document, _PARQUET_ROW_NAMES)]
     value = _find(others, role, source.roles.get("score") if role == "prediction" else None)
     if role == "prediction":
         if value is None:
@@ -72,15 +78,27 @@ def is_rank(column: Any) -> bool:
 
 
 def header_of(file: Any, source: er.Source) -> list[Any]:
+    """The names of a file's columns, in no order."""
+    names = _offer(file, source, {})
+    if source.roles.get("id") == "id":
+        names.append("id")
+    if _find(names, "target", None) is None:
+        # Columns such as ``weight`` are not on offer, but may hold the grades.
+        with contextlib.suppress(er.InputError):
+            names += _offer(file, source, {"…": len(names)})[-1:]
+    return names
+
+
+def _offer(file: Any, source: er.Source, roles: Mapping[str, Any]) -> list[Any]:
     def needs(offer: Set[str]) -> tuple[str, ...]:
-        if offer:
-            raise _Header(*sorted(offer))
+        if offer - roles.keys():
+            raise _Header(*sorted(offer, key=lambda name: (name in roles, name)))
         return ()
 
     try:
-        next(iter(er.read_tables(attrs.evolve(source, data=file, roles={}, needs=needs))), None)
+        next(iter(er.read_tables(attrs.evolve(source, data=file, roles=roles, needs=needs))), None)
     except _Header as header:
-        return [*header.args, *(["id"] if source.roles.get("id") == "id" else [])]
+        return list(header.args)
     return []
 
 

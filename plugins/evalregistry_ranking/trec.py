@@ -26,7 +26,8 @@ class Layout(NamedTuple):
 
     query: int
     document: int
-    value: int
+    #: None where the lines are the relevant documents, without grades.
+    value: int | None
     fields: int
     #: Whether anything may follow, as after a run's tag.
     is_open: bool = False
@@ -128,12 +129,18 @@ def _parse(layout: Layout, gaps: bool, block: bytes) -> tuple[ByQuery, int]:
         raise lines.refuse(line, f"has {lines.fields[line]} fields, not {layout.fields}.")
     if len(long := np.flatnonzero(lines.fields > layout.fields)):
         _check_long(lines, long)
-    values = decimals.numbers(words := lines.field(layout.value))
+    queries, documents = lines.field(layout.query), lines.field(layout.document)
+    values = np.ones(len(queries)) if layout.value is None else _values(lines, layout.value, gaps)
+    return ByQuery.of(queries, documents, values), lines.total
+
+
+def _values(lines: _Lines, field: int, gaps: bool) -> er.Array:
+    values = decimals.numbers(words := lines.field(field))
     for line in np.flatnonzero(np.isnan(values)).tolist():
         if not (gaps and words[line].lower() in (b"nan", b"-nan", b"na")):
             comma = " Its comma may set off decimals or thousands." * (b"," in words[line])
-            raise lines.refuse(line, f"has no number in field {layout.value + 1}.{comma}")
-    return ByQuery.of(lines.field(layout.query), lines.field(layout.document), values), lines.total
+            raise lines.refuse(line, f"has no number in field {field + 1}.{comma}")
+    return values
 
 
 def _check_long(lines: _Lines, long: er.Array) -> None:

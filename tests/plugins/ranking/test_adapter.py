@@ -260,3 +260,52 @@ er.evaluate("map", target="examples/ranking/qrels.txt", prediction="examples/ran
 assert not {"polars", "numba"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize("form", ["dicts", "lists", "ragged"])
+def test_a_table_metric_beside_rankings_is_refused(form):
+    other, roles = {
+        "dicts": ("mse", FORMS["dicts"]),
+        "lists": ("accuracy", {"target": LIKED, "prediction": ORDER.tolist()}),
+        "ragged": ("roc_auc", {"target": [[0, 1], [1]], "score": [[0.2, 0.4], [0.1]]}),
+    }[form]
+    with pytest.raises(er.UsageError, match=f"{other} reads target as a plain column.*apart"):
+        er.evaluate([other, "mrr"], **roles)
+
+
+@pytest.mark.parametrize("name", ["judgement", "weight", "id", "grade#2"])
+@pytest.mark.parametrize("suffix", WRITERS)
+def test_misnamed_grades_are_not_all_relevant(suffix, name, tmp_path):
+    path = tmp_path / f"qrels.{suffix}"
+    WRITERS[suffix](JUDGED.rename(columns={"relevance": name}).reset_index(drop=True), path)
+    with pytest.raises(er.InputError, match="no column of grades"):
+        values(target=path, prediction=RUN)
+
+
+@pytest.mark.parametrize("suffix", WRITERS)
+def test_a_file_of_relevant_documents_needs_no_grades(suffix, tmp_path):
+    path = tmp_path / f"qrels.{suffix}"
+    WRITERS[suffix](JUDGED[JUDGED["relevance"] > 0].drop(columns="relevance"), path)
+    means = values(target=path, prediction=RUN)
+    assert means == values(target={q: d for q, d in enumerate(LIKED) if d}, prediction=RUN)
+
+
+def test_grades_without_a_name_or_only_in_later_records(tmp_path):
+    (tmp_path / "qrels.csv").write_text("qid,docid,\n0,1,0\n0,2,1\n")
+    with pytest.raises(er.InputError, match="no column of grades"):
+        values(target=tmp_path / "qrels.csv", prediction=RUN)
+    records = [{"qid": 0, "docid": 1}, {"qid": 0, "docid": 2, "relevance": 0}]
+    with pytest.raises(er.InputError, match="missing value"):
+        values(target=records, prediction=RUN)
+    with pytest.raises(er.InputError, match="not in every row"):
+        values(target=[*records, None], prediction=RUN)
+
+
+@pytest.mark.filterwarnings("error")
+def test_lazy_frames():
+    assert values(target=pl.LazyFrame(JUDGED.to_dict("list")), prediction=RUN) == expected()
+
+
+def test_a_folder_is_refused_with_the_pattern_for_its_shards(tmp_path):
+    with pytest.raises(er.InputError, match=r"prediction: .* is a folder.*\*'"):
+        values(target=QRELS, prediction=tmp_path)
