@@ -14,7 +14,7 @@ __all__ = ["ImagePairs", "Pairs", "PreparePairs"]
 
 @er.hookimpl
 def evalregistry_metrics() -> list[Callable[..., Any]]:
-    return [metrics.image_mse, metrics.image_mae, metrics.psnr, metrics.ssim, metrics.ms_ssim]
+    return er.metrics_in(metrics)
 
 
 @er.hookimpl

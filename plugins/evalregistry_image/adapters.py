@@ -41,11 +41,13 @@ class Images(er.Adapter):
         if isinstance(source.data, _Part):
             yield from source.data.batches
             return
-        if source.data is None:
+        if source.data is None and not all(_is_column(source.roles[role]) for role in ROLES):
             yield from _from_roles(source, layout)
             return
         for table in er.read_tables(source):
             yield er.Batch({}, notes=table.notes)
+            table, dropped = _complete(table, source.missing == "drop")
+            yield er.Batch({}, notes={"rows dropped for a missing value": dropped})
             sides = [_from_column(table, role, layout) for role in ROLES]
             yield from in_batches(sides, table, layout)
 
@@ -71,6 +73,28 @@ def _layout(options: Iterable[er.Options]) -> Layout | None:
             "images. Give one."
         )
     return next(iter(layouts), None)
+
+
+def _is_column(given: Any) -> bool:
+    return bool((file := er.reference(given)) and file.column)
+
+
+def _complete(table: er.Batch, drop: bool) -> tuple[er.Batch, int]:
+    """The rows that have both images, and how many do not."""
+    gaps = np.zeros(table.size, bool)
+    for role in ROLES:
+        if table[role].ndim == 1:
+            gaps |= np.fromiter(map(_is_missing, table[role]), bool, table.size)
+        if gaps.any() and not drop:
+            raise er.InputError(
+                f"{table.where(role, int(gaps.argmax()))} is missing. Fill it in, or leave such "
+                "rows out with missing='drop' (--missing drop)."
+            )
+    return table.take(np.flatnonzero(~gaps)) if gaps.any() else table, int(gaps.sum())
+
+
+def _is_missing(item: Any) -> bool:
+    return item is None or (isinstance(item, str | float) and er.as_id(item) is None)
 
 
 def _from_roles(source: er.Source, layout: Layout | None) -> Iterator[er.Batch]:
@@ -161,10 +185,10 @@ def _images(item: Any, role: str, layout: Layout | None) -> Sequence[Image] | er
     if isinstance(item, str | os.PathLike):
         return [Path(item)]
     if _is_pillow(item):
-        from evalregistry_image.decoding import pixels
+        from evalregistry_image.decoding import opened
 
-        return [pixels(item)]
-    if item is None or isinstance(item, float):
+        return [opened(item, f"an image of {role}")]
+    if _is_missing(item):
         raise er.InputError(f"An image of {role} is missing. Fill it in, or remove its row.")
     return as_batch(item, layout, f"An image of {role}", listed=True)
 

@@ -12,7 +12,8 @@ import evalregistry as er
 MOST_PIXELS = 80_000_000
 _FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "WEBP")
 _AS_STORED = {"L", "LA", "RGB", "RGBA", "I", "F", "I;16", "I;16B", "I;16L", "I;16N"}
-_BITS_PER_SAMPLE, _ORIENTATION, _PLANAR = 258, 274, 284
+_BITS_PER_SAMPLE, _PHOTOMETRIC, _ORIENTATION, _PLANAR, _SAMPLE_FORMAT = 258, 262, 274, 284, 339
+_WHITE_IS_ZERO, _SIGNED = 0, 2
 # For each EXIF orientation: whether to swap the axes, and then the direction of each.
 _UPRIGHT = {
     2: (False, 1, -1),
@@ -45,6 +46,8 @@ def decode(path: Path) -> er.Array:
         raise
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
         raise _too_large(path) from None
+    except FileNotFoundError:
+        raise er.InputError(f"There is no file {path}. Check the path.") from None
     except UnidentifiedImageError:
         problem = "it is no PNG, JPEG, WebP, BMP or grey or colour TIFF image"
     except Exception as error:  # Decoders raise many kinds.
@@ -52,8 +55,17 @@ def decode(path: Path) -> er.Array:
     raise er.InputError(f"Cannot read {path}: {problem}. Save the image again.")
 
 
-def pixels(image: Image.Image) -> er.Array:
-    """An image in memory as (H, W, C) grey or RGB values, with alpha if it has any."""
+def opened(image: Image.Image, name: str) -> er.Array:
+    """The pixels of the user's own image, whose file Pillow may not have read yet."""
+    try:
+        return _pixels(image)
+    except (OSError, ValueError, SyntaxError, AssertionError) as error:
+        problem = str(error) or "its file was closed before it was loaded"
+        raise er.InputError(f"Cannot read {name}: {problem}. Pass its path instead.") from None
+
+
+def _pixels(image: Image.Image) -> er.Array:
+    """An image as (H, W, C) grey or RGB values, with alpha if it has any."""
     if image.mode not in _AS_STORED:
         has_alpha = image.mode != "1" and image.has_transparency_data
         image = image.convert("L" if image.mode == "1" else "RGBA" if has_alpha else "RGB")
@@ -76,29 +88,31 @@ def _too_large(path: Path) -> er.InputError:
 
 
 def _upright(image: Any, path: Path) -> er.Array:
-    stored = _deep_colour(image, path) if _is_deep_colour(image) else pixels(image)
+    stored = _deep(image, path) if _is_deep(image) else _pixels(image)
     # Only now: Pillow turns a TIFF as it decodes it, and then removes the tag.
     swapped, down, across = _UPRIGHT.get(image.getexif().get(_ORIENTATION), (False, 1, 1))
     return (stored.swapaxes(0, 1) if swapped else stored)[::down, ::across]
 
 
-def _is_deep_colour(image: Any) -> bool:
-    """Whether Pillow would cut the pixels to 8 bits."""
-    if image.mode not in ("RGB", "RGBA", "CMYK"):
-        return False
+def _is_deep(image: Any) -> bool:
+    """Whether Pillow might cut the pixels to 8 bits, or mistake their sign or polarity."""
     if image.format == "TIFF":
-        return bool(max(image.tag_v2.get(_BITS_PER_SAMPLE, (8,))) > 8)
-    return bool(image.format == "PNG" and ";16" in image.tile[0].args)
+        is_signed = _SIGNED in image.tag_v2.get(_SAMPLE_FORMAT, ())
+        return is_signed or max(image.tag_v2.get(_BITS_PER_SAMPLE, (1,))) >= 16
+    return image.format == "PNG" and image.mode in ("RGB", "RGBA") and ";16" in image.tile[0].args
 
 
-def _deep_colour(image: Any, path: Path) -> er.Array:
+def _deep(image: Any, path: Path) -> er.Array:
     import imagecodecs
 
     if image.mode == "CMYK":
         raise er.InputError(f"{path} is 16-bit CMYK. Save it as RGB.")
     data = path.read_bytes()
     stored = (imagecodecs.png_decode if image.format == "PNG" else imagecodecs.tiff_decode)(data)
-    if image.format == "TIFF" and image.tag_v2.get(_PLANAR) == 2:
+    tags = image.tag_v2 if image.format == "TIFF" else {}
+    if tags.get(_PLANAR) == 2 and stored.ndim == 3:
         stored = stored.transpose(1, 2, 0)
+    if tags.get(_PHOTOMETRIC) == _WHITE_IS_ZERO and stored.dtype.kind == "u":
+        stored = ~stored
     # As at 8 bits, one transparent colour makes no alpha channel.
-    return np.asarray(stored[..., : len(image.mode)])
+    return np.atleast_3d(stored)[..., : len(image.getbands())]

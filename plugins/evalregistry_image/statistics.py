@@ -113,9 +113,9 @@ class PreparePairs(er.Statistic[list[ImagePairs], ImagePairs]):
             return sides
         if self.alpha is None:
             # Opacity from 0 to 1, so that sides on different scales get that message instead.
-            white = type_range(sides[0]) or type_range(sides[1]) or 1
+            white = self.data_range or type_range(sides[0]) or type_range(sides[1]) or 1
             target, prediction = (
-                side[..., -1] / (type_range(side) or self.data_range or white) if has else 1
+                side[..., -1] / np.float64(type_range(side) or white) if has else 1
                 for side, has in zip(sides, has_alpha, strict=True)
             )
             if (differs := np.not_equal(target, prediction).any(axis=(1, 2))).any():

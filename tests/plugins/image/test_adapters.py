@@ -287,3 +287,25 @@ def test_threads_do_not_wait_for_each_other(folders, monkeypatch):
     together, survey = threading.Barrier(2, timeout=20), kernels.survey_blocks
     monkeypatch.setattr(kernels, "survey_blocks", lambda *args: (together.wait(), survey(*args)))
     assert mse(target="a", prediction="b", threads=2).value == mean(folders)
+
+
+def test_columns_of_paths_named_with_their_file(folders):
+    Path("pairs.csv").write_text("old,new\na/000.png,b/000.png\na/001.png,\na/002.png,b/002.png\n")
+    roles = {"target": "pairs.csv:old", "prediction": "pairs.csv:new"}
+    with pytest.raises(er.InputError, match=r"column 'new', row 2.* is missing"):
+        mse(**roles)
+    row = mse(**roles, missing="drop")
+    assert row.value == mean(folders, ["000", "002"])
+    assert row.notes == ["rows dropped for a missing value: 1"]
+
+
+def test_a_table_metric_beside_files_is_refused(folders):
+    with pytest.raises(er.UsageError, match="accuracy reads target as a plain column"):
+        er.evaluate(["accuracy", "psnr"], target="a", prediction="b")
+
+
+def test_equal_alpha_in_another_type_is_left_out(pair):
+    target, prediction = pair(12, 12, 4)
+    prediction[..., 3] = target[..., 3]
+    row = mse(target=target, prediction=prediction.astype(np.float32))
+    assert row.value == pytest.approx(np.mean((target - prediction.astype(float))[..., :3] ** 2))

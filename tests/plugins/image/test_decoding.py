@@ -101,8 +101,45 @@ def test_other_files_are_refused(pair, save):
     Path("page.png").write_text("<html>" + "Not found. " * 9)
     with pytest.raises(er.InputError, match=r"page\.png: it is no PNG"):
         error("page.png", first)
-    with pytest.raises(er.InputError, match=r"gone\.png: No such file"):
+    with pytest.raises(er.InputError, match=r"no file .*gone\.png\. Check the path"):
         error(["gone.png"], first)
     np.save("objects.npy", np.array([{}]))
     with pytest.raises(er.InputError, match=r"objects\.npy"):
         error("objects.npy", first)
+
+
+@pytest.mark.parametrize("dtype", ["int8", "int16", "int32", "uint32"])
+def test_a_tiff_keeps_its_sign(tmp_path, dtype):
+    image = np.linspace(np.iinfo(dtype).min, np.iinfo(dtype).max, 12).astype(dtype).reshape(3, 4)
+    tifffile.imwrite(tmp_path / "a.tif", image, photometric="minisblack")
+    assert error(tmp_path / "a.tif", image) == 0
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "uint16"])
+def test_a_tiff_in_which_zero_is_white(pair, tmp_path, dtype):
+    image, _ = pair(9, 14, dtype=dtype)
+    tifffile.imwrite(tmp_path / "a.tif", ~image, photometric="miniswhite")
+    assert error(tmp_path / "a.tif", image) == 0
+
+
+@pytest.mark.parametrize("compression", [None, "zlib", "lzw"])
+@pytest.mark.parametrize("dtype", ["uint16", "float32"])
+def test_a_truncated_deep_tiff(pair, tmp_path, dtype, compression):
+    image, _ = pair(64, 64, dtype=dtype)
+    path = tmp_path / "a.tif"
+    tifffile.imwrite(path, image, compression=compression, rowsperstrip=16)
+    assert error(path, image) == 0
+    path.write_bytes(path.read_bytes()[:-500])
+    with pytest.raises(er.InputError, match="Cannot read"):
+        error(path, image)
+
+
+def test_a_pillow_image_that_cannot_be_loaded(pair, save):
+    image, _ = pair(30, 30, 3)
+    with Image.open(path := Path(save("a.png", image))) as closed:
+        pass
+    with pytest.raises(er.InputError, match="Cannot read an image of target"):
+        error(closed, image)
+    path.write_bytes(path.read_bytes()[:500])
+    with Image.open(path) as truncated, pytest.raises(er.InputError, match="truncated"):
+        error(truncated, image)
