@@ -60,7 +60,9 @@ class CountNgrams(WordRows[Overlap]):
             added = (np.arange(orders) > 0) * (value or 0)
             hits, tries = matches + added, totals + added
         elif self.smooth != "none":
-            hits = matches + missing * (0.5 ** missing.cumsum(1) if self.smooth == "exp" else value)
+            granted = 0.5 ** missing.cumsum(1) if self.smooth == "exp" else value
+            # Small weights may leave less than one n-gram in all.
+            hits = matches + missing * granted * np.minimum(totals, 1)
         precisions = ratio(hits * ~missing[:, :1], tries)
         exponents: er.Array | float = 1 / orders
         if self.effective_order:

@@ -15,7 +15,7 @@ from evalregistry_text import characters
 from evalregistry_text.characters import Trait
 
 
-@attrs.frozen(slots=False, eq=False)
+@attrs.frozen(eq=False)
 class Layout:
     """Texts are numbered with the predictions first, and then each segment's references."""
 

@@ -22,7 +22,8 @@ class Matches(NamedTuple):
     credits: er.Array
 
 
-@attrs.frozen(slots=False, eq=False)
+# With slots, attrs caches properties itself. Those of Python 3.11 hold one lock for all threads.
+@attrs.frozen(eq=False)
 class Tokens:
     """All the texts of a batch. Two tokens have the same number exactly if they are equal."""
 

@@ -47,8 +47,10 @@ def test_tables_and_json_lines(tmp_path, expected):
     columns = {"out": PREDICTIONS, "a": FIRST, "b": SECOND}
     pl.DataFrame(columns).write_parquet(tmp_path / "all.parquet")
     pd.DataFrame(columns).to_csv(tmp_path / "all.csv", index=False)
+    filled = [[*filter(None, cells)] for cells in zip(FIRST, SECOND, strict=True)]
+    without_blanks = values(target=filled, prediction=PREDICTIONS).expected
     for data in columns, pd.DataFrame(columns), pl.DataFrame(columns), *tmp_path.iterdir():
-        assert values(data, target=["a", "b"], prediction="out") == expected, data
+        assert values(data, target=["a", "b"], prediction="out") == without_blanks, data
     records = [{"out": out, "refs": refs} for out, *refs in zip(*columns.values(), strict=True)]
     (tmp_path / "all.jsonl").write_text("\n".join(map(json.dumps, records)))
     for data in tmp_path / "all.jsonl", pd.DataFrame(records), pl.DataFrame(records):
@@ -182,3 +184,35 @@ def test_it_compiles_where_no_cache_can_be_written():
         "print(er.evaluate('cer', target=['abcd'], prediction=['abc'])['cer'])"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "0.25\n"
+
+
+def test_a_blank_cell_is_no_reference(tmp_path):
+    predictions = ["a b c", "c d", ""]
+    frame = pd.DataFrame({"one": ["a b c d e f", "c d", ""], "two": [None, "c e", ""]})
+    frame.assign(prediction=predictions).to_csv(tmp_path / "table.csv", index=False)
+    expected = values(target=["a b c d e f", ["c d", "c e"], ""], prediction=predictions).expected
+    assert values(target=frame, prediction=predictions) == expected
+    assert values(tmp_path / "table.csv", target=["one", "two"]) == expected
+    found = er.evaluate("ter", tmp_path / "table.csv", target=["one", "two"]).get("ter")
+    assert (found.value, found.notes) == (3 / 8, ["blank cells of references left out: 2"])
+
+
+def test_names_of_reference_files_are_not_taken_for_segments(tmp_path):
+    files = {"a.en": "a b c d e f\nc d\n", "b.en": "\nc d\n", "out.en": "a b c d\nc d\n"}
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    *references, prediction = (str(tmp_path / name) for name in files)
+    # As in sacreBLEU, the empty line is a reference: 2 edits over the mean lengths 3 and 2.
+    assert er.evaluate("ter", target=references, prediction=prediction)["ter"] == 2 / 5
+    with pytest.raises(er.InputError, match=r"no file .*c\.en"):
+        er.evaluate("ter", target=[references[0], "c.en"], prediction=prediction)
+
+
+def test_small_weights_keep_smoothed_bleu_a_ratio():
+    roles = {"target": ["a b c d e"], "prediction": ["a b x d e"]}
+    assert 0 < er.evaluate("bleu", **roles, weight=[0.001])["bleu"] < 1
+
+
+def test_a_table_metric_beside_lists_of_references_is_refused():
+    with pytest.raises(er.UsageError, match="accuracy reads target as a plain column"):
+        er.evaluate(["accuracy", "bleu"], target=[["a", "b"], ["c"]], prediction=["a", "c"])
