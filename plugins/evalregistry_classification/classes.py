@@ -1,6 +1,7 @@
 """Decisions that need all the data: which classes exist, which is positive, whose each score is."""
 
 import functools
+import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Sequence, Set
 from typing import Any, Literal, TypeAlias
@@ -27,7 +28,11 @@ def listing(labels: Collection[Any]) -> str:
 
 
 def _folded(label: object) -> object:
-    return " ".join(label.split()).casefold() if isinstance(label, str) else label
+    """Without what hardly shows: case, spaces, the width of letters and invisible characters."""
+    if not isinstance(label, str):
+        return label
+    text = " ".join(unicodedata.normalize("NFKC", label).split()).casefold()
+    return text if text.isprintable() else "".join(filter(str.isprintable, text))
 
 
 @attrs.frozen(cache_hash=True)
@@ -156,8 +161,8 @@ def _check_case(labels: Set[Any], listed: Set[Any]) -> None:
         in_order(each) for each in spellings.values() if len(each) > 1 and each - listed
     ]:
         raise er.InputError(
-            f"The labels {er.listing(min(clashes))} differ only in letter case or spaces. Spell "
-            "them alike or, if they are different classes, list all classes with labels=[...]."
+            f"The labels {er.listing(min(clashes))} differ only in letter case, width or spaces. "
+            "Spell them alike or, if they are different classes, list all with labels=[...]."
         )
 
 

@@ -80,6 +80,8 @@ def test_undefined(metric, roles, reason):
         ("f1(positive=spma)", ["ham", "spam"], {"prediction": ["ham"] * 2}, "positive is 'spma'"),
         ("f1(positive=dog)", PETS, {"prediction": PETS}, "average=binary"),
         ("accuracy", ["spam", "Spam", "spam"], {"prediction": ["spam"] * 3}, "letter case"),
+        ("accuracy", ["spam", "\uff53pam"], {"prediction": ["spam"] * 2}, "width"),
+        ("accuracy", ["spam", "spam\u200b"], {"prediction": ["spam"] * 2}, "spaces"),
         ("accuracy", ["no", "yes"], {"prediction": [0, 1]}, "numbers on one side"),
         ("accuracy", [0, 1, "Total"], {"prediction": [0, 1, 1]}, "totals row"),
         ("accuracy", [0, 1], {"prediction": [0.0, 0.7]}, r"row 2.* is 0.7.*score="),
