@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from evalregistry import slices
-from evalregistry.columns import objects
+from evalregistry.columns import Array, objects
 from evalregistry.definition import Evidence, Outcome
 from evalregistry.errors import Undefined
 from evalregistry.functions import identity
@@ -18,6 +18,8 @@ from evalregistry.slices import Slice
 from evalregistry.system import System
 
 Cache = dict[Any, Any]  # Finished statistics, for the metrics that share them on one slice.
+
+_MOST_COPIED = 1 << 20
 
 
 class Scorer:
@@ -135,13 +137,16 @@ def _number(value: Any) -> float:
 
 
 def _table(columns: Mapping[str, Any]) -> Table:
-    table = {
-        str(name): objects(cells)
-        if isinstance(cells, list | tuple) and any(isinstance(cell, str) for cell in cells)
-        else np.asarray(cells)
-        for name, cells in columns.items()
-    }
+    table = {str(name): _column(cells) for name, cells in columns.items()}
     shapes = {cells.shape for cells in table.values()}
     if [len(shape) for shape in shapes] != [1]:
         raise ValueError("a table's columns must be flat and of one length")
     return table
+
+
+def _column(cells: Any) -> Array:
+    if isinstance(cells, list | tuple) and any(isinstance(cell, str) for cell in cells):
+        return objects(cells)
+    # It may be the state itself, which later updates change. Only a curve is too long to copy.
+    column = np.asarray(cells)
+    return column.copy() if column.size <= _MOST_COPIED else column

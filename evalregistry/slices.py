@@ -91,14 +91,12 @@ def check_count(count: int) -> None:
 
 def cut_points(bins: Bins, units: Batch) -> Bins:
     """Replace each number of bins by the quantiles that divide the units equally."""
-    return {
-        name: np.unique(
-            np.quantile(units[BY + name], np.arange(1, cuts) / cuts, method="higher")
-        ).tolist()
-        if isinstance(cuts, int)
-        else cuts
-        for name, cuts in bins.items()
-    }
+    points = dict(bins)
+    for name, count in bins.items():
+        if isinstance(count, int):
+            quantiles = np.quantile(units[BY + name], np.arange(1, count) / count, method="higher")
+            points[name] = np.unique(quantiles).tolist()
+    return points
 
 
 def check_bins(bins: Bins, slicings: Sequence[Slicing]) -> None:

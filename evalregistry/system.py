@@ -74,15 +74,15 @@ class System:
         if kept:
             self.bins = slices.cut_points(self.bins, kept[0][1]) if bins is None else bins
         for summary, units in kept:
-
-            def tally_of(chunk: Batch, statistic: Any = summary.statistic) -> Tally:
-                tally = Tally()
-                tally.summarize(statistic, chunk, self.slicings, self.bins)
-                return tally
-
+            tally_of = functools.partial(self._tally, summary.statistic)
             with self.plan.owners[summary.statistic].blame:
                 for part in parallel_map(tally_of, units.chunks(8 * CHUNK_CELLS)):
                     summary.tally.absorb(summary.statistic, part)
+
+    def _tally(self, statistic: Statistic[Any, Any], units: Batch) -> Tally:
+        tally = Tally()
+        tally.summarize(statistic, units, self.slicings, self.bins)
+        return tally
 
     def slices(self) -> Sequence[Slice]:
         return list({key for each in self.summaries.values() for key in each.tally.groups})

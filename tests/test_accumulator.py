@@ -1,7 +1,9 @@
 import math
 import pickle
 from concurrent.futures import ThreadPoolExecutor
+from typing import Annotated
 
+import attrs
 import numpy as np
 import pytest
 
@@ -165,3 +167,29 @@ def test_only_accumulators_merge():
     composer = er.Composer("mae")
     with pytest.raises(er.UsageError, match="takes an accumulator"):
         composer.accumulator().merge(composer)
+
+
+def test_a_table_stays_as_it_was_computed():
+    @attrs.frozen
+    class Histogram(er.Statistic):
+        def roles(self, available):
+            return ("score",)
+
+        def empty(self):
+            return np.zeros(2)
+
+        def summarize(self, batch):
+            return np.histogram(batch["score"], 2, (0, 1))[0]
+
+        def merge(self, a, b):
+            return np.add(a, b, out=a)
+
+    @er.metric(higher_is_better=None)
+    def histogram(counts: Annotated[np.ndarray, Histogram]):
+        return {"count": counts}
+
+    accumulator, tables = er.Composer(histogram).accumulator(), []
+    for score in (0.1, 0.9):
+        accumulator.update(score=[score])
+        tables.append(accumulator.compute().get(histogram).table)
+    assert [table["count"].tolist() for table in tables] == [[1, 0], [1, 1]]

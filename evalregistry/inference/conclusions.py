@@ -165,27 +165,24 @@ class _Inference:
 
 def _exchangeable(old: Scorer, new: Scorer, key: Slice) -> bool:
     """Whether a measured row means the same in both systems, so that they can swap it."""
+    swappable = all(statistic.swappable for statistic in old.request.statistics)
+    alike = _later_options(old) == _later_options(new) and _widths(old, key) == _widths(new, key)
+    return swappable and alike
 
-    def meaning(scorer: Scorer) -> object:
-        formula = () if scorer.metric.per_sample else scorer.metric.parameters.keywords
-        return (
-            [scorer.request.options[name] for name in formula],
-            [
-                identity(statistic)[1:]
-                for statistic in scorer.request.statistics
-                if not scorer.metric.per_sample
-            ],
-            [
-                {
-                    role: getattr(column, "shape", ())[1:]
-                    for role, column in batch.columns.items()
-                    if role[0] != "#"
-                }
-                for batch in resampling.units_of(scorer, key).batches
-            ],
-        )
 
-    return all(each.swappable for each in old.request.statistics) and meaning(old) == meaning(new)
+def _later_options(scorer: Scorer) -> list[Any]:
+    """The options that act on the rows after they are measured, and so do not travel with them."""
+    if scorer.metric.per_sample:
+        return []
+    options = [scorer.request.options[name] for name in scorer.metric.parameters.keywords]
+    return options + [identity(statistic)[1:] for statistic in scorer.request.statistics]
+
+
+def _widths(scorer: Scorer, key: Slice) -> list[dict[str, Any]]:
+    return [
+        {role: getattr(units.columns[role], "shape", ())[1:] for role in units if role[0] != "#"}
+        for units in resampling.units_of(scorer, key).batches
+    ]
 
 
 def spreads(rows: Sequence[Row], across: str) -> list[Spread]:

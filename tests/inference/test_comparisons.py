@@ -135,5 +135,5 @@ def test_a_role_that_only_one_system_has_is_refused(role, step):
 def test_systems_may_be_numbered_and_share_an_iterator():
     result = er.compare("mae", target=iter([0, 0]), systems={1: [1, 2], 2: [2, 2]})
     assert result.get("mae", system=2).value == 2
-    with pytest.raises(er.UsageError, match="systems={"):
+    with pytest.raises(er.UsageError, match="systems cannot be"):
         er.compare("mae", target=[0, 0], systems=[[1, 2], [2, 2]])
