@@ -15,5 +15,7 @@ myst_heading_anchors = 3
 smartquotes = False  # They would turn the hyphens of a flag into a dash.
 default_role = "code"
 autodoc_member_order = "bysource"
+autodoc_inherit_docstrings = False
+autodoc_preserve_defaults = True
 autodoc_typehints = "none"
 nitpick_ignore_regex = [("py:class", r".*")]  # Other packages' types: the build reads no network.

@@ -17,11 +17,17 @@ from evalregistry.result import Result
 class Roles(TypedDict, total=False):
     """What each column is. With data, each names a column; without, it is values or a file."""
 
+    #: The truth.
     target: Any
+    #: What the model gave: labels, numbers, texts, images or ranked documents.
     prediction: Any
+    #: Probabilities or other scores: one a row, or a column for each class.
     score: Any
+    #: How much each row counts.
     weight: Any
+    #: The query of each row, in a ranking.
     query: Any
+    #: The name of each row, by which files are joined and systems paired.
     id: Any
     #: Roles that a plugin defines.
     roles: Mapping[str, Any]
@@ -38,18 +44,25 @@ class Choices(TypedDict, total=False):
 
     #: The confidence level, such as 0.95.
     interval: float | None
+    #: How many replicates an interval or a test draws.
     resamples: int | None
+    #: Picks the replicates.
     seed: int
     #: For a numeric slice column: its cut points, or a number of bins of equal size.
     bins: Mapping[str, int | Sequence[float]]
+    #: Whether to keep each unit's values.
     samples: bool
+    #: How many of the worst units to keep.
     worst: int | None
     #: For a comparison: ``auto``, ``randomisation``, ``bootstrap`` or ``t``.
     test: str
+    #: Requirements, such as ``f1>=0.8``.
     require: str | Sequence[str]
+    #: The saved result that requirements refer to.
     baseline: Result | str | os.PathLike[str] | None
     #: ``error``, ``drop``, or ``label`` to read a file's NA and null as ordinary labels.
     missing: Missing
+    #: Of text files that are not UTF-8.
     encoding: str
     #: Called with the number of rows in each chunk as it is read, as ``tqdm().update`` expects.
     progress: Callable[[int], object] | None
