@@ -178,7 +178,8 @@ class _Records:
 
     def __init__(self, source: Source, sample: Sequence[Any], file: str) -> None:
         self.source, self.sample, self.file = source, sample, file
-        fields = dict.fromkeys(field for record in sample for field in _fields(record))
+        raw = {str(name) for role, name in source.roles.items() if source.type_of(role) == "raw"}
+        fields = dict.fromkeys(field for record in sample for field in _fields(record, raw))
         parents = {field[:end] for field in fields for end in range(len(field))}
         self.fields = [field for field in fields if field not in parents]
         names = [".".join(field) for field in self.fields]
@@ -223,10 +224,11 @@ class _Records:
         return columns
 
 
-def _fields(record: Any, above: Field = ()) -> Iterator[Field]:
-    if isinstance(record, dict):
+def _fields(record: Any, raw: set[str], above: Field = ()) -> Iterator[Field]:
+    """An object's keys are fields of their own, unless a role takes it ``raw``."""
+    if isinstance(record, dict) and not (above and ".".join(above) in raw):
         for key, value in record.items():
-            yield from _fields(value, (*above, key))
+            yield from _fields(value, raw, (*above, key))
     else:
         yield above
 
