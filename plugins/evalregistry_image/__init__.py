@@ -5,7 +5,7 @@ from typing import Any
 
 import evalregistry as er
 from evalregistry_image import metrics
-from evalregistry_image.adapters import Images
+from evalregistry_image.adapter import Images
 from evalregistry_image.pairs import ImagePairs
 from evalregistry_image.statistics import Pairs, PreparePairs
 

@@ -12,7 +12,7 @@ from evalregistry_image.planes import Planes, read_only, spread
 
 def where(rows: er.Batch, role: str, image: int = 0) -> str:
     """Name an image by its own file, or else by its row."""
-    columns, file = rows.origins.get(role, er.Origin())
+    columns, file, _ = rows.origins.get(role, er.Origin())
     return rows.where(role, None if file and not columns else image)
 
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import evalregistry as er
 from evalregistry_ranking import metrics
-from evalregistry_ranking.adapter import Queries
+from evalregistry_ranking.adapter import Runs
 from evalregistry_ranking.rankings import Hits, Places, Rankings
-from evalregistry_ranking.statistic import Ranked, RankJudged
+from evalregistry_ranking.statistics import Ranked, RankJudged
 
 __all__ = ["Hits", "Places", "RankJudged", "Ranked", "Rankings"]
 
@@ -19,4 +19,4 @@ def evalregistry_metrics() -> list[Callable[..., Any]]:
 
 @er.hookimpl
 def evalregistry_adapters() -> list[er.Adapter]:
-    return [Queries()]
+    return [Runs()]

@@ -12,13 +12,13 @@ import numpy as np
 import evalregistry as er
 from evalregistry_ranking import examples, files, ids, tables, values
 from evalregistry_ranking.lists import Lists
-from evalregistry_ranking.statistic import JUDGED, LISTED, UNJUDGED, require_overlap
+from evalregistry_ranking.statistics import JUDGED, LISTED, UNJUDGED, require_overlap
 from evalregistry_ranking.values import SWAPPED, ByQuery
 
 _SIDES = ("target", "prediction")
 
 
-class Queries(er.Adapter):
+class Runs(er.Adapter):
     """Pairs judgments with rankings, by query or by position."""
 
     name = "rankings"

@@ -8,7 +8,7 @@ import numpy as np
 
 import evalregistry as er
 from evalregistry_ranking.rankings import Places
-from evalregistry_ranking.statistic import Ranked
+from evalregistry_ranking.statistics import Ranked
 
 Cutoff = Annotated[int, er.Within(1, 10**12)]
 Gain = Literal["linear", "exponential"]

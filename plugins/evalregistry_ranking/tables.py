@@ -10,7 +10,7 @@ import numpy as np
 
 import evalregistry as er
 from evalregistry_ranking import ids
-from evalregistry_ranking.values import SWAPPED, ByQuery
+from evalregistry_ranking.values import SWAPPED, ByQuery, floats
 
 # The names that BEIR, ir_datasets, PyTerrier, ranx and recommender data sets use, the best first.
 _NAMES = {
@@ -109,7 +109,7 @@ def read(data: Any, header: list[Any], role: str, source: er.Source, name: str) 
     table = attrs.evolve(source, data=data, roles=roles, needs=lambda _: tuple(roles))
     pieces = []
     for batch in er.read_tables(table):
-        values = _numbers(batch, role) if "score" in batch else np.ones(batch.size)
+        values = _values(batch, role) if "score" in batch else np.ones(batch.size)
         values = -values if is_rank(columns.value) else values
         pieces.append(ByQuery.of(ids_in(batch, "query"), ids_in(batch, "id"), values))
     return ByQuery.concatenate(pieces)
@@ -123,15 +123,10 @@ def ids_in(batch: er.Batch, role: str) -> er.Array:
         raise er.InputError(f"{batch.where(role, place)} {problem}") from None
 
 
-def _numbers(batch: er.Batch, role: str) -> er.Array:
-    cells = batch["score"]
-    if cells.dtype.kind in "biuf":
-        return cells.astype(np.float64, copy=False)
-    numbers = np.empty(batch.size)
-    for row, cell in enumerate(cells.tolist()):
-        try:
-            numbers[row] = float(er.as_id(cell) or "nan")
-        except ValueError:
-            where = batch.where("score", row).replace("score", role, 1)
-            raise er.InputError(f"{where} is {cell!r:.60}, not a number. Correct it.") from None
-    return numbers
+def _values(batch: er.Batch, role: str) -> er.Array:
+    def where(row: int) -> str:
+        return batch.where("score", row).replace("score", role, 1)
+
+    if (cells := batch["score"]).ndim > 1:
+        raise er.InputError(f"{where(0)} holds a list. Give each document a row with one value.")
+    return floats(cells, np.ones(batch.size, np.intp), where).astype(np.float64, copy=False)

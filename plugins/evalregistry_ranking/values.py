@@ -95,8 +95,7 @@ def numbers(rows: Any, where: Where) -> Lists:
     """Each row's grades or scores, without documents."""
     if _is_regular(rows):
         lengths, cells = _cells(rows, where)
-        cells = np.asarray(cells)
-        items = cells if cells.dtype.kind in "biuf" else cells.tolist()
+        items: Any = np.asarray(cells)
     else:
         for row, cells in enumerate(rows):
             if isinstance(cells, Mapping | Set):
@@ -106,7 +105,7 @@ def numbers(rows: Any, where: Where) -> Lists:
                 )
         rows, _ = _collections(rows, "score", where)
         lengths, items = np.fromiter(map(len, rows), np.intp, len(rows)), _listed(rows)
-    return Lists.of(lengths, value=_floats(items, lengths, where))
+    return Lists.of(lengths, value=floats(items, lengths, where))
 
 
 def _is_regular(rows: Any) -> bool:
@@ -158,7 +157,7 @@ def _from_dicts(rows: list[Any], kinds: set[type], lengths: er.Array, where: Whe
     for part in parts(lengths, _OBJECTS):
         pieces.append(_part_ids(rows, lengths, part, where))
         items = _listed(map(operator.methodcaller("values"), rows[part]))
-        values[start : (start := start + len(items))] = _floats(
+        values[start : (start := start + len(items))] = floats(
             items,
             lengths[part],
             lambda row, part=part: where(part.start + row),  # type: ignore[misc]
@@ -187,9 +186,12 @@ def _row(lengths: er.Array, place: int) -> int:
     return int(lengths.cumsum().searchsorted(place, "right"))
 
 
-def _floats(items: Sequence[Any] | er.Array, lengths: er.Array, where: Where) -> er.Array:
+def floats(items: Sequence[Any] | er.Array, lengths: er.Array, where: Where) -> er.Array:
+    """The entries of rows of these lengths as numbers, with NaN for the missing ones."""
     if isinstance(items, np.ndarray):
-        return items
+        if items.dtype.kind in "biuf":
+            return items
+        items = items.tolist()
     with contextlib.suppress(struct.error):
         return np.frombuffer(struct.Struct(f"{len(items)}d").pack(*items))
     values = np.empty(len(items))

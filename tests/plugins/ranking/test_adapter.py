@@ -240,7 +240,10 @@ def test_missing_values_can_be_dropped():
         ({"target": QRELS, "prediction": ORDER}, "does not name its queries"),
         ({"target": QRELS, "prediction": "no such run.txt"}, "no file"),
         ({"target": QRELS, "prediction": SCORED.rename(columns={"docno": "x"})}, "id="),
-        ({"target": QRELS, "prediction": SCORED.assign(score="high")}, "'high', not a number"),
+        (
+            {"target": QRELS, "prediction": SCORED.assign(score="high")},
+            "'high', which is not a number",
+        ),
         ({"target": JUDGED.rename(columns={"relevance": "x"}), "prediction": RUN}, "grades"),
         ({"target": GRADES, "score": SCORES, "options": {"ties": "id"}}, "ties=average"),
     ],
@@ -309,3 +312,15 @@ def test_lazy_frames():
 def test_a_folder_is_refused_with_the_pattern_for_its_shards(tmp_path):
     with pytest.raises(er.InputError, match=r"prediction: .* is a folder.*\*'"):
         values(target=QRELS, prediction=tmp_path)
+
+
+def test_json_lines_with_objects_of_grades_and_scores(tmp_path):
+    lines = [json.dumps({"gold": QRELS[query], "run": RUN[query]}) for query in QRELS]
+    (tmp_path / "all.jsonl").write_text("\n".join(lines))
+    assert values(data=tmp_path / "all.jsonl", target="gold", prediction="run") == expected()
+
+
+def test_a_table_with_a_list_of_scores_in_a_row_is_refused():
+    run = pl.DataFrame({"qid": [0, 1], "docno": [0, 1], "score": [[0.5, 0.2], [0.1, 0.3]]})
+    with pytest.raises(er.InputError, match=r"prediction .*row 1"):
+        values(target=QRELS, prediction=run)

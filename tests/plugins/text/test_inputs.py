@@ -187,14 +187,14 @@ def test_it_compiles_where_no_cache_can_be_written():
 
 
 def test_a_blank_cell_is_no_reference(tmp_path):
-    predictions = ["a b c", "c d", ""]
+    predictions = ["a b c", "c d", "e"]
     frame = pd.DataFrame({"one": ["a b c d e f", "c d", ""], "two": [None, "c e", ""]})
     frame.assign(prediction=predictions).to_csv(tmp_path / "table.csv", index=False)
     expected = values(target=["a b c d e f", ["c d", "c e"], ""], prediction=predictions).expected
     assert values(target=frame, prediction=predictions) == expected
     assert values(tmp_path / "table.csv", target=["one", "two"]) == expected
     found = er.evaluate("ter", tmp_path / "table.csv", target=["one", "two"]).get("ter")
-    assert (found.value, found.notes) == (3 / 8, ["blank cells of references left out: 2"])
+    assert (found.value, found.notes) == (4 / 8, ["blank cells of references left out: 2"])
 
 
 def test_names_of_reference_files_are_not_taken_for_segments(tmp_path):

@@ -48,7 +48,7 @@ class RankJudged(er.Statistic[list[er.Batch], Rankings]):
         ties = self._ties(batch)
         units = batch.shared((RankJudged, ties), lambda: _placed(batch, ties == "id"))
         lacking = int((self.finish([units]).relevant == 0).sum())
-        notes = {**units.notes, "queries that score 0 because nothing is relevant": lacking}
+        notes = {**units.notes, "queries in which nothing is relevant": lacking}
         return er.Batch(units.columns, units.origins, notes, {"ties": ties})
 
     def _ties(self, batch: er.Batch) -> str:

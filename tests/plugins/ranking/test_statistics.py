@@ -43,9 +43,9 @@ def test_notes_count_each_kind_of_query(streamed):
     row = (accumulator.compute() if streamed else er.evaluate("map", **roles)).get("map")
     assert (row.value, row.n, row.unit, row.options["ties"]) == (1 / 3, 3, "query", "id")
     assert sorted(row.notes) == [
+        "queries in which nothing is relevant: 1",
         "queries skipped because they have no judgments: 2",
         "queries that score 0 because nothing is ranked: 1",
-        "queries that score 0 because nothing is relevant: 1",
     ]
 
 
