@@ -48,6 +48,8 @@ class Origin(NamedTuple):
 
     columns: tuple[str, ...] = ()
     file: str | None = None
+    #: Whether its labels came as text, so that a 10 among them was ``"10"``. The core sets it.
+    was_text: bool = False
 
 
 class Batch(Mapping[str, Array]):
@@ -164,7 +166,7 @@ class Batch(Mapping[str, Array]):
 
     def where(self, role: str, row: int | None = None, column: int | None = None) -> str:
         """Name a role, or one of its rows, as the user would look for it."""
-        names, file = self.origins.get(role, Origin())
+        names, file, _ = self.origins.get(role, Origin())
         if column is not None:
             names = names[column : column + 1]
         places = [file] if file else []

@@ -5,7 +5,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from evalregistry.batch import BY, CLUSTER, LINE, SYSTEM, Batch
+from evalregistry.batch import BY, CLUSTER, LINE, SYSTEM, Batch, Origin
 from evalregistry.columns import Array, Coded, Column, ColumnType, as_array, encode, objects
 from evalregistry.errors import InputError
 from evalregistry.labels import as_group, as_id, as_label, is_missing
@@ -34,18 +34,20 @@ def type_of(role: str, declared: Mapping[str, ColumnType]) -> ColumnType:
 
 def clean(batch: Batch, types: Mapping[str, ColumnType], missing: Missing) -> Batch:
     """The rows that count, with notes on those that do not."""
-    columns = dict(batch.columns)
+    columns, origins = dict(batch.columns), dict(batch.origins)
     dropped = None
     for role, column in batch.columns.items():
         if isinstance(column, np.ndarray | Coded) and (kind := type_of(role, types)) != "raw":
             columns[role], gaps = _CONVERTERS[kind](batch, role, column)
+            if kind == "label" and _has_text(column):
+                origins[role] = origins.get(role, Origin())._replace(was_text=True)
             if gaps is None:
                 continue
             if missing != "drop":
                 raise _missing_value(batch, role, gaps, kind == "label" and missing != "label")
             gaps = np.asarray(gaps.reshape(batch.size, -1).any(axis=1))
             dropped = gaps if dropped is None else dropped | gaps
-    batch = Batch(columns, batch.origins)
+    batch = Batch(columns, origins)
     if dropped is not None:
         batch = _without(batch, dropped, DROPPED)
     if "weight" in batch and batch.size:
@@ -57,6 +59,13 @@ def clean(batch: Batch, types: Mapping[str, ColumnType], missing: Missing) -> Ba
         if lowest == 0:
             batch = _without(batch, weight == 0, "rows left out for a weight of 0")
     return batch
+
+
+def _has_text(column: Array | Coded) -> bool:
+    if isinstance(column, np.ndarray) and column.dtype != object:
+        return column.dtype.kind in "SUT"
+    cells = column.values if isinstance(column, Coded) else column.flat
+    return any(isinstance(cell, str) for cell in cells)
 
 
 def _without(batch: Batch, rows: Array, note: str) -> Batch:

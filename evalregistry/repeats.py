@@ -52,6 +52,8 @@ def count_once(rows: Batch, notes: dict[str, int]) -> Batch:
         return rows
     names = rows.labels(role)
     codes = names.codes
+    if len(names.compact().values) == rows.size:
+        return rows
     if "query" in rows:
         codes = rows.labels("query").codes.astype(np.int64) * len(names.values) + codes
     _, first, numbers = np.unique(codes, return_index=True, return_inverse=True)

@@ -41,11 +41,23 @@ class Columns:
 
     width: int
     names: tuple[str, ...] = ()
+    #: Whether the target is an array of text, whose numerals its model may have sorted as words.
+    text_target: bool = False
 
     @classmethod
     def of(cls, batch: er.Batch, role: str) -> "Columns":
         shape: tuple[int, ...] = batch.columns[role].shape  # type: ignore[union-attr]
-        return _columns(shape[1] if shape[1:] else 1, batch.names(role))
+        target = batch.origins.get("target", er.Origin())
+        text_target = target.was_text and not target.file
+        return _columns(shape[1] if shape[1:] else 1, batch.names(role), text_target)
+
+    @staticmethod
+    def common(batches: Collection["Columns"]) -> "Columns":
+        """Those of all batches. Only a single score may change its name."""
+        shapes = {(each.width, each.names if each.width > 1 else ()) for each in batches}
+        if len(shapes) > 1:
+            raise er.InputError("The score columns differ between batches. Give each the same.")
+        return max(batches, key=lambda columns: columns.text_target)
 
     @functools.cached_property
     def _places(self) -> dict[object, int]:
@@ -71,7 +83,7 @@ class Columns:
             spelled: list[Any] = list(map(er.as_label, self.names))
             return tuple(by_name.get(place, label) for place, label in enumerate(spelled))
         if not self.names and len(seen) == self.width:
-            return tuple(in_order(seen))
+            return self._sorted(seen)
         if len(by_name) == 1 and self.are_numbered_by(seen):
             return tuple(range(self.width))
         names = f" ({er.listing(self.names)})" if self.names else ""
@@ -80,6 +92,16 @@ class Columns:
             f"the data ({listing(seen)}). Give each class a column, and name the columns after "
             "the classes or list those in the columns' order with labels=[...]."
         )
+
+    def _sorted(self, seen: Set[Any]) -> Labels:
+        labels = in_order(seen)
+        if self.text_target and labels != (as_words := sorted(labels, key=str)):
+            raise er.InputError(
+                f"The target has numbers as text, so the score columns may follow "
+                f"{er.listing(labels)} or, as in predict_proba, {er.listing(as_words)}. "
+                "List the classes in the columns' order, as in labels=model.classes_."
+            )
+        return tuple(labels)
 
     def are_numbered_by(self, labels: Set[Any]) -> bool:
         return all(isinstance(label, int) and 0 <= label < self.width for label in labels)
@@ -109,10 +131,10 @@ class Columns:
 
 
 @functools.lru_cache(16)
-def _columns(width: int, names: tuple[str, ...]) -> Columns:
+def _columns(width: int, names: tuple[str, ...], text_target: bool) -> Columns:
     # A frame made from a bare array numbers its columns, which says nothing of their classes.
     numbered = width > 1 and all(name == str(place) for place, name in enumerate(names))
-    return Columns(width, () if numbered else names)
+    return Columns(width, () if numbered else names, text_target)
 
 
 def check_classes(targets: Set[Any], predictions: Set[Any], options: er.Options) -> None:

@@ -219,8 +219,8 @@ def _resolve(states: Sequence[Totals], options: er.Options) -> er.Options:
         given = {each for each in state.keys[1].values if not isinstance(each, Guess)}
         guesses = [each for each in state.keys[1].values if isinstance(each, Guess)]
         own = {guess.columns: guess.thresholded for guess in guesses}
-        if len(own) > 1 and max(columns.width for columns in own) > 1:
-            raise er.InputError("The score columns differ between batches. Give each the same.")
+        if own and (common := Columns.common(own)).width > 1:
+            own = {common: own[common]}
         classes.check_classes(targets, given, options)
         seen |= given
         scorings |= own

@@ -34,7 +34,7 @@ class Scored:
 
     @property
     def layout(self) -> Columns:
-        return next(iter(self.columns))
+        return Columns.common(self.columns)
 
 
 @attrs.frozen
@@ -74,13 +74,12 @@ class ScoreStatistic(LabelledStatistic[Value]):
 
     def resolve(self, states: Sequence[Scored], options: er.Options) -> er.Options:
         state, labels, chosen = states[0], options["labels"], dict[str, Any]()
-        if len(state.columns) > 1 and any(columns.width > 1 for columns in state.columns):
-            raise er.InputError("The score columns differ between batches. Give each the same.")
+        layout = state.layout
         if state.multilabel:
             return self.resolve_multilabel(state, options)
         classes.check_classes(state.seen, set(), options)
-        if not (single := state.layout.width == 1):
-            labels = chosen["labels"] = state.layout.labels(state.seen, labels)
+        if not (single := layout.width == 1):
+            labels = chosen["labels"] = layout.labels(state.seen, labels)
         seen = state.seen.union(labels or ())
         if single and options.get("average") != "binary":
             classes.check_two_classes(seen)

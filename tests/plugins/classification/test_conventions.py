@@ -156,6 +156,23 @@ def test_numbered_classes_need_not_all_occur(score):
     assert found.options["labels"] == [0, 1, 2]
 
 
+@pytest.mark.parametrize("metric", ["accuracy", "roc_auc", "top_k_accuracy@1"])
+@pytest.mark.parametrize("form", [list, np.array, pd.Series, pd.Categorical])
+def test_numbers_as_text_may_be_sorted_either_way(metric, form):
+    roles = {"target": form(["10", "2", "3"]), "score": np.eye(3)}
+    with pytest.raises(er.InputError, match="2, 3, 10 or, as in predict_proba, 10, 2, 3"):
+        row(metric, **roles)
+    assert row(metric, **roles, options={"labels": ["10", "2", "3"]}).value == 1
+
+
+@pytest.mark.parametrize("metric", ["accuracy", "roc_auc", "top_k_accuracy@1"])
+def test_batches_may_spell_their_classes_differently(metric):
+    accumulator = er.Composer(metric).accumulator()
+    for target in (["1", "2", "3"], [1, 2, 3]):
+        accumulator.update(target=target, score=np.eye(3))
+    assert accumulator.compute()[metric] == 1
+
+
 def test_multilabel_columns_pair_by_name():
     target = {"a": [1, 1, 0], "b": [1, 0, 0]}
     score = {"b": [0.9, 0.2, 0.1], "a": [0.6, 0.7, 0.4]}
