@@ -38,7 +38,7 @@ def as_column(values: Any, role: str, kind: ColumnType) -> Named:
     else:
         column, name = _convert(values, role, kind), getattr(values, "name", None)
         names = (name,) if name and isinstance(name, str) else ()
-    if not column.shape:
+    if not column.shape or isinstance(values, str):
         raise InputError(f"{role} is the single value {values!r:.60}. Put it in a list.")
     if kind != "raw" and column.shape[1:] == (1,):
         column = column[:, 0]
