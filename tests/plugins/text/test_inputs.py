@@ -216,3 +216,16 @@ def test_small_weights_keep_smoothed_bleu_a_ratio():
 def test_a_table_metric_beside_lists_of_references_is_refused():
     with pytest.raises(er.UsageError, match="accuracy reads target as a plain column"):
         er.evaluate(["accuracy", "bleu"], target=[["a", "b"], ["c"]], prediction=["a", "c"])
+
+
+def test_dicts_pair_by_id():
+    target, prediction = {"u1": "a b", "u2": ["c d", "c e"]}, {"u2": "c e", "u1": "a x"}
+    result = er.evaluate("wer", target=target, prediction=prediction, by={"u2": "B", "u1": "A"})
+    assert [(each.value, each.n) for each in result.results] == [(0.25, 2), (0.5, 1), (0, 1)]
+    with pytest.raises(er.InputError, match="Only one of target and prediction has 'u2'"):
+        er.evaluate("wer", target=target, prediction={"u1": "a b"})
+
+
+def test_a_text_is_never_a_column_of_characters():
+    with pytest.raises(er.InputError, match="single value 'a b'"):
+        er.evaluate("wer", {"target": "a b", "prediction": "a c"})
