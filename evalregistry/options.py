@@ -63,11 +63,11 @@ class Option:
         try:
             return _convert(value, self.annotation)
         except (ValueError, TypeError, OverflowError):
-            words = [word for word in self.accepts.replace(",", "").split() if word != "or"]
+            words = [word for word in self.accepts.replace(",", "").split() if word.isalpha()]
             hint = suggestion(str(value), words)
             raise UsageError(
                 f"{owner}: {self.name} cannot be {value!r}. It takes {self.accepts}."
-                + (f" {hint}" if hint.startswith("Did") else "")
+                + (f" {hint}" if hint.startswith("Did") and str(value) not in words else "")
             ) from None
 
 

@@ -170,7 +170,9 @@ def test_a_killed_workers_parts_are_redone(client, tmp_path, family):
     fuse, own = tmp_path / "fuse", os.getpid()
     fuse.touch()
 
-    @er.mean_metric(higher_is_better=False)
+    kind = family if family in ("ranking", "image") else "table"
+
+    @er.mean_metric(higher_is_better=False, kind=kind)
     def fatal(target):
         """Ends a worker that has done some of the work already."""
         seen = tmp_path / str(os.getpid())
