@@ -124,7 +124,7 @@ def _texts(batch: Batch, role: str, column: Any) -> Converted:
     cells = (
         objects(column.values).take(column.codes) if coded else column.astype(object, copy=False)
     )
-    if set(map(type, cells.flat)) <= {str, list, tuple}:
+    if set(map(type, cells.ravel().tolist())) <= {str, list, tuple}:
         return cells, None
     gaps = np.frompyfunc(is_missing, 1, 1)(cells).astype(bool)
     return np.frompyfunc(_text, 1, 1)(cells), gaps if gaps.any() else None

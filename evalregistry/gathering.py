@@ -19,7 +19,7 @@ from evalregistry.slices import Slicing, check_count
 from evalregistry.statistic import Statistic
 from evalregistry.tally import Tally, add_counts
 
-_SMALL = 0.25  # The share of a full chunk below which rows wait for more.
+_SMALL = 0.1  # The share of a full chunk below which rows wait for more.
 _MOST_WAITING = 1024
 
 

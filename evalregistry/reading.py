@@ -15,7 +15,7 @@ from evalregistry.statistic import CHUNK_CELLS
 from evalregistry.tally import add_counts
 
 _HIDDEN = {"unit": CLUSTER, SYSTEM: SYSTEM}
-_SLICED_CHUNKS = 8  # Larger chunks keep the rows of each slice worth a call.
+_SLICED_ROWS = 1 << 20  # Larger chunks keep the rows of each slice worth a call.
 
 
 class Reading:
@@ -106,7 +106,7 @@ class Reading:
             plan.check_columns(batch)
             size = plan.chunk_size(batch)
             if self.slicings and size >= CHUNK_CELLS // 4:  # Only for cheap, narrow rows.
-                size *= _SLICED_CHUNKS
+                size = max(size, _SLICED_ROWS)
             for chunk in batch.chunks(size):
                 if self.settings.progress:
                     self.settings.progress(chunk.size)

@@ -15,7 +15,7 @@ Value = TypeVar("Value")
 Options: TypeAlias = Mapping[str, Any]
 Resampler: TypeAlias = Callable[[Array], Iterable[Value]]
 
-CHUNK_CELLS = 1 << 17
+CHUNK_CELLS = 1 << 18
 
 
 class Statistic(abc.ABC, Generic[State, Value]):

@@ -76,7 +76,7 @@ class System:
         for summary, units in kept:
             tally_of = functools.partial(self._tally, summary.statistic)
             with self.plan.owners[summary.statistic].blame:
-                for part in parallel_map(tally_of, units.chunks(8 * CHUNK_CELLS)):
+                for part in parallel_map(tally_of, units.chunks(4 * CHUNK_CELLS)):
                     summary.tally.absorb(summary.statistic, part)
 
     def _tally(self, statistic: Statistic[Any, Any], units: Batch) -> Tally:

@@ -31,6 +31,8 @@ class LabelledStatistic(er.Statistic[Any, Value]):
         shapes = [getattr(column, "shape", ())[1:] for column in batch.columns.values()]
         width: int = max(*map(math.prod, shapes), 1)
         # A few rows for each class, so that a chunk holds nearly all of the labels.
+        if "score" not in batch and width == 1:  # Labels alone make only small temporaries.
+            return 2 * _CHUNK_CELLS
         return max(_CHUNK_CELLS // width, min(4 * width, _WIDE_CHUNK_CELLS // width), 1)
 
     def without_ignored(self, batch: er.Batch) -> tuple[er.Batch, dict[str, int]]:
