@@ -43,6 +43,8 @@ class Layout:
 
     def best(self, scores: er.Array) -> er.Array:
         """Each segment's first reference with the highest score."""
+        if len(scores) == self.size:
+            return self.owners
         is_best = scores == self.reduce(np.maximum, scores)[self.owners]
         return self.reduce(np.minimum, np.where(is_best, np.arange(len(scores)), len(scores)))
 

@@ -95,11 +95,11 @@ def cut(texts: Texts, rules: Rules, layout: Layout) -> Tokens:
         splitting.keep_characters(codes, texts.offsets, TRAITS, int(rules.gap), trim, kept, offsets)
         kept = kept[: offsets[-1]]
         return Tokens(layout, kept, offsets, lambda: [*map(chr, range(kept.max(initial=0) + 1))])
-    starts, ends = np.empty((2, len(codes)), np.uint32)
-    splitting.split(codes, texts.offsets, TRAITS, tuple(map(int, rules)), starts, ends, offsets)
-    ids, firsts = np.empty((2, offsets[-1]), np.uint32)
-    table = np.zeros(2 << len(ids).bit_length(), np.uint32)
-    firsts = firsts[: splitting.number(codes, starts, ends, table, ids, firsts)]
+    # Room for a token at every character. Only the pages that are used take memory.
+    work, table = np.empty((4, len(codes)), np.uint32), np.empty(3 * len(codes), np.uint32)
+    numbers = tuple(map(int, rules))
+    distinct = splitting.tokenize(codes, texts.offsets, TRAITS, numbers, work, table, offsets)
+    starts, ends, ids, firsts = work[0], work[1], work[2, : offsets[-1]], work[3, :distinct]
     return Tokens(layout, ids, offsets, lambda: _spell(codes, starts[firsts], ends[firsts]))
 
 

@@ -135,3 +135,17 @@ def number(
         ids[token] = ids[other]
         distinct += other == at(token)
     return distinct
+
+
+@kernel()
+def tokenize(
+    codes: Array, offsets: Array, traits: Array, rules: Any, work: Array, table: Array, cuts: Array
+) -> int:
+    """`split` and `number` into the rows of ``work``, without waiting for the GIL between them."""
+    split(codes, offsets, traits, rules, work[0], work[1], cuts)
+    slots = 2
+    while slots < cuts[-1] * 5 // 4 + 1:
+        slots *= 2
+    for slot in range(slots):
+        table[slot] = 0
+    return number(codes, work[0], work[1], table[:slots], work[2][: cuts[-1]], work[3])

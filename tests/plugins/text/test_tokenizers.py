@@ -97,8 +97,8 @@ def test_tokens_in_one_slot_stay_apart():
 
 
 def test_metrics_that_want_the_same_tokens_get_them_once(monkeypatch):
-    calls, split = [], splitting.split
-    monkeypatch.setattr(splitting, "split", lambda *given: calls.append(1) or split(*given))
+    calls, tokenize = [], splitting.tokenize
+    monkeypatch.setattr(splitting, "tokenize", lambda *given: calls.append(1) or tokenize(*given))
     metrics = ["bleu", "bleu(max_order=2)", "nist", "rouge1", "rouge2", "rougeL", "rougeLsum"]
     er.evaluate(metrics, target=["a b c"], prediction=["a b d"])
     assert len(calls) == 2
