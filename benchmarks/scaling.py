@@ -134,9 +134,8 @@ def whole_process(metric, flags):
 
 
 def interfaces():
-    print(
-        "\n| Every metric of | Units | `evaluate` | 20 updates | Command line |\n|---|--:|--:|--:|--:|"
-    )
+    print("\n| Every metric of | Units | `evaluate` | 20 updates | Command line |")
+    print("|---|--:|--:|--:|--:|")
     for family, (make, *sizes) in FAMILIES.items():
         for size in sizes:
             roles = make(size)

@@ -1,4 +1,6 @@
 import json
+import shutil
+from pathlib import Path
 
 import pytest
 
@@ -22,6 +24,11 @@ threshold = 0.65
 def test_as_editors_save_it(cli, folder, start, end):
     (folder / "e.toml").write_bytes((start + DECLARED.replace("\n", end)).encode())
     assert cli("run e.toml").values == [5 / 6]
+
+
+def test_a_file_of_version_1_still_runs(cli, folder):
+    shutil.copy(Path(__file__).parents[1] / "saved/evaluation-1.toml", folder)
+    assert cli("compare evaluation-1.toml").values == [4 / 6, 5 / 6, 2 / 3, 2 / 3, 2 / 3, 1]
 
 
 def test_flags_override_it(cli, folder):
