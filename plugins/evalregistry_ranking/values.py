@@ -84,11 +84,21 @@ def documents(rows: Any, role: str, where: Where) -> tuple[Lists, bool]:
         lengths = np.fromiter(map(len, rows), np.intp, len(rows))
         if any(issubclass(kind, Mapping) for kind in kinds):
             return _from_dicts(rows, kinds, lengths, where), False
+        if len(rows) > 1 and all(map(_is_record, rows)):
+            raise er.InputError(
+                f"{where(0)} is {rows[0]!r:.60}, which looks like (query, document, value) rather "
+                "than a list of documents. Give {query: {document: value}}, or a frame."
+            )
         found = ids.joined(
             [_part_ids(rows, lengths, part, where) for part in parts(lengths, _OBJECTS)]
         )
     value = np.ones(len(found)) if role == "target" else np.arange(0.0, -len(found), -1)
     return Lists.of(lengths, document=found, value=value), True
+
+
+def _is_record(row: Any) -> bool:
+    is_triple = isinstance(row, list | tuple) and len(row) == 3
+    return is_triple and isinstance(row[1], str) and isinstance(row[2], int | np.integer)
 
 
 def numbers(rows: Any, where: Where) -> Lists:
@@ -138,6 +148,11 @@ def _collections(rows: Any, role: str, where: Where) -> tuple[list[Any], set[typ
 
 
 def _collection(cells: Any, role: str, where: Where, row: int) -> Any:
+    index: Any = getattr(cells, "index", None)
+    if getattr(index, "inferred_type", None) == "string" and cells.dtype.kind in "biuf":
+        if not index.is_unique:
+            raise er.InputError(f"{where(row)} has a document twice in its index. Keep one.")
+        return cells.to_dict()  # A pandas Series of values by document.
     cells = cells.tolist() if hasattr(cells, "tolist") else cells
     if _is_collection(type(cells)):
         return cells if isinstance(cells, Mapping | Set) else list(cells)
