@@ -107,6 +107,10 @@ class Batch(Mapping[str, Array]):
         """A column as codes into its distinct values."""
         return self.shared((Coded, role), lambda: forms.encode(self.columns[role]))
 
+    def weights(self) -> Array:
+        """Each row's weight: 1 where none was given."""
+        return self["weight"] if "weight" in self else np.ones(self.size)
+
     def names(self, role: str) -> tuple[str, ...]:
         """The names of the columns that a role came from, if they had any."""
         return self.origins[role].columns if role in self.origins else ()

@@ -61,5 +61,5 @@ class SumRows(Statistic[Sums, Value]):
 
 
 def _weighted(batch: Batch) -> tuple[Array, Array]:
-    weight = batch["weight"] if "weight" in batch else np.ones(batch.size)
+    weight = batch.weights()
     return (batch["rows"].T * weight).T, weight

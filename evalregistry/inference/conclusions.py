@@ -145,7 +145,7 @@ class _Inference:
         units = resampling.units_of(baseline, self.key)
         if self.settings.test == "t":
             rows = units.batches[0]
-            weights = rows["weight"] if "weight" in rows else np.ones(rows.size)
+            weights = rows.weights()
             mean = math.nan if gains is None else np.average(gains, weights=weights)
             if gains is None or not math.isclose(mean, difference, abs_tol=1e-9 * scale):
                 raise UsageError(

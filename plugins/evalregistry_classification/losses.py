@@ -130,7 +130,7 @@ class RowValues(ScoreStatistic[Mean]):
         return self.of_classes(score, columns[:, None])[:, 0]
 
     def resampler(self, batch: er.Batch) -> er.Resampler[Mean]:
-        weights = batch["weight"] if "weight" in batch else np.ones(batch.size)
+        weights = batch.weights()
         rows = np.column_stack([self.values(batch) * weights, weights])
 
         def replicates(counts: er.Array) -> Iterator[Mean]:

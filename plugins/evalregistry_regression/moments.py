@@ -61,7 +61,7 @@ class Covary(OnResiduals[Moment, Any]):
 
     def resampler(self, batch: er.Batch) -> er.Resampler[Any]:
         (_, a), (_, b) = centred(batch, self.first), centred(batch, self.second)
-        weight = batch["weight"] if "weight" in batch else np.ones(batch.size)
+        weight = batch.weights()
         terms = [(term.T * weight).T for term in (np.ones_like(a), a, b, a * b)]
 
         def replicates(counts: er.Array) -> Iterator[Any]:

@@ -8,7 +8,7 @@ import numpy as np
 
 import evalregistry as er
 from evalregistry_text.rouge import MEASURES, Measure, mean_measure
-from evalregistry_text.statistics import KeepRows, TextStatistic, language_code, ratio, weights_of
+from evalregistry_text.statistics import KeepRows, TextStatistic, language_code, ratio
 from evalregistry_text.texts import Layout, compose, lengths_of, offsets_of, strings_of
 
 if TYPE_CHECKING:
@@ -136,7 +136,7 @@ class MatchEmbeddings(TextStatistic[list[er.Batch], er.Array], KeepRows[er.Array
 
 
 def _segment_scores(evidence: er.Evidence) -> er.Array:
-    scores: er.Array = evidence.statistic.scorer(evidence.units)(weights_of(evidence.units))
+    scores: er.Array = evidence.statistic.scorer(evidence.units)(evidence.units.weights())
     return scores[:, MEASURES.index(evidence.options["measure"])]
 
 

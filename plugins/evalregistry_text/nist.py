@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 
 import evalregistry as er
-from evalregistry_text.statistics import KeepWords, ratio, weights_of
+from evalregistry_text.statistics import KeepWords, ratio
 from evalregistry_text.texts import Layout, lengths_of, offsets_of
 from evalregistry_text.tokens import MOST_ORDERS, Tokens, ngram_counts
 
@@ -92,7 +92,7 @@ class WeighNgrams(KeepWords[float]):
 
 def _segment_scores(evidence: er.Evidence) -> er.Array:
     corpus = _Corpus(evidence.units, evidence.options["max_order"])
-    return _score(corpus.information(weights_of(evidence.units)), corpus.totals, corpus.expected)
+    return _score(corpus.information(evidence.units.weights()), corpus.totals, corpus.expected)
 
 
 @er.metric(higher_is_better=True, range=(0, math.inf), samples=_segment_scores)

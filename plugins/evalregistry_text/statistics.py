@@ -146,22 +146,18 @@ class KeepRows(er.Statistic[list[er.Batch], Value]):
 
     def finish(self, state: list[er.Batch]) -> Value:
         units = er.Batch.concatenate(state)
-        return self.weigh(units)(weights_of(units))
+        return self.weigh(units)(units.weights())
 
     def resampler(self, batch: er.Batch) -> er.Resampler[Value]:
-        value, weights = self.weigh(batch), weights_of(batch)
+        value, weights = self.weigh(batch), batch.weights()
         return lambda counts: (value(drawn * weights) for drawn in counts)
-
-
-def weights_of(units: er.Batch) -> er.Array:
-    return units["weight"] if "weight" in units else np.ones(units.size)
 
 
 def reweighted(
     units: er.Batch, finish: Callable[[er.Array], Iterable[Value]]
 ) -> er.Resampler[Value]:
     """A resampler that finishes the summed rows of many replicates at once."""
-    rows = units["rows"] * weights_of(units)[:, None]
+    rows = units["rows"] * units.weights()[:, None]
     return lambda counts: finish(counts.astype(np.float64) @ rows)
 
 
@@ -179,7 +175,7 @@ class KeepWords(WordStatistic[list[er.Batch], Value], KeepRows[Value]):
         return batch.derive({"words": segments, "votes": self.votes(batch)})
 
     def total_votes(self, state: list[er.Batch]) -> float:
-        return float(sum(units["votes"] @ weights_of(units) for units in state))
+        return float(sum(units["votes"] @ units.weights() for units in state))
 
 
 @attrs.frozen
