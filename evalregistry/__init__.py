@@ -21,7 +21,7 @@ from evalregistry.registry import Registry, default_registry, register
 from evalregistry.result import Result
 from evalregistry.rows import Chart, Comparison, Gate, Interval, Paired, Row, Spread, Worst
 from evalregistry.source import Adapter, Reference, Source, reference
-from evalregistry.statistic import Options, Resampler, Statistic, with_weight
+from evalregistry.statistic import KeepParts, Options, Resampler, Statistic, with_weight
 from evalregistry.sums import SumRows, Sums
 
 __all__ = [
@@ -40,6 +40,7 @@ __all__ = [
     "Gate",
     "InputError",
     "Interval",
+    "KeepParts",
     "Label",
     "Metric",
     "Options",

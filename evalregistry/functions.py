@@ -9,12 +9,12 @@ import numpy as np
 from evalregistry.batch import Batch
 from evalregistry.columns import Array, ColumnType
 from evalregistry.errors import InputError, listing
-from evalregistry.statistic import Options, Statistic, with_weight
+from evalregistry.statistic import KeepParts, Options, Statistic, with_weight
 from evalregistry.sums import SumRows, Sums
 
 
 @attrs.frozen
-class KeepColumns(Statistic[list[Batch], dict[str, Array]]):
+class KeepColumns(KeepParts[Batch, dict[str, Array]]):
     """Keeps whole columns."""
 
     required: tuple[str, ...]
@@ -27,15 +27,8 @@ class KeepColumns(Statistic[list[Batch], dict[str, Array]]):
     def measure(self, batch: Batch) -> Batch:
         return batch.derive({role: _widened(batch[role]) for role in self.roles(batch.keys())})
 
-    def empty(self) -> list[Batch]:
-        return []
-
     def summarize(self, batch: Batch) -> list[Batch]:
         return [Batch({role: batch[role] for role in self.roles(batch.keys())})]
-
-    def merge(self, a: list[Batch], b: list[Batch]) -> list[Batch]:
-        a += b
-        return a
 
     def finish(self, state: list[Batch]) -> dict[str, Array]:
         return dict(Batch.concatenate(state))

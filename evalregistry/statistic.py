@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from typing import Any, ClassVar, Generic, TypeAlias, TypeVar
 
+import attrs
 import numpy as np
 
 from evalregistry.batch import Batch
@@ -12,6 +13,7 @@ from evalregistry.columns import Array, ColumnType
 
 State = TypeVar("State")
 Value = TypeVar("Value")
+Part = TypeVar("Part")
 Options: TypeAlias = Mapping[str, Any]
 Resampler: TypeAlias = Callable[[Array], Iterable[Value]]
 
@@ -109,6 +111,18 @@ class Statistic(abc.ABC, Generic[State, Value]):
         Override it where systems may use scales of their own, as for scores that only rank.
         """
         return batch
+
+
+@attrs.frozen
+class KeepParts(Statistic[list[Part], Value]):
+    """A base for what no sum can hold: `summarize` gives a list, and `finish` gets them joined."""
+
+    def empty(self) -> list[Part]:
+        return []
+
+    def merge(self, a: list[Part], b: list[Part]) -> list[Part]:
+        a += b
+        return a
 
 
 def split(batch: Batch, groups: Array, count: int) -> Iterator[Batch]:
