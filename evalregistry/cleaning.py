@@ -6,7 +6,16 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from evalregistry.batch import BY, CLUSTER, LINE, SYSTEM, Batch, Origin
-from evalregistry.columns import Array, Coded, Column, ColumnType, as_array, encode, objects
+from evalregistry.columns import (
+    Array,
+    Coded,
+    Column,
+    ColumnType,
+    all_finite,
+    as_array,
+    encode,
+    objects,
+)
 from evalregistry.errors import InputError
 from evalregistry.labels import as_group, as_id, as_label, is_missing
 
@@ -87,7 +96,7 @@ def _numbers(batch: Batch, role: str, column: Any) -> Converted:
     if isinstance(column, np.ndarray) and column.dtype.kind in "biu":
         return column.astype(np.float64), None
     if isinstance(column, np.ndarray) and column.dtype.kind == "f":
-        numbers = column.astype(np.float64, copy=False)
+        numbers = column if column.itemsize == 4 else column.astype(np.float64, copy=False)
     else:
         coded = _encode(batch, role, column).compact()
         parsed = [_number(value) for value in coded.values]
@@ -95,11 +104,10 @@ def _numbers(batch: Batch, role: str, column: Any) -> Converted:
             words = np.array([number is None for number in parsed])
             raise batch.refuse(role, words[coded.codes], "which is not a number. Correct the cell.")
         numbers = np.array(parsed, np.float64).take(coded.codes)
-    if np.isfinite(numbers).all():
-        return numbers, None
-    if (infinite := np.isinf(numbers)).any():
+    gaps = None if all_finite(numbers) else np.isnan(numbers)  # Before float32 doubles in size.
+    if gaps is not None and (infinite := np.isinf(numbers)).any():
         raise batch.refuse(role, infinite, "but it must be finite. Clip it or remove the row.")
-    return numbers, np.isnan(numbers)
+    return numbers.astype(np.float64, copy=False), gaps
 
 
 def _number(value: Any) -> float | None:

@@ -1,6 +1,7 @@
 """The forms that a column of a batch can take."""
 
 import itertools
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal, Protocol, Self, TypeAlias
@@ -131,6 +132,15 @@ def as_array(column: Column) -> Array:
     if isinstance(column, range):
         return np.arange(column.start, column.stop, column.step)
     return np.asarray(column)
+
+
+def all_finite(floats: Array) -> bool:
+    """In one pass: a sum is finite only if its terms are. Only an overflow needs a second look."""
+    # Unlike sum and dot, einsum neither warns nor starts BLAS threads. It is slow across gaps.
+    is_packed = floats.itemsize in floats.strides
+    if is_packed and math.isfinite(np.einsum(floats, range(floats.ndim), ())):
+        return True
+    return bool(np.isfinite(floats).all())
 
 
 def encode(column: Column) -> Coded:

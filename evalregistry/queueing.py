@@ -7,7 +7,7 @@ import numpy as np
 
 from evalregistry.adapters.arrays import as_array
 from evalregistry.batch import Batch
-from evalregistry.columns import Array
+from evalregistry.columns import Array, all_finite
 from evalregistry.plan import Plan
 from evalregistry.statistic import CHUNK_CELLS
 
@@ -44,7 +44,7 @@ class Queue:
         if self._cells + size > CHUNK_CELLS:
             return False
         for array in arrays:
-            if array.dtype.kind == "f" and not np.isfinite(array).all():
+            if array.dtype.kind == "f" and not all_finite(array):
                 return False
         self._updates.append([array.copy() for array in arrays])
         self._cells += size

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis.extra import numpy as arrays
 
 import evalregistry as er
+from evalregistry.columns import all_finite
 
 TYPES = arrays.integer_dtypes() | arrays.unsigned_integer_dtypes() | arrays.boolean_dtypes()
 
@@ -47,3 +48,14 @@ def test_compacting_costs_no_more_for_unused_values(count):
 def test_spellings_of_one_id():
     spellings = [7, 7.0, " 7", b"7 ", np.str_("7"), np.int8(7)]
     assert {(type(each), each) for each in map(er.as_id, spellings)} == {(str, "7")}
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
+@pytest.mark.parametrize("view", [np.ravel, np.asarray, np.transpose, lambda cells: cells[:, 1]])
+def test_a_sum_that_overflows_hides_no_value_and_blames_none(dtype, view):
+    cells = np.full((50, 3), np.finfo(dtype).max)
+    with np.errstate(all="raise"):
+        assert all_finite(view(cells))
+        for bad in (np.nan, np.inf, -np.inf):
+            cells[7, 1] = bad
+            assert not all_finite(view(cells))
