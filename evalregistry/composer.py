@@ -16,11 +16,11 @@ from evalregistry.conclusion import conclude
 from evalregistry.errors import InputError, UsageError, by_name, suggestion
 from evalregistry.gates import Requirements
 from evalregistry.gathering import Gathered, gather
-from evalregistry.plan import Plan
+from evalregistry.plan import Plan, plan_of
 from evalregistry.pool import Threads
 from evalregistry.reading import Reading
 from evalregistry.registry import Registry, default_registry
-from evalregistry.request import Metrics, requests
+from evalregistry.request import Metrics, listed
 from evalregistry.result import Result
 from evalregistry.settings import Arguments, Choices, Roles, Settings, settings_of
 from evalregistry.statistic import Options
@@ -49,14 +49,14 @@ class Composer:
             )
         if not isinstance(registry, Registry | None):
             raise UsageError(f"registry cannot be {registry!r:.60}. Give an er.Registry().")
-        self._metrics = list(metrics) if isinstance(metrics, Iterator) else metrics
+        self._metrics = listed(metrics)
         self._registry, self._threads = registry, threads
         self._options = by_name(options, "options")
         self._plan = self._planned({})
 
     def _planned(self, options: Options) -> Plan:
         registry = self._registry or default_registry
-        return Plan(requests(self._metrics, {**self._options, **options}, registry), registry)
+        return plan_of(self._metrics, {**self._options, **options}, registry)
 
     def _plan_with(self, options: Options | None) -> Plan:
         return self._planned(by_name(options, "options")) if options else self._plan

@@ -1,5 +1,6 @@
 """A checked metric set: its distinct statistics, the roles they read and the adapter."""
 
+import functools
 from collections.abc import Mapping, Sequence, Set
 from typing import Any
 
@@ -7,9 +8,9 @@ from evalregistry.batch import Batch, is_carried
 from evalregistry.columns import ColumnType
 from evalregistry.errors import UsageError, suggestion
 from evalregistry.registry import Registry
-from evalregistry.request import Request
+from evalregistry.request import Declared, Request, requests
 from evalregistry.source import Adapter, reference
-from evalregistry.statistic import Statistic
+from evalregistry.statistic import Options, Statistic
 
 ROLES = ("target", "prediction", "score", "weight", "query", "id")
 
@@ -110,6 +111,19 @@ class Plan:
         if complete:
             self.needs(given)
             self._checked.add(given)
+
+
+def plan_of(metrics: Sequence[Declared], options: Options, registry: Registry) -> Plan:
+    """Metric strings are planned once, and again only if the registry has changed."""
+    declared = tuple(metrics)
+    if options or not all(type(each) is str for each in declared):
+        return Plan(requests(declared, options, registry), registry)
+    return _plan_of_strings(declared, registry, registry.revision)
+
+
+@functools.lru_cache(256)
+def _plan_of_strings(metrics: tuple[str, ...], registry: Registry, _revision: object) -> Plan:
+    return Plan(requests(metrics, {}, registry), registry)
 
 
 def _is_plain(column: Any) -> bool:

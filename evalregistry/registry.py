@@ -100,6 +100,11 @@ class Registry:
             return self._loaded
 
     @property
+    def revision(self) -> object:
+        """A token that changes whenever something is added."""
+        return self._index
+
+    @property
     def plugins(self) -> list[Plugin]:
         return list(self._index.plugins)
 

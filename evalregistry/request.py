@@ -1,6 +1,7 @@
 """A metric as declared: found in the registry, with its options converted."""
 
-from collections.abc import Callable, Iterable
+import functools
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any, TypeAlias
 
 import attrs
@@ -15,7 +16,7 @@ Declared: TypeAlias = str | Callable[..., Any] | Metric
 Metrics: TypeAlias = Declared | Iterable[Declared]
 
 
-@attrs.frozen(eq=False)
+@attrs.frozen(slots=False, eq=False)
 class Request:
     text: str
     metric: Metric
@@ -29,22 +30,41 @@ class Request:
         except ValueError as error:  # From a field's validator.
             raise UsageError(f"{self.text}: {error}") from None
 
-    @property
+    def with_defaults(self, defaults: Options) -> "Request":
+        """With these values for the options that are unset."""
+        chosen = {
+            name: _frozen(value)
+            for name, value in defaults.items()
+            if value is not None and self.options.get(name, 0) is None
+        }
+        return _with_options(self, **chosen) if chosen else self
+
+    @functools.cached_property
     def signature(self) -> str:
         options = {**dict(sorted(self.options.items())), "version": self.metric.version}
         return spec.write(self.metric.full_name, options)
 
-    @property
+    @functools.cached_property
     def blame(self) -> "_Blame":
         """The context in which to run the plugin's code."""
-        return _Blame(self)
+        return _Blame(self.text, self.metric.plugin)
+
+
+@functools.lru_cache(64, typed=True)  # The calls of a loop resolve alike.
+def _with_options(request: Request, /, **options: Hashable) -> Request:
+    return Request(request.text, request.metric, {**request.options, **options})
+
+
+def _frozen(value: Any) -> Any:
+    return tuple(value) if type(value) is list else value
 
 
 @attrs.define
 class _Blame:
     """Names the metric in an error, and its plugin too where the error is not meant for users."""
 
-    request: Request
+    text: str
+    plugin: str
 
     def __enter__(self) -> None:
         pass
@@ -52,7 +72,7 @@ class _Blame:
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         if not isinstance(error, Exception) or isinstance(error, MemoryError | Undefined):
             return
-        text, plugin = self.request.text, self.request.metric.plugin
+        text, plugin = self.text, self.plugin
         if isinstance(error, Error):
             error.args = (f"{text}: {error}",)
             return
@@ -63,7 +83,7 @@ class _Blame:
 
 def listed(items: Any) -> list[Any]:
     """One item or several, as a list. A string is one."""
-    return list(items) if isinstance(items, Iterable) and not isinstance(items, str) else [items]
+    return list(items) if not isinstance(items, str) and isinstance(items, Iterable) else [items]
 
 
 def requests(metrics: Metrics, options: Options, registry: Registry) -> list[Request]:
@@ -109,9 +129,7 @@ def _request(declared: Declared, shared: Options, registry: Registry) -> Request
             example = f"{metric.name.removesuffix('@k')}{'@10' if name == 'k' else f'({name}=...)'}"
             raise UsageError(f"{text} needs the option {name} ({option.accepts}): write {example}.")
         else:
-            options[name] = (
-                tuple(option.default) if type(option.default) is list else option.default
-            )
+            options[name] = _frozen(option.default)
     return Request(text, metric, options)
 
 

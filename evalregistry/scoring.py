@@ -31,29 +31,20 @@ class Scorer:
         self.summaries = [system.summaries[statistic] for statistic in declared.statistics]
         self.request = self._resolved(declared, index, systems)
         self.metric, self.text = declared.metric, declared.text
-        self._shown = plain(dict(self.request.options)), self.request.signature
+        self._shown = plain(self.request.options)
 
     def _resolved(self, request: Request, index: int, systems: Sequence[System]) -> Request:
-        options = dict(request.options)
+        """The request with its unset options chosen, on all the data of all the systems."""
         ordered = [self.system, *(other for other in systems if other is not self.system)]
         for place, summary in enumerate(self.summaries):
             if () not in summary.tally.groups:
                 continue
-            tallies = [
-                each.summaries[each.plan.requests[index].statistics[place]].tally
-                for each in ordered
-            ]
+            tallies = [each.summary(index, place).tally for each in ordered]
             states = [tally.groups[()][0] for tally in tallies if () in tally.groups]
             with request.blame:
-                chosen = dict(summary.statistic.resolve(states, options))
-            names = [name for name, _ in summary.tally.choices]
-            chosen.update(choice for choice in summary.tally.choices if names.count(choice[0]) == 1)
-            options.update({name: chosen[name] for name in chosen if options.get(name, 0) is None})
-        return (
-            request
-            if options == request.options
-            else Request(request.text, request.metric, options)
-        )
+                found = summary.statistic.resolve(states, request.options)
+                request = request.with_defaults({**found, **summary.tally.agreed()})
+        return request
 
     def finished(self, key: Slice, cache: Cache) -> list[Any]:
         values = []
@@ -98,7 +89,7 @@ class Scorer:
         return Row(
             metric=self.text,
             name=metric.name,
-            options=dict(self._shown[0]),
+            options=dict(self._shown),
             system=self.system.name,
             slice=slices.shown(key, self.system.bins),
             value=value,
@@ -107,7 +98,7 @@ class Scorer:
             unit=self.unit,
             higher_is_better=metric.higher_is_better,
             range=(float(metric.range[0]), float(metric.range[1])),
-            signature=self._shown[1],
+            signature=self.request.signature,
             notes=[*dict.fromkeys(notes), *outcome.notes],
             details={name: float(number) for name, number in outcome.details.items()},
             table=table,

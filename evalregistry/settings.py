@@ -1,6 +1,7 @@
 """How an evaluation is run, apart from its metrics and data."""
 
 import codecs
+import functools
 import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any, Literal, TypedDict, get_type_hints
@@ -74,7 +75,7 @@ class Arguments(Roles, Choices, total=False):
     """The roles and the settings."""
 
 
-@attrs.frozen(kw_only=True)
+@attrs.frozen(slots=False, kw_only=True)
 class Settings:
     interval: Annotated[float, Within(0, 1, open=True)] | None = None
     resamples: Annotated[int, Within(20, 10_000_000)] | None = None
@@ -91,7 +92,7 @@ class Settings:
     scheduler: Any = attrs.field(default=None, eq=False, repr=False)
     paired: bool = False
 
-    @property
+    @functools.cached_property
     def keeps_units(self) -> bool:
         """Whether something is asked for that merged states cannot give."""
         equal_bins = any(isinstance(cuts, int) for cuts in self.bins.values())
@@ -103,6 +104,8 @@ _TYPES = get_type_hints(Settings, include_extras=True)
 
 
 def settings_of(given: Mapping[str, Any]) -> Settings:
+    if not given:
+        return DEFAULTS
     checked = {}
     for name, value in given.items():
         if name not in Choices.__annotations__:
@@ -125,7 +128,7 @@ def settings_of(given: Mapping[str, Any]) -> Settings:
         raise UsageError("progress takes a function of a number of rows, such as tqdm().update.")
     if "encoding" in checked:
         _check_encoding(checked["encoding"])
-    return Settings(**checked) if checked else DEFAULTS
+    return Settings(**checked)
 
 
 def _cuts(name: str, cuts: Any) -> int | tuple[float, ...]:

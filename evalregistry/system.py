@@ -84,6 +84,10 @@ class System:
         tally.summarize(statistic, units, self.slicings, self.bins)
         return tally
 
+    def summary(self, metric: int, statistic: int) -> Summary:
+        """By its place in the plan, since another system's options may make another statistic."""
+        return self.summaries[self.plan.requests[metric].statistics[statistic]]
+
     def slices(self) -> Sequence[Slice]:
         return list({key for each in self.summaries.values() for key in each.tally.groups})
 

@@ -38,6 +38,11 @@ class Tally:
         if self.widths is None:
             self.widths = other.widths
 
+    def agreed(self) -> dict[str, Hashable]:
+        """The choices that were the same in every batch."""
+        names = [name for name, _ in self.choices]
+        return {name: value for name, value in self.choices if names.count(name) == 1}
+
     def summarize(
         self,
         statistic: Statistic[Any, Any],
