@@ -83,6 +83,9 @@ class Coded:
 
     @classmethod
     def concatenate(cls, columns: Sequence["Coded"]) -> "Coded":
+        values = columns[0].values
+        if all(column.values is values or column.values == values for column in columns):
+            return cls(np.concatenate([column.codes for column in columns], dtype=np.intp), values)
         index = _numbering()
         parts = [
             np.fromiter(map(index.__getitem__, column.values), np.intp).take(column.codes)

@@ -8,7 +8,7 @@ from typing import Any, Unpack
 
 import attrs
 
-from evalregistry import pairing
+from evalregistry import long_tables, pairing
 from evalregistry.accumulator import Accumulator
 from evalregistry.adapters.text import rereading
 from evalregistry.batch import SYSTEM
@@ -111,12 +111,12 @@ class Composer:
             if system is not None:
                 roles[SYSTEM] = system
                 whole = reading_of({})
-                found = pairing.split_systems(whole.chunks(identify=True))
+                found = long_tables.split_systems(whole.chunks(identify=True))
                 for name in readings.keys() - found.keys():
                     raise InputError(f"The table has no system {name!r}. {suggestion(name, found)}")
                 if len(readings) < len(found):  # Giving one its options makes it no baseline.
                     readings = {name: readings.get(name, whole) for name in found}
-                pairing.check_targets(found, whole.types)
+                long_tables.check_targets(found, whole.types)
             if len(readings) < 2:
                 raise UsageError(
                     "A comparison needs two or more systems: systems={'old': {'prediction': ...}, "
@@ -127,7 +127,7 @@ class Composer:
     def _evaluated(
         self,
         readings: Mapping[Any, Reading],
-        read: Mapping[str, pairing.Chunks],
+        read: Mapping[str, long_tables.Chunks],
         requirements: Requirements | None,
     ) -> Result:
         """Gather each system, from its chunks if they have been ``read``, and conclude."""

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evalregistry.batch import CLUSTER, POSITION, Batch
-from evalregistry.columns import Array, Coded
+from evalregistry.columns import Array, Coded, objects
 from evalregistry.functions import identity
 from evalregistry.pool import parallel_map
 from evalregistry.scoring import Scorer
@@ -32,22 +32,24 @@ def units_of(scorer: Scorer, key: Slice) -> Units:
     role = CLUSTER if CLUSTER in batches[0] else scorer.summaries[0].key
 
     def number() -> Units:
-        names = Batch.concatenate([Batch({role: batch.columns[role]}) for batch in batches])
-        ranks = ranks_of(names, role)
-        parts = np.split(ranks, np.cumsum([batch.size for batch in batches[:-1]], dtype=int))
-        count = int(ranks.max()) + 1
-        numbers = [None if np.array_equal(part, np.arange(count)) else part for part in parts]
-        return Units(count, batches, numbers)
+        names, numbers = numbered(batches, role)
+        in_order = np.arange(len(names))
+        unless_in_order = [None if np.array_equal(each, in_order) else each for each in numbers]
+        return Units(len(names), batches, unless_in_order)
 
     return batches[0].shared(("numbers", *map(id, batches)), number)
 
 
-def ranks_of(batch: Batch, role: str) -> Array:
-    """For each row, the place of its name among the distinct names."""
+def numbered(batches: Sequence[Batch], role: str) -> tuple[Any, list[Array]]:
+    """A role's distinct values, sorted, and for each batch the place of its rows' among them."""
     if role == POSITION:
-        return np.unique(batch[role], return_inverse=True)[1]
-    names: Coded = batch.labels(role).compact()
-    return np.argsort(sorted(range(len(names.values)), key=names.values.__getitem__))[names.codes]
+        cells = np.concatenate([batch[role] for batch in batches])
+        names, places = np.unique(cells, return_inverse=True)
+    else:
+        column = Coded.concatenate([batch.labels(role).compact() for batch in batches])
+        order = np.array(sorted(range(len(column.values)), key=column.values.__getitem__))
+        names, places = objects(column.values)[order].tolist(), np.argsort(order)[column.codes]
+    return names, np.split(places, np.cumsum([batch.size for batch in batches[:-1]], dtype=int))
 
 
 def _blocks(count: int, resamples: int) -> list[range]:
