@@ -12,7 +12,7 @@ from evalregistry import spec
 from evalregistry.adapters.text import open_bytes
 from evalregistry.errors import InputError, UsageError, suggestion
 from evalregistry.request import Request
-from evalregistry.result import Result
+from evalregistry.result import Result, numbers
 from evalregistry.rows import Gate, Row
 
 _NUMBER = r"(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?"
@@ -63,7 +63,7 @@ class Requirements:
         gates = []
         for each in self.requirements:
             rows = [row for row in result.results if row.metric == each.metric and not row.slice]
-            if rows[0].table is not None:
+            if not numbers(rows):
                 raise UsageError(f"{each.metric} is a table, so nothing can be required of it.")
             for row in rows[1:] or rows:
                 value = getattr(row.interval, each.end, math.nan) if each.end else row.value

@@ -4,7 +4,8 @@ import functools
 import importlib
 import os
 import re
-from collections.abc import Hashable, Mapping
+from collections import Counter
+from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +14,8 @@ import numpy as np
 
 from evalregistry import serialization
 from evalregistry.columns import objects
-from evalregistry.errors import UsageError, by_name, listing, suggestion
+from evalregistry.definition import metric_of
+from evalregistry.errors import PluginError, UsageError, by_name, listing, suggestion
 from evalregistry.forks import import_polars
 from evalregistry.labels import as_label
 from evalregistry.rows import Comparison, Gate, Row, SliceValues, Spread, Table, Worst, same_table
@@ -41,16 +43,15 @@ class Result:
         return row.value if row.table is None else frame(row.table)
 
     def __contains__(self, metric: object) -> bool:
-        return any(row.metric == metric for row in self.results)
+        return declared_name(metric) in self._index
 
     def get(
         self, metric: Any, system: str | None = None, slice: Mapping[str, Any] | None = None
     ) -> Row:
         """A whole row, by the metric's string as declared."""
-        metric = getattr(metric, "__name__", metric)
-        if not (systems := self._index.get(str(metric))):
-            hint = suggestion(str(metric), self._index)
-            raise UsageError(f"This result has no {metric!r}. {hint}")
+        metric = declared_name(metric)
+        if not (systems := self._index.get(metric)):
+            raise UsageError(f"This result has no {metric!r}. {suggestion(metric, self._index)}")
         if system is None and len(systems) == 1:
             (rows,) = systems.values()
         elif not (rows := systems.get(str(system), {})):
@@ -89,7 +90,7 @@ class Result:
 
     def to_frame(self) -> "pl.DataFrame":
         """The rows that hold a number, as a long Polars frame."""
-        rows = [row for row in self.results if row.table is None]
+        rows = numbers(self.results)
         return frame(
             {
                 "metric": objects(row.metric for row in rows),
@@ -106,16 +107,17 @@ class Result:
     def to_dict(self, prefix: str = "") -> dict[str, float]:
         """The numbers, under keys that any tracker takes: ``ndcg_at_10``, ``f1/country_KR``."""
         flat: dict[str, float] = {}
-        for row in self.results:
-            if row.table is None:
-                parts = filter(None, [row.system, row.metric, slice_text(row.slice)])
-                key = stem = prefix + "/".join(map(flat_key, parts))
-                repeats = 1
-                while key in flat:  # "a b" and "a-b" must not overwrite each other.
-                    key = f"{stem}_{(repeats := repeats + 1)}"
-                flat[key] = row.value
-                if row.interval:
-                    flat |= {f"{key}_low": row.interval.low, f"{key}_high": row.interval.high}
+        repeats: Counter[str] = Counter()
+        for row in numbers(self.results):
+            own = {"": row.value}
+            if row.interval:
+                own |= {"_low": row.interval.low, "_high": row.interval.high}
+            parts = filter(None, [row.system, row.metric, slice_text(row.slice)])
+            key = stem = prefix + "/".join(map(flat_key, parts))
+            while any(key + end in flat for end in own):  # "a b" must not overwrite "a/b".
+                repeats[stem] += 1
+                key = f"{stem}_{repeats[stem] + 1}"
+            flat |= {key + end: value for end, value in own.items()}
         return flat
 
     def plot(
@@ -169,6 +171,22 @@ class Result:
 def _reporter(module: str) -> Any:
     """Reporters stand on results, so a result reaches them only when asked to show itself."""
     return importlib.import_module(f"evalregistry.reporters.{module}")
+
+
+def declared_name(metric: object) -> str:
+    """What a result calls a metric that was declared as a string or as a function."""
+    if isinstance(metric, str):
+        return metric
+    try:
+        return metric_of(metric).name
+    except PluginError:
+        return str(getattr(metric, "__name__", metric))
+
+
+def numbers(rows: Sequence[Row]) -> list[Row]:
+    """The rows of metrics that give a number. Where a table is undefined, it is still no number."""
+    tabled = {row.metric for row in rows if row.table is not None or row.chart}
+    return [row for row in rows if row.metric not in tabled]
 
 
 def _key(values: Mapping[str, Any]) -> Hashable:

@@ -119,3 +119,33 @@ def test_provenance_names_inputs_but_no_user_host_or_folder(tmp_path):
     assert result.provenance["inputs"] == {"data": "p.csv", "target": "y", "prediction": "p"}
     assert f'"{socket.gethostname()}"' not in result.to_json()
     assert str(folder) not in result.to_json()
+
+
+def test_a_curve_that_is_undefined_somewhere_is_still_no_number():
+    data = {"target": [0, 1, 0, 0], "across": [1, 1, 2, 2]}
+    systems = {"old": {"score": [0.1, 0.9, 0.2, 0.3]}, "new": {"score": [0.3, 0.9, 0.2, 0.1]}}
+    result = er.compare(["roc_curve", "brier"], **data, by=list("aabb"), systems=systems)
+    assert result.get("roc_curve", "old", {"group": "b"}).undefined
+    assert not any("roc_curve" in key for key in result.to_dict())
+    assert {*result.to_frame()["metric"]} == {"brier"}
+    assert {each.metric for each in [*result.comparisons, *result.spreads]} == {"brier"}
+
+    one_class = {"target": [0, 0], "score": [0.1, 0.2]}
+    assert er.evaluate("roc_curve", **one_class).to_dict() == {}
+    assert "roc_curve undefined" in repr(er.evaluate("roc_curve", **one_class))
+    with pytest.raises(er.UsageError, match="is a table"):
+        er.evaluate("roc_curve", **one_class, require="roc_curve>=0")
+
+
+def test_the_end_of_an_interval_takes_no_other_values_key():
+    low = er.metric(higher_is_better=True, name="accuracy_low")(lambda target: 7.0)
+    result = er.evaluate([low, "accuracy"], target=[0, 1], prediction=[0, 0], interval=0.95)
+    flat = result.to_dict()
+    assert (flat["accuracy_low"], flat["accuracy_2"]) == (7.0, 0.5)
+    assert flat["accuracy_2_low"] == result.get("accuracy").interval.low
+
+
+def test_a_function_finds_its_row_under_the_name_that_it_was_given():
+    size = er.metric(higher_is_better=True, name="size")(lambda target: len(target))
+    result = er.evaluate(size, target=[0, 1])
+    assert size in result and result[size] == result["size"] == 2

@@ -14,6 +14,7 @@ from evalregistry.errors import UsageError
 from evalregistry.functions import identity
 from evalregistry.inference import comparisons, resampling
 from evalregistry.inference.intervals import percentile
+from evalregistry.result import numbers
 from evalregistry.rows import Comparison, Interval, Paired, Row, Spread
 from evalregistry.samples import unit_values
 from evalregistry.scoring import Cache, Scorer
@@ -32,14 +33,14 @@ def infer(
     """``scored`` has, for each metric, the baseline's row and then the other systems'."""
     inference = _Inference(key, cache, settings)
     everything = [each for systems in scored for each in systems]
-    pairs = [
-        (old, new) for old, *others in scored for new in others if tests and old[1].table is None
-    ]
+    tested = {row.metric for row in numbers([row for _, row in everything]) if tests}
+    pairs = [(old, new) for old, *others in scored for new in others if old[1].metric in tested]
     # A metric's own methods come first, so that only the rest are resampled, together.
     intervals = {each[0]: inference.own_interval(each) for each in everything}
     own = [inference.own_test(*pair) for pair in pairs]
     wanted = [each for each in everything if settings.interval and not intervals[each[0]]]
-    wanted += [each for pair, test in zip(pairs, own, strict=True) if not test for each in pair]
+    if settings.test != "t":  # That test brings its own interval.
+        wanted += [each for pair, test in zip(pairs, own, strict=True) if not test for each in pair]
     inference.resample([scorer for scorer, row in wanted if not math.isnan(row.value)])
     rows = [inference.with_interval(each, intervals[each[0]]) for each in everything]
     return rows, [inference.compare(*pair, test) for pair, test in zip(pairs, own, strict=True)]
@@ -61,9 +62,9 @@ class _Inference:
         return self.settings.resamples or RESAMPLES
 
     def resample(self, scorers: Sequence[Scorer]) -> None:
-        scorers = list(dict.fromkeys(scorers))
+        scorers = [each for each in dict.fromkeys(scorers) if each not in self.replicates]
         values = resampling.bootstrap(scorers, self.key, self.resamples, self.settings.seed)
-        self.replicates = dict(zip(scorers, values, strict=True))
+        self.replicates.update(zip(scorers, values, strict=True))
 
     def _own(self, method: Callable[..., Any] | None, *sides: Scored) -> Any:
         """A metric's closed forms take its rows to be independent, which clusters are not."""
@@ -128,10 +129,15 @@ class _Inference:
         with np.errstate(invalid="ignore"):
             return np.where(np.isclose(before, after, rtol=1e-12, atol=0), 0, after - before)
 
+    def _differences(self, old: Scorer, new: Scorer) -> Array:
+        """The difference in each resample."""
+        self.resample([old, new])
+        return np.asarray(self.replicates[new] - self.replicates[old])
+
     def _difference_interval(
         self, old: Scorer, new: Scorer, difference: float
     ) -> tuple[Interval | None, list[str]]:
-        replicates = self.replicates[new] - self.replicates[old]
+        replicates = self._differences(old, new)
         if not difference and not replicates.any():
             return Interval(0.0, 0.0, self.level, "bootstrap", self.resamples), [
                 "no unit tells the systems apart"
@@ -152,10 +158,10 @@ class _Inference:
                     f"{before.metric} is not a mean over units, so a t-test does not apply. "
                     "Use test='randomisation' (--test randomisation)."
                 )
-            numbers = np.arange(rows.size) if units.numbers[0] is None else units.numbers[0]
-            return comparisons.t_test(gains, weights, numbers, self.level)
+            clusters = np.arange(rows.size) if units.numbers[0] is None else units.numbers[0]
+            return comparisons.t_test(gains, weights, clusters, self.level)
         if self.settings.test == "bootstrap" or not _exchangeable(baseline, system, self.key):
-            replicates = self.replicates[system] - self.replicates[baseline]
+            replicates = self._differences(baseline, system)
             return comparisons.bootstrap_test(difference, replicates, units.count, scale)
         null, exact = resampling.randomise(
             baseline, system, self.key, self.resamples, self.settings.seed
@@ -187,8 +193,8 @@ def _widths(scorer: Scorer, key: Slice) -> list[dict[str, Any]]:
 
 def spreads(rows: Sequence[Row], across: str) -> list[Spread]:
     folds = defaultdict(list)
-    for row in rows:
-        if list(row.slice) == [across] and row.table is None:
+    for row in numbers(rows):
+        if list(row.slice) == [across]:
             folds[row.metric, row.system].append(row.value)
     with np.errstate(invalid="ignore"):
         return [

@@ -12,7 +12,7 @@ from evalregistry.errors import UsageError, suggestion
 from evalregistry.plan import Plan
 from evalregistry.registry import Registry, default_registry
 from evalregistry.request import Metrics, Request, listed, requests
-from evalregistry.result import Result, flat_key
+from evalregistry.result import Result, declared_name, flat_key, numbers
 from evalregistry.settings import DEFAULTS
 from evalregistry.statistic import Options
 
@@ -78,7 +78,7 @@ class MetricSet:
 
     def key(self, metric: Any = None) -> str:
         """The flat key of a metric as declared, by default of the first."""
-        key = self.keys[0] if metric is None else flat_key(getattr(metric, "__name__", metric))
+        key = self.keys[0] if metric is None else flat_key(declared_name(metric))
         if key not in self._requests:
             raise UsageError(f"{key!r} is not among the metrics. {suggestion(key, self.keys)}")
         return key
@@ -115,7 +115,7 @@ class MetricSet:
     def flat(self, results: Iterable[Result]) -> dict[str, float]:
         rows = {row.metric: row for result in results for row in result.results}
         for row in rows.values():
-            if row.table is not None:
+            if not numbers([row]):
                 raise UsageError(f"{row.metric} gives a table, but a host takes one number.")
         return {key: rows[request.text].value for key, request in self._requests.items()}
 

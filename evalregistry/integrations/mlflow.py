@@ -3,7 +3,7 @@
 import attrs
 import mlflow
 
-from evalregistry.result import Result
+from evalregistry.result import Result, numbers
 
 _DIRECTIONS = {True: "maximize", False: "minimize"}
 
@@ -24,8 +24,8 @@ def log(
     run_id = run_id or (mlflow.active_run() or mlflow.start_run()).info.run_id
     mlflow.log_metrics(_flat(result, prefix), step, run_id=run_id)
     client = mlflow.MlflowClient()
-    for row in result.results:
-        if row.higher_is_better is not None and row.table is None and not row.slice:
+    for row in numbers(result.results):
+        if row.higher_is_better is not None and not row.slice:
             key = next(iter(_flat(Result([row]), prefix)))
             client.set_tag(run_id, f"direction.{key}", _DIRECTIONS[row.higher_is_better])
     if artifact:

@@ -15,7 +15,7 @@ from evalregistry.reporters.grid import grouped
 from evalregistry.reporters.notes import place
 from evalregistry.reporters.style import Style, direction
 from evalregistry.reporters.values import interval_name, slice_groups
-from evalregistry.result import Result, slice_text
+from evalregistry.result import Result, declared_name, slice_text
 from evalregistry.rows import Chart, Comparison, Interval, Row
 
 WIDTH, HEIGHT = 4.7, 3.6  # Inches.
@@ -37,7 +37,7 @@ def plot(
     system: str | None = None,
     slice: Mapping[str, Any] | None = None,
 ) -> Axes:
-    metric = getattr(metric, "__name__", metric)
+    metric = declared_name(metric)
     rows = [row for row in result.results if row.metric == metric]
     if slice is not None or not rows:
         rows = [result.get(metric, system, slice)]

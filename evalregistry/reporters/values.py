@@ -17,14 +17,14 @@ LEVELS = {"***": 0.001, "**": 0.01, "*": 0.05}
 _WEAKEST = 3
 
 
-def numbers(result: Result) -> list[Row]:
-    """A table that is undefined in one slice or system is still no number."""
+def valued(result: Result) -> list[Row]:
+    """The rows shown as values. A table that is undefined throughout is one, for its reason."""
     tabled = {row.metric for row in result.results if row.table is not None}
     return [row for row in result.results if row.metric not in tabled]
 
 
 def overall(result: Result) -> list[Row]:
-    return [row for row in numbers(result) if not row.slice]
+    return [row for row in valued(result) if not row.slice]
 
 
 def goodness(row: Row) -> float:
@@ -119,7 +119,7 @@ def slice_groups(rows: Iterable[Row], most: int) -> tuple[list[list[Row]], int]:
 
 
 def slices(result: Result, style: Style) -> Iterator[Grid]:
-    sliced = (row for row in numbers(result) if row.slice)
+    sliced = (row for row in valued(result) if row.slice)
     for columns, rows in grouped(sliced, lambda row: tuple(row.slice)).items():
         metrics = {row.metric: row for row in rows}
         systems = {row.system for row in rows} - {None}
@@ -146,7 +146,7 @@ def slices(result: Result, style: Style) -> Iterator[Grid]:
 
 def details(result: Result, style: Style) -> Iterator[Grid]:
     """The numbers that go with each value, where the summary's one row has no room for them."""
-    detailed = (row for row in numbers(result) if row.details)
+    detailed = (row for row in valued(result) if row.details)
     for metric, rows in grouped(detailed, lambda row: row.metric).items():
         if not any(row.system or row.slice for row in rows):
             continue
@@ -163,7 +163,7 @@ def details(result: Result, style: Style) -> Iterator[Grid]:
 def weakest(result: Result, style: Style) -> Iterator[Grid]:
     """The slices in which each metric falls furthest short of its overall value."""
     records = []
-    for whole, *parts in grouped(numbers(result), lambda row: (row.metric, row.system)).values():
+    for whole, *parts in grouped(valued(result), lambda row: (row.metric, row.system)).values():
         for row in sorted(parts, key=goodness)[:_WEAKEST]:
             if row.higher_is_better is not None and goodness(row) < goodness(whole) < math.inf:
                 gap = style.number(row.value - whole.value, row, "+")

@@ -10,6 +10,7 @@ from evalregistry.errors import Error, PluginError, UsageError, suggestion
 from evalregistry.plan import Plan
 from evalregistry.registry import Registry, default_registry
 from evalregistry.request import Declared, Metrics, listed, requests
+from evalregistry.result import declared_name
 from evalregistry.statistic import Options
 from evalregistry.testing.laws import LAWS
 from evalregistry.testing.trial import Broken, Inapplicable, Trial
@@ -72,7 +73,7 @@ def parametrize_laws(
     chosen, cases = _chosen(laws, skip), []
     for metric in listed(metrics):
         trials = functools.cache(functools.partial(_trials, metric, data, **checking))
-        name = getattr(metric, "name", None) or getattr(metric, "__name__", metric)
+        name = declared_name(metric)
         cases += [pytest.param(case(trials, law), id=f"{name}-{law}") for law in chosen]
     if not cases:
         raise UsageError("No metric was given. Pass at least one, such as [my_metric].")

@@ -137,3 +137,48 @@ def test_systems_may_be_numbered_and_share_an_iterator():
     assert result.get("mae", system=2).value == 2
     with pytest.raises(er.UsageError, match="systems cannot be"):
         er.compare("mae", target=[0, 0], systems=[[1, 2], [2, 2]])
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_ids_that_only_one_system_has_are_refused(step):
+    systems = [("old", {"prediction": [1, 2]}), ("new", {"prediction": [2, 2], "id": ["b", "a"]})]
+    with pytest.raises(er.InputError, match="id is given for only one"):
+        er.compare("mae", target=[0, 0], systems=dict(systems[::step]))
+
+
+@pytest.mark.parametrize("test", ["randomisation", "bootstrap", "t"])
+def test_with_ids_the_order_of_each_systems_rows_does_not_matter(test):
+    def compared(old, new):
+        systems = {
+            name: {"target": rows.target, "prediction": rows[name], "id": rows.index.to_numpy()}
+            | {"by": rows.colour}
+            for name, rows in (("prediction", old), ("better", new))
+        }
+        found = er.compare(gap, systems=systems, test=test, resamples=200).comparisons
+        return np.array([[c.difference, c.p_value, c.interval.low, c.wins] for c in found])
+
+    shuffled = [TABLE.sample(frac=1, random_state=seed) for seed in (0, 1)]
+    assert compared(*shuffled) == pytest.approx(compared(TABLE, TABLE))
+
+
+def test_a_long_tables_targets_are_checked_against_their_own_partners():
+    table = {"m": list("aaabbb"), "target": [None, 2, 3, 1, 2, None], "prediction": [0] * 6}
+    result = er.compare(gap, table, system="m", missing="drop")
+    assert [(row.value, row.n) for row in result.results] == [(2, 1), (2, 1)]
+    table |= {"target": [1, 2, 3, 3, 9, None], "name": list("xyzzyx")}
+    with pytest.raises(er.InputError, match=r"row 5.* is 9, in 'b', but its partner in 'a'"):
+        er.compare(gap, table, system="m", id="name", missing="drop")
+    with pytest.raises(er.InputError, match=r"row 6, index 5\) is missing"):
+        er.compare(gap, table | {"target": [1, 2, 3, 1, 2, None]}, system="m")
+
+
+def test_the_t_test_resamples_nothing():
+    calls = []
+
+    @er.metric(higher_is_better=False, samples=lambda evidence: evidence.units["prediction"])
+    def level(prediction):
+        calls.append(len(prediction))
+        return np.mean(prediction)
+
+    er.compare(level, systems={"old": [1.0, 2.0, 4.0], "new": [2.0, 2.5, 3.0]}, test="t")
+    assert len(calls) == 2
