@@ -4,6 +4,7 @@ import copy
 from collections.abc import Mapping
 from typing import Any, NamedTuple, Unpack
 
+from evalregistry.batch import Batch
 from evalregistry.conclusion import conclude
 from evalregistry.errors import UsageError
 from evalregistry.gates import Requirements
@@ -42,6 +43,7 @@ class Accumulator:
     def reset(self) -> None:
         """Forget all rows."""
         self._gathered, self._queue = Gathered.nothing(self._plan), Queue()
+        self._admitted: dict[Any, Any] = {}
 
     def update(self, data: Any = None, **roles: Unpack[Roles]) -> None:
         """Add rows, given as to `evaluate`. If that fails, the accumulator is as it was."""
@@ -92,8 +94,13 @@ class Accumulator:
 
     def _absorb(self, new: Gathered) -> None:
         total = self._gathered
-        if new.keeps_units or new.held:
+        if new.keeps_units or new.held or new.weightless:
             new.follow(total.rows)
+        if new.held:
+            if total.roles:  # Nothing may be refused once the adapter has admitted it.
+                total.check_alike(new)
+            rows = self._plan.adapter.admit(Batch.concatenate(new.held), self._admitted)
+            new.held = [rows] if rows.size else []
         total.absorb(self._plan, new)
         if total.backlog >= 1:
             total.settle(self._plan, self._settings)

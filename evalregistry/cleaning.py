@@ -42,7 +42,7 @@ def type_of(role: str, declared: Mapping[str, ColumnType]) -> ColumnType:
 
 
 def clean(batch: Batch, types: Mapping[str, ColumnType], missing: Missing) -> Batch:
-    """The rows that count, with notes on those that do not."""
+    """The rows that have all their values, with a note on the others."""
     columns, origins = dict(batch.columns), dict(batch.origins)
     dropped = None
     for role, column in batch.columns.items():
@@ -63,11 +63,16 @@ def clean(batch: Batch, types: Mapping[str, ColumnType], missing: Missing) -> Ba
         weight = batch["weight"]
         if weight.ndim != 1:
             raise InputError(f"{batch.where('weight')} has shape {weight.shape}. Give one a row.")
-        if (lowest := weight.min()) < 0:
+        if weight.min() < 0:
             raise batch.refuse("weight", weight < 0, "but a weight must be 0 or more.")
-        if lowest == 0:
-            batch = _without(batch, weight == 0, "rows left out for a weight of 0")
     return batch
+
+
+def with_some_weight(batch: Batch) -> Batch:
+    """The rows of a clean batch that count."""
+    if "weight" not in batch or batch["weight"].min(initial=1) > 0:
+        return batch
+    return _without(batch, batch["weight"] == 0, "rows left out for a weight of 0")
 
 
 def _has_text(column: Array | Coded) -> bool:

@@ -7,13 +7,13 @@ from typing import Any
 import attrs
 
 from evalregistry.batch import INPUT, POSITION, Batch, is_carried
-from evalregistry.cleaning import clean, type_of
+from evalregistry.cleaning import clean, type_of, with_some_weight
 from evalregistry.columns import objects
 from evalregistry.errors import InputError
 from evalregistry.plan import Plan
 from evalregistry.pool import parallel_map
 from evalregistry.reading import Reading
-from evalregistry.repeats import fingerprinted, name_column
+from evalregistry.repeats import check_constant, fingerprinted, name_column
 from evalregistry.settings import Settings
 from evalregistry.slices import Slicing, check_count
 from evalregistry.statistic import Statistic
@@ -36,6 +36,8 @@ class Gathered:
     notes: dict[str, int] = attrs.field(factory=dict)
     rows: int = 0
     keeps_units: bool = False
+    #: Rows of weight 0 that have a key, since the other rows of their units must weigh 0 too.
+    weightless: list[Batch] = attrs.field(factory=list)
     #: How many full chunks the waiting rows would make.
     backlog: float = 0.0
     #: The roles that all chunks must share. Empty until there are rows.
@@ -48,13 +50,14 @@ class Gathered:
     def absorb(self, plan: Plan, other: "Gathered") -> None:
         """Merge in what another gathered, and use it up. A refusal changes nothing."""
         if self.roles and other.roles:
-            self._check_alike(other)
+            self.check_alike(other)
         elif other.roles:
             self.roles, self.keeps_units = other.roles, other.keeps_units
             self.slicings, self.across = other.slicings, other.across
         self.rows += other.rows
         self.backlog += other.backlog
         self.held += other.held
+        self.weightless += other.weightless
         add_counts(self.notes, other.notes)
         for (statistic, owner), own, new in zip(
             plan.owners.items(), self.tallies, other.tallies, strict=True
@@ -62,7 +65,7 @@ class Gathered:
             with owner.blame:
                 own.absorb(statistic, new)
 
-    def _check_alike(self, other: "Gathered") -> None:
+    def check_alike(self, other: "Gathered") -> None:
         if self.roles != other.roles:
             raise _unlike(_described(self.roles), _described(other.roles))
         if {*self.slicings} != {*other.slicings} or self.across != other.across:
@@ -76,7 +79,8 @@ class Gathered:
 
     def follow(self, rows: int) -> None:
         """Number the rows that are kept from this one on."""
-        for batches in [self.held, *(tally.waiting for tally in self.tallies if self.keeps_units)]:
+        kept = [tally.waiting for tally in self.tallies if self.keeps_units]
+        for batches in [self.held, self.weightless, *kept]:
             batches[:] = [
                 Batch({**batch.columns, POSITION: batch[POSITION] + rows}, batch.origins)
                 for batch in batches
@@ -115,7 +119,7 @@ def gather(
 
 def _gather_chunk(reading: Reading, borrowed: bool, item: tuple[Batch, float]) -> Gathered:
     (raw, fullness), settings = item, reading.settings
-    chunk = clean(raw, reading.types, settings.missing)
+    chunk = with_some_weight(whole := clean(raw, reading.types, settings.missing))
     gathered = Gathered([], reading.slicings, reading.across, [], dict(chunk.notes), raw.size)
     gathered.keeps_units = settings.keeps_units or bool(name_column(chunk))
     if chunk.notes or settings.samples or settings.worst:
@@ -127,12 +131,16 @@ def _gather_chunk(reading: Reading, borrowed: bool, item: tuple[Batch, float]) -
             chunk = fingerprinted(chunk)
     for statistic, owner in reading.plan.owners.items():
         gathered.tallies.append(tally := Tally())
+        if chunk.size < whole.size and statistic.key in whole and not gathered.weightless:
+            gathered.weightless = [whole.derive({}).take((whole["weight"] == 0).nonzero()[0])]
         if not chunk.size:
             continue
         with owner.blame:
             if statistic.key in chunk:
                 gathered.held = gathered.held or [chunk.copy() if borrowed else chunk]
                 if borrowed:
+                    check = functools.partial(check_constant, statistic.key, whole)
+                    chunk.shared(("constant", statistic.key), check)
                     statistic.check(chunk)
                 continue
             units = measured(statistic, chunk, tally)

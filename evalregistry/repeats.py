@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from evalregistry.batch import ENTRY, FINGERPRINT, Batch
+from evalregistry.batch import ENTRY, FINGERPRINT, Batch, describes_unit, role_name
 from evalregistry.columns import Array, Coded, as_array, objects
 from evalregistry.labels import as_id
 
@@ -72,3 +72,15 @@ def count_once(rows: Batch, notes: dict[str, int]) -> Batch:
         )
     notes[COUNTED_ONCE] = rows.size - len(first)
     return rows.take(np.sort(first))
+
+
+def check_constant(key: Any, *batches: Batch) -> None:
+    """Rows that make one unit must agree on its weight, slices and cluster."""
+    rows = Batch.concatenate(batches)
+    for role in filter(describes_unit, rows):
+        units, values = rows.labels(key), rows.labels(role).codes
+        agreed: Array = np.zeros(len(units.values), values.dtype)
+        agreed[units.codes[::-1]] = values[::-1]
+        if (differs := agreed[units.codes] != values).any():
+            problem = f"but a row of the same {key} has another {role_name(role)}."
+            raise rows.refuse(role, differs, f"{problem} Give each {key} one value.")

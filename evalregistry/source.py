@@ -10,6 +10,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import attrs
 
+from evalregistry.batch import Batch
 from evalregistry.cleaning import Missing, type_of
 from evalregistry.columns import ColumnType
 
@@ -66,6 +67,14 @@ class Adapter(abc.ABC):
         Each pickles, and comes back to `read` as ``source.data``. In order, they give all the rows.
         """
         return [source.data]
+
+    def admit(self, rows: Batch, memory: dict[Any, Any]) -> Batch:
+        """What an accumulator should hold of the clean rows that wait for a statistic with a key.
+
+        Refuse rows that clash with earlier ones, and leave out what adds nothing. ``memory`` is
+        the adapter's own in that accumulator. It must pickle, and a refusal must add nothing to it.
+        """
+        return rows
 
     def examples(self) -> Mapping[str, Mapping[str, Any]]:
         """Small data sets of this kind, by name, on which the conformance kit tries a metric.

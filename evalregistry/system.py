@@ -5,16 +5,14 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import attrs
-import numpy as np
 
 from evalregistry import slices
-from evalregistry.batch import FINGERPRINT, POSITION, Batch, describes_unit, role_name
+from evalregistry.batch import FINGERPRINT, POSITION, Batch
 from evalregistry.cleaning import DROPPED
-from evalregistry.columns import Array
 from evalregistry.gathering import Gathered, measured
 from evalregistry.plan import Plan
 from evalregistry.pool import parallel_map
-from evalregistry.repeats import count_once
+from evalregistry.repeats import check_constant, count_once
 from evalregistry.settings import Settings
 from evalregistry.slices import Bins, Slice
 from evalregistry.statistic import CHUNK_CELLS, Statistic, split
@@ -58,7 +56,7 @@ class System:
             if units is not None or statistic.key in (held or ()):
                 tally = Tally(notes=dict(tally.notes), choices=set(tally.choices))
             if held is not None and statistic.key in held:
-                check = functools.partial(_check_constant, held, statistic.key)
+                check = functools.partial(check_constant, statistic.key, held, *gathered.weightless)
                 held.shared(("constant", statistic.key), check)
                 with owner.blame:
                     units = measured(statistic, held, tally)
@@ -103,14 +101,3 @@ class System:
             return parts
 
         return units.shared("slices", divide)
-
-
-def _check_constant(rows: Batch, key: Any) -> None:
-    """Rows that make one unit must agree on its weight, slices and cluster."""
-    for role in filter(describes_unit, rows):
-        units, values = rows.labels(key), rows.labels(role).codes
-        agreed: Array = np.zeros(len(units.values), values.dtype)
-        agreed[units.codes[::-1]] = values[::-1]
-        if (differs := agreed[units.codes] != values).any():
-            problem = f"but an earlier row of the same {key} has another {role_name(role)}."
-            raise rows.refuse(role, differs, f"{problem} Give each {key} one value.")
