@@ -1,7 +1,6 @@
 """Finds out what a file of qrels or a run holds: TREC's lines, a table or JSON."""
 
 import itertools
-import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -88,8 +87,8 @@ def _scores_or_ranks(run: ByQuery, name: str) -> ByQuery:
     values = lists.flat["value"]
     if (values != np.floor(values)).any():
         return run
-    places = np.arange(len(values)) - lists.starts.repeat(lists.lengths)
-    if lists.lengths.max() > 1 and any((values == places + first).all() for first in (0, 1)):
+    shifts = values - lists.offsets
+    if lists.lengths.max() > 1 and any((shifts == first).all() for first in (0, 1)):
         return _from_ranks(run)
     raise er.InputError(
         f"{name} has whole numbers in its third column, which may be scores, ranks or grades. Add "
@@ -98,27 +97,20 @@ def _scores_or_ranks(run: ByQuery, name: str) -> ByQuery:
 
 
 def load_json(file: er.Reference, source: er.Source) -> Any:
-    documents = [_json(path, source.encoding) for path in file.files()]
-    if len(documents) > 1:
+    import jiter  # Three times as fast as json on so many distinct keys, and it notices repeats.
+
+    path, *others = file.files()
+    if others:
         raise er.InputError(f"{file.path} matches several JSON files. Give one.")
-    return documents[0]
-
-
-def _json(path: Path, encoding: str) -> Any:
-    def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        if len(found := dict(pairs)) < len(pairs):
-            keys = sorted(key for key, _ in pairs)
-            twice = next(a for a, b in itertools.pairwise(keys) if a == b)
-            raise er.InputError(f"{path} has {twice!r:.100} twice in one object. Keep one.")
-        return found
-
-    text = b"".join(er.text_blocks(path, encoding)).decode()
+    text = b"".join(er.text_blocks(path, source.encoding))
     try:
-        return json.loads(text, object_pairs_hook=unique)
-    except er.Error:
-        raise
-    except (ValueError, RecursionError) as error:
-        raise er.InputError(
-            f"{path} is not JSON of the form {{query: {{document: value}}}}: {error}. Correct it, "
-            "or name it .jsonl if it has one record a line."
-        ) from None
+        return jiter.from_json(text, cache_mode="none", catch_duplicate_keys=True)
+    except ValueError as error:
+        if key := re.match(r'(?s)Detected duplicate key "(.*)" at (line .*)', str(error)):
+            problem = f"has {key[1]!r:.100} twice in one object ({key[2]}). Keep one."
+        else:
+            problem = (
+                f"is not JSON of the form {{query: {{document: value}}}}: {error}. Correct it, or "
+                "name it .jsonl if it has one record a line."
+            )
+        raise er.InputError(f"{path} {problem}") from None

@@ -73,7 +73,7 @@ def from_items(items: Sequence[Any]) -> er.Array:
         items = list(map(_spelled, range(len(items)), items))
         text = "\0".join(items)
     data = text.encode(errors="backslashreplace")
-    gaps = np.flatnonzero(np.frombuffer(data, np.int8) <= 32)  # Signed: all but visible ASCII.
+    (gaps,) = (np.frombuffer(data, np.int8) <= 32).nonzero()  # Signed: all but visible ASCII.
     if len(gaps) >= len(items) > 0:
         text = unicodedata.normalize("NFC", "\0".join(map(str.strip, items)))
         data = text.encode(errors="backslashreplace")
@@ -114,11 +114,12 @@ def joined(arrays: Sequence[er.Array]) -> er.Array:
     """One array of all these ids, in which 7 and "7" are equal."""
     arrays = [ids for ids in arrays if len(ids)] or arrays[:1]
     if any(ids.dtype.kind != "i" for ids in arrays):
-        arrays = list(map(_as_text, arrays))
+        arrays = list(map(as_text, arrays))
     return np.concatenate(arrays)
 
 
-def _as_text(ids: er.Array) -> er.Array:
+def as_text(ids: er.Array) -> er.Array:
+    """Whole numbers spelled out, and other ids as they are."""
     if ids.dtype.kind != "i":
         return ids
     digits = max(len(str(ids.min(initial=0))), len(str(ids.max(initial=0))))
@@ -159,7 +160,7 @@ def equal_pairs(ids: er.Array, groups: er.Array | None = None) -> tuple[er.Array
     keys.sort()
     (alike,) = (keys[1:] ^ keys[:-1] <= low).nonzero()
     a, b = (keys[alike] & low).view(np.intp), (keys[alike + 1] & low).view(np.intp)
-    if (equal := are_equal(a, b)).all():
+    if not len(a) or (equal := are_equal(a, b)).all():
         return a, b
     hashes = keys[alike] | low
     collides = np.isin(hashes, hashes[~equal])
@@ -186,7 +187,7 @@ def sort_keys(ids: er.Array) -> Iterator[er.Array]:
     """Arrays that order the ids as text, the most significant first."""
     if ids.dtype == object:
         return iter([ids])
-    return (word.view(">u8").astype(np.uint64) for word in _words(_as_text(ids)).T)
+    return (word.view(">u8").astype(np.uint64) for word in _words(as_text(ids)).T)
 
 
 def shown(ids: er.Array, place: int) -> str:

@@ -12,7 +12,7 @@ import evalregistry as er
 from evalregistry_ranking import ids
 
 #: The entries that one task handles, so that its temporary arrays stay in the cache.
-ENTRIES = 1 << 16
+ENTRIES = 1 << 17
 
 
 # With slots, attrs caches properties itself. Those of Python 3.11 hold one lock for all threads.
@@ -23,22 +23,26 @@ class Lists:
     starts: er.Array
     lengths: er.Array
     fields: Mapping[str, er.Array]
+    #: Whether the rows are known to fill the fields, in order.
+    _is_packed: bool = False
 
     @classmethod
     def of(cls, lengths: er.Array, **fields: er.Array) -> "Lists":
         """Rows that follow each other in the fields."""
-        return cls(lengths.cumsum() - lengths, lengths, fields)
+        return cls(lengths.cumsum() - lengths, lengths, fields, is_packed=True)
 
     @classmethod
     def singles(cls, **fields: er.Array) -> "Lists":
         """A row for each entry."""
         size = len(next(iter(fields.values())))
-        return cls(np.arange(size), np.broadcast_to(np.intp(1), size), fields)
+        return cls(np.arange(size), np.broadcast_to(np.intp(1), size), fields, is_packed=True)
 
     def __len__(self) -> int:
         return len(self.lengths)
 
     def __getitem__(self, rows: slice | er.Array) -> "Lists":
+        if isinstance(rows, slice) and rows.indices(len(self)) == (0, len(self), 1):
+            return attrs.evolve(self)  # What the copy caches goes with it.
         return Lists(self.starts[rows], self.lengths[rows], self.fields)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> er.Array:
@@ -46,8 +50,10 @@ class Lists:
         return er.objects({name: self.fields[name][at] for name in self.fields} for at in stretches)
 
     @functools.cached_property
-    def flat(self) -> dict[str, er.Array]:
+    def flat(self) -> Mapping[str, er.Array]:
         """Each field's entries, row after row."""
+        if self._is_packed:
+            return self.fields
         stops = self.lengths.cumsum()
         size, shifts = stops[-1] if len(stops) else 0, self.starts + self.lengths - stops
         shift = shifts[self.lengths.argmax()] if size else 0
@@ -61,12 +67,23 @@ class Lists:
         """The row of each entry of `flat`."""
         return np.arange(len(self)).repeat(self.lengths)
 
+    @property
+    def offsets(self) -> er.Array:
+        """The place of each entry of `flat` in its row."""
+        starts = (self.lengths.cumsum() - self.lengths).repeat(self.lengths)
+        return np.asarray(np.arange(len(starts)) - starts)
+
+    def count(self, places: er.Array) -> er.Array:
+        """How many of these rising places in `flat` each row has."""
+        return steps(places.searchsorted(self.lengths.cumsum()))
+
     def where(self, kept: er.Array) -> "Lists":
         """Only the marked entries of `flat`."""
-        lengths = np.bincount(self.owners[kept], minlength=len(self))
-        return Lists.of(lengths, **{name: field[kept] for name, field in self.flat.items()})
+        (places,) = kept.nonzero()
+        fields = {name: field[places] for name, field in self.flat.items()}
+        return Lists.of(self.count(places), **fields)
 
-    def spread(self, rows: er.Array, size: int) -> "Lists":
+    def spread(self, rows: slice | er.Array, size: int) -> "Lists":
         """The lists moved to these rows of a longer column, whose other rows are empty."""
         starts, lengths = np.zeros((2, size), np.intp)
         starts[rows], lengths[rows] = self.starts, self.lengths
@@ -92,10 +109,11 @@ def _packed(columns: Sequence[Lists]) -> Lists:
 
 def parts(lengths: er.Array, entries: int = ENTRIES) -> Iterator[slice]:
     """All rows, in stretches of about so many entries."""
-    stops = lengths.cumsum()
-    cuts = stops.searchsorted(np.arange(entries, stops[-1] if len(stops) else 0, entries), "right")
-    edges = [*dict.fromkeys([0, *cuts.tolist(), len(lengths)])]
-    return itertools.starmap(slice, itertools.pairwise(edges)) if edges[1:] else iter([slice(0)])
+    if (size := lengths.sum()) <= entries:
+        return iter([slice(0, len(lengths))])
+    cuts = lengths.cumsum().searchsorted(np.arange(entries, size, entries), "right")
+    edges = dict.fromkeys([0, *cuts.tolist(), len(lengths)])
+    return itertools.starmap(slice, itertools.pairwise(edges))
 
 
 def grouping(keys: er.Array) -> tuple[er.Array, Callable[[Lists], Lists]]:
@@ -118,6 +136,13 @@ def grouping(keys: er.Array) -> tuple[er.Array, Callable[[Lists], Lists]]:
         return Lists.of(np.add.reduceat(ordered.lengths, heads), **ordered.flat)
 
     return rows, join
+
+
+def steps(stops: er.Array) -> er.Array:
+    """The inverse of ``cumsum``, without the fixed cost of ``diff``."""
+    lengths = stops.copy()
+    lengths[1:] -= stops[:-1]
+    return lengths
 
 
 def stable_order(numbers: er.Array) -> er.Array:

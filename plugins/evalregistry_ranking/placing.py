@@ -4,7 +4,7 @@ import numpy as np
 
 import evalregistry as er
 from evalregistry_ranking import ids
-from evalregistry_ranking.lists import Lists, stable_order
+from evalregistry_ranking.lists import Lists, stable_order, steps
 
 
 class Repeated(Exception):
@@ -12,13 +12,14 @@ class Repeated(Exception):
 
 
 def match(target: Lists, ranking: Lists, may_repeat: bool) -> tuple[Lists, er.Array]:
-    """The distinct judgments, and the grade of each ranked document: NaN if it has none.
+    """The distinct judgments' ``grade``, and that of each ranked document: NaN if it has none.
 
-    ``may_repeat`` lets a document be judged twice alike, as when every update has all the qrels.
+    ``may_repeat`` lets a document be judged twice alike, as when a query has several rows.
     """
-    grades = target.flat["value"].astype(np.float64, copy=False)
+    grades = target.flat["value"].astype(np.float64)  # A copy, which outlives the user's buffer.
+    judgments = Lists.of(target.lengths, grade=grades)
     if "document" not in target.fields:
-        return target, grades
+        return judgments, grades
     documents = ids.joined([target.flat["document"], ranking.flat["document"]])
     owners = np.concatenate([target.owners, ranking.owners])
     earlier, later = ids.equal_pairs(documents, owners)
@@ -34,8 +35,8 @@ def match(target: Lists, ranking: Lists, may_repeat: bool) -> tuple[Lists, er.Ar
     found[later] = grades[earlier]
     if len(again := later[later < judged]):
         refuse("target", again[found[again] != grades[again]] if may_repeat else again)
-        target = target.where(np.isnan(found[:judged]))
-    return target, found[judged:]
+        judgments = judgments.where(np.isnan(found[:judged]))
+    return judgments, found[judged:]
 
 
 def descending(values: er.Array, groups: er.Array) -> slice | er.Array:
@@ -47,6 +48,10 @@ def descending(values: er.Array, groups: er.Array) -> slice | er.Array:
 
     if falls(values):
         return slice(None)
+    lengths = steps(np.append(~together, True).nonzero()[0] + 1)
+    if (lengths == lengths[0]).all():  # The rows of a matrix sort twice as fast, one by one.
+        order = values.reshape(len(lengths), -1).argsort()[:, ::-1]
+        return (order + np.arange(0, len(values), lengths[0])[:, None]).ravel()
     if values.dtype.kind == "f" and falls(values[order := _roughly_descending(values, groups)]):
         return order
     order = values.argsort()[::-1]
@@ -73,10 +78,11 @@ def _roughly_descending(values: er.Array, groups: er.Array) -> er.Array:
 
 def first_of_each(*keys: er.Array) -> er.Array:
     """Whether each entry differs from the one before it in some key."""
-    is_first = np.zeros(len(keys[0]), bool)
-    for key in keys:
-        is_first[1:] |= key[1:] != key[:-1]
+    is_first = np.empty(len(keys[0]), bool)
     is_first[:1] = True
+    np.not_equal(keys[0][1:], keys[0][:-1], out=is_first[1:])
+    for key in keys[1:]:
+        is_first[1:] |= key[1:] != key[:-1]
     return is_first
 
 
@@ -86,18 +92,18 @@ def place(ranking: Lists, grades: er.Array, by_id: bool) -> Lists:
     owners, scores = ranking.owners, ranking.flat["value"]
     order = descending(scores, owners)
     grades, is_first = grades[order], first_of_each(owners, scores[order])
-    if by_id and not is_first.all():
+    has_ties = not is_first.all()
+    if by_id and has_ties:
         grades = _untied(grades, is_first, ranking.flat["document"][order])
-    above = judged = np.flatnonzero(grades == grades)
+    above = judged = (grades == grades).nonzero()[0]
     tied = np.ones(len(judged), np.intp)
-    if not by_id and not is_first.all():
-        edges, group = np.flatnonzero(np.append(is_first, True)), is_first.cumsum()[judged]
+    if has_ties and not by_id:
+        edges, group = np.append(is_first, True).nonzero()[0], is_first.cumsum()[judged]
         above = edges[group - 1]
         tied = edges[group] - above
-    stops = ranking.lengths.cumsum()
-    lengths = np.diff(judged.searchsorted(stops), prepend=0)
-    above = above - (stops - ranking.lengths).repeat(lengths)
-    return Lists.of(lengths, grade=grades[judged], above=above, tied=tied)
+    lengths = ranking.count(judged)
+    above = above - (ranking.lengths.cumsum() - ranking.lengths).repeat(lengths)
+    return Lists.of(lengths, grade=grades.take(judged), above=above, tied=tied)
 
 
 def _untied(grades: er.Array, is_first: er.Array, documents: er.Array) -> er.Array:
@@ -108,6 +114,8 @@ def _untied(grades: er.Array, is_first: er.Array, documents: er.Array) -> er.Arr
     groups = is_first[places].cumsum()
     matters = np.zeros(groups[-1] + 1, bool)
     matters[groups[~np.isnan(grades[places])]] = True
+    if not matters.any():
+        return grades
     places, groups = places[matters[groups]], groups[matters[groups]]
     order = np.arange(len(places))
     for key in ids.sort_keys(documents[places]):

@@ -12,10 +12,11 @@ import attrs
 import numpy as np
 
 import evalregistry as er
-from evalregistry_ranking.lists import Lists
+from evalregistry_ranking.lists import Lists, steps
 from evalregistry_ranking.placing import descending, first_of_each
 
 _NEGLIGIBLE = 45  # exp(-45) is below the rounding of a float.
+_MOST_PASSED = 10_000  # Documents that may satisfy, among those of a tie that a reader may pass.
 
 
 @attrs.frozen(eq=False)
@@ -52,7 +53,7 @@ class _Documents(NamedTuple):
     def where(self, kept: er.Array) -> "_Documents":
         if kept.all():
             return self
-        places = np.flatnonzero(kept)
+        (places,) = kept.nonzero()
         return _Documents(*(column.take(places) for column in self))
 
     def within(self, k: int | None) -> "_Documents":
@@ -74,8 +75,8 @@ class _Ties:
 
     def __init__(self, documents: _Documents, k: int | None) -> None:
         is_first = first_of_each(documents.query, documents.above)
-        self.heads = np.flatnonzero(is_first)
-        self.counts = np.diff(self.heads, append=len(is_first))
+        (self.heads,) = is_first.nonzero()
+        self.counts = steps(np.concatenate([self.heads, [len(is_first)]]))[1:]
         self.query, self.above, self.size, _ = documents.where(is_first)
         self.spans = self.size if k is None else np.minimum(self.size, k - self.above)
 
@@ -108,7 +109,8 @@ def _before(values: er.Array, query: er.Array) -> er.Array:
 
 def _product_before(values: er.Array, query: er.Array) -> er.Array:
     """The product of the earlier values of the same query, in a few doubling steps."""
-    product = np.where(first_of_each(query), 1.0, np.roll(values, 1))
+    product = np.ones(len(values))
+    product[1:] = np.where(query[1:] == query[:-1], values[:-1], 1.0)
     step = 1
     while (same := query[step:] == query[:-step]).any():
         product[step:] *= np.where(same, product[:-step], 1.0)
@@ -143,8 +145,7 @@ class Rankings:
         return np.asarray((grades >= 0) & (grades < self._level))
 
     def _count(self, marked: er.Array) -> er.Array:
-        total = np.concatenate([[0], marked.cumsum()])
-        return np.diff(total[self._judgments.lengths.cumsum()], prepend=0)  # type: ignore[no-any-return]
+        return self._judgments.count(marked.nonzero()[0])
 
     @functools.cached_property
     def relevant(self) -> er.Array:
@@ -185,25 +186,26 @@ class Rankings:
         return Places(self.size, *ties.slots(), ties.spread(values))
 
     @functools.cached_property
-    def _best(self) -> tuple[er.Array, er.Array, er.Array]:
+    def _best(self) -> Lists:
+        """The positive grades, from the highest down."""
         grades = self._judgments.flat["grade"]
-        positive = np.flatnonzero(grades > 0)
-        query, grades = self._judgments.owners[positive], grades[positive]
-        rank = _before(np.ones(len(query), np.intp), query) + 1
-        return query, rank, grades[descending(grades, query)]
+        ordered = grades[descending(grades, self._judgments.owners)]
+        starts = self._judgments.lengths.cumsum() - self._judgments.lengths
+        return Lists(starts, self._count(grades > 0), {"grade": ordered})
 
     def ideal(self, gain: Callable[[er.Array], er.Array], k: int | None = None) -> Places:
         """The `gains` of the best possible ranking."""
-        query, rank, grades = self._best
-        kept = slice(None) if k is None else np.flatnonzero(rank <= k)
-        return Places(self.size, query[kept], rank[kept], gain(grades[kept]))
+        best = self._best
+        if k is not None:
+            best = attrs.evolve(best, lengths=np.minimum(best.lengths, k))
+        return Places(self.size, best.owners, best.offsets + 1, gain(best.flat["grade"]))
 
     def first_hits(self, k: int | None = None) -> Places:
         """The rank of the first relevant document."""
         documents = self._relevant.within(k)
         query, above = documents.query, documents.above
         best = np.empty(self.size, np.intp)
-        heads = np.flatnonzero(first_of_each(query))
+        (heads,) = first_of_each(query).nonzero()
         best[query[heads]] = above[heads]
         return self._cascade(documents.where(above == best[query]), np.ones_like, k)
 
@@ -236,14 +238,25 @@ class Rankings:
 
 def _stops_in_ties(ties: _Ties, chances: er.Array) -> er.Array:
     """For each slot, the chance over all orders that a reader who enters its group stops there."""
+    if (most := (ties.counts * ties.spans // ties.size).max()) > _MOST_PASSED:
+        raise er.InputError(
+            f"A reader may pass {most:,} documents with a positive grade that share one score, but "
+            f"ties=average has a limit of {_MOST_PASSED:,}. Give a cutoff, as in err@20."
+        )
     # The chance of passing the first j of n documents is a mean over the subsets of j. It is built
     # up from the documents that satisfy nobody, by adding one more of the others in each round.
-    group, j = ties.spread(np.arange(len(ties.heads))), ties.offset + 1
-    idle, counts, heads = (ties.size - ties.counts)[group], ties.counts[group], ties.heads[group]
-    passed, slots = np.ones(len(j)), np.arange(len(j))
-    for added in range(ties.counts.max()):
-        slots = slots[counts[slots] > added]
-        share = np.minimum(j[slots] / (idle[slots] + added + 1), 1)
-        fewer = np.where(j[slots] > 1, passed[slots - 1], 1) * (1 - chances[heads[slots] + added])
-        passed[slots] += share * (fewer - passed[slots])
-    return np.where(j > 1, np.roll(passed, 1), 1) - passed
+    # Groups with more of those come first, so that a round works on the first slots.
+    group = ties.spread(np.arange(len(ties.heads)))
+    order = (-ties.counts[group]).argsort(kind="stable")
+    group, j = group[order], ties.offset[order] + 1.0
+    counts, heads, is_later = ties.counts[group], ties.heads[group], j > 1
+    present = (ties.size - ties.counts)[group].astype(np.float64)
+    fails, passed = 1 - chances, np.ones(len(j) + 1)  # A slot's value follows that of j - 1.
+    for added, end in enumerate((-counts).searchsorted(-np.arange(counts[0])).tolist()):
+        share = np.minimum(j[:end] / (present[:end] + (added + 1)), 1)
+        fewer = np.where(is_later[:end], passed[:end], 1) * fails[added:].take(heads[:end])
+        own = passed[1 : end + 1]
+        own += share * (fewer - own)
+    stops = np.empty(len(j))
+    stops[order] = np.where(is_later, passed[:-1], 1) - passed[1:]
+    return stops

@@ -1,6 +1,7 @@
 """Qrels or a run as a frame or a table file, with a row for each query and document."""
 
 import contextlib
+import functools
 import re
 from collections.abc import Collection, Iterable, Mapping, Set
 from typing import Any, NamedTuple
@@ -34,6 +35,7 @@ class _Header(er.Error):
     """Ends a read as soon as the names of the columns are known."""
 
 
+@functools.lru_cache(4 * _WIDEST, typed=True)  # The keys of every small dict are tried as a header.
 def _plain(name: Any) -> str:
     return re.sub(r"[\s_\-#\"]", "", str(name)).casefold()
 
@@ -109,7 +111,7 @@ def read(data: Any, header: list[Any], role: str, source: er.Source, name: str) 
     table = attrs.evolve(source, data=data, roles=roles, needs=lambda _: tuple(roles))
     pieces = []
     for batch in er.read_tables(table):
-        values = _values(batch, role) if "score" in batch else np.ones(batch.size)
+        values = numbers_in(batch, role) if "score" in batch else np.ones(batch.size)
         values = -values if is_rank(columns.value) else values
         pieces.append(ByQuery.of(ids_in(batch, "query"), ids_in(batch, "id"), values))
     return ByQuery.concatenate(pieces)
@@ -123,7 +125,9 @@ def ids_in(batch: er.Batch, role: str) -> er.Array:
         raise er.InputError(f"{batch.where(role, place)} {problem}") from None
 
 
-def _values(batch: er.Batch, role: str) -> er.Array:
+def numbers_in(batch: er.Batch, role: str) -> er.Array:
+    """The column ``score``, which messages call by this role, with NaN for the missing values."""
+
     def where(row: int) -> str:
         return batch.where("score", row).replace("score", role, 1)
 

@@ -41,7 +41,9 @@ class ByQuery(NamedTuple):
     def joined(self) -> "ByQuery":
         """The same with one row for each query."""
         first, join = grouping(self.queries)
-        if self.is_listed and len(first) < len(self.queries):
+        if len(first) == len(self.queries):
+            return self
+        if self.is_listed:
             again = np.setdiff1d(np.arange(len(self.queries)), first)[0]
             query = ids.shown(self.queries, again)
             raise er.InputError(f"The query {query} has two lists of documents. Give it one.")
@@ -167,11 +169,12 @@ def _from_dicts(rows: list[Any], kinds: set[type], lengths: er.Array, where: Whe
             if cells and not isinstance(cells, Mapping):
                 raise er.InputError(f"{where(row)} is not a dict, as others are. Use one form.")
         rows = [cells or {} for cells in rows]
+    values_of: Any = dict.values if kinds == {dict} else operator.methodcaller("values")
     pieces, values = [], np.empty(lengths.sum())
     start = 0
     for part in parts(lengths, _OBJECTS):
         pieces.append(_part_ids(rows, lengths, part, where))
-        items = _listed(map(operator.methodcaller("values"), rows[part]))
+        items = _listed(map(values_of, rows[part]))
         values[start : (start := start + len(items))] = floats(
             items,
             lengths[part],
@@ -219,7 +222,23 @@ def floats(items: Sequence[Any] | er.Array, lengths: er.Array, where: Where) -> 
     return values
 
 
-def usable(lists: Lists, role: str, where: Where, drop: bool) -> er.Array | None:
+def without_gaps(
+    sides: Mapping[str, Lists],
+    where: Mapping[str, Where],
+    source: er.Source,
+    notes: dict[str, int],
+) -> list[Lists]:
+    """Lists of the same entries, without those that lack a value."""
+    drop = source.missing == "drop"
+    masks = [_usable(lists, role, where[role], drop) for role, lists in sides.items()]
+    if not (masks := [mask for mask in masks if mask is not None]):
+        return list(sides.values())
+    kept, note = np.logical_and.reduce(masks), "documents dropped for a missing value"
+    notes[note] = notes.get(note, 0) + int((~kept).sum())
+    return [lists.where(kept) for lists in sides.values()]
+
+
+def _usable(lists: Lists, role: str, where: Where, drop: bool) -> er.Array | None:
     """Which entries have a value, if not all do. A score may be infinite, but not a grade."""
     values = lists.flat["value"]
     bad = ~np.isfinite(values) if role == "target" else np.isnan(values)

@@ -185,6 +185,25 @@ def test_ids_are_text_in_one_unicode_form():
     assert er.evaluate("mrr", target={"q": {"007", "\xe9"}}, prediction=run)["mrr"] == 0.5
 
 
+@pytest.mark.parametrize("suffix", [None, "csv", "parquet", "txt"])
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_masked_candidates_in_a_table_come_last(suffix, dtype, tmp_path):
+    scores = np.where(SCORES < 2, -np.inf, np.where(SCORES > 6, np.inf, SCORES)).astype(dtype)
+    table = LONG.assign(score=scores[LONG["query"], LONG["doc"]])
+    if suffix:
+        WRITERS[suffix.replace("txt", "tsv")](table, table := tmp_path / f"table.{suffix}")
+    clipped = scores.clip(-9, 9)
+    assert values(data=table) == pytest.approx(values(target=GRADES, score=clipped))
+    assert values(target=GRADES, score=scores) == values(target=GRADES, score=clipped)
+
+
+def test_masked_candidates_beside_missing_ones_and_in_updates():
+    accumulator = er.Composer("mrr").accumulator(missing="drop")
+    accumulator.update(target=[1, 0], score=[-np.inf, None], query=["q", "q"])
+    accumulator.update(target=[0], score=[-1e300], query=["q"])
+    assert accumulator.compute()["mrr"] == 0.5
+
+
 def test_a_table_metric_beside():
     result = er.evaluate(["map", "mse"], LONG, prediction="score", score="score", id="doc")
     assert result["mse"] == pytest.approx(((GRADES - SCORES) ** 2).mean())
@@ -220,6 +239,7 @@ def test_missing_values_can_be_dropped():
         ({"target": {}, "prediction": {}}, "no query in common"),
         ({"target": [{1}, {2}], "prediction": [[1], [2, 3, "2"]]}, "row 2.*'2' twice"),
         ({"target": QRELS, "prediction": {0: {1: 2.5, "1": 1.5}}}, "query '0'.*'1' twice"),
+        ({"target": QRELS, "prediction": {0: [1], "unjudged": [2, 2]}}, "'unjudged'.*'2' twice"),
         ({"target": QRELS, "prediction": {0: [1], "0": [2]}}, "two lists"),
         ({"target": [1, 2], "prediction": [[1], [2]], "query": [7, "7"]}, "two ranked lists"),
         ({"data": pd.concat([LONG, LONG[:1]]), "id": "doc"}, "twice"),

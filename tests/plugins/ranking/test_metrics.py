@@ -6,6 +6,7 @@ import ir_measures
 import numpy as np
 import pytest
 import pytrec_eval
+from scipy import stats
 from sklearn import metrics as sk
 
 import evalregistry as er
@@ -150,6 +151,36 @@ def test_a_vast_tie():
         chance = 2000 / (200_000 - rank + 1)
         expected, stays = expected + stays * chance / rank, stays * (1 - chance)
     assert er.evaluate("mrr", target=target, score=0 * target)["mrr"] == pytest.approx(expected)
+
+
+def test_err_in_ties_of_many_sizes():
+    sizes, satisfying = [300, 40, 900, 1], [5, 40, 800, 1]
+    target = [
+        [1] * some + [0] * (size - some) for size, some in zip(sizes, satisfying, strict=True)
+    ]
+    ours = table(["err"], target=target, score=[[0] * size for size in sizes])["err"]
+    for size, some, value in zip(sizes, satisfying, ours, strict=True):
+        seen = np.arange(some + 1)
+        passed = np.array([stats.hypergeom.pmf(seen, size, some, j) for j in range(size + 1)])
+        stops = -np.diff(passed @ (15 / 16) ** seen)
+        assert value == pytest.approx(stops @ (1 / np.arange(1, size + 1)), abs=1e-10)
+
+
+def test_a_tie_that_hardly_anyone_leaves_needs_a_cutoff():
+    tie = {"target": np.ones((1, 10_001)), "score": np.zeros((1, 10_001))}
+    with pytest.raises(er.InputError, match=r"10,001 documents.*10,000.*err@20"):
+        er.evaluate("err(max_grade=20)", **tie)
+    chance = 2.0**-20
+    found = er.evaluate("err@2(max_grade=20)", **tie).results[0].value
+    assert found == pytest.approx(chance + (1 - chance) * chance / 2, rel=1e-6)
+
+
+@pytest.mark.parametrize("lengths", [[40] * 9, [20, 60] * 4 + [40]])
+def test_ndcg_of_fractional_grades_in_lists_of_any_length(lengths):
+    random = np.random.default_rng(6)
+    target, score = ([random.random(length) for length in lengths] for _ in range(2))
+    expected = [sk.ndcg_score([t], [s], k=7) for t, s in zip(target, score, strict=True)]
+    assert table(["ndcg@7"], target=target, score=score)["ndcg@7"] == pytest.approx(expected)
 
 
 LIKED, SHOWN = [set("ABCD")], [list("AEBCF")]

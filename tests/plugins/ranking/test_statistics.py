@@ -4,6 +4,7 @@ import pickle
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import pytrec_eval
 from scipy import stats
@@ -65,16 +66,6 @@ def test_a_query_scattered_over_updates_and_accumulators():
     for other in parts[1:]:
         parts[0].merge(pickle.loads(pickle.dumps(other)))
     assert parts[0].compute()["map"] == pytest.approx(oracle().mean())
-
-
-def test_every_update_may_bring_all_the_qrels():
-    accumulator = er.Composer("map").accumulator()
-    for query in RUN:
-        accumulator.update(target=QRELS, prediction={query: RUN[query]})
-    assert accumulator.compute()["map"] == pytest.approx(oracle().mean())
-    accumulator.update(target={"q1": dict.fromkeys(QRELS["q1"], 9)}, prediction={})
-    with pytest.raises(er.InputError, match=r"'q1'.*twice"):
-        accumulator.compute()
 
 
 def test_a_table_scattered_over_updates():
@@ -148,6 +139,30 @@ def test_a_tables_slices_and_weights_belong_to_the_query():
     assert [row.value for row in result.results] == [3.5 / 4, 1, 0.5]
     with pytest.raises(er.InputError, match="same query"):
         er.evaluate("mrr", table, by="varies")
+
+
+@pytest.mark.parametrize("weights", [[1, 0, 1, 1], [0, 1, 1, 1], [0, 0, 0, 1], [1, 2, 1, 1]])
+def test_rows_of_a_query_must_agree_on_its_weight(weights):
+    table = pd.DataFrame(
+        {"query": [1, 1, 2, 2], "target": [1, 0, 1, 0], "score": [1, 2, 2, 1], "w": weights}
+    )
+    rows = [table[at : at + 1] for at in range(4)]
+    accumulator = er.Composer("mrr").accumulator()
+    for data in (table, rows):
+        with pytest.raises(er.InputError, match="same query has another weight"):
+            er.evaluate("mrr", data, weight="w")
+    with pytest.raises(er.InputError, match="same query has another weight"):
+        accumulator.update(table, weight="w")
+    for row in rows:
+        accumulator.update(row, weight="w")
+    with pytest.raises(er.InputError, match="same query has another weight"):
+        accumulator.compute()
+
+
+def test_a_query_of_weight_zero_is_left_out():
+    table = {"query": [1, 2, 1, 2], "target": [1, 1, 0, 0], "score": [2, 1, 1, 2]}
+    row = er.evaluate("mrr", **table, weight=[0, 3, 0, 3]).get("mrr")
+    assert (row.value, row.n, row.notes) == (0.5, 1, ["rows left out for a weight of 0: 2"])
 
 
 def test_samples_and_worst():

@@ -1,0 +1,100 @@
+"""A target and a prediction that each name their queries, as one batch."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+import evalregistry as er
+from evalregistry_ranking import files, ids, tables, values
+from evalregistry_ranking.queries import JUDGED, LISTED, SIDES, UNJUDGED, Queries, require_overlap
+from evalregistry_ranking.values import SWAPPED, ByQuery
+
+
+def paired(source: er.Source, given: Mapping[str, Any]) -> er.Batch:
+    """A row for each judged query, in the target's order. In an update, the others follow.
+
+    ``given`` has the roles as they were before any file was loaded.
+    """
+    for role in ("score", "query", "id"):
+        if not isinstance(source.roles.get(role, ""), str):
+            raise er.UsageError(
+                f"The target and the prediction name their queries, so {role} can only name one of "
+                "their columns. Give scores as prediction={query: {document: score}}."
+            )
+    origins = {role: er.Origin(file=_file_name(given.get(role))) for role in SIDES}
+    notes: dict[str, int] = {}
+    target, run = (_side(source, role, origins[role].file, notes) for role in SIDES)
+    _check_not_swapped(target, run)
+    judged = len(target.queries)
+    in_target, in_run = ids.equal_pairs(queries := ids.joined([target.queries, run.queries]))
+    rows = np.full(len(run.queries), -1)
+    rows[in_run - judged] = in_target
+    (unjudged,) = (rows < 0).nonzero()
+    queries = np.concatenate([queries[:judged], queries[judged + unjudged]])
+    rows[unjudged] = np.arange(judged, len(queries))
+    columns: dict[str, Any] = {
+        "query": ids.Ids(queries),
+        "target": target.lists.spread(slice(judged), len(queries)),
+        "prediction": run.lists.spread(rows, len(queries)),
+        JUDGED: np.arange(len(queries)) < judged,
+        LISTED: np.full(len(queries), run.is_listed),
+    }
+    batch = er.Batch(columns, origins, notes)
+    if source.partial:  # A later update may bring the lacking judgments.
+        return batch
+    require_overlap(rows < judged, target.queries, run.queries)
+    if not len(unjudged):
+        return batch
+    Queries.of(batch.take(slice(judged, None))).check()
+    return er.Batch(batch.take(slice(judged)).columns, origins, {**notes, UNJUDGED: len(unjudged)})
+
+
+def _file_name(given: Any) -> str | None:
+    return str(given) if isinstance(given, str | os.PathLike) else None
+
+
+def _side(source: er.Source, role: str, file: str | None, notes: dict[str, int]) -> ByQuery:
+    name = f"{role} ({file})" if file else role
+    side = _read(source, role, name).joined()
+
+    def where(row: int) -> str:
+        return f"{name}, query {ids.shown(side.queries, row)},"
+
+    (lists,) = values.without_gaps({role: side.lists}, {role: where}, source, notes)
+    return side._replace(lists=lists)
+
+
+def _read(source: er.Source, role: str, name: str) -> ByQuery:
+    given = source.roles[role]
+    if file := er.reference(given):
+        if file.column is not None:
+            raise er.UsageError(f"{role} is a whole file here: {file.path}, without a column.")
+        return files.read(file, role, source)
+    if isinstance(given, str | os.PathLike):
+        raise er.InputError(f"{role}: there is no file {str(given)[:200]!r}. Check the path.")
+    if isinstance(given, Mapping):
+        if not tables.is_header(given, source):
+            return values.from_mapping(given, role, name)
+        # pandas writes JSON as a dict for each column.
+        given = {key: [*v.values()] if isinstance(v, dict) else v for key, v in given.items()}
+    if (header := er.column_names(given)) is not None:
+        return tables.read(given, header, role, source, name)
+    if hasattr(given, "iloc"):
+        return values.from_mapping(given, role, name)
+    raise er.InputError(
+        f"{name} does not name its queries, but the other side does. Give both by query, as "
+        "{query: documents}, or both as lists."
+    )
+
+
+def _check_not_swapped(target: ByQuery, run: ByQuery) -> None:
+    grades, scores = target.lists.flat["value"], run.lists.flat["value"]
+    if run.is_listed or not len(scores) or (np.rint(2 * grades) == 2 * grades).all():
+        return
+    if np.isin(scores, range(2) if len(scores) == len(grades) else range(-2, 5)).all():
+        raise er.InputError(
+            "The target has fractions, as scores do, and the prediction only a few whole numbers, "
+            f"as grades do. {SWAPPED} Otherwise give each ranking as a list, best first."
+        )

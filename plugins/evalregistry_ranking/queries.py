@@ -1,0 +1,116 @@
+"""A batch in any of the adapter's forms, as judgments and a ranking for each query."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import evalregistry as er
+from evalregistry_ranking import ids, placing
+from evalregistry_ranking.lists import Lists, grouping, parts
+
+SIDES = ("target", "prediction")
+# Flags that the adapter adds: whether a row's query is in the target, and whether its ranking
+# came as a plain list, which no other row can continue.
+JUDGED, LISTED = "#judged", "#listed"
+UNJUDGED = "queries skipped because they have no judgments"
+TWO_LISTS = "which has two ranked lists. Give it one, or give each its own id."
+
+
+def sides(batch: er.Batch) -> tuple[Any, Any]:
+    """The columns of the grades and of the ranking."""
+    return batch.columns["target"], batch.columns["score" if "score" in batch else "prediction"]
+
+
+def has_ids(batch: er.Batch) -> bool:
+    return "document" in batch or "score" not in batch
+
+
+def _as_lists(column: Any, documents: Any) -> Lists:
+    if isinstance(column, Lists):
+        return column
+    if column.ndim > 1:
+        return Lists.of(np.full(len(column), column.shape[1]), value=column.ravel())
+    return Lists.singles(value=column, **({"document": documents.ids} if documents else {}))
+
+
+class Queries(NamedTuple):
+    """A batch with one row for each query."""
+
+    rows: er.Batch
+    target: Lists
+    ranking: Lists
+    is_judged: er.Array
+    #: Whether some query came in several rows.
+    is_scattered: bool
+
+    @classmethod
+    def of(cls, batch: er.Batch) -> "Queries":
+        documents = batch.columns.get("document")
+        target, ranking = (_as_lists(column, documents) for column in sides(batch))
+        is_judged = batch[JUDGED] if JUDGED in batch else np.ones(batch.size, bool)
+        if "query" not in batch:
+            return cls(batch, target, ranking, is_judged, False)
+        column: Any = batch.columns["query"]
+        keys = (
+            column.ids if isinstance(column, ids.Ids) else column.codes.astype(np.intp, copy=False)
+        )
+        first, join = grouping(keys)
+        if len(first) == batch.size:
+            return cls(batch, target, ranking, is_judged, False)
+        rows = batch.derive({}).take(first)
+
+        def count(flags: er.Array) -> er.Array:
+            return join(Lists(np.zeros(batch.size, np.intp), flags.astype(np.intp), {})).lengths
+
+        if LISTED in batch:
+            filled = ranking.lengths > 0
+            twice = (count(filled) > 1) & (count(filled & batch[LISTED]) > 0)
+            if twice.any():
+                raise rows.refuse("query", twice, TWO_LISTS)
+        is_judged = count(is_judged) > 0 if JUDGED in batch else is_judged[first]
+        return cls(rows, join(target), join(ranking), is_judged, True)
+
+    def check(self) -> None:
+        """Refuse a document that a query has twice."""
+        for _ in er.parallel_map(self._match, parts(self.target.lengths + self.ranking.lengths)):
+            pass
+
+    def placed(self, by_id: bool) -> tuple[Lists, Lists]:
+        """The distinct judgments' ``grade``, and the places of the judged documents."""
+
+        def work(part: slice) -> tuple[Lists, Lists]:
+            judgments, ranking, grades = self._match(part)
+            return judgments, placing.place(ranking, grades, by_id)
+
+        done = er.parallel_map(work, parts(self.target.lengths + self.ranking.lengths))
+        judgments, placed = map(Lists.concatenate, zip(*done, strict=True))
+        return judgments, placed
+
+    def _match(self, part: slice) -> tuple[Lists, Lists, er.Array]:
+        ranking = self.ranking[part]
+        try:
+            judgments, grades = placing.match(self.target[part], ranking, self.is_scattered)
+        except placing.Repeated as repeat:
+            role, row, document = repeat.args
+            is_grades = role == "target" and "query" not in self.rows
+            hint = " Grades in a matrix go with score=..., not prediction=." * is_grades
+            advice = f". Keep one, and remove any padding.{hint}"
+            raise repeated(self.rows, role, part.start + row, document, advice) from None
+        return judgments, ranking, grades
+
+
+def repeated(rows: er.Batch, role: str, row: int, document: str, ending: str) -> er.InputError:
+    where = rows.where(role, row)
+    if "query" in rows:
+        where = f"The query {rows['query'][row]!r:.100} in {rows.where(role)}"
+    return er.InputError(f"{where} has the document {document} twice{ending}")
+
+
+def require_overlap(shared: er.Array, judged: er.Array, ranked: er.Array) -> None:
+    if not shared.any():
+        target, run = (er.listing(map(er.as_id, names[:3].tolist())) for names in (judged, ranked))
+        raise er.InputError(
+            f"The target and the prediction have no query in common: the target begins with "
+            f"{target or 'nothing'}, the prediction with {run or 'nothing'}. Check that they "
+            "belong together and spell their queries alike."
+        )
