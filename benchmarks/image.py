@@ -1,74 +1,22 @@
-"""Image metrics beside OpenCV, fast-ssim and pytorch-msssim."""
+"""Image metrics on each type of pixel, on thumbnails, on tensors and on files."""
 
 import functools
 
 import numpy as np
 
 import evalregistry as er
-from benchmarks.harness import SCRATCH, Race, benchmark, command_line, python, values
+from benchmarks.harness import SCRATCH, Race, benchmark, command_line, python, race, values
+from benchmarks.inputs import images
+from benchmarks.peers.image import PEERS, WHITE
 
 HD, THUMBNAIL = (1080, 1920, 3), (32, 32, 3)
-WHITE = {"uint8": 255, "uint16": 65535, "float32": 1}
 
 
-@functools.lru_cache(1)
-def images(count, shape, dtype="uint8"):
-    """Smooth textures, and noisy copies of them."""
-    import cv2
-
-    random = np.random.default_rng(0)
-    tall = cv2.GaussianBlur(random.random((count * shape[0], *shape[1:]), np.float32), (5, 5), 1)
-    noisy = (tall + 0.02 * random.standard_normal(tall.shape, np.float32)).clip(0, 1)
-    return [(side * WHITE[dtype]).astype(dtype).reshape(count, *shape) for side in (tall, noisy)]
-
-
-def peers(metric, white):
-    """For each peer, a function of one pair of images."""
-    import cv2
-    import fast_ssim
-    from skimage.metrics import structural_similarity
-
-    def opencv_ssim(x, y):
-        if white != 255:  # Its constants are those of 8 bits.
-            x, y = (side * np.float32(255 / white) for side in (x, y))
-        return cv2.quality.QualitySSIM_compute(x, y)[1][5:-5, 5:-5].mean(dtype=float)
-
-    def as_floats(measure):  # fast-ssim reads only uint8 and float32.
-        return lambda x, y: measure(x.astype("f4"), y.astype("f4"), data_range=white)
-
-    def fast(measure):
-        return (
-            as_floats(measure) if white == 65535 else functools.partial(measure, data_range=white)
-        )
-
-    uniform = functools.partial(structural_similarity, channel_axis=2, data_range=white)
-    return {
-        "image_mse": {"OpenCV": lambda x, y: cv2.norm(x, y, cv2.NORM_L2SQR) / x.size},
-        "image_mae": {"OpenCV": lambda x, y: cv2.norm(x, y, cv2.NORM_L1) / x.size},
-        "psnr": {"OpenCV": lambda x, y: cv2.PSNR(x, y, white), "fast-ssim": fast(fast_ssim.psnr)},
-        "ssim": {"OpenCV quality": opencv_ssim},
-        "ssim(window=uniform)": {"fast-ssim": fast(fast_ssim.ssim)}
-        | ({} if white == 255 else {"scikit-image": uniform}),
-    }[metric]
-
-
-def race(metric, count, shape, dtype="uint8", form=np.asarray):
-    target, prediction = map(form, images(count, shape, dtype))
-    return Race(
-        lambda: er.evaluate(metric, target=target, prediction=prediction)[metric],
-        {
-            name: lambda measure=measure: np.mean(list(map(measure, target, prediction)))
-            for name, measure in peers(metric, WHITE[dtype]).items()
-        },
-        tolerance=1e-5,  # The peers add in float32.
-    )
-
-
-def enter(title, target, *arguments):
+def enter(title, target, metric, count, shape, dtype="uint8", form=np.asarray):
+    @benchmark(title, target)
     def build():
-        return race(*arguments)
-
-    benchmark(title, target)(build)
+        roles = {role: form(side) for role, side in images(count, shape, dtype).items()}
+        return race(metric, roles, PEERS[metric], 1e-5)  # The peers add in float32.
 
 
 for dtype in WHITE:
@@ -80,7 +28,6 @@ for dtype in WHITE:
         enter(f"{metric}, 10,000 thumbnails, {dtype}", 2, metric, 10_000, THUMBNAIL, dtype)
 for metric in ("psnr", "ssim"):
     enter(f"{metric}, a list of 10,000 thumbnails", 2, metric, 10_000, THUMBNAIL, "uint8", list)
-    enter(f"{metric}, one 256x256 image", 2, metric, 1, (256, 256, 3))
 
 
 def tensors(count, shape):
@@ -88,7 +35,7 @@ def tensors(count, shape):
 
     return [
         torch.from_numpy(side).permute(0, 3, 1, 2).contiguous()
-        for side in images(count, shape, "float32")
+        for side in images(count, shape, "float32").values()
     ]
 
 
@@ -128,7 +75,7 @@ def folders():
     import cv2
 
     places = [SCRATCH / "originals", SCRATCH / "restored"]
-    for place, side in zip(places, images(60, (512, 768, 3)), strict=True):
+    for place, side in zip(places, images(60, (512, 768, 3)).values(), strict=True):
         place.mkdir()
         for number, image in enumerate(side):
             cv2.imwrite(place / f"{number}.png", image, [cv2.IMWRITE_PNG_COMPRESSION, 3])
