@@ -42,8 +42,12 @@ class Lists:
 
     def __getitem__(self, rows: slice | er.Array) -> "Lists":
         if isinstance(rows, slice) and rows.indices(len(self)) == (0, len(self), 1):
-            return attrs.evolve(self)  # What the copy caches goes with it.
+            return self._uncached()
         return Lists(self.starts[rows], self.lengths[rows], self.fields)
+
+    def _uncached(self) -> "Lists":
+        """The same lists, so that what is cached for one use is freed with it."""
+        return Lists(self.starts, self.lengths, self.fields, self._is_packed)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> er.Array:
         stretches = map(slice, self.starts, self.starts + self.lengths)
@@ -98,7 +102,7 @@ class Lists:
 
 
 def _packed(columns: Sequence[Lists]) -> Lists:
-    flats = [attrs.evolve(column).flat for column in columns]  # Leaves nothing cached.
+    flats = [column._uncached().flat for column in columns]
     pieces = {name: [flat[name] for flat in flats] for name in flats[0]}
     fields = {
         name: ids.joined(arrays) if name == "document" else np.concatenate(arrays)

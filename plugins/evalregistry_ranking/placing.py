@@ -58,6 +58,14 @@ def descending(values: er.Array, groups: er.Array) -> slice | er.Array:
     return order[stable_order(groups[order])]
 
 
+def highest_first(lists: Lists, field: str) -> er.Array:
+    """A field's entries, sorted within each row. A matrix sorts much faster than it argsorts."""
+    values, width = lists.flat[field], lists.lengths.max(initial=0)
+    if len(values) == len(lists) * width:
+        return np.sort(values.reshape(len(lists), width))[:, ::-1].ravel()
+    return values[descending(values, lists.owners)]
+
+
 def _roughly_descending(values: er.Array, groups: er.Array) -> er.Array:
     """One sort of integers that hold the group, the leading bits of the value, and the index."""
     index_bits = len(values).bit_length()

@@ -13,7 +13,7 @@ import numpy as np
 
 import evalregistry as er
 from evalregistry_ranking.lists import Lists, steps
-from evalregistry_ranking.placing import descending, first_of_each
+from evalregistry_ranking.placing import first_of_each, highest_first
 
 _NEGLIGIBLE = 45  # exp(-45) is below the rounding of a float.
 _MOST_PASSED = 10_000  # Documents that may satisfy, among those of a tie that a reader may pass.
@@ -94,8 +94,7 @@ class _Ties:
     @functools.cached_property
     def offset(self) -> er.Array:
         """Each slot's place in its group."""
-        starts = self.spread(self.spans.cumsum() - self.spans)
-        return np.arange(len(starts)) - starts
+        return self.spans - 1 if self._is_plain else Lists.of(self.spans).offsets
 
     def slots(self) -> tuple[er.Array, er.Array]:
         return self.spread(self.query), self.spread(self.above + 1) + self.offset
@@ -188,16 +187,14 @@ class Rankings:
     @functools.cached_property
     def _best(self) -> Lists:
         """The positive grades, from the highest down."""
-        grades = self._judgments.flat["grade"]
-        ordered = grades[descending(grades, self._judgments.owners)]
-        starts = self._judgments.lengths.cumsum() - self._judgments.lengths
-        return Lists(starts, self._count(grades > 0), {"grade": ordered})
+        ordered = Lists.of(self._judgments.lengths, grade=highest_first(self._judgments, "grade"))
+        return Lists(ordered.starts, self._count(ordered.flat["grade"] > 0), ordered.fields)
 
     def ideal(self, gain: Callable[[er.Array], er.Array], k: int | None = None) -> Places:
         """The `gains` of the best possible ranking."""
         best = self._best
         if k is not None:
-            best = attrs.evolve(best, lengths=np.minimum(best.lengths, k))
+            best = Lists(best.starts, np.minimum(best.lengths, k), best.fields)
         return Places(self.size, best.owners, best.offsets + 1, gain(best.flat["grade"]))
 
     def first_hits(self, k: int | None = None) -> Places:
