@@ -18,6 +18,8 @@ CLUSTER = "#unit"
 BY = "#by:"
 LINE = "#line:"
 ROW = "#row:"  # From 1, within the role's own file.
+FILE = "#file:"  # Each row's origin, once rows from several files are in one batch.
+PLACES = (LINE, ROW, FILE)
 INPUT = "#input:"  # A role as it was given, to show beside per-sample values.
 SYSTEM = "#system"
 ENTRY = "#entry"  # From an adapter: names a row within its query, as ``id`` would, but is no unit.
@@ -48,8 +50,8 @@ class Origin(NamedTuple):
 
     columns: tuple[str, ...] = ()
     file: str | None = None
-    #: Whether its labels came as text, so that a 10 among them was ``"10"``. The core sets it.
-    was_text: bool = False
+    #: The texts among its labels that were read as numbers, such as ``"10"``. The core sets it.
+    numerals: frozenset[str] = frozenset()
 
 
 class Batch(Mapping[str, Array]):
@@ -77,7 +79,7 @@ class Batch(Mapping[str, Array]):
             lengths = ", ".join(
                 f"{self.where(role)} has {len(column):,}"
                 for role, column in columns.items()
-                if role != POSITION and not role.startswith((LINE, ROW))
+                if role != POSITION and not role.startswith(PLACES)
             )
             raise InputError(f"Unequal lengths: {lengths}. Give one value of each for every row.")
         self.size: int = sizes.pop() if sizes else 0
@@ -131,8 +133,12 @@ class Batch(Mapping[str, Array]):
         notes: Mapping[str, int] = NOTHING,
         choices: Mapping[str, Hashable] = NOTHING,
     ) -> "Batch":
-        """New columns for the same rows. Weights, ids and slices come along."""
-        carried = {role: column for role, column in self.columns.items() if is_carried(role)}
+        """New columns for the same rows. Weights, slices, ids and the ids' places come along."""
+        carried = {
+            role: column
+            for role, column in self.columns.items()
+            if is_carried(role) or role.endswith(":id")
+        }
         return Batch({**carried, **columns}, self.origins, notes, choices)
 
     def take(self, rows: Rows) -> "Batch":
@@ -166,11 +172,23 @@ class Batch(Mapping[str, Array]):
             for role in batches[0]
             if role in roles
         }
+        for role, first in batches[0].origins.items():
+            if ROW + role in roles and any(
+                FILE + role in batch or batch.origins[role].file != first.file for batch in batches
+            ):
+                joined[FILE + role] = forms.concatenate([each._files(role) for each in batches])
         return Batch(joined, batches[0].origins)
+
+    def _files(self, role: str) -> Any:
+        known = self.columns.get(FILE + role)
+        return known or Coded(np.zeros(self.size, np.intp), [self.origins[role]])
 
     def where(self, role: str, row: int | None = None, column: int | None = None) -> str:
         """Name a role, or one of its rows, as the user would look for it."""
         names, file, _ = self.origins.get(role, Origin())
+        if row is not None and FILE + role in self:
+            files = self._files(role)
+            names, file, _ = files.values[files.codes[row]]
         if column is not None:
             names = names[column : column + 1]
         places = [file] if file else []

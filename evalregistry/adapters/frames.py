@@ -42,9 +42,12 @@ def used(chosen: Chosen) -> list[int]:
 
 
 def typed(source: Source, role: str, values: Any) -> Any:
-    if role == KEY and type(values).__module__.startswith("polars"):
+    if role != KEY:
+        return as_column(values, role, source.type_of(role))[0]
+    is_polars = type(values).__module__.startswith("polars")
+    if is_polars and (values.dtype.is_integer() or values.dtype == import_polars().String):
         return values
-    return as_column(values, role, source.type_of(role))[0]
+    return as_column(values, "id", "id")[0]
 
 
 def batch_of(

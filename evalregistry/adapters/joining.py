@@ -1,5 +1,7 @@
 """Puts the rows of several tables side by side: by position, or by id."""
 
+import functools
+import itertools
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -7,11 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evalregistry.adapters.selection import KEY
-from evalregistry.batch import LINE, ROW, Batch, Origin
-from evalregistry.columns import Coded
+from evalregistry.batch import LINE, PLACES, Batch, Origin
+from evalregistry.cleaning import DROPPED
+from evalregistry.columns import Array, Coded
 from evalregistry.errors import InputError, listing
 from evalregistry.forks import import_polars
 from evalregistry.labels import as_id
+from evalregistry.pool import parallel_map
 from evalregistry.source import Source
 
 
@@ -21,11 +25,20 @@ class Table(NamedTuple):
     batches: Iterable[Batch]
 
 
+class _Whole(NamedTuple):
+    """All of a table's rows, and their ids as a Polars series."""
+
+    name: str
+    rows: Batch
+    ids: Any
+
+
 def by_position(tables: Sequence[Table]) -> Iterator[Batch]:
     """Streams: it holds one batch of each table."""
     streams = [iter(table.batches) for table in tables]
-    heads, notes, done = [Batch({})] * len(tables), Counter[str](), 0
+    heads, done = [Batch({})] * len(tables), 0
     while True:
+        notes = Counter[str]()
         for at, stream in enumerate(streams):
             while not heads[at].size and (batch := next(stream, None)) is not None:
                 heads[at] = batch
@@ -33,11 +46,8 @@ def by_position(tables: Sequence[Table]) -> Iterator[Batch]:
         if not (size := min(head.size for head in heads)):
             break
         yield _merged([head.take(slice(size)) for head in heads], notes)
-        heads, notes, done = (
-            [head.take(slice(size, None)) for head in heads],
-            Counter(),
-            done + size,
-        )
+        heads = [head.take(slice(size, None)) for head in heads]
+        done += size
     if any(head.size for head in heads):
         lengths = ", ".join(
             f"{table.name} has {done + head.size + sum(batch.size for batch in stream):,}"
@@ -54,40 +64,40 @@ def by_position(tables: Sequence[Table]) -> Iterator[Batch]:
 def by_id(source: Source, tables: Sequence[Table]) -> Iterator[Batch]:
     """The rows in the first table's order. Each table has each id once."""
     notes = Counter[str]()
-    (first, ids), *others = (_whole(source, table, notes) for table in tables)
-    parts = [first]
-    for table, (batch, own) in zip(tables[1:], others, strict=True):
-        if own.dtype != ids.dtype:
-            own, ids = own.cast(str), ids.cast(str)
-        if not own.equals(ids):
-            places = own.to_frame().with_row_index()
-            rows = ids.to_frame().join(places, on=KEY, how="left", maintain_order="left")["index"]
-            if rows.has_nulls():
-                raise _unmatched(ids.filter(rows.is_null()), tables[0], table)
-            if len(own) > len(ids):
-                raise _unmatched(own.filter(~own.is_in(ids.implode())), table, tables[0])
-            batch = batch.take(rows.to_numpy().astype(np.intp))
-        parts.append(batch)
+    wholes = [_whole(source, table, notes) for table in tables]
+    alike = _of_one_type([whole.ids for whole in wholes])
+    first, *others = (whole._replace(ids=ids) for whole, ids in zip(wholes, alike, strict=True))
+    first_order, *orders = _orders([first, *others])
+    parts = [first.rows]
+    for other, order in zip(others, orders, strict=True):
+        if len(order) != len(first_order):
+            raise _unmatched(first, other)
+        rows = np.empty_like(order)
+        rows[first_order] = order
+        if not other.ids.gather(rows).equals(first.ids):
+            raise _unmatched(first, other)
+        parts.append(_merged([other.rows], Counter()).take(rows))
     if source.identify:
-        parts.append(Batch({"id": Coded(np.arange(len(ids)), ids.cast(str).to_list())}))
+        parts.append(
+            Batch({"id": Coded(np.arange(first.rows.size), first.ids.cast(str).to_list())})
+        )
     yield _merged(parts, notes)
 
 
 def _merged(parts: Sequence[Batch], notes: Counter[str]) -> Batch:
-    """Where several have a role, it is the first one's."""
+    """The parts' roles, without the key. Where several have a role, it is the first one's."""
     columns: dict[str, Any] = {}
     origins: dict[str, Origin] = {}
     for part in parts:
         for role in [role for role in part if role not in columns]:
-            if not role.startswith((LINE, ROW)) and role != KEY:
-                own = (role, LINE + role, ROW + role)
+            if not role.startswith(PLACES) and role != KEY:
+                own = (mark + role for mark in ("", *PLACES))
                 columns |= {name: part.columns[name] for name in own if name in part}
                 origins |= {role: part.origins[role]} if role in part.origins else {}
     return Batch(columns, origins, notes)
 
 
-def _whole(source: Source, table: Table, notes: Counter[str]) -> tuple[Batch, Any]:
-    """All of a table's rows, and their ids as a Polars series."""
+def _whole(source: Source, table: Table, notes: Counter[str]) -> _Whole:
     parts, keys = [], []
     for batch in table.batches:
         notes.update(batch.notes)
@@ -97,31 +107,16 @@ def _whole(source: Source, table: Table, notes: Counter[str]) -> tuple[Batch, An
             parts.append(Batch({**batch.columns, KEY: np.zeros(batch.size, bool)}, batch.origins))
     if not parts:
         raise InputError(f"{table.name} has no rows. Check it.")
-    whole, ids = Batch.concatenate(parts), _concatenated(keys)
-    if any(part.origins != whole.origins for part in parts):
-        whole.origins = {role: at._replace(file=table.name) for role, at in whole.origins.items()}
+    rows, ids = Batch.concatenate(parts), import_polars().concat(_of_one_type(keys), rechunk=True)
     if ids.has_nulls():
         if source.missing != "drop":
             raise InputError(
-                f"{whole.where(KEY, ids.is_null().arg_true()[0])} is missing. Fill it in, or leave "
+                f"{rows.where(KEY, ids.is_null().arg_true()[0])} is missing. Fill it in, or leave "
                 "such rows out with missing='drop' (--missing drop)."
             )
-        notes["rows dropped for a missing value"] += ids.null_count()
-        whole = whole.take(np.flatnonzero(ids.is_not_null().to_numpy()))
-        ids = ids.drop_nulls()
-    if ids.n_unique() < len(ids):
-        row = (~ids.is_first_distinct()).arg_true()[0]
-        raise InputError(
-            f"{whole.where(KEY, row)} is {str(ids[row])[:80]!r}, which is repeated. Give each "
-            "row its own id."
-        )
-    return whole, ids
-
-
-def _concatenated(keys: Sequence[Any]) -> Any:
-    is_mixed = len({key.dtype for key in keys}) > 1
-    keys = [key.cast(str) if is_mixed else key for key in keys]
-    return import_polars().concat(keys, rechunk=True).alias(KEY)
+        notes[DROPPED] += ids.null_count()
+        rows, ids = rows.take(np.flatnonzero(ids.is_not_null().to_numpy())), ids.drop_nulls()
+    return _Whole(table.name, rows, ids)
 
 
 def _ids(batch: Batch) -> Any:
@@ -130,24 +125,54 @@ def _ids(batch: Batch) -> Any:
     ids: Any = batch.columns[KEY]
     if len(ids.shape) != 1:
         raise InputError(f"{batch.where(KEY)} has shape {ids.shape}. Give one value a row.")
+    if isinstance(ids, np.ndarray) and ids.dtype.kind in "iu":
+        ids = polars.Series(ids.astype(ids.dtype.type))
     if not isinstance(ids, polars.Series):
-        return polars.Series(list(map(as_id, np.asarray(ids, object).tolist())), dtype=str)
-    if ids.dtype.is_integer():
-        return ids
-    if ids.dtype != polars.String:
-        return polars.Series(list(map(as_id, ids.to_list())), dtype=str)
+        ids = polars.Series(list(map(as_id, np.asarray(ids, object).tolist())), dtype=str)
     numbers = ids.cast(int, strict=False)
-    if not numbers.has_nulls() and (ids.filter(ids < "1") == "0").all():  # No sign, and no 007.
+    is_whole = ids.dtype.is_integer() or (ids.filter(ids < "1") == "0").all()  # No sign, no 007.
+    if is_whole and numbers.null_count() == ids.null_count():
         return numbers
-    text = ids.str.strip_chars()
+    text = ids.cast(str).str.strip_chars()
     text = text.str.normalize("NFC") if text.str.contains(r"[^\x00-\x7f]").any() else text
     return text.set((text == "").fill_null(False), None)
 
 
-def _unmatched(ids: Any, having: Table, lacking: Table) -> InputError:
+def _of_one_type(keys: Sequence[Any]) -> Sequence[Any]:
+    return keys if len({key.dtype for key in keys}) == 1 else [key.cast(str) for key in keys]
+
+
+def _orders(wholes: Sequence[_Whole]) -> list[Any]:
+    """Each table's rows in an order that only the ids decide. That is faster than a hash join."""
+    for seed in itertools.count():
+        orders = list(parallel_map(functools.partial(_order, seed), wholes))
+        if all(order is not None for order in orders):
+            break
+    return orders
+
+
+def _order(seed: int, whole: _Whole) -> Array | None:
+    """Text sorts by its hash. None stands for two ids with one hash, which another seed parts."""
+    _, rows, ids = whole
+    keys: Array = (ids if ids.dtype.is_integer() else ids.hash(seed)).to_numpy()
+    order = keys.argsort()
+    if np.diff(keys.take(order)).all():
+        return order
+    if len(repeats := (~ids.is_first_distinct()).arg_true()):
+        repeated = ids[repeats[0]]
+        raise InputError(
+            f"{rows.where(KEY, repeats[0])} is {str(repeated)[:80]!r}, which is repeated from "
+            f"{rows.where(KEY, ids.index_of(repeated))}. Give each row its own id."
+        )
+    return None
+
+
+def _unmatched(having: _Whole, lacking: _Whole) -> InputError:
+    ids = having.ids.filter(~having.ids.is_in(lacking.ids.implode()))
+    if ids.is_empty():
+        return _unmatched(lacking, having)
     more = f" and {len(ids) - 5:,} more" if len(ids) > 5 else ""
-    shown = listing(ids.head(5).cast(str))
     return InputError(
-        f"{lacking.name} lacks the id {shown}{more}, which {having.name} has. Give "
-        "both the same ids. They are compared as text: 007 is not 7."
+        f"{lacking.name} lacks the id {listing(ids.head(5).cast(str))}{more}, which {having.name} "
+        "has. Give both the same ids. They are compared as text: 007 is not 7."
     )

@@ -15,7 +15,7 @@ Chosen: TypeAlias = dict[str, list[int]]
 
 #: In place of a column's name: the role was given a file without one.
 WHOLE = None
-#: The ids that files are joined on. They may stay a Polars series, which no other role does.
+#: The ids that files are joined on. Text and whole numbers may stay a Polars series.
 KEY = "#id"
 
 

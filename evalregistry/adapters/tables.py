@@ -15,7 +15,7 @@ from evalregistry.adapters.joining import Table, by_id, by_position
 from evalregistry.adapters.parts import split_tables
 from evalregistry.adapters.selection import KEY, IfPresent, restricted
 from evalregistry.adapters.text import name_of
-from evalregistry.batch import LINE, ROW, Batch, Origin, is_carried, role_name
+from evalregistry.batch import PLACES, Batch, Origin, is_carried, role_name
 from evalregistry.errors import InputError, UsageError
 from evalregistry.source import Adapter, Reference, Source, file_in_place_of_column
 
@@ -162,9 +162,9 @@ def _needed(source: Source, batch: Batch, several: Mapping[str, Sequence[str]]) 
         files = dict.fromkeys(str(place.file) for place in places)
         is_named = len(set(names)) == len(parts)
         origins[role] = Origin(tuple(names) if is_named else (), " or ".join(files))
-        for mark in (LINE, ROW) if len(files) == 1 else ():
+        for mark in PLACES if len(files) == 1 else ():
             if mark + parts[0] in columns:
                 columns[mark + role] = columns[mark + parts[0]]
-    roles = source.needs({role for role in columns if not role.startswith((LINE, ROW))})
-    kept = [mark + role for role in roles for mark in ("", LINE, ROW) if mark + role in columns]
+    roles = source.needs({role for role in columns if not role.startswith(PLACES)})
+    kept = [mark + role for role in roles for mark in ("", *PLACES) if mark + role in columns]
     return Batch({name: columns[name] for name in kept}, origins, batch.notes)

@@ -5,6 +5,7 @@ import re
 import pytest
 
 import evalregistry as er
+from evalregistry.batch import PLACES
 from evalregistry.cleaning import clean
 
 NUMBERS = {"target": "number", "prediction": "number"}
@@ -24,7 +25,7 @@ def read(*arguments, **keywords):
     found = {}
     for batch in batches(*arguments, **keywords):
         for role in batch:
-            if not role.startswith(("#line", "#row")):
+            if not role.startswith(PLACES):
                 found.setdefault(role, []).extend(batch[role].tolist())
     return found
 

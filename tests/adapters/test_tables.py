@@ -97,6 +97,34 @@ def test_a_glob_reads_each_file_by_its_own_header(write):
         read("my runs [old]", target="y")
 
 
+def test_an_error_in_a_glob_names_the_file_that_has_it(write):
+    write("a.csv", "id,y\n1,1\n2,1\n")
+    write("b.csv", "Y,ID\n1,3\n\n1,2\n")
+    gold = write("gold.txt", "id,y\n3,1\n2,1\n1,1\n")
+    with refused("id (b.csv, column 'ID', row 2, line 4) is '2'", "a.csv, column 'id', row 2"):
+        er.evaluate(hits, target=gold, prediction="*.csv:y", id="id")
+    for data in ("*.csv", ["a.csv", "b.csv"]):
+        with refused("id (b.csv, column 'ID', row 2, line 4) is '2'"):
+            er.evaluate("accuracy", data, target="y", prediction="y", id="id")
+    write("b.csv", "Y,ID\n,3\n")
+    with refused("prediction (b.csv, column 'Y', row 1, line 2) is missing"):
+        er.evaluate(hits, target=gold, prediction="*.csv:y", id="id")
+
+
+def test_ids_with_one_hash_still_join(files, monkeypatch):
+    real = pl.Series.hash
+    monkeypatch.setattr(pl.Series, "hash", lambda ids, seed: real(ids, seed) * (seed > 1))
+    assert read(**files, id="id")["prediction"] == ["a", "c", "b"]
+
+
+@pytest.mark.parametrize("type", [pl.Int8, pl.UInt64, pl.Float32, pl.String, pl.Categorical])
+def test_ids_of_any_type_join_with_text(write, type):
+    ids = pl.Series([3, 1, 2]).cast(str).cast(type)
+    guesses = write("p.csv", "id,p\n1,a\n2,b\n3,c\n")
+    for data in ({"id": ids}, {"id": ids.to_numpy()}, {"id": ids.to_pandas()}):
+        assert read(data, prediction=guesses, id="id")["prediction"] == ["c", "a", "b"]
+
+
 def test_brackets_are_a_part_of_the_name(write):
     write("r1.csv", "y\n1\n")
     with refused("no file 'r[1].csv'"):
