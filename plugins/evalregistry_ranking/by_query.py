@@ -8,7 +8,15 @@ import numpy as np
 
 import evalregistry as er
 from evalregistry_ranking import files, ids, tables, values
-from evalregistry_ranking.queries import JUDGED, LISTED, SIDES, UNJUDGED, Queries, require_overlap
+from evalregistry_ranking.queries import (
+    JUDGED,
+    LISTED,
+    RANKED,
+    SIDES,
+    UNJUDGED,
+    Queries,
+    no_overlap,
+)
 from evalregistry_ranking.values import SWAPPED, ByQuery
 
 
@@ -39,12 +47,14 @@ def paired(source: er.Source, given: Mapping[str, Any]) -> er.Batch:
         "target": target.lists.spread(slice(judged), len(queries)),
         "prediction": run.lists.spread(rows, len(queries)),
         JUDGED: np.arange(len(queries)) < judged,
+        RANKED: np.bincount(rows, minlength=len(queries)) > 0,
         LISTED: np.full(len(queries), run.is_listed),
     }
     batch = er.Batch(columns, origins, notes)
     if source.partial:  # A later update may bring the lacking judgments.
         return batch
-    require_overlap(rows < judged, target.queries, run.queries)
+    if not len(in_run):
+        raise no_overlap(target.queries, run.queries)
     if not len(unjudged):
         return batch
     Queries.of(batch.take(slice(judged, None))).check()

@@ -9,7 +9,7 @@ import numpy as np
 import evalregistry as er
 from evalregistry_ranking import ids, tables, values
 from evalregistry_ranking.lists import Lists
-from evalregistry_ranking.queries import JUDGED, LISTED, SIDES
+from evalregistry_ranking.queries import JUDGED, LISTED, RANKED, SIDES
 
 
 def arranged(batch: er.Batch, source: er.Source) -> er.Batch:
@@ -25,7 +25,8 @@ def arranged(batch: er.Batch, source: er.Source) -> er.Batch:
                 _check_lengths(batch, "prediction", lists, scores)
                 lists, is_listed = attrs.evolve(lists, fields={**lists.flat, **scores.flat}), False
             (columns[role],) = values.without_gaps({role: lists}, where, source, notes)
-        columns |= {JUDGED: np.ones(batch.size, bool), LISTED: np.full(batch.size, is_listed)}
+        columns |= dict.fromkeys([JUDGED, RANKED], np.ones(batch.size, bool))
+        columns[LISTED] = np.full(batch.size, is_listed)
     elif "score" not in batch:
         raise er.InputError(
             f"{batch.where('prediction')} must hold a list of documents for each query, as in "

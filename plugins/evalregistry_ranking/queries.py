@@ -9,9 +9,9 @@ from evalregistry_ranking import ids, placing
 from evalregistry_ranking.lists import Lists, grouping, parts
 
 SIDES = ("target", "prediction")
-# Flags that the adapter adds: whether a row's query is in the target, and whether its ranking
-# came as a plain list, which no other row can continue.
-JUDGED, LISTED = "#judged", "#listed"
+# Flags that the adapter adds: whether the target names a row's query, whether the prediction does,
+# and whether its ranking came as a plain list, which no other row can continue.
+JUDGED, RANKED, LISTED = "#judged", "#ranked", "#listed"
 UNJUDGED = "queries skipped because they have no judgments"
 TWO_LISTS = "which has two ranked lists. Give it one, or give each its own id."
 
@@ -36,27 +36,26 @@ def _as_lists(column: Any, documents: Any) -> Lists:
 class Queries(NamedTuple):
     """A batch with one row for each query."""
 
+    #: The queries' names, weights and slices, and any flags `JUDGED` and `RANKED`.
     rows: er.Batch
     target: Lists
     ranking: Lists
-    is_judged: er.Array
     #: Whether some query came in several rows.
-    is_scattered: bool
+    is_scattered: bool = False
 
     @classmethod
     def of(cls, batch: er.Batch) -> "Queries":
         documents = batch.columns.get("document")
         target, ranking = (_as_lists(column, documents) for column in sides(batch))
-        is_judged = batch[JUDGED] if JUDGED in batch else np.ones(batch.size, bool)
         if "query" not in batch:
-            return cls(batch, target, ranking, is_judged, False)
+            return cls(batch, target, ranking)
         column: Any = batch.columns["query"]
         keys = (
             column.ids if isinstance(column, ids.Ids) else column.codes.astype(np.intp, copy=False)
         )
         first, join = grouping(keys)
         if len(first) == batch.size:
-            return cls(batch, target, ranking, is_judged, False)
+            return cls(batch, target, ranking)
         rows = batch.derive({}).take(first)
 
         def count(flags: er.Array) -> er.Array:
@@ -67,8 +66,8 @@ class Queries(NamedTuple):
             twice = (count(filled) > 1) & (count(filled & batch[LISTED]) > 0)
             if twice.any():
                 raise rows.refuse("query", twice, TWO_LISTS)
-        is_judged = count(is_judged) > 0 if JUDGED in batch else is_judged[first]
-        return cls(rows, join(target), join(ranking), is_judged, True)
+            rows = rows.derive({flag: count(batch[flag]) > 0 for flag in (JUDGED, RANKED)})
+        return cls(rows, join(target), join(ranking), is_scattered=True)
 
     def check(self) -> None:
         """Refuse a document that a query has twice."""
@@ -106,11 +105,10 @@ def repeated(rows: er.Batch, role: str, row: int, document: str, ending: str) ->
     return er.InputError(f"{where} has the document {document} twice{ending}")
 
 
-def require_overlap(shared: er.Array, judged: er.Array, ranked: er.Array) -> None:
-    if not shared.any():
-        target, run = (er.listing(map(er.as_id, names[:3].tolist())) for names in (judged, ranked))
-        raise er.InputError(
-            f"The target and the prediction have no query in common: the target begins with "
-            f"{target or 'nothing'}, the prediction with {run or 'nothing'}. Check that they "
-            "belong together and spell their queries alike."
-        )
+def no_overlap(judged: er.Array, ranked: er.Array) -> er.InputError:
+    target, run = (er.listing(map(er.as_id, names[:3].tolist())) for names in (judged, ranked))
+    return er.InputError(
+        f"The target and the prediction have no query in common: the target begins with "
+        f"{target or 'nothing'}, the prediction with {run or 'nothing'}. Check that they "
+        "belong together and spell their queries alike."
+    )

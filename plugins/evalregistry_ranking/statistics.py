@@ -8,7 +8,15 @@ import numpy as np
 
 import evalregistry as er
 from evalregistry_ranking.lists import ENTRIES, Lists
-from evalregistry_ranking.queries import UNJUDGED, Queries, has_ids, require_overlap, sides
+from evalregistry_ranking.queries import (
+    JUDGED,
+    RANKED,
+    UNJUDGED,
+    Queries,
+    has_ids,
+    no_overlap,
+    sides,
+)
 from evalregistry_ranking.rankings import Rankings
 
 
@@ -65,20 +73,24 @@ class RankJudged(er.KeepParts[er.Batch, Rankings]):
 Ranked = Annotated[Rankings, RankJudged]
 
 
+def _judged(units: er.Batch, is_judged: er.Array, is_ranked: er.Array) -> er.Batch:
+    if not (is_judged & is_ranked).any():
+        raise no_overlap(units["query"][is_judged], units["query"][is_ranked])
+    return units if is_judged.all() else units.take(is_judged.nonzero()[0])
+
+
 def _placed(batch: er.Batch, by_id: bool) -> er.Batch:
     queries = Queries.of(batch)
     judgments, placed = queries.placed(by_id)
     units = queries.rows.derive(
         {"judgments": judgments, "placed": placed, "length": queries.ranking.lengths}
     )
-    is_ranked, is_judged = queries.ranking.lengths > 0, queries.is_judged
-    if not is_judged.all():
-        names = units["query"]
-        require_overlap(is_judged & is_ranked, names[is_judged], names[is_ranked])
-        units = units.take(np.flatnonzero(is_judged))
+    if "query" in batch and JUDGED in batch:
+        units = _judged(units, queries.rows[JUDGED], queries.rows[RANKED])
+    empty = units.size - int(np.count_nonzero(units["length"]))
     notes = {
-        UNJUDGED: len(is_judged) - units.size,
-        "queries that score 0 because nothing is ranked": int((is_judged & ~is_ranked).sum()),
+        UNJUDGED: queries.rows.size - units.size,
+        "queries that score 0 because nothing is ranked": empty,
     }
     if "query" in batch and not placed.lengths.any():
         notes["queries, and none ranks a judged document (do the ids match?)"] = units.size

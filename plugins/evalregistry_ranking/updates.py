@@ -11,7 +11,16 @@ import numpy as np
 import evalregistry as er
 from evalregistry_ranking import ids
 from evalregistry_ranking.lists import Lists
-from evalregistry_ranking.queries import JUDGED, LISTED, SIDES, TWO_LISTS, Queries, repeated, sides
+from evalregistry_ranking.queries import (
+    JUDGED,
+    LISTED,
+    RANKED,
+    SIDES,
+    TWO_LISTS,
+    Queries,
+    repeated,
+    sides,
+)
 
 
 @attrs.frozen(eq=False)
@@ -68,7 +77,7 @@ class Earlier:
     _target: _Side = attrs.field(factory=_Side)
     _ranking: _Side = attrs.field(factory=_Side)
     _listed: set[str] = attrs.field(factory=set)
-    #: The query, weight and slices of each held row that has no documents.
+    #: The query, flags, weight and slices of each held row that has no documents.
     _bare: set[tuple[Any, ...]] = attrs.field(factory=set)
 
     def admit(self, rows: er.Batch) -> er.Batch:
@@ -106,7 +115,7 @@ class Earlier:
         if is_kept.all():
             return rows
         places = (~is_kept).nonzero()[0]
-        bare = rows.derive({JUDGED: rows[JUDGED]}).take(places)
+        bare = rows.derive({flag: rows[flag] for flag in (JUDGED, RANKED)}).take(places)
         facts = [*zip(*(bare[role].tolist() for role in bare if role != "#position"), strict=True)]
         is_kept[places] = ~_among(facts, self._bare)
         self._bare.update(facts)

@@ -102,6 +102,18 @@ def test_an_update_that_is_unlike_the_others_leaves_no_trace():
     assert accumulator.compute()["mrr"] == 0.75
 
 
+def test_a_query_is_in_common_if_both_sides_name_it():
+    target, prediction = {"q": {"a"}}, {"q": [], "unjudged": ["a"]}
+    accumulator = er.Composer("mrr").accumulator()
+    accumulator.update(target=target, prediction={})
+    for compute in (accumulator.compute, lambda: er.evaluate("mrr", target=target, prediction={})):
+        with pytest.raises(er.InputError, match="no query in common"):
+            compute()
+    accumulator.update(target=target, prediction=prediction)
+    assert accumulator.compute()["mrr"] == 0
+    assert er.evaluate("mrr", target=target, prediction=prediction)["mrr"] == 0
+
+
 def test_reset_forgets_the_queries():
     accumulator = er.Composer("map").accumulator()
     for _ in range(2):
