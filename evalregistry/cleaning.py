@@ -47,9 +47,11 @@ def clean(batch: Batch, types: Mapping[str, ColumnType], missing: Missing) -> Ba
     dropped = None
     for role, column in batch.columns.items():
         if isinstance(column, np.ndarray | Coded) and (kind := type_of(role, types)) != "raw":
+            if kind == "label" and not _is_numeric(column):
+                column = _encode(batch, role, column)
             columns[role], gaps = _CONVERTERS[kind](batch, role, column)
-            if kind == "label" and _has_text(column):
-                origins[role] = origins.get(role, Origin())._replace(was_text=True)
+            if kind == "label" and (numerals := _numerals(column, columns[role])):
+                origins[role] = origins.get(role, Origin())._replace(numerals=numerals)
             if gaps is None:
                 continue
             if missing != "drop":
@@ -75,11 +77,15 @@ def with_some_weight(batch: Batch) -> Batch:
     return _without(batch, batch["weight"] == 0, "rows left out for a weight of 0")
 
 
-def _has_text(column: Array | Coded) -> bool:
-    if isinstance(column, np.ndarray) and column.dtype != object:
-        return column.dtype.kind in "SUT"
-    cells = column.values if isinstance(column, Coded) else column.flat
-    return any(isinstance(cell, str) for cell in cells)
+def _is_numeric(column: Array | Coded) -> bool:
+    return isinstance(column, np.ndarray) and column.dtype.kind in "biuf"
+
+
+def _numerals(given: Array | Coded, labels: Any) -> frozenset[str]:
+    if not isinstance(given, Coded) or int not in map(type, labels.values):
+        return frozenset()
+    texts = (as_id(cell) for cell in given.compact().values if isinstance(cell, str | bytes))
+    return frozenset(text for text in texts if text and isinstance(as_label(text), int))
 
 
 def _without(batch: Batch, rows: Array, note: str) -> Batch:
@@ -125,7 +131,7 @@ def _number(value: Any) -> float | None:
 
 
 def _labels(batch: Batch, role: str, column: Any) -> Converted:
-    if not isinstance(column, np.ndarray) or column.dtype.kind not in "biuf":
+    if isinstance(column, Coded):
         return _respell(batch, role, column, as_label)
     if column.dtype.kind == "f" and (gaps := np.isnan(column)).any():
         return column, gaps

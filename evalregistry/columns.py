@@ -181,12 +181,13 @@ def _encode_objects(items: Sequence[object]) -> Coded:
 
 
 def _encode_integers(values: Array) -> Coded:
-    span = max(values.size, 256)
-    # One pass, not a minimum and a maximum: the union of the bits bounds every value.
-    bound = int(np.bitwise_or.reduce(values, axis=None))
-    if 0 <= bound < span:
+    span = max(2 * values.size, 256)
+    # One pass, not a minimum and a maximum: as unsigned, negative numbers are the largest.
+    unsigned = values.view(values.dtype.str.replace("i", "u"))
+    bits = int(np.maximum.reduce(unsigned, axis=None)).bit_length()
+    if 1 << bits <= span and bits < 8 * values.itemsize:
         codes = values.astype(np.intp) if values.dtype == np.uint64 else values
-        return Coded(codes, range(bound + 1))
+        return Coded(codes, range(1 << bits))  # Rounded up, so that chunks tend to agree.
     low, high = int(values.min()), int(values.max())
     if high - low < span and high < 2**63:
         return Coded(np.subtract(values, low, dtype=np.intp), range(low, high + 1))

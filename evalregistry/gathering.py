@@ -149,7 +149,7 @@ def _gather_chunk(reading: Reading, borrowed: bool, item: tuple[Batch, float]) -
             # Without a measure of its own, a statistic does its checks as it summarizes.
             is_checked = type(statistic).measure is not Statistic.measure
             if is_checked:
-                tally.widths = _widths(units)
+                tally.widths = _widths(units, units) | _widths(chunk, statistic.same_columns)
             if borrowed:
                 units = units.copy()
             if gathered.keeps_units or (is_checked and fullness < _SMALL):
@@ -173,11 +173,11 @@ def _is_role(name: str) -> bool:
     return name[0] != "#" or (is_carried(name) and not name.startswith(INPUT))
 
 
-def _widths(units: Batch) -> dict[str, Any]:
+def _widths(batch: Batch, roles: Iterable[str]) -> dict[str, Any]:
     return {
-        role: units.names(role) or shape[1:]
-        for role, column in units.columns.items()
-        if len(shape := getattr(column, "shape", ())) > 1
+        role: batch.names(role) or shape[1:]
+        for role in roles
+        if len(shape := getattr(batch.columns.get(role), "shape", ())) > 1
     }
 
 

@@ -38,6 +38,9 @@ class Statistic(abc.ABC, Generic[State, Value]):
     #: False if a measured row means nothing among another system's, as with cluster ids.
     #: Comparisons then use the paired bootstrap in place of randomisation.
     swappable: ClassVar[bool] = True
+    #: The roles whose columns must keep their number and names from batch to batch, as the columns
+    #: of measured rows always must.
+    same_columns: ClassVar[tuple[str, ...]] = ()
 
     @abc.abstractmethod
     def roles(self, available: Set[str]) -> tuple[str, ...]:
@@ -81,6 +84,13 @@ class Statistic(abc.ABC, Generic[State, Value]):
         replicates inherit the answer, and it reaches `finish` as this statistic's fields.
         """
         return {}
+
+    def resolver(self) -> "Statistic[Any, Any] | None":
+        """What a mean_metric gathers for `resolve`, since it finishes each chunk and keeps none.
+
+        Override it where a statistic with a smaller state comes to the same answer.
+        """
+        return None if type(self).resolve is Statistic.resolve else self
 
     def finish(self, state: State) -> Value:
         """What formulas receive. It leaves the state as it is."""

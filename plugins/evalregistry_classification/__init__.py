@@ -7,14 +7,14 @@ import evalregistry as er
 from evalregistry_classification import (
     agreement_metrics,
     curve_metrics,
-    probability_metrics,
     rate_metrics,
+    score_metrics,
 )
 from evalregistry_classification.confusion import ConfusionTable
 from evalregistry_classification.counting import Confusion, WholeConfusion
-from evalregistry_classification.curves import Curves
+from evalregistry_classification.curves.averaging import Curves
+from evalregistry_classification.curves.statistic import Ranked
 from evalregistry_classification.pairs import Contingency, JointCounts
-from evalregistry_classification.ranking import Ranked
 
 __all__ = [
     "Confusion",
@@ -29,4 +29,4 @@ __all__ = [
 
 @er.hookimpl
 def evalregistry_metrics() -> list[Callable[..., Any]]:
-    return er.metrics_in(agreement_metrics, rate_metrics, curve_metrics, probability_metrics)
+    return er.metrics_in(agreement_metrics, rate_metrics, curve_metrics, score_metrics)

@@ -7,8 +7,14 @@ import attrs
 import numpy as np
 
 import evalregistry as er
-from evalregistry_classification import inputs, scores
-from evalregistry_classification.scores import Scored, ScoreStatistic
+from evalregistry_classification import inputs
+from evalregistry_classification.matrices import largest
+from evalregistry_classification.score_columns import columns_of
+from evalregistry_classification.score_statistic import (
+    Scored,
+    ScoreStatistic,
+    checked_probabilities,
+)
 from evalregistry_classification.totals import Totals
 
 
@@ -25,9 +31,9 @@ class BinProbabilities(ScoreStatistic[Bins]):
     bins: Annotated[int, er.Within(1, 100_000)] = 15
 
     def read(self, batch: er.Batch, notes: dict[str, int]) -> dict[str, Any]:
-        stated, columns = scores.checked_probabilities(batch, self.logits, notes), {}
+        stated, columns = checked_probabilities(batch, self.logits, notes), {}
         if stated.ndim == 2 and not inputs.is_multilabel(batch):
-            width, (guess, stated) = stated.shape[1], inputs.largest(stated)
+            width, (guess, stated) = stated.shape[1], largest(stated)
             columns["guess"] = er.Coded(guess, range(width))
         # A bin includes its upper edge, to the last digit: 0.07 is in the seventh of a hundred.
         floor = np.floor(stated * self.bins)
@@ -48,7 +54,7 @@ class BinProbabilities(ScoreStatistic[Bins]):
         counts, stated = state.sums
         bins, target, *guess = counts.keys
         if guess:
-            came_true = scores.columns_of(target, self.labels or ()) == np.asarray(guess[0])
+            came_true = columns_of(target, self.labels or ()) == np.asarray(guess[0])
         else:
             came_true = inputs.has_label(target, 1 if state.multilabel else self.positive)
         places = np.asarray(bins)

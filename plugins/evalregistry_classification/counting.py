@@ -9,9 +9,11 @@ import numpy as np
 
 import evalregistry as er
 from evalregistry_classification import classes, inputs
-from evalregistry_classification.classes import Average, Columns, Labels
+from evalregistry_classification.classes import Average, Labels
 from evalregistry_classification.confusion import ConfusionTable, Outcomes
+from evalregistry_classification.matrices import largest, row_sums
 from evalregistry_classification.pairs import JointCounts, PairStatistic, reweighter
+from evalregistry_classification.score_columns import Columns
 from evalregistry_classification.totals import Totals
 
 THRESHOLD = 0.5
@@ -70,9 +72,6 @@ class CountLabels(PairStatistic[ConfusionTable]):
         only_scores = "prediction" not in available and "score" in available
         return "score" if only_scores or self.threshold is not None else "prediction"
 
-    def checks_values(self, batch: er.Batch) -> bool:
-        return not inputs.are_whole_labels(batch, "target", self._predictor(batch))
-
     def measure(self, batch: er.Batch) -> er.Batch:
         batch, notes = self.without_ignored(batch)
         multilabel = inputs.is_multilabel(batch)
@@ -99,7 +98,7 @@ class CountLabels(PairStatistic[ConfusionTable]):
     def _guess(self, batch: er.Batch) -> er.Coded:
         score, columns = inputs.scores_of(batch), Columns.of(batch, "score")
         if score.ndim == 2 and self.threshold is None:
-            return er.Coded(inputs.largest(score)[0], _guesses(columns, False))
+            return er.Coded(largest(score)[0], _guesses(columns, False))
         if columns.width > 2:
             raise er.UsageError(
                 f"A threshold tells two classes apart, but there are {columns.width:,} score "
@@ -132,7 +131,7 @@ class CountLabels(PairStatistic[ConfusionTable]):
         hits, actual, predicted = map(np.asarray, state.by_row.keys)
         rest = state.columns.width - actual - predicted + hits
         rows = Outcomes(hits, predicted - hits, actual - hits, rest)
-        labels = classes.multilabel_names(state.columns, self.labels)
+        labels = state.columns.multilabel_names(self.labels)
         return ConfusionTable.of_indicators(
             Outcomes(*state.by_label), rows, state.by_row.sums, self.average, labels
         )
@@ -198,7 +197,7 @@ def _indicators(batch: er.Batch, weights: er.Array | None) -> Indicators:
         by_label = np.einsum("kij->kj", cells, dtype=np.int32).astype(np.float64)
     else:
         by_label = np.einsum("i,kij->kj", weights, cells)
-    keys = [er.encode(inputs.row_sums(each)) for each in (hits, target, prediction)]
+    keys = [er.encode(row_sums(each)) for each in (hits, target, prediction)]
     columns = Columns.of(batch, "target")
     return Indicators(columns, by_label, Totals.of(keys, weights), _BY_DEFAULT in batch)
 
@@ -220,7 +219,7 @@ def _resolve(states: Sequence[Totals], options: er.Options) -> er.Options:
         guesses = [each for each in state.keys[1].values if isinstance(each, Guess)]
         own = {guess.columns: guess.thresholded for guess in guesses}
         if own and (common := Columns.common(own)).width > 1:
-            own = {common: own[common]}
+            own = {common: guesses[0].thresholded}
         classes.check_classes(targets, given, options)
         seen |= given
         scorings |= own

@@ -8,28 +8,23 @@ import attrs
 import numpy as np
 
 import evalregistry as er
-from evalregistry_classification import delong
-from evalregistry_classification.curve import Curve, Steps, near_reciprocal, precision
-from evalregistry_classification.curves import Curves
-from evalregistry_classification.ranking import Ranked, RankedOrBinned, Thresholds
+from evalregistry_classification.curves import delong
+from evalregistry_classification.curves.averaging import Curves
+from evalregistry_classification.curves.curve import (
+    Curve,
+    Points,
+    Steps,
+    near_reciprocal,
+    precision,
+    some,
+)
+from evalregistry_classification.curves.statistic import Ranked, RankedOrBinned, Thresholds
 
 Share = Annotated[float, er.Within(0, 1)]
 
 
-def _positives(curve: Curve) -> float:
-    if not curve.positives.total:
-        raise er.Undefined("the target has no positive rows")
-    return curve.positives.total
-
-
-def _negatives(curve: Curve) -> float:
-    if not curve.negatives.total:
-        raise er.Undefined("the target has no negative rows")
-    return curve.negatives.total
-
-
 def _roc_area(curve: Curve, max_fpr: float) -> float:
-    negatives = _negatives(curve)
+    negatives = some(curve.negatives.total, "negative")
     if max_fpr == 1:
         return max(1 - curve.integrate(lambda at: at.fp + at.fp_above) / (2 * negatives), 0)
 
@@ -49,7 +44,8 @@ def _stretch(max_fpr: float) -> float:
 
 
 def _half_of_ties(curve: Curve) -> float:
-    return curve.integrate(lambda at: at.fp - at.fp_above) / (2 * _negatives(curve))
+    negatives = some(curve.negatives.total, "negative")
+    return curve.integrate(lambda at: at.fp - at.fp_above) / (2 * negatives)
 
 
 @er.metric(higher_is_better=True, range=(0, 1), interval=delong.interval, test=delong.paired_test)
@@ -130,7 +126,8 @@ def best_threshold(curves: Thresholds, *, by: Literal["f1", "youden", "mcc"] = "
     threshold was picked on the same rows.
     """
     curve = curves.only()
-    positives, negatives = _positives(curve), 0 if by == "f1" else _negatives(curve)
+    positives = some(curve.positives.total, "positive")
+    negatives = 0 if by == "f1" else some(curve.negatives.total, "negative")
     scale = near_reciprocal(positives + negatives)
     high, low = positives * scale, negatives * scale
 
@@ -186,15 +183,9 @@ def precision_at_recall(curves: Ranked, *, minimum: Share) -> er.Outcome:
     return _constrained(curves, merit)
 
 
-def _points(curves: Curves, curve: Curve) -> tuple[er.Array, er.Array, er.Array]:
-    """The counts are the caller's to overwrite: at millions of points, copies are dear."""
-    thresholds, tp, fp = curve.points()
-    thresholds[1:] = curves.as_threshold(thresholds[1:])
-    return thresholds, tp, fp
-
-
-def _pr_columns(curves: Curves, curve: Curve) -> dict[str, er.Array]:
-    positives, (thresholds, tp, fp) = _positives(curve), _points(curves, curve)
+def _pr_columns(points: Points) -> dict[str, er.Array]:
+    thresholds, tp, fp = points
+    positives = some(tp[-1], "positive")
     fp += tp
     fp[0], fp[1:] = 1, np.divide(tp[1:], fp[1:], out=fp[1:])
     return {"threshold": thresholds, "recall": np.divide(tp, positives, out=tp), "precision": fp}
@@ -208,11 +199,10 @@ def roc_curve(curves: Ranked) -> er.Outcome:
     classes get a curve each, and a column label.
     """
 
-    def columns(curve: Curve) -> dict[str, er.Array]:
-        positives, negatives = _positives(curve), _negatives(curve)
-        thresholds, tp, fp = _points(curves, curve)
-        tp /= positives
-        fp /= negatives
+    def columns(points: Points) -> dict[str, er.Array]:
+        thresholds, tp, fp = points
+        tp /= some(tp[-1], "positive")
+        fp /= some(fp[-1], "negative")
         return {"threshold": thresholds, "fpr": fp, "tpr": tp}
 
     return curves.table(columns)
@@ -225,7 +215,7 @@ def pr_curve(curves: Ranked) -> er.Outcome:
     A table of threshold, recall and precision: infinity, with precision 1, then each distinct
     score, descending. Several classes get a curve each, and a column label.
     """
-    return curves.table(functools.partial(_pr_columns, curves))
+    return curves.table(_pr_columns)
 
 
 @er.metric(
@@ -239,8 +229,8 @@ def threshold_curve(curves: Ranked) -> er.Outcome:
     column label.
     """
 
-    def columns(curve: Curve) -> dict[str, er.Array]:
-        thresholds, recall, precise = (each[1:] for each in _pr_columns(curves, curve).values())
+    def columns(points: Points) -> dict[str, er.Array]:
+        thresholds, recall, precise = (each[1:] for each in _pr_columns(points).values())
         f1 = precise + recall
         np.divide(precise, f1, out=f1, where=f1 > 0)
         f1 *= recall

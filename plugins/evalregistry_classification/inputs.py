@@ -1,18 +1,18 @@
 """What every statistic of this plugin does with a batch: the checks that single rows allow."""
 
 import math
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import attrs
 import numpy as np
 
 import evalregistry as er
+from evalregistry_classification.matrices import sigmoid, softmax
 
 Value = TypeVar("Value")
 
-_CHUNK_CELLS = 1 << 18
+_CHUNK_CELLS = 1 << 19
 _WIDE_CHUNK_CELLS = 1 << 22
-_SHORT_ROW = 32
 
 
 @attrs.frozen
@@ -20,6 +20,10 @@ class LabelledStatistic(er.Statistic[Any, Value]):
     """A base for statistics of a labelled target, whose states add with ``+``."""
 
     ignore: er.Label | None = None
+
+    same_columns = ("score",)
+    #: The fewest rows in a chunk for each score column, since each label costs a chunk some work.
+    rows_a_class: ClassVar[int] = 1
 
     def empty(self) -> None:
         return None
@@ -30,10 +34,10 @@ class LabelledStatistic(er.Statistic[Any, Value]):
     def chunk_size(self, batch: er.Batch) -> int:
         shapes = [getattr(column, "shape", ())[1:] for column in batch.columns.values()]
         width: int = max(*map(math.prod, shapes), 1)
-        # A few rows for each class, so that a chunk holds nearly all of the labels.
-        if "score" not in batch and width == 1:  # Labels alone make only small temporaries.
-            return 2 * _CHUNK_CELLS
-        return max(_CHUNK_CELLS // width, min(4 * width, _WIDE_CHUNK_CELLS // width), 1)
+        # Where every cell is a case of its own, the temporaries are as large as the chunk.
+        is_dense = is_multilabel(batch) or ("score" in batch and width == 1)
+        fewest = min(self.rows_a_class * width, _WIDE_CHUNK_CELLS // width)
+        return max(_CHUNK_CELLS // (2 * width if is_dense else width), fewest, 1)
 
     def without_ignored(self, batch: er.Batch) -> tuple[er.Batch, dict[str, int]]:
         """The rows that count, and a note on the others."""
@@ -56,13 +60,6 @@ def has_label(column: er.Coded, label: object) -> er.Array:
     if label not in column.values:
         return np.zeros(column.shape, bool)
     return column.codes == column.values.index(label)  # type: ignore[no-any-return]
-
-
-def are_whole_labels(batch: er.Batch, *roles: str) -> bool:
-    """Whether the roles hold one integer or boolean a row: labels that need no check."""
-    return "score" not in roles and all(
-        batch[role].ndim == 1 and batch[role].dtype.kind in "biu" for role in roles
-    )
 
 
 def labels_of(batch: er.Batch, role: str) -> er.Array | er.Coded:
@@ -144,33 +141,3 @@ def _probabilities(batch: er.Batch, logits: bool) -> er.Array:
         problem = "but a probability lies from 0 to 1. If these are logits, set logits=true."
         raise batch.refuse("score", outside, problem)
     return score
-
-
-def sigmoid(logits: er.Array) -> er.Array:
-    with np.errstate(over="ignore"):
-        return 1 / (1 + np.exp(-logits))  # type: ignore[no-any-return]
-
-
-def softmax(logits: er.Array) -> er.Array:
-    powers = logits - largest(logits)[1][:, None]
-    np.exp(powers, out=powers)
-    return np.divide(powers, row_sums(powers)[:, None], out=powers)  # type: ignore[no-any-return]
-
-
-def largest(matrix: er.Array) -> tuple[er.Array, er.Array]:
-    """The column of each row's first largest value, and that value."""
-    if (width := matrix.shape[1]) > _SHORT_ROW:
-        columns = matrix.argmax(axis=1)
-        return columns, matrix[np.arange(len(matrix)), columns]
-    # NumPy pays a call for each row that it reduces, so short rows go a column at a time.
-    by_column = np.ascontiguousarray(matrix.T)
-    values = by_column.max(axis=0)
-    marks = (by_column == values).view(np.uint8) * np.arange(width, 0, -1, dtype=np.uint8)[:, None]
-    return width - marks.max(axis=0), values
-
-
-def row_sums(matrix: er.Array) -> er.Array:
-    """``sum(axis=1)``, several times as fast on short rows."""
-    if matrix.dtype == bool:
-        return np.einsum("ij->i", matrix.view(np.uint8), dtype=np.int32)  # type: ignore[no-any-return]
-    return np.einsum("ij->i", matrix)  # type: ignore[no-any-return]

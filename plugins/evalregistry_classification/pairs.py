@@ -47,6 +47,13 @@ class JointCounts:
 class PairStatistic(LabelledStatistic[Value]):
     """A base whose measured rows are a ``target`` and a ``prediction`` label."""
 
+    def checks_values(self, batch: er.Batch) -> bool:
+        """One integer or boolean a row is a label, whatever its value."""
+        roles = self.roles(batch.keys())
+        return "score" in roles or any(
+            batch[role].ndim != 1 or batch[role].dtype.kind not in "biu" for role in roles
+        )
+
     def summarize(self, batch: er.Batch) -> Any:
         return Totals.of(_pair(batch), batch.get("weight"))
 

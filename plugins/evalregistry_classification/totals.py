@@ -107,7 +107,8 @@ def _two_by_two(first: er.Array, second: er.Array, weights: er.Array | None) -> 
     """Working on bits is faster than ``bincount``, and leaves other threads free to run."""
     if weights is not None:
         cells = first + first + second
-        return np.array([np.einsum("i,i", weights, cells == cell) for cell in range(4)])
+        masks = ((cells == cell).view(np.uint8) for cell in range(4))  # Bytes widen faster.
+        return np.array([np.einsum("i,i", weights, mask) for mask in masks])
     a, b, both = np.count_nonzero(first), np.count_nonzero(second), np.count_nonzero(first & second)
     return np.array([first.size - a - b + both, b - both, a - both, both], np.float64)
 

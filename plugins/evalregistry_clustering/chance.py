@@ -4,23 +4,14 @@ import numpy as np
 
 import evalregistry as er
 
-MOST_ROWS = 1e11
 _BLOCK_CELLS = 1 << 16
-
-
-def sizes(counts: er.Array) -> list[tuple[int, int]]:
-    """Each size of group, with how many groups have it."""
-    distinct, groups = np.unique(counts[counts > 0], return_counts=True)
-    if (distinct % 1).any() or counts.sum() > MOST_ROWS:
-        raise er.Undefined("it counts rows, so weights must be whole numbers, at most 1e11 in all")
-    return list(zip(map(int, distinct.tolist()), groups.tolist(), strict=True))
 
 
 def expected_information(classes: er.Array, clusters: er.Array) -> float:
     """The mean mutual information. A class and a cluster overlap by a hypergeometric count."""
-    first, second = (np.array(sizes(each), np.float64) for each in (classes, clusters))
-    a, b = first[:, 0].repeat(len(second)), np.tile(second[:, 0], len(first))
-    repeats, rows = np.outer(first[:, 1], second[:, 1]).ravel(), float(classes.sum())
+    first, second = (np.unique_counts(sizes[sizes > 0]) for sizes in (classes, clusters))
+    a, b = first.values.repeat(len(second.values)), np.tile(second.values, len(first.values))
+    repeats, rows = np.outer(first.counts, second.counts).ravel(), float(classes.sum())
     # Overlaps farther from the mean have a probability below 1e-18 (Bernstein's inequality).
     reach = np.minimum(np.ceil(10 * np.sqrt(a * b / rows) + 30), np.minimum(a, b))
     order, total = np.argsort(-reach), 0.0

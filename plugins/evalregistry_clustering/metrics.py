@@ -7,19 +7,28 @@ import numpy as np
 
 import evalregistry as er
 from evalregistry_classification import Contingency
-from evalregistry_clustering.chance import expected_information, sizes
+from evalregistry_clustering.chance import expected_information
 
 Mean = Literal["arithmetic", "geometric", "min", "max"]
+
+MOST_ROWS = 1e11
+
+
+def _rows(table: Contingency) -> int:
+    if table.total > MOST_ROWS or (table.counts != table.counts.round()).any():
+        raise er.Undefined("it counts rows, so weights must be whole numbers, at most 1e11 in all")
+    return int(table.total)
 
 
 def _pairs(table: Contingency) -> list[int]:
     """The pairs of rows in all, of one class, of one cluster, and of both."""
-    groups = np.array([table.total]), table.target_totals, table.prediction_totals, table.counts
-    # Python's integers, since products of these pass 2**63 at a hundred thousand rows.
-    pairs = [sum(count * math.comb(size, 2) for size, count in sizes(each)) for each in groups]
-    if not pairs[0]:
+    if (rows := _rows(table)) < 2:
         raise er.Undefined("one row makes no pair")
-    return pairs
+    exact = np.int64 if rows**2 < 2**63 else object
+    groups = table.target_totals, table.prediction_totals, table.counts
+    sizes = (each.astype(np.int64).astype(exact, copy=False) for each in groups)
+    # Python's integers, since products of these pass 2**63 at a hundred thousand rows.
+    return [math.comb(rows, 2), *((int(each @ each) - rows) // 2 for each in sizes)]
 
 
 def _entropy(counts: er.Array) -> float:
@@ -87,10 +96,8 @@ def mutual_info(table: Contingency) -> float:
     classes = table.target_totals[table.target.codes[cells]]
     clusters = table.prediction_totals[table.prediction.codes[cells]]
     counts = table.counts[cells]
-    return (
-        max(float((counts * np.log(counts / classes * table.total / clusters)).sum()), 0)
-        / table.total
-    )
+    nats = counts * np.log(counts / classes * table.total / clusters)
+    return max(float(nats.sum()), 0) / table.total
 
 
 @er.metric(higher_is_better=True, range=(0, 1))
@@ -110,6 +117,7 @@ def ami(table: Contingency, *, mean: Mean = "arithmetic") -> float:
     (MI - expected) / (mean entropy - expected), over all partitions with the same sizes (Vinh, Epps
     and Bailey 2010). Equals scikit-learn's adjusted_mutual_info_score.
     """
+    _rows(table)
     chance = expected_information(table.target_totals, table.prediction_totals)
     most = _mean_entropy(table, mean)
     room = 0 if math.isclose(most, chance, rel_tol=1e-10) else most - chance

@@ -284,10 +284,13 @@ def test_fifty_thousand_score_columns():
     assert list(result.to_dict().values()) == pytest.approx([-math.log(0.50001), 1, 1])
 
 
-@pytest.mark.parametrize("metric", ["roc_auc", "average_precision", "roc_curve", "pr_curve"])
-def test_exact_curves_cost_under_forty_bytes_a_row(metric):
-    random = np.random.default_rng(0)
-    roles = {"target": random.integers(0, 2, 2_000_000), "score": random.random(2_000_000)}
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize(
+    "metric", ["average_precision", "roc_curve", "pr_curve(logits=true)", "threshold_curve"]
+)
+def test_exact_curves_cost_under_forty_bytes_a_row(metric, weighted):
+    target, score, weight = np.random.default_rng(0).random((3, 2_000_000))
+    roles = {"target": target < 0.4, "score": score, "weight": weight if weighted else None}
     row(metric, [0, 1], score=[0, 1])
     assert peak_bytes(lambda: row(metric, **roles, threads=1)) < 40 * 2_000_000
 

@@ -8,8 +8,8 @@ from sklearn import metrics as sk
 import evalregistry as er
 from evalregistry_classification.calibration import BinProbabilities
 from evalregistry_classification.counting import CountLabels
-from evalregistry_classification.losses import RowValues
-from evalregistry_classification.ranking import RankScores
+from evalregistry_classification.curves.statistic import RankScores
+from evalregistry_classification.row_values import RowValues
 
 ROWS = 120
 LABELS = ["accuracy", "f1", "specificity", "hamming_loss", "recall(average=weighted)"]

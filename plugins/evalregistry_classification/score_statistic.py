@@ -10,8 +10,10 @@ import numpy as np
 
 import evalregistry as er
 from evalregistry_classification import classes, inputs
-from evalregistry_classification.classes import Columns, Labels
+from evalregistry_classification.classes import Labels
 from evalregistry_classification.inputs import LabelledStatistic, Value
+from evalregistry_classification.matrices import row_sums
+from evalregistry_classification.score_columns import Columns
 from evalregistry_classification.totals import used
 
 _MOST_ROUNDING = 0.15  # How far from 1 rounded probabilities may add up.
@@ -68,7 +70,7 @@ class ScoreStatistic(LabelledStatistic[Value]):
 
     def summarize(self, batch: er.Batch) -> Scored:
         multilabel = inputs.is_multilabel(batch)
-        seen = er.encode(inputs.row_sums(batch["target"])) if multilabel else batch.labels("target")
+        seen = er.encode(row_sums(batch["target"])) if multilabel else batch.labels("target")
         columns = frozenset(batch.labels("layout").values)
         return Scored(columns, multilabel, frozenset(used(seen)), self.add_up(batch))
 
@@ -104,16 +106,9 @@ def in_target_order(batch: er.Batch, scores: er.Array) -> er.Array:
 def checked_probabilities(batch: er.Batch, logits: bool, notes: dict[str, int]) -> er.Array:
     probabilities = inputs.probabilities_of(batch, logits)
     if probabilities.ndim == 2 and not (logits or inputs.is_multilabel(batch)):
-        off = np.abs(inputs.row_sums(probabilities) - 1)
+        off = np.abs(row_sums(probabilities) - 1)
         if off.max() > _MOST_ROUNDING:
             problem = "but a row's probabilities must add up to 1. Give every class's column"
             raise batch.refuse("score", off > _MOST_ROUNDING, f"{problem}, or set logits=true.")
         notes["rows whose probabilities do not add up to 1"] = int(np.count_nonzero(off > 0.01))
     return in_target_order(batch, probabilities)
-
-
-def columns_of(target: er.Coded, labels: Sequence[Any]) -> er.Array:
-    """The column of each row's class, or -1 if it has none."""
-    places = {label: place for place, label in enumerate(labels)}
-    found = [places.get(label, -1) for label in target.values]
-    return np.array(found, np.min_scalar_type(-len(labels))).take(target.codes)

@@ -8,7 +8,7 @@ import numpy as np
 import evalregistry as er
 from evalregistry_classification.agreement_metrics import wilson_of_rows
 from evalregistry_classification.calibration import Calibration
-from evalregistry_classification.losses import LogLosses, Mean, SquaredErrors, TopHits
+from evalregistry_classification.row_values import LogLosses, Mean, SquaredErrors, TopHits
 
 
 def _row_values(evidence: er.Evidence) -> er.Array:

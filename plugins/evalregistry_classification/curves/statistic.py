@@ -8,13 +8,15 @@ import attrs
 import numpy as np
 
 import evalregistry as er
-from evalregistry_classification import classes, inputs, scores
+from evalregistry_classification import classes, inputs
 from evalregistry_classification.classes import Average
-from evalregistry_classification.curve import Curve, Side, tail_of
-from evalregistry_classification.curves import Contest, Curves
-from evalregistry_classification.pieces import Binned, Kept, Parts, Rows
-from evalregistry_classification.scores import Scored, ScoreStatistic
-from evalregistry_classification.sorting import sorted_payload, sorted_scores
+from evalregistry_classification.curves.averaging import Contest, Curves
+from evalregistry_classification.curves.curve import Curve, Side, tail_of
+from evalregistry_classification.curves.sorting import sorted_payload, sorted_scores
+from evalregistry_classification.curves.sources import Binned, Kept, Parts, Rows
+from evalregistry_classification.matrices import sigmoid
+from evalregistry_classification.score_columns import Columns
+from evalregistry_classification.score_statistic import Scored, ScoreStatistic, in_target_order
 from evalregistry_classification.totals import Totals
 
 Ordered = tuple[Curve, er.Array | None, er.Array | None]  # With the rows of its two sides.
@@ -35,7 +37,7 @@ class RankScores(ScoreStatistic[Curves]):
         # A sigmoid would keep the order, except for making ties of large logits.
         elif self.logits and score.ndim == 2 and not inputs.is_multilabel(batch):
             score = inputs.probabilities_of(batch, True)
-        return {"score": scores.in_target_order(batch, score)}
+        return {"score": in_target_order(batch, score)}
 
     def add_up(self, units: er.Batch) -> tuple[Any, ...]:
         score, weights = units["score"], units.get("weight")
@@ -56,20 +58,21 @@ class RankScores(ScoreStatistic[Curves]):
             raise er.UsageError("average=samples needs each row's scores. Leave bins unset.")
         return {"average": classes.choose_average((), options, True)}
 
-    def _labels(self, columns: classes.Columns, multilabel: bool) -> Sequence[Any]:
+    def _labels(self, columns: Columns, multilabel: bool) -> Sequence[Any]:
         if multilabel:
-            return classes.multilabel_names(columns, self.labels)
+            return columns.multilabel_names(self.labels)
         return (self.positive,) if columns.width == 1 else self.labels or ()
 
     def finish(self, state: Scored) -> Curves:
         labels, (kept,) = self._labels(state.layout, state.multilabel), state.sums
         rows = Binned(kept, labels, state.multilabel) if self.bins else kept.labelled(labels)
         weights = rows.parts[0].payload if isinstance(rows, Kept) else None
-        return self._curves(rows.curve, labels, state.multilabel, rows.size, weights)
+        return self._curves(rows.build, rows.built, labels, state.multilabel, rows.size, weights)
 
     def _curves(
         self,
-        curve: Callable[[Contest], Curve],
+        build: Callable[[Contest], Curve],
+        built: dict[Contest, Curve],
         labels: Sequence[Any],
         multilabel: bool,
         size: int,
@@ -86,9 +89,10 @@ class RankScores(ScoreStatistic[Curves]):
         else:
             contests = list(map(Contest, range(len(labels))))
         raw_logits = self.logits and (multilabel or len(labels) == 1)
-        shown = inputs.sigmoid if raw_logits else np.asarray
+        shown = sigmoid if raw_logits else np.asarray
         return Curves(
-            curve,
+            build,
+            built,
             labels,
             contests,
             self.average,
@@ -132,8 +136,8 @@ class RankScores(ScoreStatistic[Curves]):
             for drawn in (
                 counts.astype(np.int64, copy=False) if weights is None else counts * weights
             ):
-                curve = functools.cache(functools.partial(reweighted, drawn))
-                yield self._curves(curve, labels, multilabel, batch.size, drawn)
+                build = functools.partial(reweighted, drawn)
+                yield self._curves(build, {}, labels, multilabel, batch.size, drawn)
 
         return replicates
 

@@ -15,6 +15,7 @@ Output = TypeVar("Output")
 
 _BLOCK = 1 << 16  # Positives at a time, so that temporaries stay small.
 _WORTH_A_THREAD = 1 << 15
+_WORTH_A_MERGE = 1 << 9
 
 
 def spread(function: Callable[[Item], Output], items: Iterable[Item], cells: int) -> list[Output]:
@@ -72,6 +73,13 @@ class Steps:
         return self.tp - self.tp_above
 
 
+def some(weight: float, kind: str) -> float:
+    """The weight of the positive or the negative rows, for a formula that needs some."""
+    if not weight:
+        raise er.Undefined(f"the target has no {kind} rows")
+    return float(weight)
+
+
 def near_reciprocal(weight: float) -> float:
     """A power of two: it keeps products of weights of any size in range, and rounds nothing."""
     return math.ldexp(1, -max(math.frexp(weight)[1], -1000))
@@ -94,8 +102,7 @@ class Curve:
 
     def map(self, function: Callable[[Steps], Output]) -> list[Output]:
         """Apply a function to all the steps, a block at a time."""
-        if not self.positives.total:
-            raise er.Undefined("the target has no positive rows")
+        some(self.positives.total, "positive")
         if self.places is not None:
             return [function(self._steps(places)) for places in self.places]
         size = len(self.positives.scores)
@@ -117,12 +124,10 @@ class Curve:
 
     def _locate(self, rows: slice) -> _Places:
         scores, others = self.positives.scores[rows], self.negatives.scores
-        bounds = _bounds(scores)
+        bounds = _changes(scores).nonzero()[0]
         thresholds = scores if len(bounds) > len(scores) else scores.take(bounds[:-1])
         left = right = count_below(others, thresholds)
-        if len(others) and len(
-            tied := np.flatnonzero(others.take(left, mode="clip") == thresholds)
-        ):
+        if len(others) and len(tied := (others.take(left, mode="clip") == thresholds).nonzero()[0]):
             right = left.copy()
             right[tied] = count_below(others, np.nextafter(thresholds[tied], np.inf))
         return _Places(thresholds, bounds + rows.start, left, right)
@@ -132,33 +137,51 @@ class Curve:
         above = fp if places.right is places.left else self.negatives.weight_from(places.right)
         return Steps(places.thresholds, tp[:-1], fp, tp[1:], above)
 
-    def points(self) -> tuple[er.Array, er.Array, er.Array]:
-        """Infinity and then each distinct score, descending, with the tp and fp at or above it."""
-        merged = np.concatenate([self.positives.scores, self.negatives.scores, [np.inf]])
-        merged.sort()
-        thresholds = merged[np.append(True, merged[1:] != merged[:-1])]
-        del merged
-        tp, fp = np.empty(len(thresholds)), np.empty(len(thresholds))
 
-        def fill(start: int) -> None:
-            rows = slice(start, start + _BLOCK)
-            for counts, side in ((tp, self.positives), (fp, self.negatives)):
-                counts[rows] = side.weight_from(count_below(side.scores, thresholds[rows]))
+class Points(NamedTuple):
+    """Infinity and then each distinct score, descending, with the tp and fp at or above it.
 
-        spread(fill, range(0, len(thresholds), _BLOCK), len(thresholds))
-        return thresholds[::-1], tp[::-1], fp[::-1]
+    They are the formula's to overwrite: at millions of points, copies are dear.
+    """
+
+    thresholds: er.Array
+    tp: er.Array
+    fp: er.Array
 
 
-def _bounds(ascending: er.Array) -> er.Array:
-    changes = np.ones(len(ascending) + 1, bool)
+def points(sides: list[Side]) -> Points:
+    """Of the positives and the negatives. Each leaves the list, and memory, once it is counted."""
+    thresholds = np.concatenate([sides[0].scores, sides[1].scores, [np.inf]])
+    thresholds.sort()
+    thresholds = thresholds[_changes(thresholds)[:-1]]
+    larger = int(len(sides[1].scores) > len(sides[0].scores))
+    counts = [_weight_reaching(sides.pop(at), thresholds)[::-1] for at in (larger, 0)]
+    return Points(thresholds[::-1], counts[larger], counts[1 - larger])
+
+
+def _weight_reaching(side: Side, thresholds: er.Array) -> er.Array:
+    weights = np.empty(len(thresholds))
+
+    def fill(start: int) -> None:
+        rows = slice(start, start + _BLOCK)
+        weights[rows] = side.weight_from(count_below(side.scores, thresholds[rows]))
+
+    spread(fill, range(0, len(thresholds), _BLOCK), len(thresholds))
+    return weights
+
+
+def _changes(ascending: er.Array) -> er.Array:
+    """Where each distinct value starts, and where the last one ends."""
+    changes = np.empty(len(ascending) + 1, bool)
+    changes[0] = changes[-1] = True
     np.not_equal(ascending[1:], ascending[:-1], out=changes[1:-1])
-    return changes.nonzero()[0]
+    return changes
 
 
 def count_below(scores: er.Array, thresholds: er.Array) -> er.Array:
     """``searchsorted`` of ascending thresholds."""
-    low, high = scores.searchsorted(thresholds[[0, -1]]).tolist()
-    if not len(thresholds) // 8 < high - low < 8 * len(thresholds):
+    low, high = scores.searchsorted((thresholds[0], thresholds[-1])).tolist()
+    if not max(len(thresholds) // 8, _WORTH_A_MERGE) < high - low < 8 * len(thresholds):
         return scores[low:high].searchsorted(thresholds) + low  # type: ignore[no-any-return]
     # A stable sort merges two runs in linear time, where a search takes many steps for each.
     order = np.concatenate([thresholds, scores[low:high]]).argsort(kind="stable")

@@ -9,13 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import evalregistry as er
-from evalregistry_classification.curve import Curve, Side, spread, tail_of
-from evalregistry_classification.curves import Contest
-from evalregistry_classification.scores import columns_of
-from evalregistry_classification.sorting import Piece, sorted_payload, sorted_scores
+from evalregistry_classification.curves.averaging import Contest
+from evalregistry_classification.curves.curve import Curve, Side, spread, tail_of
+from evalregistry_classification.curves.sorting import Piece, sorted_payload, sorted_scores
+from evalregistry_classification.matrices import copy_in_tiles
+from evalregistry_classification.score_columns import columns_of
 from evalregistry_classification.totals import Totals
-
-_TILE_CELLS = 1 << 16
 
 
 class Rows(NamedTuple):
@@ -50,22 +49,20 @@ class Parts:
 
 
 class Source(abc.ABC):
-    """Rows from which each curve is sorted once."""
+    """Rows to sort into curves, and the curves that metrics have had built so far."""
 
     def __init__(self, size: int) -> None:
         self.size = size
-        self._curves: dict[Contest, Curve] = {}
+        self.built: dict[Contest, Curve] = {}
 
     @abc.abstractmethod
     def pieces(self, contest: Contest) -> list[Piece]: ...
 
-    def curve(self, contest: Contest) -> Curve:
-        if contest not in self._curves:
-            pieces = self.pieces(contest)
-            cells = sum(len(piece.score) for piece in pieces)
-            positives, negatives = spread(functools.partial(_side, pieces), (0, 1), cells)
-            self._curves[contest] = Curve(positives, negatives)
-        return self._curves[contest]
+    def build(self, contest: Contest) -> Curve:
+        pieces = self.pieces(contest)
+        cells = sum([len(piece.score) for piece in pieces])
+        positives, negatives = spread(functools.partial(_side, pieces), (0, 1), cells)
+        return Curve(positives, negatives)
 
 
 def _side(pieces: Sequence[Piece], side: int) -> Side:
@@ -88,13 +85,11 @@ class Kept(Source):
 
     def _by_column(self, width: int) -> Rows:
         """One part, with each class's scores together in memory."""
-        score, step = np.empty((self.size, width), order="F"), max(_TILE_CELLS // width, 64)
+        score = np.empty((self.size, width), order="F")
 
         def copy(item: tuple[Rows, int]) -> None:
             part, start = item
-            place = score[start : start + len(part.score)]
-            for at in range(0, len(place), step):
-                place[at : at + step] = part.score[at : at + step]
+            copy_in_tiles(part.score, score[start : start + len(part.score)])
 
         starts = np.cumsum([0, *(len(part.score) for part in self.parts[:-1])]).tolist()
         spread(copy, zip(self.parts, starts, strict=True), score.size)

@@ -6,7 +6,7 @@ from statistics import NormalDist
 import numpy as np
 
 import evalregistry as er
-from evalregistry_classification.curve import count_below
+from evalregistry_classification.curves.curve import count_below
 
 Placements = tuple[er.Array, er.Array]  # Each row's share of pairs in order, and if it is positive.
 

@@ -10,7 +10,7 @@ import numpy as np
 
 import evalregistry as er
 from evalregistry_classification.classes import Average
-from evalregistry_classification.curve import Curve, spread
+from evalregistry_classification.curves.curve import Curve, Points, points, spread
 
 MOST_PAIRED_CLASSES = 1000
 
@@ -28,7 +28,9 @@ class Contest(NamedTuple):
 
 @attrs.frozen(eq=False)
 class Curves:
-    curve: Callable[[Contest], Curve]
+    build: Callable[[Contest], Curve]
+    #: Shared between the metrics of the same rows, so that they sort once.
+    built: dict[Contest, Curve]
     #: The class of each score column.
     labels: Sequence[Any]
     #: The curves that are averaged.
@@ -42,6 +44,12 @@ class Curves:
     as_threshold: Callable[[er.Array], er.Array]
     #: Roughly the work that one curve takes.
     cells: int
+
+    def curve(self, contest: Contest) -> Curve:
+        curve = self.built.get(contest) or self.build(contest)
+        if contest.row is None:  # A row's own curve would take far more memory than its scores.
+            self.built[contest] = curve
+        return curve
 
     def only(self) -> Curve:
         if len(self.contests) > 1:
@@ -66,26 +74,38 @@ class Curves:
         """The average of a formula over the curves on which it is defined."""
         if len(self.contests) == 1:
             return er.Outcome(formula(self.only()))
-        values, notes = self._each(
-            lambda contest, curve: (formula(curve), self._share(contest, curve))
-        )
+
+        def weighed(contest: Contest) -> tuple[float, float]:
+            curve = self.curve(contest)
+            return formula(curve), self._share(contest, curve)
+
+        values, notes = self._each(weighed)
         numbers, shares = np.array(list(values.values())).T
         if not shares.any():
             raise er.Undefined("no row has both positive and negative labels")
         return er.Outcome(float((numbers * shares).sum() / shares.sum()), notes)
 
-    def table(self, formula: Callable[[Curve], dict[str, er.Array]]) -> er.Outcome:
+    def table(self, formula: Callable[[Points], dict[str, er.Array]]) -> er.Outcome:
         """A formula's columns. Several curves come one after another, told apart by ``label``."""
         if self.average == "samples":
             raise er.UsageError("A curve for each row makes no table. Use average=macro or micro.")
         if len(self.contests) == 1:
-            return er.Outcome(formula(self.only()))
-        tables, notes = self._each(lambda _, curve: formula(curve))
+            return er.Outcome(formula(self._points(self.contests[0])))
+        tables, notes = self._each(lambda contest: formula(self._points(contest)))
         sizes = [len(table["threshold"]) for table in tables.values()]
-        labels = er.Coded(np.repeat([contest.column for contest in tables], sizes), self.labels)
-        names = next(iter(tables.values()))
-        joined = {name: np.concatenate([each[name] for each in tables.values()]) for name in names}
-        return er.Outcome({"label": np.asarray(labels), **joined}, notes)
+        labels = er.Coded(np.array([contest.column for contest in tables]), self.labels)
+        names = list(next(iter(tables.values())))
+        joined = {at: np.concatenate([each.pop(at) for each in tables.values()]) for at in names}
+        return er.Outcome({"label": np.asarray(labels).repeat(sizes), **joined}, notes)
+
+    def _points(self, contest: Contest) -> Points:
+        """The curve makes way for its table: both would pass 40 bytes a row."""
+        curve = self.built.pop(contest, None) or self.build(contest)
+        sides = [curve.positives, curve.negatives]
+        del curve
+        found = points(sides)
+        found.thresholds[1:] = self.as_threshold(found.thresholds[1:])
+        return found
 
     def _share(self, contest: Contest, curve: Curve) -> float:
         if self.row_weights is not None:
@@ -94,8 +114,8 @@ class Curves:
             return 1.0
         return curve.positives.total + (0 if contest.against is None else curve.negatives.total)
 
-    def _each(self, work: Callable[[Contest, Curve], Any]) -> tuple[dict[Contest, Any], list[str]]:
-        outcomes = spread(functools.partial(self._attempt, work), self.contests, self.cells)
+    def _each(self, work: Callable[[Contest], Any]) -> tuple[dict[Contest, Any], list[str]]:
+        outcomes = spread(functools.partial(_attempt, work), self.contests, self.cells)
         found = dict(zip(self.contests, outcomes, strict=True))
         failed = {contest: why for contest, why in found.items() if isinstance(why, er.Undefined)}
         if len(failed) == len(found):
@@ -108,8 +128,9 @@ class Curves:
             which = er.listing([label for at, label in enumerate(self.labels) if at not in kept], 5)
         return defined, [f"left out, for lack of positives or negatives: {which}"] if failed else []
 
-    def _attempt(self, work: Callable[[Contest, Curve], Any], contest: Contest) -> Any:
-        try:
-            return work(contest, self.curve(contest))
-        except er.Undefined as reason:
-            return reason
+
+def _attempt(work: Callable[[Contest], Any], contest: Contest) -> Any:
+    try:
+        return work(contest)
+    except er.Undefined as reason:
+        return reason.with_traceback(None)  # Whose frames hold the curve.

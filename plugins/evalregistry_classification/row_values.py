@@ -13,9 +13,16 @@ import attrs
 import numpy as np
 
 import evalregistry as er
-from evalregistry_classification import inputs, scores
-from evalregistry_classification.classes import Columns, Labels, in_order
-from evalregistry_classification.scores import Scored, ScoreStatistic
+from evalregistry_classification import inputs
+from evalregistry_classification.classes import Labels, in_order
+from evalregistry_classification.matrices import row_sums, sigmoid
+from evalregistry_classification.score_columns import Columns, columns_of
+from evalregistry_classification.score_statistic import (
+    Scored,
+    ScoreStatistic,
+    checked_probabilities,
+    in_target_order,
+)
 from evalregistry_classification.totals import Totals
 
 #: Beyond so many unnamed columns, labels must be listed or be the columns' numbers.
@@ -41,7 +48,7 @@ class _Sum:
         if not self.open or not len(self.open.sums):
             return self.settled
         target, column = self.open.keys
-        came_true = scores.columns_of(target, labels or ()) == np.asarray(column)
+        came_true = columns_of(target, labels or ()) == np.asarray(column)
         return self.settled + float(self.open.sums[came_true].sum())
 
 
@@ -52,6 +59,8 @@ class RowValues(ScoreStatistic[Mean]):
     labels: Labels | None = None
     positive: er.Label | None = None
 
+    rows_a_class = 4  # A chunk then holds nearly all labels, which leaves few columns open.
+
     @abc.abstractmethod
     def of_binary(self, batch: er.Batch, is_positive: er.Array) -> er.Array:
         """The value of each score that stands alone."""
@@ -61,7 +70,7 @@ class RowValues(ScoreStatistic[Mean]):
         """Each row's value if its target had each of these columns."""
 
     def matrix(self, batch: er.Batch, notes: dict[str, int]) -> er.Array:
-        return scores.checked_probabilities(batch, self.logits, notes)
+        return checked_probabilities(batch, self.logits, notes)
 
     def clipped(self, values: er.Array) -> er.Array | None:
         return None
@@ -70,7 +79,7 @@ class RowValues(ScoreStatistic[Mean]):
         if inputs.is_multilabel(batch):
             cells = self.of_binary(batch, inputs.indicators_of(batch, "target"))
             notes["labels clipped"] = int(np.count_nonzero(self.clipped(cells)))  # type: ignore[arg-type]
-            return {"score": inputs.row_sums(cells) / cells.shape[1]}
+            return {"score": row_sums(cells) / cells.shape[1]}
         target, columns = batch.labels("target"), Columns.of(batch, "score")
         if columns.width == 1:
             positive = 1 if self.positive is None else self.positive  # `resolve` checks that.
@@ -84,7 +93,7 @@ class RowValues(ScoreStatistic[Mean]):
         """Each row's column. `resolve` refuses a label that has none."""
         if self.labels is not None:
             columns.check_labels(self.labels)
-            return scores.columns_of(target, self.labels)[:, None]
+            return columns_of(target, self.labels)[:, None]
         numbered = columns.are_numbered_by(set(target.values))
         if not (numbered or columns.names):
             raise er.InputError(
@@ -101,7 +110,7 @@ class RowValues(ScoreStatistic[Mean]):
         values, weights, keys = units["score"], units.get("weight"), []
         if values.ndim == 2:
             target, width = units.labels("target").compact(), values.shape[1]
-            lowest = scores.columns_of(target, in_order(target.values)[:width])
+            lowest = columns_of(target, in_order(target.values)[:width])
             columns = lowest[:, None] + np.arange(max(width - len(target.values), 0) + 1)
             values = self.of_classes(values, columns)
             if columns.shape[1] > 1:
@@ -126,7 +135,7 @@ class RowValues(ScoreStatistic[Mean]):
         """Each measured row's value, once the options are resolved."""
         if (score := units["score"]).ndim == 1:
             return score
-        columns = scores.columns_of(units.labels("target"), self.labels or ())
+        columns = columns_of(units.labels("target"), self.labels or ())
         return self.of_classes(score, columns[:, None])[:, 0]
 
     def resampler(self, batch: er.Batch) -> er.Resampler[Mean]:
@@ -151,9 +160,9 @@ class LogLosses(RowValues):
 
     def of_binary(self, batch: er.Batch, is_positive: er.Array) -> er.Array:
         if self.logits:  # 1 - sigmoid(x) would lose the digits that sigmoid(-x) keeps.
-            logits = scores.in_target_order(batch, inputs.scores_of(batch))
-            return self._loss(inputs.sigmoid(logits * (2.0 * is_positive - 1)))
-        signed = ~is_positive - scores.checked_probabilities(batch, False, {})
+            logits = in_target_order(batch, inputs.scores_of(batch))
+            return self._loss(sigmoid(logits * (2.0 * is_positive - 1)))
+        signed = ~is_positive - checked_probabilities(batch, False, {})
         return self._loss(np.abs(signed, out=signed))
 
     def of_classes(self, matrix: er.Array, columns: er.Array) -> er.Array:
@@ -171,7 +180,7 @@ class LogLosses(RowValues):
 @attrs.frozen
 class SquaredErrors(RowValues):
     def of_binary(self, batch: er.Batch, is_positive: er.Array) -> er.Array:
-        errors = scores.checked_probabilities(batch, self.logits, {}) - is_positive
+        errors = checked_probabilities(batch, self.logits, {}) - is_positive
         return np.square(errors, out=errors)  # type: ignore[no-any-return]
 
     def of_classes(self, matrix: er.Array, columns: er.Array) -> er.Array:
@@ -198,8 +207,8 @@ class TopHits(RowValues):
         if (k := self.k) >= width:
             return np.ones(own.shape)
         if columns.shape[1] == 1:
-            hits = inputs.row_sums(matrix >= own)[:, None] <= k
-            tied = ~hits & (inputs.row_sums(matrix > own)[:, None] < k)
+            hits = row_sums(matrix >= own)[:, None] <= k
+            tied = ~hits & (row_sums(matrix > own)[:, None] < k)
         else:
             ordered = np.partition(matrix, width - k, axis=1)[:, width - k, None]
             hits, tied = own > ordered, own == ordered

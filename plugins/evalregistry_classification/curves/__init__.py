@@ -1,0 +1,1 @@
+"""Scores at every threshold: `statistic` keeps them, `sources` sorts them, `curve` counts them."""
