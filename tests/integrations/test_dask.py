@@ -1,6 +1,7 @@
 import contextlib
 import json
 import os
+import platform
 import subprocess
 import sys
 import textwrap
@@ -320,3 +321,24 @@ def test_refusals(client):
     frame = frames.from_pandas(table_of("regression"), npartitions=2)
     with pytest.raises(er.UsageError, match="every role must name its columns"):
         er.evaluate("mae", frame, by=GROUPS, scheduler=client)
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="The thresholds are glibc's.")
+def test_a_task_reuses_memory_and_then_leaves_the_worker_as_it_was(client):
+    def page_faults():
+        import resource
+
+        from evalregistry.integrations.dask.memory import reusing_memory
+
+        def count():
+            before = resource.getrusage(resource.RUSAGE_THREAD).ru_minflt
+            for _ in range(50):
+                np.ones(400_000)
+            return resource.getrusage(resource.RUSAGE_THREAD).ru_minflt - before
+
+        with reusing_memory():
+            inside = count()
+        return inside, count()
+
+    inside, after = client.submit(page_faults).result()
+    assert 10 * inside < after

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from evalregistry.errors import InputError
 from evalregistry.gathering import gather
+from evalregistry.integrations.dask.memory import reusing_memory
 from evalregistry.integrations.dask.parcels import pack, unpack
 from evalregistry.pool import Threads
 from evalregistry.slices import check_count
@@ -17,7 +18,7 @@ class Merged(NamedTuple):
 def read(job: bytes, threads: int | None, part: Any, partition: int | None = None) -> Merged:
     reading = unpack(job)
     reading.data = unpack(part) if partition is None else part
-    with Threads(threads):
+    with Threads(threads), reusing_memory():
         try:
             gathered = gather(reading, reading.chunks(reading.settings.keeps_units))
         except InputError as error:
@@ -39,7 +40,7 @@ def merge(job: bytes, first: Merged, *others: Merged) -> Merged:
 
 
 def conclude(finish: bytes, threads: int | None, *systems: Merged) -> bytes:
-    with Threads(threads):
+    with Threads(threads), reusing_memory():
         return pack(unpack(finish)(unpack(each.gathered) for each in systems))
 
 
