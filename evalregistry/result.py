@@ -204,6 +204,10 @@ def flat_key(text: str) -> str:
     return re.sub(r"[^\w.-]+", "_", text.replace("@", "_at_")).strip("_") or "_"
 
 
+def size(table: Table) -> int:
+    return len(next(iter(table.values()), ()))
+
+
 def frame(table: Table) -> "pl.DataFrame":
     polars = import_polars()
     cells = {

@@ -9,11 +9,14 @@ from evalregistry import columns
 from evalregistry.batch import BY, INPUT, POSITION, Batch
 from evalregistry.columns import Array, Coded, objects
 from evalregistry.errors import UsageError
+from evalregistry.result import size
 from evalregistry.rows import Row, Table, Worst
 from evalregistry.scoring import Cache, Scorer
 from evalregistry.settings import Settings
 from evalregistry.slices import Slice
 from evalregistry.sums import SumRows, Sums
+
+_BLANKS = {"f": np.nan}  # And None in any other kind of column.
 
 
 def unit_values(scorer: Scorer, row: Row, key: Slice, cache: Cache) -> Array | None:
@@ -47,7 +50,7 @@ class Samples:
                 "None of these metrics gives a value for a single unit, so there are no samples. "
                 "Add one that does, such as accuracy, log_loss or mae."
             )
-        # The metric with the most units lays out the table; the others fill in theirs.
+        # The metric with the most units sets the order of the table's rows.
         for scorer, row, values in sorted(found, key=lambda each: -each[1].n):
             units, key = scorer.summaries[0].units, scorer.summaries[0].key
             if values is None or units is None:
@@ -55,7 +58,7 @@ class Samples:
             if self.settings.samples:
                 self._add(row, units, key, values)
             if self.settings.worst:
-                rows = np.argsort(_goodness(row, values), kind="stable")[: self.settings.worst]
+                rows = np.argsort(goodness(row, values), kind="stable")[: self.settings.worst]
                 table = {**_described(units.take(rows), key, row.unit), row.metric: values[rows]}
                 self.worst.append(Worst(metric=row.metric, system=row.system, table=table))
 
@@ -63,35 +66,46 @@ class Samples:
         if row.system not in self._tables:
             self._tables[row.system] = _described(units, key, row.unit)
         table = self._tables[row.system]
-        name, keys = next(iter(table.items()))
+        name, own = next(iter(table)), _cells(units, key)
         if name != _key_name(key, row.unit):
             raise UsageError(
                 f"{row.metric} scores another unit than {name}. Take its samples apart."
             )
-        if len(keys) > units.size:
-            places = dict(zip(_cells(units, key).tolist(), values.tolist(), strict=True))
-            values = np.array([places.get(each, np.nan) for each in keys.tolist()])
+        if not np.array_equal(table[name], own):  # One of the metrics leaves some units out.
+            known, keys = set(table[name].tolist()), own.tolist()
+            if new := [place for place, each in enumerate(keys) if each not in known]:
+                table |= _stacked([table, _described(units.take(np.array(new)), key, row.unit)])
+            by_key = dict(zip(keys, values.tolist(), strict=True))
+            values = np.array([by_key.get(each, np.nan) for each in table[name].tolist()])
         table[row.metric] = values
 
     def table(self) -> Table | None:
         if not self.settings.samples:
             return None
-        tables = self._tables
-        sizes = {name: len(next(iter(table.values()))) for name, table in tables.items()}
-        joined = {
-            column: np.concatenate(
-                [tables[name].get(column, np.full(sizes[name], None)) for name in tables]
-            )
-            for column in dict.fromkeys(column for table in tables.values() for column in table)
-        }
-        if any(tables):
-            return {"system": objects(tables).repeat(list(sizes.values())), **joined}
-        return joined
+        tables = list(self._tables.values())
+        if not any(self._tables):
+            return _stacked(tables)
+        return {"system": objects(self._tables).repeat([*map(size, tables)]), **_stacked(tables)}
 
 
-def _goodness(row: Row, values: Array) -> Array:
+def _stacked(tables: Sequence[Table]) -> Table:
+    """One below the other, with blanks where a table lacks a column."""
+    kinds = {name: column.dtype.kind for table in tables for name, column in table.items()}
+    return {
+        name: np.concatenate(
+            [
+                table[name] if name in table else np.full(size(table), _BLANKS.get(kind))
+                for table in tables
+            ]
+        )
+        for name, kind in kinds.items()
+    }
+
+
+def goodness(row: Row, values: Any) -> Any:
+    """A value of the row's metric, or an array of them, turned so that more is better."""
     if row.higher_is_better is None:  # A signed error: the farther from 0, the worse.
-        return -np.abs(values)
+        return -abs(values)
     return values if row.higher_is_better else -values
 
 

@@ -1,3 +1,7 @@
+from typing import Annotated
+
+import attrs
+import numpy as np
 import pytest
 
 import evalregistry as er
@@ -41,3 +45,29 @@ def test_the_worst_segments_show_every_reference():
     data = {"a": ["x y", "p q"], "b": ["x z", "p r"], "prediction": ["x y", "s t"]}
     (worst,) = er.evaluate("chrf", data, target=["a", "b"], worst=1).worst
     assert worst.table["target"].tolist() == ["p q | p r"]
+
+
+@attrs.frozen
+class Without(er.SumRows):
+    left_out: int = 0
+
+    def roles(self, available):
+        return ("target",)
+
+    def measure(self, batch):
+        kept = batch.take(np.flatnonzero(batch["target"] != self.left_out))
+        return kept.derive({"rows": kept["target"][:, None] * 10.0})
+
+
+@er.metric(higher_is_better=True)
+def tenfold(sums: Annotated[er.Sums, Without]):
+    return sums.mean
+
+
+def test_metrics_that_leave_out_different_units_keep_their_values_on_the_right_rows():
+    registry = er.Registry(discover=False)
+    registry.register(tenfold)
+    names = ["tenfold(left_out=1)", "tenfold(left_out=2)"]
+    result = er.evaluate(names, target=[1, 2, 3], samples=True, registry=registry)
+    rows = result.samples().fill_nan(None).sort("row")["row", *names].rows()
+    assert rows == [(1, None, 10), (2, 20, None), (3, 30, 30)]

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evalregistry.columns import Array
+from evalregistry.result import size
 from evalregistry.rows import Chart, Row, Table
 
 
@@ -15,10 +16,6 @@ class Matrix(NamedTuple):
     cells: Array
     #: The most labels on either side, before the smallest were left out.
     labels: int
-
-
-def size(table: Table) -> int:
-    return len(next(iter(table.values()), ()))
 
 
 def chart_of(row: Row) -> Chart | None:

@@ -12,7 +12,7 @@ from evalregistry.reporters import charts
 from evalregistry.reporters.grid import MOST_COLUMNS, MOST_ROWS, Cell, Grid, grouped, shortened
 from evalregistry.reporters.notes import place, undefined
 from evalregistry.reporters.style import Style
-from evalregistry.result import Result
+from evalregistry.result import Result, size
 from evalregistry.rows import Chart, Row, Table
 
 MOST_TABLES = 12  # Of one metric, over systems and slices.
@@ -70,7 +70,7 @@ def table_grid(row: Row, style: Style) -> Grid:
         shown = {name: np.concatenate([curve[name] for curve in curves]) for name in table}
     else:
         shown = {name: column[:MOST_ROWS] for name, column in table.items()}
-    part = shortened(charts.size(shown), charts.size(table), "points" if chart else "rows")
+    part = shortened(size(shown), size(table), "points" if chart else "rows")
     return _listed(title(row), shown, style, [part, style.details(row)])
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import attrs
 import numpy as np
 
+from evalregistry import samples
 from evalregistry.reporters.grid import MOST_ROWS, Cell, Grid, grid_of, grouped, shortened
 from evalregistry.reporters.notes import place, undefined
 from evalregistry.reporters.style import Style, counted, direction
@@ -29,11 +30,7 @@ def overall(result: Result) -> list[Row]:
 
 def goodness(row: Row) -> float:
     """Orders rows from the worst to the best, and then the undefined."""
-    if math.isnan(row.value):
-        return math.inf
-    if row.higher_is_better is None:
-        return -abs(row.value)
-    return row.value if row.higher_is_better else -row.value
+    return math.inf if math.isnan(row.value) else float(samples.goodness(row, row.value))
 
 
 def significance(comparison: Comparison) -> str:
