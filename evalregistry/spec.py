@@ -35,7 +35,8 @@ class _Reader:
         return UsageError(
             f"Cannot read {self.text[:200]!r}: expected {expected} at character {self.at + 1}. "
             "Write a metric as name, name@10 or name(option=value, other=[a,b]), "
-            "with quotes around a value that holds a comma, a bracket or '='."
+            "with quotes around a value that holds a comma, a bracket or '='. "
+            "Give each metric a string of its own (its own -m)."
         )
 
     def match(self, pattern: re.Pattern[str], expected: str) -> re.Match[str]:

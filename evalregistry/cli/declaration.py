@@ -13,17 +13,14 @@ from evalregistry.cli import configuration
 from evalregistry.cli.configuration import OUTPUT, ROLES, Declaration
 from evalregistry.cli.systems import split_systems
 from evalregistry.errors import UsageError, suggestion
+from evalregistry.request import listed
 from evalregistry.result import Result
 from evalregistry.source import file_in_place_of_column
 
 
 def declared(given: Mapping[str, Any], comparing: bool) -> Declaration:
     flags = {
-        name: list(value)
-        if isinstance(value, tuple | list)
-        else [value]
-        if name in ROLES
-        else value
+        name: listed(value) if name in ROLES or isinstance(value, tuple) else value
         for name, value in given.items()
     }
     files = [each for each in flags.get("data", []) if each.lower().endswith(".toml")]

@@ -4,7 +4,16 @@ import itertools
 
 import click
 
+from evalregistry.errors import UsageError, listing
+
 _NAMES = {"metric": "metrics", "option": "options", "role": "roles"}
+
+
+def _one_column(context: click.Context, flag: click.Parameter, names: tuple[str, ...]) -> object:
+    """Otherwise the last would win, and ``--id a --id b`` would pass for a key of two columns."""
+    if len(set(names)) > 1:
+        raise UsageError(f"{flag.opts[0]} takes one column, not {listing(names)}. Keep one.")
+    return names[0] if names else None
 
 
 class Flag(click.Option):
@@ -17,7 +26,8 @@ class Flag(click.Option):
         super().__init__(
             [*names, _NAMES.get(name, name)],
             metavar=value and value.removesuffix("..."),
-            multiple=usage.endswith("..."),
+            multiple=usage.endswith(("...", "COLUMN")),
+            callback=_one_column if value == "COLUMN" else None,
             type=int if value == "N" else None,
             default=None,
             help=help + " Repeatable." * (usage.endswith("...") and "Repeat" not in help),
