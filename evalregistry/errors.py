@@ -1,6 +1,5 @@
 """The errors that evalregistry raises."""
 
-import difflib
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -34,6 +33,8 @@ def listing(items: Iterable[object], most: int = 12) -> str:
 
 def suggestion(name: str, valid: Iterable[str]) -> str:
     """A sentence that names the valid choices nearest to a mistyped one."""
+    import difflib
+
     choices = {choice.casefold(): choice for choice in valid}
     if near := difflib.get_close_matches(name[:100].casefold(), choices):
         return f"Did you mean {' or '.join(repr(choices[match]) for match in near)}?"

@@ -47,8 +47,9 @@ def core() -> Plugin:
 
 
 def installed() -> Iterator[Plugin]:
+    release = functools.cache(_release)  # One distribution may have many plugins.
     points = [
-        (Plugin(point.name, getattr(point.dist, "name", None), _version(point)), point.load)
+        (Plugin(point.name, *release(point.dist)), point.load)
         for point in importlib.metadata.entry_points(group=PROJECT)
     ]
     points.sort(key=lambda pair: (pair[0].precedence, pair[0].name, pair[0].distribution or ""))
@@ -62,8 +63,10 @@ def installed() -> Iterator[Plugin]:
             yield _contained(plugin, module)
 
 
-def _version(point: importlib.metadata.EntryPoint) -> str | None:
-    return point.dist.version if point.dist else None
+def _release(distribution: importlib.metadata.Distribution | None) -> tuple[str | None, str | None]:
+    """Its name and version, from one reading of its metadata."""
+    metadata: Any = distribution.metadata if distribution else {}
+    return metadata.get("Name"), metadata.get("Version")
 
 
 def _contained(plugin: Plugin, module: Callable[[], object]) -> Plugin:

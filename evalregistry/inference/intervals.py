@@ -1,7 +1,6 @@
 """Confidence intervals: from bootstrap replicates, and the closed forms that metrics may use."""
 
 import math
-from statistics import NormalDist
 
 import numpy as np
 
@@ -14,6 +13,8 @@ MOST_UNDEFINED = 0.05
 
 def wilson(successes: float, trials: float, level: float) -> Interval:
     """Wilson's score interval for a proportion: ten right out of ten is not [1, 1]."""
+    from statistics import NormalDist
+
     z = NormalDist().inv_cdf((1 + level) / 2)
     centre = (successes + z * z / 2) / (trials + z * z)
     radius = z * math.sqrt(successes * (trials - successes) / trials + z * z / 4) / (trials + z * z)
