@@ -36,12 +36,10 @@ def new_plugin(folder: Path) -> None:
     """
     names = _names(folder.resolve().name)
     with writing(folder):
-        is_taken = folder.exists() and any(folder.iterdir())
-    if is_taken:
-        raise UsageError(f"{folder} is not empty. Choose another name, or an empty folder.")
-    with writing(folder):
+        if folder.exists() and any(folder.iterdir()):
+            raise UsageError(f"{folder} is not empty. Choose another name, or an empty folder.")
         for template, place in _PLACES.items():
-            text = files(__package__).joinpath(f"templates/{template}.txt").read_text("utf-8")
+            text = (files("evalregistry.cli") / f"templates/{template}.txt").read_text("utf-8")
             path = folder / string.Template(place).substitute(names)
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(string.Template(text).substitute(names), "utf-8")

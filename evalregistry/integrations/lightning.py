@@ -9,11 +9,10 @@ from lightning.pytorch import Callback
 from evalregistry.errors import UsageError
 from evalregistry.integrations.common import Epoch, MetricSet
 from evalregistry.integrations.torch import compute
+from evalregistry.plan import ROLES
 from evalregistry.registry import Registry
 from evalregistry.request import Metrics
 from evalregistry.statistic import Options
-
-_ROLES = ("target", "prediction", "score", "weight", "id", "query", "roles")
 
 
 class Evaluation(Callback):
@@ -49,7 +48,7 @@ class Evaluation(Callback):
                 "Evaluation reads what validation_step and test_step return. End them with "
                 "return {'target': ..., 'output': ...}."
             )
-        roles = {role: outputs[role] for role in _ROLES if role in outputs}
+        roles = {role: outputs[role] for role in (*ROLES, "roles") if role in outputs}
         if "output" in outputs:
             self._epochs[dataloader_idx].update(output=outputs["output"], **roles)
         else:

@@ -19,7 +19,7 @@ class Format:
     def write(
         self, result: Result, file: TextIO, *, digits: int | None = None, percent: bool = False
     ) -> None:
-        module = importlib.import_module(f"{__package__}.{self.module}")
+        module = importlib.import_module(f"evalregistry.reporters.{self.module}")
         getattr(module, f"write_{self.name}")(result, file, Style(digits, percent))
 
 

@@ -36,7 +36,7 @@ class _Card(NamedTuple):
 @functools.cache
 def _templates() -> jinja2.Environment:
     return jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__),
+        loader=jinja2.PackageLoader("evalregistry.reporters"),
         autoescape=True,
         trim_blocks=True,
         lstrip_blocks=True,
