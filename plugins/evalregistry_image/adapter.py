@@ -4,21 +4,17 @@ import itertools
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar
 
 import attrs
 import numpy as np
 
 import evalregistry as er
 from evalregistry_image import examples, files
-from evalregistry_image.batching import form_of, in_batches
+from evalregistry_image.batching import holds_files, in_batches, runs
 from evalregistry_image.layouts import Layout, as_batch
-from evalregistry_image.scales import ROLES
-
-#: One image: a file, or an (H, W, C) array.
-Image: TypeAlias = Path | er.Array
-#: One role's images: an (N, H, W, C) array, a list, or by id.
-Side: TypeAlias = er.Array | list[Image] | dict[str, Image]
+from evalregistry_image.pairing import Image, Side, paired
+from evalregistry_image.pairs import ROLES
 
 
 @attrs.frozen
@@ -55,7 +51,7 @@ class Images(er.Adapter):
         """Pairs of files are dealt out by name. Pixels that are in arrays stay together."""
         batches = []
         for batch in self.read(source):
-            if any(isinstance(batch.columns.get(role), np.ndarray) for role in ROLES):
+            if batch.size and not all(holds_files(batch.columns[role]) for role in ROLES):
                 return [source.data]
             batches.append(batch)
         ends = sorted({len(batches) * part // count for part in range(count + 1)})
@@ -106,7 +102,7 @@ def _from_roles(source: er.Source, layout: Layout | None) -> Iterator[er.Batch]:
     if any(isinstance(side, dict) for side in sides):
         if given.pop("id", None) is not None:
             raise er.UsageError("These images have their names as ids. Leave id out.")
-        ids, sides = _paired(sides, source.missing == "drop", notes)
+        ids, sides = paired(sides, source.missing == "drop", notes)
         columns["id"] = er.objects(ids)
     if given:
         rest = attrs.evolve(source, roles=given, needs=lambda _: tuple(given))
@@ -122,49 +118,51 @@ def _side(given: Any, role: str, layout: Layout | None, notes: dict[str, int]) -
         if not os.path.isfile(place):  # noqa: PTH113 (likewise)
             found, notes[f"files left out of {role} that are no images"] = files.find(place, role)
             return dict(found)
-        is_array = files.is_array_file(place)
-        return as_batch(files.load_array(place), layout, str(place)) if is_array else [place]
+        if files.is_array_file(place):
+            return as_batch(files.load_array(place), layout, str(place))
+        return er.objects([place])
     if isinstance(given, Mapping):
         named = {er.as_id(name) or "": _image(given[name], role, layout) for name in given}
         if len(named) < len(given):
             raise er.InputError(f"Two ids of {role} are the same text. Give each image its own.")
         return named
     if _is_pillow(given):
-        return [_image(given, role, layout)]
+        return er.objects([_image(given, role, layout)])
     if isinstance(given, set | frozenset):
         raise er.InputError(f"{role} is a set, which has no order. Give a list.")
     if isinstance(given, Iterable) and not _is_numeric(given):
-        given = list(given)
-        if not given or not all(map(_is_row, given)):
-            return _listed(given, role, layout)
+        items = er.objects(given)
+        if not len(items) or not all(map(_is_row, items)):
+            return _listed(items, role, layout)
+        given = items.tolist()
     return as_batch(given, layout, role)
 
 
-def _listed(items: list[Any], role: str, layout: Layout | None) -> list[Image]:
-    images: list[Image] = []
-    for form, alike in itertools.groupby(items, form_of):
-        run = list(alike)
-        if form and _is_hwc(run[0], role, layout):
-            images += run
-        else:
-            images += [each for item in run for each in _images(item, role, layout)]
-    return images
+def _listed(items: er.Array, role: str, layout: Layout | None) -> er.Array:
+    """The images of a list's items. Of a run of like arrays, the first speaks for the rest."""
+    parts = []
+    for start, stop in runs(items):
+        run = items[start:stop]
+        if len(run) == 1 or not _is_hwc(run[0], role, layout):
+            run = er.objects(image for item in run for image in _images(item, role, layout))
+        parts.append(run)
+    return parts[0] if len(parts) == 1 else np.concatenate(parts or [items])
 
 
 def _is_hwc(array: er.Array, role: str, layout: Layout | None) -> bool:
-    image = _images(array, role, layout)[0]
-    return isinstance(image, np.ndarray) and image.__array_interface__ == array.__array_interface__
+    images = np.asarray(_images(array, role, layout))
+    return len(images) == 1 and images[0].__array_interface__ == array.__array_interface__
 
 
 def _from_column(table: er.Batch, role: str, layout: Layout | None) -> Side:
     side = _side(table[role], role, layout, {})
-    if not (file := table.origins[role].file) or not isinstance(side, list):
+    if not (file := table.origins[role].file) or isinstance(side, dict) or side.dtype != object:
         return side
     folder = Path(file).parent
-    return [
+    return er.objects(
         folder / image if isinstance(image, Path) and os.path.isfile(folder / image) else image  # noqa: PTH113
         for image in side
-    ]
+    )
 
 
 def _is_pillow(value: Any) -> bool:
@@ -197,48 +195,3 @@ def _image(item: Any, role: str, layout: Layout | None) -> Image:
     if len(images := _images(item, role, layout)) != 1:
         raise er.InputError(f"An id of {role} has {len(images):,} images. Give each its own id.")
     return images[0]
-
-
-def _paired(sides: list[Side], drop: bool, notes: dict[str, int]) -> tuple[list[str], list[Side]]:
-    """The ids that both sides have, in order, and their images."""
-    target, prediction = (_named(side, role) for side, role in zip(sides, ROLES, strict=True))
-    target, prediction = _apart(target, prediction), _apart(prediction, target)
-    ids = [name for name in target if name in prediction]
-    if not ids:
-        raise er.InputError(
-            f"No image has a partner: target has {er.listing(target, 3)}, and prediction "
-            f"{er.listing(prediction, 3)}. Where the names differ by a prefix or suffix, mark the "
-            f"shared part in a pattern, as in 'restored/{files.ID}x4.png'."
-        )
-    unpaired = sorted(target.keys() ^ prediction.keys())
-    if unpaired and not drop:
-        has, lacks = ROLES if unpaired[0] in target else ROLES[::-1]
-        names = [name for name in unpaired if (name in target) == (has == "target")]
-        raise er.InputError(
-            f"{lacks} has no image for {er.listing(names, 5)}, which {has} has. Add or remove "
-            "them, or leave them out with missing='drop' (--missing drop)."
-        )
-    notes["unpaired images dropped"] = len(unpaired)
-    return ids, [[side[name] for name in ids] for side in (target, prediction)]
-
-
-def _named(side: Side, role: str) -> dict[str, Image]:
-    if isinstance(side, dict):
-        return side
-    named = {er.as_id(image.stem) or "": image for image in side if isinstance(image, Path)}
-    if len(named) < len(side):
-        raise er.InputError(
-            f"The other side's images have names, but those of {role} have none, or not one each. "
-            "Give both as folders or dicts by id, or both as lists in one order."
-        )
-    return dict(named)
-
-
-def _apart(side: dict[str, Image], other: dict[str, Image]) -> dict[str, Image]:
-    """``a/{id}.png`` also matches the files of ``a/{id}_out.png``, which are not its own."""
-    theirs = {image for image in other.values() if isinstance(image, Path)}
-    return {
-        name: image
-        for name, image in side.items()
-        if name in other or not (isinstance(image, Path) and image in theirs)
-    }

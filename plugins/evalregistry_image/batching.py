@@ -1,58 +1,94 @@
 """Cuts paired images into batches of one size and type: a file, or some million values."""
 
+import copy
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
+import attrs
 import numpy as np
 
 import evalregistry as er
-from evalregistry_image.files import ImageFiles
+from evalregistry_image.files import read_image
 from evalregistry_image.layouts import Layout
-from evalregistry_image.scales import ROLES
+from evalregistry_image.pairs import ROLES
 
 # The values in a batch that is a view of the user's array, and in one that is stacked from a list.
 _VIEWED, _COPIED = 1 << 24, 1 << 22
 _SMALL = 1 << 17  # Larger images in a list are not worth copying.
 
 
+@attrs.frozen
+class ImageList:
+    """A column of files or of arrays. The thread or machine that asks decodes or stacks them."""
+
+    images: er.Array
+    layout: Layout | None
+
+    def __len__(self) -> int:
+        return len(self.images)
+
+    def __getitem__(self, rows: Any) -> Self:
+        return type(self)(np.ascontiguousarray(self.images[rows]), self.layout)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> er.Array:
+        images = self.images
+        if holds_files(self):
+            images = er.objects(read_image(path, self.layout) for path in images)
+        if len(images) == 1:
+            return np.asarray(images[0][None], dtype)
+        from evalregistry_image.stacking import stack
+
+        return np.asarray(stack(images), dtype)
+
+    def copy(self) -> Self:
+        return type(self)(er.objects(map(copy.copy, self.images)), self.layout)
+
+    @classmethod
+    def concatenate(cls, columns: Sequence[Self]) -> Self:
+        return cls(np.concatenate([column.images for column in columns]), columns[0].layout)
+
+
+def holds_files(column: object) -> bool:
+    return isinstance(column, ImageList) and isinstance(column.images[0], Path)
+
+
 def in_batches(sides: Sequence[Any], rest: er.Batch, layout: Layout | None) -> Iterator[er.Batch]:
     """The images in batches, each with its rows of the other columns."""
-    counts = {role: range(len(side)) for role, side in zip(ROLES, sides, strict=True)}
-    rest = er.Batch({**rest.columns, **counts}, rest.origins)  # It refuses unequal lengths.
-    for rows in _spans(*sides):
-        columns, origins = dict(rest.take(rows).columns), dict(rest.origins)
+    # It refuses unequal lengths.
+    whole = er.Batch({**rest.columns, **dict(zip(ROLES, sides, strict=True))}, rest.origins)
+    for rows in _spans(sides):
+        columns, origins = dict(whole.take(rows).columns), dict(whole.origins)
         for role, side in zip(ROLES, sides, strict=True):
-            images = side[rows]
-            if isinstance(first := images[0], Path):
-                columns[role] = ImageFiles(er.objects([first.absolute()]), layout)
+            if isinstance(first := side[rows.start], Path):
+                columns[role] = ImageList(er.objects([first.absolute()]), layout)
                 origins[role] = er.Origin(file=str(first))
                 if "id" not in columns:
                     columns[f"#input:{role}"] = er.objects([first.name])
-            else:
-                columns[role] = first[None] if len(images) == 1 else np.asarray(images)
+            elif side.dtype == object:
+                columns[role] = ImageList(side[rows], layout)
         yield er.Batch(columns, origins)
 
 
-def _spans(target: Any, prediction: Any) -> Iterator[slice]:
-    """Runs of images that can share an array on each side."""
-    runs: Iterable[int] = [len(target)] if len(target) else []
-    are_arrays = isinstance(target, np.ndarray) and isinstance(prediction, np.ndarray)
-    if not are_arrays:
-        forms = zip(map(form_of, target), map(form_of, prediction), strict=True)
-        runs = (len(list(run)) for _, run in itertools.groupby(forms))
-    start = 0
-    for length in runs:
-        values = max(getattr(side[start], "size", _SMALL) for side in (target, prediction))
-        budget = _VIEWED if are_arrays else _COPIED if values < _SMALL else 0
-        most = max(budget // values, 1)
-        parts = -(-length // most)
+def runs(*lists: er.Array) -> Iterator[tuple[int, int]]:
+    """Ranges in which each object array holds one item, or arrays of one shape and type."""
+    count = len(lists[0])
+    if not all(np.ndarray in map(type, items) for items in lists):  # Files need no Numba yet.
+        return itertools.pairwise(range(count + 1))
+    from evalregistry_image.stacking import run_starts
+
+    starts = np.any([run_starts(items) for items in lists], axis=0)
+    return itertools.pairwise([*np.flatnonzero(starts).tolist(), count])
+
+
+def _spans(sides: Sequence[er.Array]) -> Iterator[slice]:
+    """Images that can share an array on each side, in nearly equal parts."""
+    lists = [side for side in sides if side.dtype == object]
+    for start, stop in runs(*lists) if lists else [(0, len(sides[0]))]:
+        values = max(getattr(side[start], "size", _SMALL) for side in sides) if stop else 1
+        budget = _VIEWED if not lists else _COPIED if values < _SMALL else 0
+        length = stop - start
+        parts = -(-length // max(budget // values, 1))
         for part in range(parts):
             yield slice(start + length * part // parts, start + length * (part + 1) // parts)
-        start += length
-
-
-def form_of(image: object) -> object:
-    """What arrays must share to be stacked. None for anything else."""
-    return (image.shape, image.dtype) if type(image) is np.ndarray else None

@@ -1,9 +1,12 @@
-"""Image files as pixels. Importing this module imports Pillow."""
+"""Image files as pixels. Importing this module imports Pillow and imagecodecs."""
 
 import io
+import logging
+import re
 from pathlib import Path
 from typing import Any
 
+import imagecodecs
 import numpy as np
 from PIL import Image, UnidentifiedImageError
 
@@ -24,6 +27,10 @@ _UPRIGHT = {
     7: (True, -1, -1),
     8: (True, -1, 1),
 }
+_MAY_ORIENT = re.compile(rb"eXIf|..Xt(Raw profile type exif|XML:com\.adobe\.xmp)")
+
+# Or libpng's remarks on colour profiles, which are not applied, would be printed for each file.
+logging.getLogger("imagecodecs").addHandler(logging.NullHandler())
 
 
 class _WholeFile(io.BufferedReader):
@@ -88,31 +95,39 @@ def _too_large(path: Path) -> er.InputError:
 
 
 def _upright(image: Any, path: Path) -> er.Array:
-    stored = _deep(image, path) if _is_deep(image) else _pixels(image)
+    if image.format == "TIFF" and _is_deep(image.tag_v2):
+        stored = _deep_tiff(image, path)
+    else:
+        stored = _png(image, path) if image.format == "PNG" else _pixels(image)
     # Only now: Pillow turns a TIFF as it decodes it, and then removes the tag.
-    swapped, down, across = _UPRIGHT.get(image.getexif().get(_ORIENTATION), (False, 1, 1))
+    exif = Image.Image.getexif(image)  # A PNG's own method would decode it again.
+    swapped, down, across = _UPRIGHT.get(exif.get(_ORIENTATION, 1), (False, 1, 1))
     return (stored.swapaxes(0, 1) if swapped else stored)[::down, ::across]
 
 
-def _is_deep(image: Any) -> bool:
-    """Whether Pillow might cut the pixels to 8 bits, or mistake their sign or polarity."""
-    if image.format == "TIFF":
-        is_signed = _SIGNED in image.tag_v2.get(_SAMPLE_FORMAT, ())
-        return is_signed or max(image.tag_v2.get(_BITS_PER_SAMPLE, (1,))) >= 16
-    return image.format == "PNG" and image.mode in ("RGB", "RGBA") and ";16" in image.tile[0].args
+def _png(image: Any, path: Path) -> er.Array:
+    """libpng keeps 16 bits of colour, and is faster than Pillow's decoder."""
+    data, chunk = path.read_bytes(), image.tile[0].offset - 8
+    stored = np.atleast_3d(imagecodecs.png_decode(data))
+    while chunk < len(data):
+        if _MAY_ORIENT.match(data, chunk + 4):
+            image.load()  # Only so does Pillow reach the tags that follow the pixels.
+        chunk += 12 + int.from_bytes(data[chunk : chunk + 4])
+    # Outside a palette, one transparent colour makes no alpha channel.
+    return stored if image.mode == "P" else stored[..., : len(image.getbands())]
 
 
-def _deep(image: Any, path: Path) -> er.Array:
-    import imagecodecs
+def _is_deep(tags: Any) -> bool:
+    """Whether Pillow might cut a TIFF's pixels to 8 bits, or mistake their sign or polarity."""
+    return _SIGNED in tags.get(_SAMPLE_FORMAT, ()) or max(tags.get(_BITS_PER_SAMPLE, (1,))) >= 16
 
+
+def _deep_tiff(image: Any, path: Path) -> er.Array:
     if image.mode == "CMYK":
         raise er.InputError(f"{path} is 16-bit CMYK. Save it as RGB.")
-    data = path.read_bytes()
-    stored = (imagecodecs.png_decode if image.format == "PNG" else imagecodecs.tiff_decode)(data)
-    tags = image.tag_v2 if image.format == "TIFF" else {}
+    stored, tags = imagecodecs.tiff_decode(path.read_bytes()), image.tag_v2
     if tags.get(_PLANAR) == 2 and stored.ndim == 3:
         stored = stored.transpose(1, 2, 0)
     if tags.get(_PHOTOMETRIC) == _WHITE_IS_ZERO and stored.dtype.kind == "u":
         stored = ~stored
-    # As at 8 bits, one transparent colour makes no alpha channel.
     return np.atleast_3d(stored)[..., : len(image.getbands())]

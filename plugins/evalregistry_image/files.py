@@ -1,13 +1,11 @@
-"""Image files: found by folder or pattern, and held undecoded."""
+"""Image files: found by folder or pattern, and read."""
 
 import glob
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, Self
 
-import attrs
 import numpy as np
 
 import evalregistry as er
@@ -17,39 +15,16 @@ ID = "{id}"
 SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".tif", ".tiff", ".webp", ".bmp", ".npy"})
 
 
-@attrs.frozen
-class ImageFiles:
-    """A column of files. Whichever thread or machine asks for its array decodes them."""
+def read_image(path: Path, layout: Layout | None) -> er.Array:
+    """A file's one image, as (H, W, C)."""
+    if not is_array_file(path):
+        from evalregistry_image.decoding import decode
 
-    paths: er.Array
-    layout: Layout | None
-
-    def __len__(self) -> int:
-        return len(self.paths)
-
-    def __getitem__(self, rows: Any) -> Self:
-        return attrs.evolve(self, paths=self.paths[rows])
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> er.Array:
-        images = [self._read(path) for path in self.paths]
-        return np.asarray(images[0][None] if len(images) == 1 else np.stack(images), dtype)
-
-    def copy(self) -> Self:
-        return self
-
-    @classmethod
-    def concatenate(cls, columns: Sequence[Self]) -> Self:
-        return cls(np.concatenate([column.paths for column in columns]), columns[0].layout)
-
-    def _read(self, path: Path) -> er.Array:
-        if not is_array_file(path):
-            from evalregistry_image.decoding import decode
-
-            return decode(path)
-        images = as_batch(load_array(path), self.layout, str(path), listed=True)
-        if len(images) != 1:
-            raise er.InputError(f"{path} holds {len(images):,} images. Save each as a file.")
-        return np.asarray(images[0])
+        return decode(path)
+    images = as_batch(load_array(path), layout, str(path), listed=True)
+    if len(images) != 1:
+        raise er.InputError(f"{path} holds {len(images):,} images. Save each as a file.")
+    return np.asarray(images[0])
 
 
 def is_array_file(path: Path) -> bool:

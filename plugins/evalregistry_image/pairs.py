@@ -9,6 +9,8 @@ import numpy as np
 import evalregistry as er
 from evalregistry_image.planes import Planes, read_only, spread
 
+ROLES = ("target", "prediction")
+
 
 def where(rows: er.Batch, role: str, image: int = 0) -> str:
     """Name an image by its own file, or else by its row."""

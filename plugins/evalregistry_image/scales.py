@@ -3,9 +3,8 @@
 import numpy as np
 
 import evalregistry as er
-from evalregistry_image.pairs import ImagePairs
+from evalregistry_image.pairs import ROLES, ImagePairs
 
-ROLES = ("target", "prediction")
 # Scales differ by 255 times or more. These leave room for dark images and for overshoot.
 _FAR, _BRIGHTER = 8, 64
 

@@ -15,13 +15,21 @@ _BELL = np.exp(-(np.arange(-5, 6) ** 2) / (2 * 1.5**2))
 _GAUSSIAN = _BELL / _BELL.sum()
 _TAPS = {"gaussian": (tuple(_GAUSSIAN.tolist()), np.tile(_GAUSSIAN, 2)), "uniform": (None, None)}
 _K1, _K2 = 0.01, 0.03
+_NARROW = frozenset(map(np.dtype, ("uint8", "uint16", "float32")))
 _SCALE_WEIGHTS = (0.0448, 0.2856, 0.3001, 0.2363, 0.1333)
 
 
 def single_scale(pairs: ImagePairs, window: Window) -> er.Array:
     """Each image's SSIM."""
     _require(pairs, _SIZES[window], "one whole window")
-    return _by_image(pairs, _mean_map(pairs.planes, window, pairs.data_range, luminance=True))
+
+    def values(number: Any) -> er.Array:
+        return _by_image(pairs, _mean_map(pairs.planes, window, pairs.data_range, number))
+
+    if window == "gaussian" or not (narrow := _suit_float32(pairs)).any():
+        return values(np.float64)
+    by_float32 = values(np.float32)
+    return by_float32 if narrow.all() else np.where(narrow, by_float32, values(np.float64))
 
 
 def multiscale(pairs: ImagePairs, repeat_edge: bool) -> er.Array:
@@ -32,9 +40,17 @@ def multiscale(pairs: ImagePairs, repeat_edge: bool) -> er.Array:
     for scale, weight in enumerate(_SCALE_WEIGHTS):
         if scale:
             planes = _halved(planes, repeat_edge)
-        term = _mean_map(planes, "gaussian", pairs.data_range, luminance=scale == coarsest)
+        term = _mean_map(planes, "gaussian", pairs.data_range, np.float64, scale == coarsest)
         terms.append(np.maximum(term, 0) ** weight)
     return _by_image(pairs, np.prod(terms, axis=0))
+
+
+def _suit_float32(pairs: ImagePairs) -> er.Array:
+    """For each image, whether float32 holds its pixels, and their sums finely enough for a box."""
+    is_usual = pairs.planes.x.dtype in _NARROW and 1 <= pairs.data_range < 2**16
+    if not is_usual or pairs.planes.x.dtype.kind == "u":  # Whole numbers add up exactly.
+        return np.full(pairs.shape[0], is_usual)
+    return np.asarray(np.abs(pairs.survey.extremes).max(axis=(1, 2, 3)) <= 2 * pairs.data_range)
 
 
 def _halved(planes: Planes, repeat_edge: bool) -> Planes:
@@ -57,27 +73,25 @@ def _by_image(pairs: ImagePairs, by_channel: er.Array) -> er.Array:
     return np.asarray(by_channel.reshape(pairs.shape[0], -1).mean(axis=1))
 
 
-def _mean_map(planes: Planes, window: Window, data_range: float, luminance: bool) -> er.Array:
+def _mean_map(
+    planes: Planes, window: Window, data_range: float, number: Any, luminance: bool = True
+) -> er.Array:
     """The mean SSIM of each plane and channel. Without luminance, of contrast and structure."""
     from evalregistry_image.ssim_kernel import BAND, sum_bands
 
     (x, y, step), size = planes, _SIZES[window]
     rows, columns = x.shape[1] - size + 1, x.shape[2] // step - size + 1
     sums = np.zeros((len(x), -(-rows // BAND), step))
-    terms = _terms(window, x.dtype, data_range, luminance)
+    terms = tuple(map(number, _terms(window, data_range, luminance)))
     spread(sum_bands, (x, y, *_TAPS[window], terms, sums), sums.size // step, 2 * x.size)
     return np.asarray(sums.sum(axis=1) / (rows * columns))
 
 
-def _terms(window: Window, dtype: Any, data_range: float, luminance: bool) -> tuple[Any, ...]:
+def _terms(window: Window, data_range: float, luminance: bool) -> tuple[float, float]:
     area = _SIZES[window] ** 2 if window == "uniform" else 1
     # The uniform window takes sample variances, as scikit-image does.
     divisor = area * (area - 1) if window == "uniform" else 1
-    # Over a box, the sums of 8-bit pixels are exact in float32, and their variances in int32.
-    narrow = window == "uniform" and dtype == np.uint8
-    exact, number = (np.int32, np.float32) if narrow else (np.float64, np.float64)
     return (
-        exact(area),
-        number(luminance / (2 * (_K1 * data_range * area) ** 2)),
-        number(1 / (2 * (_K2 * data_range) ** 2 * divisor)),
+        luminance / (2 * (_K1 * data_range * area) ** 2),
+        1 / (2 * (_K2 * data_range) ** 2 * divisor),
     )

@@ -1,12 +1,13 @@
 """SSIM in one fused, separable pass. Importing this module imports Numba.
 
 The kernel filters s = x + y and d = x - y. In these terms 2 cov(x, y) is (var s - var d) / 2 and
-var x + var y is (var s + var d) / 2, and likewise for the means. So four maps suffice (s, s², d
-and d²), and identical images score exactly 1.
+var x + var y is (var s + var d) / 2, and likewise for the means. So four maps suffice (the sums
+and the scatters of s and d), and identical images score exactly 1.
 
 An image row is flat, with its channels interleaved ``step`` apart. Each row is filtered across
-into a ring that holds one window's height, and the ring is then filtered down. ``taps`` are the
-window's weights along one axis, or None for a box, whose weights are all 1.
+into a ring that holds one window's height, and the ring is then filtered down: a window's scatter
+is that within its rows plus that between them. ``taps`` are the window's weights along one axis,
+or None for a box, whose weights are all 1.
 """
 
 from typing import Any
@@ -15,11 +16,13 @@ import numpy as np
 
 from evalregistry import Array
 from evalregistry.kernels import kernel
+from evalregistry_image.memory import pointer, prefetch
 
-BAND = 96  # The rows of the SSIM map in one piece of work.
+BAND = 135  # The rows of the SSIM map in one piece of work.
 BOX = 7
 _TILE_BITS = 8192
 _LANES = 16  # Loops run on to a whole vector, over columns that nothing reads.
+_LINE = 64  # The bytes in a line of the cache.
 
 _part = kernel(fastmath={"contract"}, error_model="numpy", forceinline=True)
 
@@ -40,55 +43,64 @@ def _weighted(taps: Any, tap: int, value: Any) -> Any:
 
 
 @_part
-def _load(x: Array, y: Array, centre: Any, s: Array, d: Array) -> None:
-    number = s.dtype.type
-    for at in range(len(x)):
-        s[at] = number(x[at]) + number(y[at]) - centre
-        d[at] = number(x[at]) - number(y[at])
-
-
-@_part
-def _filter_across(row: Array, taps: Any, step: int, maps: Array, width: int) -> None:
-    size, tile, _ = _geometry(taps, row.dtype)
-    for at in range(width):
-        total = _weighted(taps, 0, row[at])
-        squares = total * row[at]
-        for tap in range(1, size):
-            value = row[np.uint64(at + tap * step)]  # Unsigned, so that it cannot wrap around.
-            weighted = _weighted(taps, tap, value)
-            total += weighted
-            squares += weighted * value
-        maps[at], maps[tile + at] = total, squares
-
-
-@_part
-def _filter_down(ring: Array, taps: Any, turned: Any, at: int) -> Any:
-    size, _, pitch = _geometry(taps, ring.dtype)
-    total = _weighted(turned, 0, ring[at])
-    for tap in range(1, size):
-        total += _weighted(turned, tap, ring[at + tap * pitch])
-    return total
-
-
-@_part
 def _turn(twice: Any, start: int) -> Any:
     """The ring's rows stay where they are, and the weights go round."""
     return None if twice is None else twice[start:]
 
 
 @_part
-def _score(ring: Array, taps: Any, turned: Any, terms: Any, centre: Any, scores: Array) -> None:
-    area, luminance, contrast = terms
-    exact, number, tile = type(area), ring.dtype.type, _geometry(taps, ring.dtype)[1]
+def _moments(values: Array, first: int, stride: int, taps: Any, weights: Any) -> tuple[Any, Any]:
+    """The sum along one axis of a window, and the scatter: the variance times the weight squared.
+
+    Both are taken about the first value, so that a flat, bright region costs no digits.
+    """
+    size, whole = _geometry(taps, values.dtype)[0], values.dtype.type(BOX if taps is None else 1)
+    origin = values[np.uint64(first)]  # Unsigned, so that an index cannot wrap around.
+    deviation = values[np.uint64(first + stride)] - origin
+    total = _weighted(weights, 1, deviation)
+    squares = total * deviation
+    for tap in range(2, size):
+        deviation = values[np.uint64(first + tap * stride)] - origin
+        weighted = _weighted(weights, tap, deviation)
+        total += weighted
+        squares += weighted * deviation
+    return whole * origin + total, whole * squares - total * total
+
+
+@_part
+def _load(x: Array, y: Array, s: Array, d: Array) -> None:
+    number = s.dtype.type
+    for at in range(len(x)):
+        s[at], d[at] = number(x[at]) + number(y[at]), number(x[at]) - number(y[at])
+
+
+@_part
+def _filter_across(s: Array, d: Array, taps: Any, step: int, maps: Array, width: int) -> None:
+    tile = _geometry(taps, s.dtype)[1]
+    for at in range(width):
+        of_s, of_d = _moments(s, at, step, taps, taps), _moments(d, at, step, taps, taps)
+        maps[at], maps[at + tile] = of_s
+        maps[at + 2 * tile], maps[at + 3 * tile] = of_d
+
+
+@_part
+def _filter_down(ring: Array, taps: Any, turned: Any, at: int) -> tuple[Any, Any]:
+    size, tile, pitch = _geometry(taps, ring.dtype)
+    total, between = _moments(ring, at, pitch, taps, turned)
+    within = _weighted(turned, 0, ring[np.uint64(at + tile)])
+    for tap in range(1, size):
+        within += _weighted(turned, tap, ring[np.uint64(at + tile + tap * pitch)])
+    return total, ring.dtype.type(BOX if taps is None else 1) * within + between
+
+
+@_part
+def _score(ring: Array, taps: Any, turned: Any, terms: Any, scores: Array) -> None:
+    (luminance, contrast), one, tile = terms, ring.dtype.type(1), _geometry(taps, ring.dtype)[1]
     for at in range(len(scores)):
-        s = _filter_down(ring, taps, turned, at)
-        ss = _filter_down(ring, taps, turned, at + tile)
-        d = _filter_down(ring, taps, turned, at + 2 * tile)
-        dd = _filter_down(ring, taps, turned, at + 3 * tile)
-        var_s = contrast * number(exact(area * exact(ss) - exact(s) * exact(s))) + number(1)
-        var_d = contrast * number(exact(area * exact(dd) - exact(d) * exact(d)))
-        mean_s = luminance * (s + centre) * (s + centre) + number(1)
-        mean_d = luminance * d * d
+        s, scatter_s = _filter_down(ring, taps, turned, at)
+        d, scatter_d = _filter_down(ring, taps, turned, at + 2 * tile)
+        var_s, var_d = contrast * scatter_s + one, contrast * scatter_d
+        mean_s, mean_d = luminance * s * s + one, luminance * d * d
         scores[at] = (mean_s - mean_d) * (var_s - var_d) / ((mean_s + mean_d) * (var_s + var_d))
 
 
@@ -96,7 +108,15 @@ def _score(ring: Array, taps: Any, turned: Any, terms: Any, centre: Any, scores:
 def _aligned(size: int, number: Any) -> Array:
     """Zeros that start on a cache line."""
     zeros = np.zeros(size + _LANES, number)
-    return zeros[-np.int64(zeros.ctypes.data) % 64 // zeros.itemsize :]
+    return zeros[-np.int64(zeros.ctypes.data) % _LINE // zeros.itemsize :]
+
+
+@_part
+def _fetch_ahead(x: Array, plane: int, row: int, left: int, right: int) -> None:
+    """A tile's rows lie too far apart for the processor to foresee that they will be read."""
+    start = np.intp(x.ctypes.data) + plane * x.strides[0] + (row + 2) * x.strides[1]
+    for at in range(start + left * x.itemsize, start + right * x.itemsize + _LINE - 1, _LINE):
+        prefetch(pointer(at))
 
 
 @kernel(fastmath={"contract"}, error_model="numpy")
@@ -105,10 +125,10 @@ def sum_bands(
 ) -> None:
     """Add up the SSIM map in ``sums[plane, band, channel]``, for a range of (plane, band) pieces.
 
-    ``twice`` is the taps, repeated. ``terms`` are the sum of the window's weights, in the type in
-    which variances are taken, and the reciprocals of the two constants, in the type of the rest.
+    ``twice`` is the taps, repeated. ``terms`` are the reciprocals of the two constants, in the type
+    in which to compute.
     """
-    (_, height, width), (_, bands, step), number = x.shape, sums.shape, type(terms[1])
+    (_, height, width), (_, bands, step), number = x.shape, sums.shape, type(terms[0])
     size, tile, pitch = _geometry(taps, number)
     reach, stride = (size - 1) * step, tile // step * step
     s, d = _aligned(tile + reach, number), _aligned(tile + reach, number)
@@ -120,17 +140,15 @@ def sum_bands(
             right = min(left + stride + reach, width)
             columns = right - left - reach
             padded = -(-columns // _LANES) * _LANES
-            # Variances are taken about a nearby pixel, so that an offset costs no digits.
-            centre = number(x[plane, top, left]) + number(y[plane, top, left])
             totals[:] = 0
             for row in range(top, min(top + BAND + size - 1, height)):
                 slot = row % size
-                _load(x[plane, row, left:right], y[plane, row, left:right], centre, s, d)
-                _filter_across(s, taps, step, ring[slot * pitch :], padded)
-                _filter_across(d, taps, step, ring[slot * pitch + 2 * tile :], padded)
+                _fetch_ahead(x, plane, row, left, right)
+                _load(x[plane, row, left:right], y[plane, row, left:right], s, d)
+                _filter_across(s, d, taps, step, ring[slot * pitch :], padded)
+                _fetch_ahead(y, plane, row, left, right)  # Both at once would stall.
                 if row - top >= size - 1:
-                    turned = _turn(twice, size - 1 - slot)
-                    _score(ring, taps, turned, terms, centre * number(terms[0]), s[:padded])
+                    _score(ring, taps, _turn(twice, size - 1 - slot), terms, s[:padded])
                     for at in range(padded):
                         totals[at] += s[at]
             for channel in range(step):

@@ -7,10 +7,11 @@ import attrs
 import numpy as np
 
 import evalregistry as er
+from evalregistry_image.batching import holds_files
 from evalregistry_image.layouts import Layout
-from evalregistry_image.pairs import ImagePairs, where
+from evalregistry_image.pairs import ROLES, ImagePairs, where
 from evalregistry_image.planes import computable, read_only
-from evalregistry_image.scales import ROLES, checked_range, type_range
+from evalregistry_image.scales import checked_range, type_range
 
 Sides: TypeAlias = tuple[er.Array, er.Array]
 
@@ -23,7 +24,7 @@ _MIXES = {
 
 
 @attrs.frozen
-class PreparePairs(er.Statistic[list[ImagePairs], ImagePairs]):
+class PreparePairs(er.KeepParts[ImagePairs, ImagePairs]):
     """Keeps the prepared pixels, which a ``mean_metric`` reduces one batch at a time."""
 
     kind: ClassVar[str] = "image"
@@ -69,15 +70,8 @@ class PreparePairs(er.Statistic[list[ImagePairs], ImagePairs]):
         units.shared("pairs", lambda: pairs)  # With the survey, if the checks have made it.
         return units
 
-    def empty(self) -> list[ImagePairs]:
-        return []
-
     def summarize(self, batch: er.Batch) -> list[ImagePairs]:
         return [batch.shared("pairs", lambda: _from_rows(batch))]
-
-    def merge(self, a: list[ImagePairs], b: list[ImagePairs]) -> list[ImagePairs]:
-        a += b
-        return a
 
     def finish(self, state: list[ImagePairs]) -> ImagePairs:
         if len(state) == 1:
@@ -165,8 +159,8 @@ class PreparePairs(er.Statistic[list[ImagePairs], ImagePairs]):
 
 
 def _decoded(batch: er.Batch) -> Sides:
-    is_ready = isinstance(batch.columns["prediction"], np.ndarray)
-    target, prediction = (map if is_ready else er.parallel_map)(batch.__getitem__, ROLES)
+    is_slow = holds_files(batch.columns["prediction"])
+    target, prediction = (er.parallel_map if is_slow else map)(batch.__getitem__, ROLES)
     return target, prediction
 
 

@@ -16,7 +16,7 @@ from PIL import Image
 import evalregistry as er
 from evalregistry.pool import CORES
 from evalregistry_image import decoding, kernels
-from evalregistry_image.files import ImageFiles
+from evalregistry_image.batching import ImageList
 
 METRICS = ["image_mae", "psnr", "ssim"]
 
@@ -240,7 +240,7 @@ def test_files_of_one_name_in_two_updates_both_count(folders):
 
 
 def test_files_pickle_undecoded(folders):
-    column = ImageFiles(er.objects([Path("a/000.png")]), None)
+    column = ImageList(er.objects([Path("a/000.png")]), None)
     pickled = pickle.dumps(er.Batch({"target": column}))
     assert len(pickled) < 16 * 20 * 3
     assert (pickle.loads(pickled)["target"][0] == Image.open("a/000.png")).all()
@@ -309,3 +309,42 @@ def test_equal_alpha_in_another_type_is_left_out(pair):
     prediction[..., 3] = target[..., 3]
     row = mse(target=target, prediction=prediction.astype(np.float32))
     assert row.value == pytest.approx(np.mean((target - prediction.astype(float))[..., :3] ** 2))
+
+
+def test_a_list_of_every_kind_of_array(pair):
+    x, y = pair(2, 6, 8, 3)
+    changes = [
+        lambda image: image,
+        lambda image: pickle.loads(pickle.dumps(image)),
+        lambda image: image.reshape(8, 6, 3),
+        lambda image: image.reshape(6, 24, 1),
+        lambda image: image.reshape(6, 24),
+        lambda image: image[..., ::-1],
+        lambda image: image[1:, 2:],
+        lambda image: image.view(np.int8),
+        lambda image: image.astype("<u2"),
+        lambda image: image.astype(">u2"),
+        lambda image: image.astype("f2"),
+        lambda image: np.ma.masked_array(image),
+        np.asfortranarray,
+    ]
+    targets, predictions = ([each(image) for each in changes for image in side] for side in (x, y))
+    result = er.evaluate("image_mse", target=targets, prediction=predictions, samples=True)
+    expected = [
+        np.mean((a - b.astype(float)) ** 2) for a, b in zip(targets, predictions, strict=True)
+    ]
+    assert list(result.samples()["image_mse"]) == pytest.approx(expected, rel=1e-12)
+
+
+def test_a_list_that_is_reused_after_an_update(pair):
+    x, y = pair(3, 8, 8, 3)
+    expected = np.mean((x - y * 1.0) ** 2)
+    accumulator = er.Composer("image_mse").accumulator()
+    accumulator.update(target=list(x), prediction=list(y))
+    y[:] = x
+    assert accumulator.compute()["image_mse"] == pytest.approx(expected)
+
+
+def test_an_empty_batch_among_others_adds_no_image(pair):
+    x, y = pair(3, 8, 8, 3)
+    assert mse(target=[x[:0], x[:0], x], prediction=y).n == 3

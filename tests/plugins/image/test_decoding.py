@@ -1,4 +1,6 @@
 import struct
+import subprocess
+import sys
 import zlib
 from pathlib import Path
 
@@ -143,3 +145,47 @@ def test_a_pillow_image_that_cannot_be_loaded(pair, save):
     path.write_bytes(path.read_bytes()[:500])
     with Image.open(path) as truncated, pytest.raises(er.InputError, match="truncated"):
         error(truncated, image)
+
+
+@pytest.mark.parametrize("mode", ["L", "RGB"])
+def test_one_transparent_colour_is_no_alpha(pair, save, mode):
+    image = Image.fromarray(pair(9, 14, 3)[0]).convert(mode)
+    assert error(save("a.png", image, transparency=image.getpixel((0, 0))), np.asarray(image)) == 0
+
+
+@pytest.mark.parametrize("bits", [1, 2, 4])
+def test_a_palette_of_few_bits(pair, save, bits):
+    image = Image.fromarray(pair(9, 14, 3)[0]).quantize(2**bits)
+    assert error(save("a.png", image, bits=bits), np.asarray(image.convert("RGB"))) == 0
+
+
+def chunk(kind, body):
+    return struct.pack(">I", len(body)) + kind + body + struct.pack(">I", zlib.crc32(kind + body))
+
+
+@pytest.mark.parametrize("place", [33, -12], ids=["before the pixels", "after them"])
+@pytest.mark.parametrize("form", ["exif", "text", "xmp"])
+@pytest.mark.parametrize("dtype", ["uint8", "uint16"])
+def test_a_pngs_orientation_wherever_it_stands(pair, tmp_path, dtype, form, place):
+    image, _ = pair(9, 14, 3, dtype=dtype)
+    exif = Image.Exif()
+    exif[274] = 3
+    profile = f"Raw profile type exif\0\nexif\n0\n{exif.tobytes().hex()}".encode()
+    tag = {
+        "exif": chunk(b"eXIf", exif.tobytes()[6:]),
+        "text": chunk(b"tEXt", profile),
+        "xmp": chunk(b"iTXt", b'XML:com.adobe.xmp\0\0\0\0\0<a tiff:Orientation="3"/>'),
+    }[form]
+    png = imagecodecs.png_encode(image)
+    (tmp_path / "a.png").write_bytes(png[:place] + tag + png[place:])
+    assert error(tmp_path / "a.png", image[::-1, ::-1]) == 0
+
+
+def test_gamma_and_a_faulty_colour_profile_change_nothing_and_print_nothing(pair, save):
+    image, _ = pair(9, 14, 3)
+    png = Path(save("a.png", image, icc_profile=b"x" * 200)).read_bytes()
+    Path("b.png").write_bytes(png[:33] + chunk(b"gAMA", struct.pack(">I", 100_000)) + png[33:])
+    assert error("b.png", image) == 0
+    flags = "--target", "a.png", "--prediction", "b.png", "-m", "image_mae"
+    command = [sys.executable, "-m", "evalregistry", "run", *flags]
+    assert subprocess.run(command, capture_output=True, check=True).stderr == b""

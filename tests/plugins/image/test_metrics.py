@@ -168,3 +168,40 @@ def test_modcrop_cuts_each_side_to_the_multiple(pair):
         score("psnr", x, y[:20, :28])
     with pytest.raises(er.InputError, match="leave none"):
         score("psnr", x, y, crop=12)
+
+
+@pytest.mark.parametrize("level", [0.3, 0.7, 0.999, 1.99])
+@pytest.mark.parametrize("noise", [1e-4, 1e-3, 1e-2, 0.05])
+def test_float32_keeps_a_box_within_a_millionth_at_any_brightness(level, noise):
+    random = np.random.default_rng(0)
+    # Equal rows or columns round alike, so that their errors do not average out.
+    for shape in [(7, 7), (40, 1), (1, 40), (40, 40)]:
+        x, y = (level - noise * random.random((2, *shape))).astype("f4")
+        x, y = (np.broadcast_to(side, (max(shape),) * 2) for side in (x, y))
+        value = score("ssim", x, y, window="uniform", data_range=1)
+        assert value == pytest.approx(their_ssim(x, y, 1), abs=1e-6)
+
+
+def test_a_box_takes_float64_for_just_the_images_far_outside_their_range(pair):
+    x, y = pair(2, 30, 30, 1, dtype="float32")
+    x[1, 1:], y[1, 1:] = x[1, 1:] + 1000, y[1, 1:] + 1000
+    alone = [score("ssim", *two, window="uniform", data_range=1) for two in zip(x, y, strict=True)]
+    assert alone[1] == pytest.approx(their_ssim(x[1], y[1], 1), abs=2e-9)
+    assert score("ssim", x, y, window="uniform", data_range=1) == np.mean(alone)
+
+
+@pytest.mark.parametrize("scale", [1e-25, 1e25])
+def test_a_box_at_any_scale(pair, scale):
+    x, y = pair(30, 30, dtype="float32")
+    value = score("ssim", x * scale, y * scale, window="uniform", data_range=scale)
+    assert value == pytest.approx(their_ssim(x, y, 1), abs=1e-7)
+
+
+@pytest.mark.parametrize("window", ["gaussian", "uniform"])
+def test_a_wild_pixel_spoils_no_other_window(pair, window):
+    x, y = pair(40, 40, dtype="float32")
+    x[0, 0] = y[0, 0] = -1e12  # As rasters mark missing data. Only one window holds it.
+    values = [
+        score("ssim", a, b, window=window, data_range=1) for a, b in [(x, y), (x[::-1], y[::-1])]
+    ]
+    assert values[0] == pytest.approx(values[1], abs=1e-12)
