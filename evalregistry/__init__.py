@@ -2,12 +2,13 @@
 
 from evalregistry.accumulator import Accumulator
 from evalregistry.adapters.arrays import as_array, as_column, column_names
+from evalregistry.adapters.opening import open_bytes
 from evalregistry.adapters.parts import split_tables
 from evalregistry.adapters.tables import read_tables
-from evalregistry.adapters.text import open_bytes, text_blocks
+from evalregistry.adapters.text import text_blocks
 from evalregistry.batch import Batch, Origin
 from evalregistry.calls import compare, evaluate
-from evalregistry.columns import Array, Coded, ColumnType, CustomColumn, encode, objects
+from evalregistry.columns import Array, Coded, ColumnType, CustomColumn, all_text, encode, objects
 from evalregistry.composer import Composer
 from evalregistry.definition import Evidence, Metric, Outcome, mean_metric, metric, metrics_in
 from evalregistry.errors import Error, InputError, PluginError, Undefined, UsageError, listing
@@ -63,6 +64,7 @@ __all__ = [
     "UsageError",
     "Within",
     "Worst",
+    "all_text",
     "as_array",
     "as_column",
     "as_id",

@@ -10,7 +10,7 @@ import attrs
 
 from evalregistry import long_tables, pairing
 from evalregistry.accumulator import Accumulator
-from evalregistry.adapters.text import rereading
+from evalregistry.adapters.opening import rereading
 from evalregistry.batch import SYSTEM
 from evalregistry.conclusion import conclude
 from evalregistry.errors import InputError, UsageError, by_name, suggestion

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from evalregistry import spec
-from evalregistry.adapters.text import open_bytes
+from evalregistry.adapters.opening import open_bytes
 from evalregistry.errors import InputError, UsageError, suggestion
 from evalregistry.request import Request
 from evalregistry.result import Result, numbers

@@ -25,9 +25,9 @@ def is_missing(value: object) -> bool:
 
 def as_id(value: object) -> str | None:
     """An id is text, without surrounding spaces. None stands for a missing one."""
-    if type(value) is int or (isinstance(value, float) and value.is_integer()):
-        return str(int(value))
     if type(value) is not str:
+        if type(value) is int or (isinstance(value, float | np.floating) and value.is_integer()):
+            return str(int(value))
         if is_missing(value):
             return None
         value = value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
@@ -36,6 +36,8 @@ def as_id(value: object) -> str | None:
 
 def as_group(value: object) -> int | float | str | None:
     """A slice's value: as a label, but truth values stay True and False."""
+    if isinstance(value, np.float32 | np.float16) and not value.is_integer():
+        value = float(str(value))  # 0.1, and not 0.10000000149.
     if isinstance(value, np.number | np.bool_):
         value = value.item()
     if isinstance(value, int):

@@ -5,14 +5,16 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from evalregistry.adapters.dates import PERIOD, periods, plain_dates
 from evalregistry.batch import role_name
-from evalregistry.columns import Array, Coded, Column, ColumnType, objects, stack
+from evalregistry.columns import Array, Coded, Column, ColumnType, encode, objects, stack
 from evalregistry.errors import InputError
 from evalregistry.forks import import_polars
 
 Named: TypeAlias = tuple[Column, tuple[str, ...]]
 
 EXACT = 2**53  # Below this, a float holds every whole number.
+_KEYS = "group", "id"
 
 
 def column_names(frame: Any) -> list[Any] | None:
@@ -28,8 +30,9 @@ def column_names(frame: Any) -> list[Any] | None:
 
 def as_column(values: Any, role: str, kind: ColumnType) -> Named:
     """A role's values as one column, without a copy where possible, and their names."""
+    names: tuple[str, ...] = ()
     if type(values) is np.ndarray and not values.dtype.names:
-        column, names = values, tuple[str, ...]()
+        column: Any = values
     elif keys := column_names(values):
         if len(set(keys)) < len(keys):
             raise InputError(f"{role} has two columns of one name. Rename one.")
@@ -38,12 +41,18 @@ def as_column(values: Any, role: str, kind: ColumnType) -> Named:
     else:
         column, name = _convert(values, role, kind), getattr(values, "name", None)
         names = (name,) if name and isinstance(name, str) else ()
-    if not column.shape or isinstance(values, str):
+    shape = column.shape
+    if not shape or isinstance(values, str):
         raise InputError(f"{role} is the single value {values!r:.60}. Put it in a list.")
-    if kind != "raw" and column.shape[1:] == (1,):
+    if len(shape) == 2 and shape[1] == 1 and kind != "raw":
         column = column[:, 0]
-    if isinstance(column, np.ndarray) and column.dtype == object and kind in ("number", "label"):
-        column = _unnest(column)
+    if type(column) is not Coded:
+        if column.dtype.hasobject and kind in ("number", "label"):
+            column = _unnest(column)
+        elif kind in _KEYS and column.dtype.kind == "f" and column.itemsize < 8:
+            # As Python's floats, they would no longer show which of their digits count.
+            coded = encode(column).compact()
+            column = Coded(coded.codes, list(np.array(coded.values, column.dtype)))
     return column, names
 
 
@@ -63,18 +72,13 @@ def side_by_side(role: str, parts: Sequence[Any]) -> Column:
 def coded_text(text: Any) -> tuple[Array, Any]:
     """A Polars series of text as codes into a series of its distinct values."""
     polars = import_polars()
-    distinct = text.unique().drop_nulls()
-    codes = text.cast(polars.Enum(distinct)).to_physical()
+    categories = polars.Categories.random()  # Its own, so that the codes count from 0.
+    coded = text.cast(polars.Categorical(categories))
+    codes, distinct = coded.to_physical(), categories.to_series()
     if text.has_nulls():
-        codes = codes.cast(polars.UInt32).fill_null(len(distinct))
+        codes = codes.fill_null(len(distinct))
         distinct = distinct.extend_constant(None, 1)
     return codes.to_numpy(), distinct
-
-
-def plain_dates(text: Any) -> Any:
-    """A Polars series of text, with its timestamps as people write them: a day has no midnight."""
-    text = text.str.replace(r"^(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d)\.0+([+-]|$)", "${1}${2}")
-    return text.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "${1}")
 
 
 def as_array(values: Any) -> Array:
@@ -92,11 +96,10 @@ def as_array(values: Any) -> Array:
 
 
 def _convert(values: Any, role: str, kind: ColumnType) -> Any:
+    if convert := _LIBRARIES.get(type(values).__module__.partition(".")[0]):
+        return convert(values, kind)
     if isinstance(values, Coded):
         return values
-    library = type(values).__module__.partition(".")[0]
-    if library in _LIBRARIES:
-        return _LIBRARIES[library](values, kind)
     if isinstance(values, Set):
         raise InputError(f"{role} is a set, which has no order. Give a list.")
     if hasattr(values, "shape") or isinstance(values, bytes) or not isinstance(values, Iterable):
@@ -131,23 +134,27 @@ def _unnest(cells: Array) -> Array:
 
 
 def _from_pandas(series: Any, kind: ColumnType) -> Array | Coded:
-    if isinstance(series.dtype, np.dtype) and series.dtype.kind != "M":
-        return np.asarray(series)
-    if series.dtype.kind in "biuf" and not series.isna().any():
+    dtype = series.dtype
+    is_plain = isinstance(dtype, np.dtype) and dtype.kind != "M"
+    if is_plain or dtype.kind == "f" or (dtype.kind in "biu" and not series.isna().any()):
         return series.to_numpy()  # type: ignore[no-any-return]
     try:
-        codes, distinct = series.factorize(use_na_sentinel=False)
+        codes, distinct = getattr(series, "array", series).factorize(use_na_sentinel=False)
     except NotImplementedError:  # Lists.
         return objects(series.tolist())
-    if series.dtype.kind == "M":  # Each by itself: pandas' own text depends on the others.
+    if dtype.kind == "M":  # Each by itself: pandas' own text depends on the others.
         days = (str(each).removesuffix(" 00:00:00") for each in distinct)
         return Coded(codes, [None if day == "NaT" else day for day in days])
+    if kind in _KEYS and (values := np.asarray(distinct)).dtype == np.float32:
+        return Coded(codes, list(values))
     return Coded(codes, distinct.tolist())
 
 
 def _from_polars(series: Any, kind: ColumnType) -> Array | Coded:
     polars = import_polars()
     if isinstance(series.dtype, polars.BaseExtension):
+        if series.dtype.ext_name() == PERIOD:
+            return periods(series.ext.storage().to_numpy(), series.dtype.ext_metadata())
         series = series.ext.storage()
     if series.dtype == polars.List and kind in ("number", "label") and not series.has_nulls():
         widths = series.list.len().unique()
@@ -171,6 +178,9 @@ def _from_polars(series: Any, kind: ColumnType) -> Array | Coded:
 def _from_arrow(array: Any, kind: ColumnType) -> Array | Coded:
     array = array.combine_chunks() if hasattr(array, "chunks") else array
     array = array.dictionary_decode() if hasattr(array, "dictionary") else array
+    if getattr(array.type, "extension_name", None) == PERIOD:
+        ordinals = array.storage.to_numpy(zero_copy_only=False)
+        return periods(ordinals, array.type.__arrow_ext_serialize__())
     if "string" in str(array.type) and not array.type.num_fields:
         coded = array.dictionary_encode(null_encoding="encode")
         return Coded(coded.indices.to_numpy(), coded.dictionary.to_pylist())

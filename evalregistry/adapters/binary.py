@@ -1,37 +1,18 @@
 """Parquet, Arrow and NumPy files."""
 
-import contextlib
-import io
 import itertools
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from evalregistry.adapters.frames import batch_of, from_frame, from_lazy_frame, typed
+from evalregistry.adapters.opening import opened_as
 from evalregistry.adapters.selection import is_whole, select, whole
-from evalregistry.adapters.text import open_bytes
 from evalregistry.batch import Batch
-from evalregistry.errors import Error, InputError
 from evalregistry.forks import import_polars
 from evalregistry.source import Adapter, Source
-
-
-@contextlib.contextmanager
-def opened_as(path: Path, format: str) -> Iterator[IO[bytes]]:
-    """A file that can seek. Whatever its parser raises is put down to the file."""
-    with open_bytes(path) as file:
-        try:
-            yield file if file.seekable() else io.BytesIO(file.read())
-        except (Error, KeyboardInterrupt, SystemExit, GeneratorExit):
-            raise
-        except BaseException as error:  # A panic in Rust is not an Exception.
-            cause = str(error).partition("\n")[0][:200] or type(error).__name__
-            raise InputError(
-                f"Cannot read {path} as {format}: {cause.rstrip('.')}. Check that the file is "
-                "whole, and that its extension is right."
-            ) from None
 
 
 class _Rows(NamedTuple):

@@ -7,12 +7,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from evalregistry.adapters.arrays import plain_dates
-from evalregistry.adapters.binary import opened_as
-from evalregistry.adapters.delimited import read_delimited
+import numpy as np
+
+from evalregistry.adapters.dates import plain_dates
+from evalregistry.adapters.delimited import plain_lines, read_delimited
+from evalregistry.adapters.opening import LARGEST_DOCUMENT, MB, check_unpacked, opened_as
+from evalregistry.adapters.quoting import LINE_FEED, outside_quotes
 from evalregistry.adapters.selection import NoColumn, NoRole
-from evalregistry.adapters.text import LARGEST_DOCUMENT, MB, check_unpacked
-from evalregistry.batch import Batch
+from evalregistry.adapters.text import TextFile
+from evalregistry.batch import LINE, Batch
 from evalregistry.errors import InputError, listing
 from evalregistry.forks import import_polars
 from evalregistry.source import Adapter, Source
@@ -27,9 +30,8 @@ class Excel(Adapter):
     def read(self, source: Source) -> list[Batch]:
         found, failures = {}, []
         for name, text in _sheets(source.data):
-            file = f"{source.data}, sheet {name!r}"
             try:
-                if batches := list(read_delimited(source, [b"sep=\t\n", text], file, line=0)):
+                if batches := list(_read_sheet(source, text, f"{source.data}, sheet {name!r}")):
                     found[name] = batches
             except (NoColumn, NoRole) as error:
                 failures.append(error)
@@ -43,9 +45,19 @@ class Excel(Adapter):
         return next(iter(found.values()), [])
 
 
+def _read_sheet(source: Source, text: bytes, name: str) -> Iterator[Batch]:
+    """Lines are numbered as the sheet's rows are: a line break in a cell starts no new one."""
+    text = b"sep=\t\n" + plain_lines(text)
+    data = np.frombuffer(text, np.uint8)
+    rows = np.r_[0, 0, outside_quotes(data)[data == LINE_FEED].cumsum()]
+    for batch in read_delimited(source, [text], TextFile(name, rows)):
+        lines = {LINE + role: rows[batch[LINE + role]] for role in batch.origins}
+        yield Batch({**batch.columns, **lines}, batch.origins, batch.notes)
+
+
 def _sheets(path: Path) -> Iterator[tuple[str, bytes]]:
     """Each visible sheet that has cells, as tab-separated text."""
-    import_polars()
+    polars = import_polars()
     import fastexcel
 
     with opened_as(path, "an Excel workbook") as file:
@@ -56,13 +68,8 @@ def _sheets(path: Path) -> Iterator[tuple[str, bytes]]:
             sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
             if sheet.visible == "visible" and sheet.width:
                 numbers = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float")
-                cells = map(_exact, sheet.to_polars(), numbers.to_polars())
-                text = (
-                    import_polars()
-                    .DataFrame(list(cells))
-                    .write_csv(include_header=False, separator="\t")
-                )
-                yield name, text.encode()
+                table = polars.DataFrame(list(map(_exact, sheet.to_polars(), numbers.to_polars())))
+                yield name, table.write_csv(include_header=False, separator="\t").encode()
 
 
 def _exact(text: Any, numbers: Any) -> Any:

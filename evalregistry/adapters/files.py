@@ -10,7 +10,7 @@ import attrs
 from evalregistry.adapters.arrays import column_names
 from evalregistry.adapters.frames import from_frame
 from evalregistry.adapters.lines import PlainText
-from evalregistry.adapters.text import name_of
+from evalregistry.adapters.opening import name_of
 from evalregistry.batch import ROW, Batch
 from evalregistry.errors import Error, InputError, PluginError
 from evalregistry.source import STDIN, Adapter, Reference, Source, reference

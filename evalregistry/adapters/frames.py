@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from evalregistry.adapters.arrays import as_column, column_names, side_by_side
-from evalregistry.adapters.selection import KEY, Chosen, select
+from evalregistry.adapters.selection import KEY, Chosen, select, used
 from evalregistry.batch import LINE, Batch, Origin
 from evalregistry.columns import Column
 from evalregistry.forks import import_polars
@@ -35,10 +35,6 @@ def from_lazy_frame(source: Source, frame: Any, file: str | None = None) -> Iter
 
     needed = frame.select(polars.nth(used(chosen)))
     yield from parallel_map(convert, needed.collect_batches(chunk_size=_ROWS))
-
-
-def used(chosen: Chosen) -> list[int]:
-    return sorted({at for positions in chosen.values() for at in positions})
 
 
 def typed(source: Source, role: str, values: Any) -> Any:

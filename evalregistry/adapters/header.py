@@ -2,11 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Set
+from collections.abc import Sequence, Set
 from typing import NamedTuple
 
 from evalregistry.adapters.cells import MISSING_WORDS
 from evalregistry.adapters.selection import folded
+from evalregistry.adapters.text import TextFile
 from evalregistry.errors import InputError, listing
 
 _NUMBER = re.compile(
@@ -27,16 +28,20 @@ class Record(NamedTuple):
     #: The lines before it, and those up to its end.
     start: int
     end: int
+    is_comment: bool
+    #: Whether it is neither empty nor a comment.
+    is_filled: bool
 
-    @property
-    def is_comment(self) -> bool:
-        first = self.cells[0] if self.cells else ""
-        return first.startswith(("# ", "sep=", "```")) or first in ("#", "##")
+    @classmethod
+    def of(cls, cells: list[str], start: int, end: int) -> "Record":
+        cells = list(map(str.strip, cells))
+        first = cells[0] if cells else ""
+        is_comment = first.startswith(("# ", "sep=", "```")) or first in ("#", "##")
+        return cls(cells, start, end, is_comment, not is_comment and any(cells))
 
 
 def widths_of(records: list[Record]) -> Counter[int]:
-    rows = (each for each in reversed(records) if any(each.cells) and not each.is_comment)
-    return Counter(len(each.cells) for each in rows)
+    return Counter([len(each.cells) for each in records if each.is_filled])
 
 
 def usual_width(records: list[Record]) -> int:
@@ -58,10 +63,10 @@ def named_header(records: list[Record], names: Set[str]) -> int | None:
     return None if is_inside and recurs and not records[at - 1].is_comment else at
 
 
-def unnamed_header(records: list[Record], is_needed: bool, file: str) -> int | None:
+def unnamed_header(records: list[Record], is_needed: bool, file: TextFile) -> int | None:
     """The header by its looks alone, or None if the first row is data."""
     width, top = usual_width(records), records[:MOST_ABOVE]
-    filled = [at for at, each in enumerate(top) if any(each.cells) and not each.is_comment]
+    filled = [at for at, each in enumerate(top) if each.is_filled]
     # A title fills one cell. A header fills more, unless it stands over row names and one column.
     is_single = not any(any(each.cells[1:]) for each in records)
     full = [
@@ -81,12 +86,16 @@ def unnamed_header(records: list[Record], is_needed: bool, file: str) -> int | N
     if full and (is_needed or _is_header(records[full[0] :])):
         return full[0]
     if full and _stands_out(records[full[0] :]):
-        raise InputError(
-            f"{file}: line {top[full[0]].start + 1} ({listing(top[full[0]].cells, 5)}) may be a "
-            "header, or the only row with its label. If it is a header, name the column: "
-            "FILE:NAME. If not, add a header and do the same."
-        )
+        raise doubtful_header(file, top[full[0]].start + 1, top[full[0]].cells)
     return None
+
+
+def doubtful_header(file: TextFile, line: int, cells: Sequence[str]) -> InputError:
+    return file.refuse(
+        line,
+        f"({listing(cells, 5)}) may be a header, or the only row with its label. If it is a "
+        "header, name the column: FILE:NAME. If not, add a header and do the same.",
+    )
 
 
 def titles(records: list[Record]) -> int:
@@ -94,18 +103,19 @@ def titles(records: list[Record]) -> int:
     top = next((at for at, each in enumerate(records) if not each.is_comment), len(records))
     wide = next((at for at, each in enumerate(records) if any(each.cells[1:])), 0)
     is_titled = top < wide <= top + 8 and not any(records[wide - 1].cells)
-    words = (is_word(each.cells[0]) for each in records[top:wide] if any(each.cells))
-    return wide if is_titled and all(words) else top
+    firsts = [each.cells[0] for each in records[top:wide] if any(each.cells)]
+    return wide if is_titled and firsts and all(map(is_word, firsts)) else top
 
 
-def check_numbered(records: list[Record], is_table: bool, file: str) -> None:
+def check_numbered(records: list[Record], is_table: bool, file: TextFile) -> None:
     """pandas heads an unnamed column with 0, which only fractions below it can give away."""
-    first, *rest = [each.cells for each in records] or [[]]
+    first, *rest = [each.cells for each in records if not each.is_comment] or [[]]
     is_numbered = is_table and first == list(map(str, range(len(first)))) and len(rest) >= 10
     if first and is_numbered and all("." in cell for row in rest for cell in row):
-        raise InputError(
-            f"{file}: line 1 ({listing(first, 5)}) may be a header of column numbers, as pandas "
-            "writes, or data. If it is a header, remove it. If not, write 0 as 0.0."
+        raise file.refuse(
+            next(each.start for each in records if not each.is_comment) + 1,
+            f"({listing(first, 5)}) may be a header of column numbers, as pandas writes, or data. "
+            "If it is a header, remove it. If not, write 0 as 0.0.",
         )
 
 

@@ -23,7 +23,15 @@ from evalregistry.adapters.header import (
     widths_of,
 )
 from evalregistry.adapters.notation import marks_decimals
-from evalregistry.adapters.selection import IfPresent, folded, is_whole, names_asked, whole
+from evalregistry.adapters.selection import (
+    USUAL_ROLES,
+    IfPresent,
+    folded,
+    is_whole,
+    names_asked,
+    whole,
+)
+from evalregistry.adapters.text import TextFile
 from evalregistry.errors import UsageError
 from evalregistry.source import Source
 
@@ -44,7 +52,9 @@ class Layout:
         return [row[at] for row in self.rows if at < len(row)]
 
     def names_apart(self) -> set[str]:
-        """The names, in lower case, that no row of data has as a value."""
+        """The names of several columns, in lower case, that no row of data has as a value."""
+        if isinstance(self.header, range) or len(self.header) == 1:
+            return set()
         names = {str(name).casefold() for name in self.header}
         rows = ({cell.casefold() for cell in row} for row in self.rows)
         return names.difference(*(row for row in rows if row != names))
@@ -67,8 +77,7 @@ class Layout:
         return [width for width in widths if 1 < width < len(self.header) and widths[width] > 1]
 
 
-def find_layout(source: Source, lines: list[str], file: str, is_table: bool) -> Layout:
-    """``is_table`` is false for a file that may well hold one value a line."""
+def find_layout(source: Source, lines: list[str], file: TextFile, is_table: bool) -> Layout:
     names, needs_header = _names(source)
     prefers_lines = is_whole(source) and not is_table
     if declared := re.fullmatch(r'"?sep=([ -!#-~\t])"?[,;\t]*\s*', lines[0]):
@@ -120,7 +129,7 @@ def _names(source: Source) -> tuple[set[str], bool]:
     try:
         source.needs(source.roles.keys())
     except UsageError:
-        asked += {"target", "prediction", "score"} - source.roles.keys()
+        asked += USUAL_ROLES - source.roles.keys()
     return set(map(folded, asked)) - {""}, not all(isinstance(name, IfPresent) for name in asked)
 
 
@@ -130,7 +139,7 @@ def _records(lines: list[str], separator: str) -> list[Record]:
     with contextlib.suppress(csv.Error):  # A very long cell ends the sample.
         for cells in reader:
             start = records[-1].end if records else 0
-            records.append(Record([cell.strip() for cell in cells], start, reader.line_num))
+            records.append(Record.of(cells, start, reader.line_num))
     return records
 
 
@@ -164,7 +173,7 @@ def _are_decimals(source: Source, lines: list[str]) -> bool:
 
 def _has_spaced_columns(records: list[Record]) -> bool:
     """Whether lines are an id and a number, or several numbers, and not such as ``grade 2``."""
-    rows = [each.cells for each in records if any(each.cells) and not each.is_comment]
+    rows = [each.cells for each in records if each.is_filled]
     if not rows or any(is_word(cell) for row in rows for cell in row[1:]):
         return False
     firsts = [row[0] for row in rows]

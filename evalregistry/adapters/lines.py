@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from evalregistry.adapters import delimited
+from evalregistry.adapters.delimited import read_delimited
 from evalregistry.adapters.frames import batch_of
+from evalregistry.adapters.opening import name_of
 from evalregistry.adapters.records import read_json, read_json_lines
 from evalregistry.adapters.selection import is_whole, whole
-from evalregistry.adapters.text import first_and_all, name_of
+from evalregistry.adapters.text import TextFile, first_and_all
 from evalregistry.batch import Batch
 from evalregistry.columns import objects
 from evalregistry.errors import InputError
@@ -32,14 +33,14 @@ class PlainText(Adapter):
                 f"{file} is a {suffix} file, which no adapter reads. Unpack it, or save it as CSV, "
                 "Parquet, .xlsx or .npy."
             )
-        first, blocks = first_and_all(source.data, source.encoding, delimited.BLOCK_SIZE)
+        first, blocks = first_and_all(source.data, source.encoding)
         if is_whole(source) and all(source.type_of(role) == "text" for role in whole(source)):
             return _segments(whole(source), blocks, file)
         if re.match(rb'\s*\{ *".*\}\s*\n', first):
             return read_json_lines(source, blocks, file)
         if re.match(rb'\s*(\[\s*)?\{\s*"', first):
             return read_json(source, blocks, file)
-        return delimited.read_delimited(source, blocks, file, is_table=False)
+        return read_delimited(source, blocks, TextFile(file), is_table=False)
 
 
 def _segments(roles: list[str], blocks: Iterable[bytes], file: str) -> Iterator[Batch]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import attrs
 
-from evalregistry.errors import InputError
+from evalregistry.adapters.text import TextFile
 
 _OTHER = {".": ",", ",": "."}
 _FIGURES = re.compile(r"[+−-]?[\d.,]+([eE][+-]?\d+)?")
@@ -52,7 +52,7 @@ class Notation(NamedTuple):
         """Whether a cell that an ordinary parser takes means what that parser thinks."""
         return self.decimal == "." and "." not in self.doubtful
 
-    def settled(self, cells: Any, file: str, lines: Any) -> Any:
+    def settled(self, cells: Any, file: TextFile, lines: Any) -> Any:
         """A Polars series of cells, in which 1.234 and 1,234 are left only as decimals."""
         marks = self.thousands or self.doubtful
         found = cells.str.contains(rf"^\s*{_ambiguous(marks)}\s*$").fill_null(False)
@@ -61,10 +61,10 @@ class Notation(NamedTuple):
         if self.thousands:
             return cells.str.replace(marks, "", literal=True).zip_with(found, cells)
         row = found.arg_true()[0]
-        raise InputError(
-            f"{file}: line {lines[row]} has {cells[row].strip()!r}, where the mark may stand for "
-            "thousands or for decimals. Save the numbers without a thousands separator, and with "
-            "one decimal mark throughout."
+        raise file.refuse(
+            lines[row],
+            f"has {cells[row].strip()!r}, where the mark may stand for thousands or for decimals. "
+            "Save the numbers without a thousands separator, and with one decimal mark throughout.",
         )
 
 

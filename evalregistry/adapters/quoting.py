@@ -2,40 +2,55 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from evalregistry.adapters.text import LONGEST_LINE, count
+from evalregistry.adapters.text import LONGEST_LINE, TextFile, count
+from evalregistry.columns import Array
 from evalregistry.errors import InputError
 
 QUOTE, LINE_FEED = ord('"'), ord("\n")
 
 
-def whole_rows(
-    blocks: Iterable[bytes], separator: str, line: int, file: str
-) -> Iterator[tuple[bytes, int, bool]]:
-    """Blocks that end where a row does, each with its first line and whether it is the last.
+class Block(NamedTuple):
+    """Whole rows of a table."""
 
-    Empty lines at the end of the file are left out.
-    """
+    text: bytes
+    lines: range
+    is_last: bool
+
+
+def whole_rows(
+    blocks: Iterable[bytes], separator: str, line: int, file: TextFile
+) -> Iterator[Block]:
+    """Blocks that end where a row does. The last has all the empty rows at the end of the file."""
     held, content = b"", re.compile(rb"[^\s%s]" % re.escape(separator).encode())
     for block in blocks:
         if held and content.search(block):
             rows, held = _cut(held, separator, line, file, is_last=False)
             if rows:
-                yield rows, line, False
-                line += count(rows)
+                yield Block(rows, range(line, line := line + count(rows)), is_last=False)
         if len(held) > LONGEST_LINE:
             if held.count(b'"') % 2:
                 raise _bad_quote(file, line)
-            raise InputError(f"{file} has a vast run of empty lines after line {line}. Remove it.")
+            raise file.refuse(line, "is followed by a vast run of empty lines. Remove them.")
         held += block
-    if size := len(held.rstrip()):
+    if size := len(held.rstrip(b" \n")):
         held = held[: held.index(b"\n", size) + 1]
-        yield _cut(held, separator, line, file, is_last=True)[0], line, True
+        rows, _ = _cut(held, separator, line, file, is_last=True)
+        yield Block(rows, range(line, line + count(rows)), is_last=True)
 
 
-def _cut(text: bytes, separator: str, line: int, file: str, is_last: bool) -> tuple[bytes, bytes]:
+def outside_quotes(data: Array) -> Array:
+    """For each byte, whether an even number of quotes leads up to it."""
+    outside: Array = ~np.logical_xor.accumulate(data == QUOTE)
+    return outside
+
+
+def _cut(
+    text: bytes, separator: str, line: int, file: TextFile, is_last: bool
+) -> tuple[bytes, bytes]:
     """The rows that are complete, and the start of one whose quote is still open."""
     if b'"' not in text:
         return text, b""
@@ -55,7 +70,7 @@ def _cut(text: bytes, separator: str, line: int, file: str, is_last: bool) -> tu
     return text[:end], text[end:]
 
 
-def _requoted(text: bytes, separator: str, line: int, file: str, is_last: bool) -> bytes:
+def _requoted(text: bytes, separator: str, line: int, file: TextFile, is_last: bool) -> bytes:
     """Drop the spaces around a quoted cell, and quote a cell that has a quote inside it."""
     ends = re.escape(separator) + r"\n"
     quoted = rf' *+(?P<start>"(?:[^"]++|"")*+)(?:(?P<closed>") *(?=[{ends}])|\Z)'
@@ -74,8 +89,9 @@ def _requoted(text: bytes, separator: str, line: int, file: str, is_last: bool) 
     return re.sub(pattern.encode(), requote, text)
 
 
-def _bad_quote(file: str, line: int) -> InputError:
-    return InputError(
-        f"{file}: a quote that opens a cell on line {line} does not close at the cell's end. "
-        'Close it, and write a quote inside a quoted cell as "".'
+def _bad_quote(file: TextFile, line: int) -> InputError:
+    return file.refuse(
+        line,
+        "has a quote that opens a cell, but does not close at the cell's end. Close it, and write "
+        'a quote inside a quoted cell as "".',
     )

@@ -11,11 +11,13 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from evalregistry.adapters import delimited
 from evalregistry.adapters.arrays import EXACT
-from evalregistry.adapters.frames import batch_of, from_frame, typed, used
-from evalregistry.adapters.selection import KEY, folded, is_whole, names_asked, select
-from evalregistry.adapters.text import count, first_and_all, name_of, text_blocks
+from evalregistry.adapters.documents import table_in
+from evalregistry.adapters.frames import batch_of, from_frame, typed
+from evalregistry.adapters.opening import name_of
+from evalregistry.adapters.quoting import QUOTE, outside_quotes
+from evalregistry.adapters.selection import select, used
+from evalregistry.adapters.text import first_and_all, text_blocks
 from evalregistry.batch import Batch
 from evalregistry.errors import InputError
 from evalregistry.forks import import_polars
@@ -34,7 +36,7 @@ class JsonLines(Adapter):
     suffixes = (".jsonl", ".ndjson")
 
     def read(self, source: Source) -> Iterable[Batch]:
-        first, blocks = first_and_all(source.data, source.encoding, delimited.BLOCK_SIZE)
+        first, blocks = first_and_all(source.data, source.encoding)
         read = read_json if re.match(rb"\s*\[\s*(\{|$)", first) else read_json_lines
         return read(source, blocks, name_of(source.data))
 
@@ -55,7 +57,7 @@ def read_json(source: Source, blocks: Iterable[bytes], file: str) -> Iterable[Ba
     hook = _unique_keys if text[:100].lstrip().startswith(b"{") else None
     try:
         document = json.loads(text.decode(), object_pairs_hook=hook) if text.strip() else []
-        table = _table(source, document)
+        table = table_in(source, document)
     except InputError:
         raise
     except ValueError as error:
@@ -75,58 +77,11 @@ def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return unique
 
 
-def _table(source: Source, document: Any) -> list[Any] | dict[str, list[Any]]:
-    """A document's records, or else its columns."""
-    if not isinstance(document, dict):
-        return _named_rows(source, document) if isinstance(document, list) else [document]
-    asked = {"target", "prediction", "score", *map(folded, names_asked(source))}
-    lists = {key: value for key, value in document.items() if isinstance(value, list)}
-    if {"columns", "data"} <= lists.keys() and all(type(row) is list for row in lists["data"]):
-        return _zipped(lists["columns"], lists["data"])
-    named = [value for key, value in document.items() if folded(key) in asked]
-    wrapped = [rows for rows in lists.values() if rows and isinstance(rows[0], dict)]
-    if len(wrapped) == 1 and not any(isinstance(value, list) for value in named):
-        return wrapped[0]
-    if any(isinstance(value, list) for value in named):
-        return lists
-    if all(isinstance(value, dict) for value in document.values()) and named:
-        rows = dict.fromkeys(itertools.chain(*document.values()))  # As pandas writes by default.
-        return {key: [cells.get(row) for row in rows] for key, cells in document.items()}
-    key = source.roles.get(KEY, source.roles.get("id"))
-    if key is None:
-        if is_whole(source) and document and not lists:
-            raise InputError(f"{source.data} holds values by id. Pair them with id='id' (--id id).")
-        records = list(document.values())  # As pandas writes by index.
-        is_by_row = all(type(each) is dict and asked & {*map(folded, each)} for each in records)
-        return lists or (records if is_by_row and len(records) > 1 else [document])
-    return [
-        {str(key): name, **(value if isinstance(value, dict) else {"value": value})}
-        for name, value in document.items()
-    ]
-
-
-def _named_rows(source: Source, rows: list[Any]) -> list[Any]:
-    """Lists are the rows of a table, perhaps under a header, if columns are asked of them."""
-    if is_whole(source) or not rows or not all(type(row) is list for row in rows):
-        return rows
-    names = {folded(name) for name in names_asked(source) if not str(name).isdecimal()}
-    if names & {*map(folded, rows[0])}:
-        return _zipped(rows[0], rows[1:])
-    return _zipped(range(len(rows[0])), rows)
-
-
-def _zipped(header: Sequence[Any], rows: list[list[Any]]) -> list[dict[str, Any]]:
-    for number, row in enumerate(rows, 1):
-        if len(row) != len(header):
-            raise ValueError(f"row {number} has {len(row)} values for {len(header)} columns")
-    return [dict(zip(map(str, header), row, strict=True)) for row in rows]
-
-
 def read_json_lines(source: Source, blocks: Iterable[bytes], file: str) -> Iterator[Batch]:
     numbered, head, sample = _numbered(blocks, file), [], list[Any]()
-    for block, line in numbered:
-        head.append((block, line))
-        sample += (each for _, each in itertools.islice(_parse(block, line, file), _SAMPLE))
+    for block, lines in numbered:
+        head.append((block, lines))
+        sample += (each for _, each in itertools.islice(_parse(block, lines, file), _SAMPLE))
         if len(sample) >= _SAMPLE:
             break
     if sample:
@@ -135,18 +90,18 @@ def read_json_lines(source: Source, blocks: Iterable[bytes], file: str) -> Itera
         yield from parallel_map(lambda item: records.parse(*item), itertools.chain(head, numbered))
 
 
-def _numbered(blocks: Iterable[bytes], file: str) -> Iterator[tuple[bytes, int]]:
+def _numbered(blocks: Iterable[bytes], file: str) -> Iterator[tuple[bytes, range]]:
+    """Each block with its lines. Only a long line can nest too deep for the parsers."""
     line = 1
     for block in blocks:
         ends = np.flatnonzero(np.frombuffer(block, np.uint8) == ord("\n"))
         if np.diff(ends, prepend=0, append=len(block)).max() > DEEPEST:
             _check_nesting(block, file)
-        yield block, line
-        line += len(ends)
+        yield block, range(line, line := line + len(ends) + (not block.endswith(b"\n")))
 
 
-def _parse(block: bytes, first_line: int, file: str) -> Iterator[tuple[int, Any]]:
-    for line, text in enumerate(io.BytesIO(block), first_line):
+def _parse(block: bytes, lines: range, file: str) -> Iterator[tuple[int, Any]]:
+    for line, text in zip(lines, io.BytesIO(block), strict=True):
         try:
             if text.strip():
                 yield line, json.loads(text.decode())
@@ -163,8 +118,7 @@ def _check_nesting(text: bytes, file: str) -> None:
     if b"\\" in text:
         text = text.replace(b"\\\\", b"").replace(b'\\"', b"")
     marks = np.frombuffer(text.translate(None, _NOT_STRUCTURE).replace(b'""', b""), np.uint8)
-    quotes = marks == ord('"')
-    brackets = marks[~(np.logical_xor.accumulate(quotes) | quotes)]
+    brackets = marks[outside_quotes(marks) & (marks != QUOTE)]
     steps = np.where((brackets == ord("[")) | (brackets == ord("{")), np.int8(1), np.int8(-1))
     if steps.cumsum(dtype=np.int32).max(initial=0) > DEEPEST:
         raise InputError(
@@ -177,7 +131,7 @@ class _Records:
     """The fields of the first records, and how to take the chosen ones from any record."""
 
     def __init__(self, source: Source, sample: Sequence[Any], file: str) -> None:
-        self.source, self.sample, self.file = source, sample, file
+        self.source, self.file = source, file
         raw = {str(name) for role, name in source.roles.items() if source.type_of(role) == "raw"}
         fields = dict.fromkeys(field for record in sample for field in _fields(record, raw))
         parents = {field[:end] for field in fields for end in range(len(field))}
@@ -196,15 +150,14 @@ class _Records:
 
         return batch_of(self.chosen, self.header, column, self.file, lines)
 
-    def parse(self, block: bytes, line: int) -> Batch:
+    def parse(self, block: bytes, lines: range) -> Batch:
         """Polars parses what is like the first records. Python's parser also takes the rest."""
         if None not in self.types.values() and self.fields != [()] and block[:1] == b"{":
             with contextlib.suppress(import_polars().exceptions.PolarsError):
-                if columns := self._columns(block):
-                    size = len(next(iter(columns.values())))
-                    if size == count(block) + (not block.endswith(b"\n")):
-                        return self._batch(columns, range(line, line + size))
-        parsed = dict(_parse(block, line, self.file))
+                columns = self._columns(block)
+                if columns and len(next(iter(columns.values()))) == len(lines):
+                    return self._batch(columns, lines)
+        parsed = dict(_parse(block, lines, self.file))
         return self.batch(list(parsed.values()), np.array(list(parsed), np.intp))
 
     def _columns(self, block: bytes) -> dict[int, Any] | None:

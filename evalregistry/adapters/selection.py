@@ -17,6 +17,7 @@ Chosen: TypeAlias = dict[str, list[int]]
 WHOLE = None
 #: The ids that files are joined on. Text and whole numbers may stay a Polars series.
 KEY = "#id"
+USUAL_ROLES = frozenset({"target", "prediction", "score"})
 
 
 class IfPresent(str):
@@ -49,6 +50,10 @@ def select(source: Source, header: Sequence[Any], table: str) -> Chosen:
     except UsageError as error:
         raise NoRole(f"{error} The columns of {table} are {listing(header)}.") from None
     return {role: chosen.get(role) or columns.positions(role, role) for role in roles}
+
+
+def used(chosen: Chosen) -> list[int]:
+    return sorted({at for positions in chosen.values() for at in positions})
 
 
 def restricted(source: Source, roles: Mapping[str, Any]) -> Source:

@@ -10,8 +10,8 @@ import numpy as np
 from evalregistry import columns
 from evalregistry.adapters.arrays import as_column
 from evalregistry.adapters.files import read_files
+from evalregistry.adapters.opening import rereading
 from evalregistry.adapters.selection import NoColumn, restricted
-from evalregistry.adapters.text import rereading
 from evalregistry.batch import Batch, role_name
 from evalregistry.cleaning import clean
 from evalregistry.columns import Column

@@ -1,4 +1,4 @@
-"""Refuses what reads as data but is none: totals, a second header, slices that would merge."""
+"""Refuses what reads as data but is none: totals, a stray header, slices that would merge."""
 
 import csv
 import io
@@ -8,11 +8,14 @@ from collections.abc import Iterable, Iterator, Set
 import numpy as np
 
 from evalregistry.adapters.cells import MISSING_WORDS
+from evalregistry.adapters.header import doubtful_header, is_word
 from evalregistry.adapters.layout import Layout
-from evalregistry.adapters.text import count
-from evalregistry.batch import BY, LINE, Batch
+from evalregistry.adapters.quoting import Block
+from evalregistry.adapters.text import TextFile, count
+from evalregistry.batch import BY, LINE, ROW, Batch
 from evalregistry.columns import Array, Coded
 from evalregistry.errors import InputError
+from evalregistry.labels import as_label
 
 _SUBTOTAL = re.compile(r"sub-?totals?|소계|小[計计]")
 _TOTAL = re.compile(
@@ -20,23 +23,21 @@ _TOTAL = re.compile(
 )
 #: These may as well be classes.
 _SUMMARY = re.compile(r"mean|median|average|avg|overall|평균|전체|平均")
+_TABLE = re.compile(r"(?i)\.([ct]sv|xls[xm])\b")
+_PAIR = "target", "prediction"
+_SAMPLE = 1000
 _FOOTER = 4  # Lines at the end, among which totals may stand above means and notes.
 _FEWEST_TERMS = 8  # Fewer numbers may well add up to the next by chance.
 
 
 def check_edges(
-    block: bytes,
-    line: int,
-    is_first: bool,
-    is_last: bool,
-    layout: Layout,
-    labels: Set[int],
-    file: str,
+    block: Block, is_first: bool, layout: Layout, labels: Set[int], file: TextFile
 ) -> None:
     """Look for a totals row where a table starts or ends. ``labels`` are positions of columns."""
-    edges = [(line, block[: block.find(b"\n")])] if is_first else []
+    line, is_last = block.lines.start, block.is_last
+    edges = [(line, block.text[: block.text.find(b"\n")])] if is_first else []
     if is_last:
-        rows = block.rstrip(layout.separator.encode() + b' \t\n"')
+        rows = block.text.rstrip(layout.separator.encode() + b' \t\n"')
         # After an odd number of quotes, a line is only the rest of a cell.
         quotes, line = count(rows, b'"'), line + count(rows)
         for back, row in enumerate(reversed(rows.rsplit(b"\n", _FOOTER)[-_FOOTER:])):
@@ -66,7 +67,7 @@ def _summary_word(cells: list[str], layout: Layout, labels: Set[int]) -> str | N
     return word if is_summary and is_alone and {*others} <= {"all", name} else None
 
 
-def without_sums(batches: Iterable[Batch], file: str) -> Iterator[Batch]:
+def without_sums(batches: Iterable[Batch], file: TextFile) -> Iterator[Batch]:
     """Refuse a last row that is the sum of the others in every column of numbers."""
     sums, first, last = dict[str, float](), None, None
     for batch in batches:
@@ -100,14 +101,39 @@ def _is_sum(last: float, whole: float, start: Array | None) -> bool:
     return bool(np.count_nonzero(others) >= _FEWEST_TERMS and abs(last) > np.abs(others).max())
 
 
-def _totals(file: str, line: int, problem: str) -> InputError:
-    return InputError(f"{file}: line {line} {problem}, which is not a sample. Remove it.")
+def _totals(file: TextFile, line: int, problem: str) -> InputError:
+    return file.refuse(line, f"{problem}, which is not a sample. Remove it.")
 
 
-def check_header(batch: Batch, names: Set[str], file: str) -> None:
+def check_first_row(batch: Batch) -> Batch:
+    """Refuse a first pair of labels that alone returns in no other row, as two headers would."""
+    for role in _PAIR:
+        column = batch.columns.get(role)
+        is_words = isinstance(column, Coded) and len(column.shape) == 1 and LINE + role in batch
+        if not (is_words and batch.size) or batch.names(role):
+            return batch
+    top = batch.take(slice(_SAMPLE))
+    if top[ROW + "target"][0] > 1:
+        return batch
+    labels = Coded.concatenate([top.labels(role).compact() for role in _PAIR]).map(as_label)
+    file = str(batch.origins["target"].file)
+    target, prediction = codes = labels.codes.reshape(2, -1)
+    first = [labels.values[code] for code in codes[:, 0]]
+    differs = target != prediction
+    counts = np.bincount(np.r_[target, prediction[differs]])
+    lone = (counts[codes] == 1).all(axis=0) & (differs == differs[0])
+    # One right answer with a label of its own is nothing odd in a short list, only in a table.
+    fewest = 3 if differs[0] or _TABLE.search(file) else 6
+    is_odd = lone[0] and len(lone) >= fewest and lone.sum() <= 1 + len(lone) // 50
+    if is_odd and all(isinstance(label, str) and is_word(label) for label in first):
+        raise doubtful_header(TextFile(file), top[LINE + "target"][0], first[:1])
+    return batch
+
+
+def check_second_header(batch: Batch, names: Set[str], file: TextFile) -> None:
     """Refuse a row whose labels are these names of columns, in any spelling and order."""
     rows: Array = np.array(True)
-    for role in ("target", "prediction"):
+    for role in _PAIR:
         column = batch.columns.get(role)
         if not isinstance(column, Coded):
             return
@@ -116,9 +142,10 @@ def check_header(batch: Batch, names: Set[str], file: str) -> None:
             return
         rows = rows & np.array(is_name)[column.codes]
     if rows.ndim == 1 and rows.any():
-        raise InputError(
-            f"{file}: line {batch[LINE + role][rows.argmax()]} looks like a second header, "
-            "spelled or ordered unlike the first. Give each table as a file of its own."
+        raise file.refuse(
+            batch[LINE + role][rows.argmax()],
+            "looks like a second header, spelled or ordered unlike the first. Give each table as "
+            "a file of its own.",
         )
 
 

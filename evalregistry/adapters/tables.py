@@ -12,9 +12,10 @@ from evalregistry.adapters.arrays import as_column, column_names, side_by_side
 from evalregistry.adapters.files import FilePart, existing, read_files, read_part
 from evalregistry.adapters.frames import from_frame, from_lazy_frame
 from evalregistry.adapters.joining import Table, by_id, by_position
+from evalregistry.adapters.opening import name_of
 from evalregistry.adapters.parts import split_tables
 from evalregistry.adapters.selection import KEY, IfPresent, restricted
-from evalregistry.adapters.text import name_of
+from evalregistry.adapters.strays import check_first_row
 from evalregistry.batch import PLACES, Batch, Origin, is_carried, role_name
 from evalregistry.errors import InputError, UsageError
 from evalregistry.source import Adapter, Reference, Source, file_in_place_of_column
@@ -47,8 +48,9 @@ def read_tables(source: Source) -> Iterable[Batch]:
             return [_from_values(source, roles)]
     names = {role: given for role, given in roles.items() if _is_name(source, role, given)}
     if source.data is not None and len(names) == len(roles):
-        return _read_data(source, source.data)
-    return _combined(source, names, {role: roles[role] for role in roles if role not in names})
+        return map(check_first_row, _read_data(source, source.data))
+    others = {role: roles[role] for role in roles if role not in names}
+    return map(check_first_row, _combined(source, names, others))
 
 
 def _paths(given: Any) -> Sequence[Any]:

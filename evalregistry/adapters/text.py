@@ -1,89 +1,32 @@
 """The one place where bytes become text."""
 
 import codecs
-import contextlib
-import gzip
-import io
 import itertools
-import sys
-import zlib
 from collections.abc import Iterator
-from contextvars import ContextVar
 from pathlib import Path
-from typing import IO, Any
+from typing import NamedTuple
 
 import numpy as np
 
+from evalregistry.adapters.opening import LARGEST_DOCUMENT, MB, name_of, open_bytes
+from evalregistry.columns import Array
 from evalregistry.errors import InputError
-from evalregistry.source import STDIN, Reference
+from evalregistry.source import Reference
 
-MB = 1 << 20
+BLOCK_SIZE = 4 * MB  # Of a table.
 LONGEST_LINE = 64 * MB
-LARGEST_DOCUMENT = 2048 * MB  # Of a file that is parsed whole.
-FREELY_UNPACKED = 256 * MB
-HIGHEST_COMPRESSION = 200
-
-_pipes: ContextVar[dict[Path, bytes] | None] = ContextVar("pipes", default=None)
 
 
-def name_of(path: Path) -> str:
-    return "standard input" if path == STDIN else str(path)
+class TextFile(NamedTuple):
+    """A file, as messages speak of it."""
 
+    name: str
+    #: The user's number for each line, where that is not its own: a sheet counts rows.
+    numbers: Array | None = None
 
-@contextlib.contextmanager
-def rereading() -> Iterator[None]:
-    """Within this context, what a pipe gave is kept, so that it can be read again."""
-    kept = _pipes.get()
-    token = _pipes.set({} if kept is None else kept)
-    try:
-        yield
-    finally:
-        _pipes.reset(token)
-
-
-@contextlib.contextmanager
-def open_bytes(path: Path) -> Iterator[IO[bytes]]:
-    """A file, a gzip file's contents, or standard input. A failure to read is an `InputError`."""
-    try:
-        with _open(path) as file:
-            is_packed = path.suffix.lower() == ".gz"
-            yield io.BufferedReader(_Unpacked(path, file)) if is_packed else file
-    except (OSError, EOFError, zlib.error) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise InputError(
-            f"Cannot read {name_of(path)}: {cause}. Check the path and the file."
-        ) from None
-
-
-def _open(path: Path) -> contextlib.AbstractContextManager[IO[bytes]]:
-    if path == STDIN and not hasattr(sys.stdin, "buffer"):
-        raise OSError("it is closed")
-    if (kept := _pipes.get()) is None or (path != STDIN and path.is_file()):
-        return contextlib.nullcontext(sys.stdin.buffer) if path == STDIN else path.open("rb")
-    if path not in kept:
-        kept[path] = sys.stdin.buffer.read() if path == STDIN else path.read_bytes()
-    return io.BytesIO(kept[path])
-
-
-class _Unpacked(io.RawIOBase):
-    def __init__(self, path: Path, file: IO[bytes]) -> None:
-        self.path, self.packed_size = path, path.stat().st_size
-        self.contents = gzip.GzipFile(fileobj=file)
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        check_unpacked(self.path, self.packed_size, self.contents.tell())
-        return self.contents.readinto(buffer)
-
-
-def check_unpacked(path: Path, packed_size: int, size: int) -> None:
-    if size > max(FREELY_UNPACKED, HIGHEST_COMPRESSION * packed_size):
-        raise InputError(
-            f"{path} unpacks to over {FREELY_UNPACKED // MB} MB and {HIGHEST_COMPRESSION} times "
-            "its size, which is the limit. If it is sound, save it uncompressed, as CSV."
-        )
+    def refuse(self, line: int, problem: str) -> InputError:
+        number = line if self.numbers is None else self.numbers[line]
+        return InputError(f"{self.name}: line {number} {problem}")
 
 
 def count(block: bytes, character: bytes = b"\n") -> int:
@@ -115,9 +58,9 @@ def text_blocks(path: Path, encoding: str = "utf-8", size: int = 1 << 23) -> Ite
         yield last
 
 
-def first_and_all(path: Path, encoding: str, size: int) -> tuple[bytes, Iterator[bytes]]:
-    """The first of `text_blocks`, to look at, and all of them."""
-    rest = text_blocks(path, encoding, size)
+def first_and_all(path: Path, encoding: str) -> tuple[bytes, Iterator[bytes]]:
+    """The first block of a table, to look at, and all of them."""
+    rest = text_blocks(path, encoding, BLOCK_SIZE)
     first = next(rest, b"")
     return first, itertools.chain([first] if first else [], rest)
 

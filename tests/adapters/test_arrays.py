@@ -63,6 +63,15 @@ def test_large_whole_numbers_stay_exact_beside_a_gap(container):
     assert read(target=container([2**53 + 1, None]), missing="drop")["target"] == [2**53 + 1]
 
 
+@pytest.mark.parametrize(
+    "container", [list, np.array, pd.Series, pd.array, pd.Categorical, pl.Series, pa.array]
+)
+def test_float32_slices_and_ids_have_the_digits_that_were_typed(container):
+    values = container(np.array([0.1, 2, 0.1, 1e-5], np.float32))
+    found = read(id=values, **{"#by:rate": values})
+    assert found == {"id": ["0.1", "2", "0.1", "1e-05"], "#by:rate": [0.1, 2, 0.1, 1e-5]}
+
+
 def test_numbers_among_words_stay_numbers():
     assert read(target=[1, "a", 1.5, True])["target"] == [1, "a", 1.5, 1]
 

@@ -8,7 +8,6 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import evalregistry as er
-from evalregistry.adapters import delimited
 from tests.adapters.reading import NUMBERS, TEXTS, hits, read, refused
 
 pytestmark = pytest.mark.usefixtures("any_blocks")
@@ -130,7 +129,7 @@ def test_labels_keep_their_identity(write):
 
 
 def test_a_late_float_or_code_among_whole_numbers(write, monkeypatch):
-    monkeypatch.setattr(delimited, "BLOCK_SIZE", 512)
+    monkeypatch.setattr("evalregistry.adapters.text.BLOCK_SIZE", 512)
     name = write("t.csv", "y,p\n" + "7,1\n" * 2000 + "007,1.5\n")
     found = read(name, target="y", prediction="p")
     assert (found["target"][-2:], found["prediction"][-2:]) == ([7, "007"], [1, 1.5])
@@ -166,8 +165,8 @@ def test_na_can_be_a_label_and_is_always_a_slice_id_or_text(write):
         ("y,p,n\n1,2,\n1,0,5,\n", ["line 3 has 4 cells"]),
         ("y,p,\n1,2,\n1,0,5,\n", ["line 3 has 4 cells"]),
         ("y,p\n1,0,5\n2,0,7\n", ["line 2 has 3 cells"]),
-        ('y,p\n1,2\n"1,2\n1,2\n', ["quote", "line 3"]),
-        ('y,p\n"1,2\n1,2\n"1",2\n', ["quote", "line 2"]),
+        ('y,p\n1,2\n"1,2\n1,2\n', ["line 3 has a quote"]),
+        ('y,p\n"1,2\n1,2\n"1",2\n', ["line 2 has a quote"]),
         ("y,p\n1,2\n1,about 2\n", ["column 'p', row 2, line 3", "'about 2'", "not a number"]),
         ('y,p\n1,"1,234"\n', ["line 2", "'1,234'", "thousands"]),
         ("y;p\n500;600\n1,500;2,250\n", ["line 3", "'1,500'", "thousands"]),

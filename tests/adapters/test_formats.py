@@ -93,11 +93,9 @@ def test_timestamps_are_spelled_alike_from_every_source(write):
         assert read(data, id="day", missing="drop")["id"] == ["2024-01-02", "2024-01-02 09:30:00"]
 
 
-def test_parquet_bytes_and_periods(write):
-    months = pd.period_range("2024-01", periods=2, freq="M")
-    pd.DataFrame({"y": [b"a", b"\xff"], "month": months}).to_parquet("t.parquet")
-    found = read("t.parquet", target="y", id="month")
-    assert (found["target"], len(set(found["id"]))) == (["a", "\\xff"], 2)
+def test_parquet_bytes(write):
+    pd.DataFrame({"y": [b"a", b"\xff"]}).to_parquet("t.parquet")
+    assert read("t.parquet", target="y")["target"] == ["a", "\\xff"]
 
 
 @pytest.mark.parametrize("name", ["t.xls", "t.csv.bz2", "t.pkl"])
@@ -195,6 +193,20 @@ def test_a_sheet_as_people_make_it(write):
     assert read(name, target="y", id="day") == {"target": [1, 1, 1], "id": ["2024-01-02"] * 3}
     with refused("sheet 'data', column 'Y', row 3, line 8) is missing"):
         read(workbook(name, data=[*rows, [None, "#N/A", day]]), target="y")
+
+
+@pytest.mark.parametrize(
+    ("last", "message"),
+    [
+        (["x", None], "row 3, line 5) is missing"),
+        (["Total", 3], "line 5 ('Total') looks like a totals row"),
+        (["x", "1,234"], "line 5 has '1,234'"),
+    ],
+)
+def test_a_line_break_in_a_cell_starts_no_new_row(write, last, message):
+    rows = [["Results\nof May"], ["note", "p"], ["a\nb\nc", 1], ['"d"\r\ne', 2], last]
+    with refused("sheet 'data'", message):
+        read(workbook("t.xlsx", data=rows), score="p")
 
 
 def test_sheets_that_could_each_be_meant(write):

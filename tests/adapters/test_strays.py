@@ -1,6 +1,5 @@
 import pytest
 
-from evalregistry.adapters import delimited
 from tests.adapters.reading import NUMBERS, read, refused
 
 ROWS = "".join(f"r{n},{n},{n}.5\n" for n in range(1, 11))  # They add up to 55 and 60.
@@ -29,7 +28,7 @@ def test_a_totals_row_is_refused(write, text, line):
 
 
 def test_a_sum_is_found_over_all_blocks(write, monkeypatch):
-    monkeypatch.setattr(delimited, "BLOCK_SIZE", 512)
+    monkeypatch.setattr("evalregistry.adapters.text.BLOCK_SIZE", 512)
     with refused("line 3002 is the sum"):
         numbers(write, ROWS * 300 + ",16500,18000\n")
 
@@ -57,3 +56,42 @@ def test_labels_may_be_the_names_of_their_columns(write):
 def test_versions_do_not_merge_into_one_slice(write):
     with refused("column 'v'", "both 3.1 and 3.10"):
         read(write("t.csv", "y,v\na,3.1\na,3.10\n"), target="y", **{"#by:v": "v"})
+
+
+@pytest.mark.parametrize(
+    ("suffix", "target", "prediction"),
+    [
+        (".txt", "Tier cat dog", "Vermutung cat cat"),
+        (".csv", "animal cat dog cat", "animal cat cat cat"),
+        (".txt", "animal cat dog cat hen hen", "animal cat cat cat hen hen"),
+        (".txt", "Tier hen" + " cat dog" * 20, "Vermutung fox" + " cat cat" * 29),
+    ],
+    ids=["two names", "one name in tables", "one name in lists", "rare labels"],
+)
+def test_unusual_headers_are_no_pair_of_labels(write, suffix, target, prediction):
+    size = len(prediction.split())
+    rows = (target.split() + ["dog"] * size)[:size], prediction.split()
+    files = [write(name + suffix, "\n".join(each)) for name, each in zip("yp", rows, strict=True)]
+    with refused(f"y{suffix}: line 1 ({rows[0][0]!r}) may be a header", "FILE:NAME"):
+        read(target=files[0], prediction=files[1])
+    named = read(target=f"{files[0]}:{rows[0][0]}", prediction=f"{files[1]}:{rows[1][0]}")
+    assert named == {"target": rows[0][1:], "prediction": rows[1][1:]}
+    both = write("t.csv", "\n".join(map(",".join, zip(*rows, strict=True))))
+    with refused("t.csv: line 1", "may be a header"):
+        read(both, target=0, prediction=1)
+
+
+@pytest.mark.parametrize(
+    ("target", "prediction"),
+    [
+        ("cat dog dog", "cat dog dog"),
+        ("cat dog dog", "dog dog dog"),
+        ("cat dog dog", "hen dog cat"),
+        ("Paris Rome Oslo Bern", "Lyon Rome Bergen Bern"),
+    ],
+)
+def test_a_first_pair_that_does_not_stand_out_is_data(write, target, prediction):
+    y, p = (
+        write(name, "\n".join(text.split())) for name, text in [("y", target), ("p", prediction)]
+    )
+    assert read(target=y, prediction=p)["target"] == target.split()

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import evalregistry as er
-from evalregistry.adapters import text
+from evalregistry.adapters import opening, text
 from tests.adapters.reading import read, refused
 
 
@@ -33,7 +33,7 @@ def test_utf16_without_a_mark_is_not_read_as_utf8(write):
 
 
 def test_an_endless_line_is_refused_in_bounded_memory(write):
-    name = write("t.txt.gz", gzip.compress(b"a" * text.MB) * 2000)
+    name = write("t.txt.gz", gzip.compress(b"a" * opening.MB) * 2000)
     tracemalloc.start()
     with refused("a line of over 64 MB"):
         read(target=name)
@@ -43,9 +43,9 @@ def test_an_endless_line_is_refused_in_bounded_memory(write):
 
 
 def test_a_file_that_unpacks_without_end_is_refused(write):
-    path = Path(write("t.gz", gzip.compress(b"0\n" * text.MB) * 500))
+    path = Path(write("t.gz", gzip.compress(b"0\n" * opening.MB) * 500))
     size = 0
     with refused("unpacks to over 256 MB"):
         for block in er.text_blocks(path):
             size += len(block)
-    assert size < 2 * text.FREELY_UNPACKED
+    assert size < 2 * opening.FREELY_UNPACKED

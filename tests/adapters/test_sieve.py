@@ -1,0 +1,72 @@
+import csv
+import io
+
+import polars as pl
+import pytest
+
+import evalregistry as er
+from tests.adapters.reading import TEXTS, batches, read, refused
+
+pytestmark = pytest.mark.usefixtures("any_blocks")
+
+ROWS = [("", ""), ("a b", "a b"), ("", ""), ("c d", "e"), ("", "")]
+
+
+def segments(name, **arguments):
+    found = read(name, TEXTS, **{"target": "ref", "prediction": "hyp", **arguments})
+    return list(zip(found["target"], found["prediction"], strict=True))
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+def test_quoted_empty_cells_are_a_segment(write, separator):
+    pl.DataFrame(ROWS, ["ref", "hyp"], orient="row").write_csv("t.csv", separator=separator)
+    assert segments("t.csv") == ROWS
+    row = er.evaluate("exact_match", "t.csv", target="ref", prediction="hyp").results[0]
+    assert (row.value, row.n) == (4 / 5, 5)
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator, quoting=csv.QUOTE_ALL).writerows(ROWS)
+    assert segments(write("t.csv", text.getvalue()), target=0, prediction=1) == ROWS
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+def test_bare_empty_cells_may_be_a_segment_or_a_gap(write, separator):
+    name = write("t.csv", "ref,hyp\na b,a b\n,\nc d,e\n".replace(",", separator))
+    with refused("t.csv: line 3 has only empty cells", '""', "--missing drop"):
+        segments(name)
+    result = er.evaluate("exact_match", name, target="ref", prediction="hyp", missing="drop")
+    assert result["exact_match"] == 0.5
+    assert "rows dropped for a missing value" in str(result)
+
+
+def test_a_column_of_sources_may_be_empty_too(write):
+    with refused("line 3 has only empty cells"):
+        segments(write("t.csv", "src,ref,hyp\nx y,a,a\n,,\n가,c,e\n"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "ref,hyp\n\na b,a b\n\n  \nc d,e\n\n",
+        "ref,hyp\na b,a b\nc d,e\n,\n , \n\n",
+        "Doc ID,ref,hyp\nx,a b,a b\n,,\ny,c d,e\n",
+        "n,ref,hyp\n,,\n1,a b,a b\n,,\n2,c d,e\n,,\n",
+        '"n","ref","hyp"\n"s1","a b","a b"\n"","",""\n"s2","c d","e"\n',
+    ],
+)
+def test_empty_rows_that_are_no_segments(write, text):
+    assert segments(write("t.csv", text)) == [("a b", "a b"), ("c d", "e")]
+
+
+@pytest.mark.parametrize("separator", ",\t")
+def test_empty_rows_at_the_end_are_counted(write, separator):
+    name = write("t.csv", "ref,hyp\na,a\n,\n,\n".replace(",", separator))
+    source = er.Source(
+        name, {"target": "ref"}, lambda _: ["target"], TEXTS, er.default_registry.adapters
+    )
+    notes = [dict(batch.notes) for batch in er.read_tables(source) if batch.notes]
+    assert notes == [{"empty rows at the end of the table left out": 2}]
+
+
+def test_an_empty_row_is_never_a_pair_of_labels(write):
+    name = write("t.csv", 'y,p\na,a\n"",""\n,\nb,a\n')
+    assert sum(batch.size for batch in batches(name, target="y", prediction="p")) == 2
