@@ -1,12 +1,13 @@
 """Results as strict JSON: NaN is null, and infinity is a string."""
 
-import functools
 import json
 import math
+import operator
 from typing import Any, TypeVar
 
 import attrs
 import numpy as np
+import orjson
 
 from evalregistry.columns import Array, objects
 from evalregistry.errors import InputError
@@ -16,15 +17,17 @@ Record = TypeVar("Record")
 
 SCHEMA_VERSION = 1
 _SPECIAL = {None: math.nan, "Infinity": math.inf, "-Infinity": -math.inf}
+_encode = json.JSONEncoder(
+    ensure_ascii=False, allow_nan=False, default=lambda cells: plain(cells.tolist())
+).encode
 
 
 def plain(value: Any) -> Any:
-    """Records, arrays and numbers as what strict JSON can hold."""
+    """Records and numbers as what strict JSON can hold. Float columns are left to `dump`."""
     if isinstance(value, np.ndarray):
-        regular = value.dtype.kind in "biuU" or (
-            value.dtype.kind == "f" and np.isfinite(value).all()
-        )
-        return value.tolist() if regular else plain(value.tolist())
+        if value.dtype.kind == "f":
+            return value
+        return value.tolist() if value.dtype.kind in "biuU" else plain(value.tolist())
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, float) and not math.isfinite(value):
@@ -44,13 +47,34 @@ def plain(value: Any) -> Any:
 
 def dump(record: object) -> str:
     """One line for each entry of a list, so that a saved result reads and diffs well."""
-    line = functools.partial(json.dumps, ensure_ascii=False, allow_nan=False)
     parts = []
     for key, value in ({"schema_version": SCHEMA_VERSION} | plain(record)).items():
         spread = isinstance(value, list) and value
-        text = "[\n  " + ",\n  ".join(map(line, value)) + "\n ]" if spread else line(value)
-        parts.append(f" {line(key)}: {text}")
+        text = "[\n  " + ",\n  ".join(map(_line, value)) + "\n ]" if spread else _line(value)
+        parts.append(f" {_encode(key)}: {text}")
     return "{\n" + ",\n".join(parts) + "\n}"
+
+
+def _line(value: Any) -> str:
+    if isinstance(value, np.ndarray):
+        return _floats(value)
+    if _holds_floats(value):
+        return "{" + ", ".join(f"{_encode(key)}: {_line(value[key])}" for key in value) + "}"
+    return _encode(value)
+
+
+def _holds_floats(value: Any) -> bool:
+    if isinstance(value, dict):
+        return any(map(_holds_floats, value.values()))
+    return isinstance(value, np.ndarray)
+
+
+def _floats(column: Array) -> str:
+    """A curve has millions, which orjson writes many times faster. It has no word for infinity."""
+    written = orjson.dumps(np.ascontiguousarray(column, float), option=orjson.OPT_SERIALIZE_NUMPY)
+    first, *others = written.decode().replace(",", ", ").split("null")
+    words = map(_encode, plain(column[~np.isfinite(column)].tolist()))
+    return first + "".join(map(operator.add, words, others))
 
 
 def load(text: str | bytes, record: type[Record]) -> Record:

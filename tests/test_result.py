@@ -55,6 +55,24 @@ def test_json_is_strict_follows_the_schema_and_comes_back_whole(result):
     assert loaded.to_json() == result.to_json()
 
 
+@pytest.mark.parametrize("dtype", ["f4", "f8", ">f8"])
+def test_a_column_of_floats_is_saved_to_the_last_bit(dtype):
+    bits = np.random.default_rng(0).integers(0, 2**32, 2000, np.uint32)
+    edges = [math.inf, math.nan, 1e22, 5e-324, -0.0, -math.inf, 0.1]
+    with np.errstate(all="ignore"):
+        cells = np.append(bits.view(dtype[-2:]), edges).astype(dtype)[::-1]
+
+    @er.metric(higher_is_better=None)
+    def column(target):
+        return {"x": cells}
+
+    text = er.evaluate(column, target=[1]).to_json()
+    words = {math.inf: "Infinity", -math.inf: "-Infinity"}
+    expected = [words.get(cell, cell) if cell == cell else None for cell in cells.tolist()]
+    assert json.loads(text)["results"][0]["table"]["x"] == expected
+    np.testing.assert_array_equal(er.Result.from_json(text).results[0].table["x"], cells)
+
+
 def test_the_schema_describes_every_field(result):
     saved = json.loads(result.to_json())
     assert list(saved) == SCHEMA["required"]
