@@ -1,40 +1,43 @@
 """The formulas. With several outputs, each gives the plain mean of the outputs' values."""
 
 import math
-from collections.abc import Callable
 from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
 
 import evalregistry as er
-from evalregistry_regression import residuals
+from evalregistry_regression import terms
+from evalregistry_regression.medians import MedianError
 from evalregistry_regression.moments import Covary
-from evalregistry_regression.ranks import MedianError, RankCorrelation
-from evalregistry_regression.residuals import LargestError, SumPinball, SumTerms
+from evalregistry_regression.ranks import RankCorrelation
+from evalregistry_regression.statistics import LargestError, SumPinball, SumTerms, by_output
 
-Signed = Annotated[er.Sums, partial(SumTerms, term=residuals.signed)]
-Absolute = Annotated[er.Sums, partial(SumTerms, term=residuals.absolute)]
-Squared = Annotated[er.Sums, partial(SumTerms, term=residuals.squared)]
-SquaredLog = Annotated[er.Sums, partial(SumTerms, term=residuals.squared_log)]
-Relative = Annotated[er.Sums, partial(SumTerms, term=residuals.relative)]
-Symmetric = Annotated[er.Sums, partial(SumTerms, term=residuals.symmetric)]
-Magnitude = Annotated[er.Sums, partial(SumTerms, term=residuals.magnitude)]
-TargetVariance = Annotated[Any, partial(Covary, first="target", second="target")]
-PredictionVariance = Annotated[Any, partial(Covary, first="prediction", second="prediction")]
-ErrorVariance = Annotated[Any, partial(Covary, first="error", second="error")]
-Covariance = Annotated[Any, partial(Covary, first="target", second="prediction")]
+Signed = Annotated[er.Sums, partial(SumTerms, term=terms.signed)]
+Absolute = Annotated[er.Sums, partial(SumTerms, term=terms.absolute)]
+Squared = Annotated[er.Sums, partial(SumTerms, term=terms.squared)]
+SquaredLog = Annotated[er.Sums, partial(SumTerms, term=terms.squared_log)]
+Relative = Annotated[er.Sums, partial(SumTerms, term=terms.relative)]
+Symmetric = Annotated[er.Sums, partial(SumTerms, term=terms.symmetric)]
+Magnitude = Annotated[er.Sums, partial(SumTerms, term=terms.magnitude)]
+
+_TARGET, _PREDICTION, _ERROR = (("target",) * 2, ("prediction",) * 2, ("error",) * 2)
+_BOTH = ("target", "prediction")
+TargetVariance = Annotated[list[Any], partial(Covary, pairs=(_TARGET,))]
+Variances = Annotated[list[Any], partial(Covary, pairs=(_ERROR, _TARGET))]
+Covariances = Annotated[list[Any], partial(Covary, pairs=(_BOTH, _TARGET, _PREDICTION))]
 
 _MOST_DETAILS = 100
 
 
-def _samples(term: Callable[[er.Batch], er.Array]) -> Callable[[er.Evidence], er.Array]:
-    return lambda evidence: term(evidence.units).reshape(evidence.units.size, -1).mean(axis=1)
+def _terms(evidence: er.Evidence) -> er.Array:
+    return np.asarray(by_output(evidence.units["rows"]).mean(axis=0))
 
 
-_TERMS = _samples(lambda units: units["rows"])
-_ROOTS = _samples(lambda units: np.sqrt(units["rows"]))
-_ERRORS = _samples(residuals.absolute)
+def _roots(evidence: er.Evidence) -> er.Array:
+    return np.asarray(np.sqrt(by_output(evidence.units["rows"])).mean(axis=0))
+
+
 _loss = partial(er.metric, higher_is_better=False, range=(0, math.inf))
 
 
@@ -57,7 +60,7 @@ def _positive(values: Any, reason: str) -> Any:
     return values
 
 
-@_loss(samples=_TERMS)
+@_loss(samples=_terms)
 def mse(squared: Squared) -> float | er.Outcome:
     """Mean squared error.
 
@@ -66,7 +69,7 @@ def mse(squared: Squared) -> float | er.Outcome:
     return _over_outputs(squared.mean)
 
 
-@_loss(samples=_ROOTS)
+@_loss(samples=_roots)
 def rmse(squared: Squared) -> float | er.Outcome:
     """Root mean squared error.
 
@@ -75,7 +78,7 @@ def rmse(squared: Squared) -> float | er.Outcome:
     return _over_outputs(np.sqrt(squared.mean))
 
 
-@_loss(samples=_TERMS)
+@_loss(samples=_terms)
 def mae(absolute: Absolute) -> float | er.Outcome:
     """Mean absolute error.
 
@@ -84,7 +87,7 @@ def mae(absolute: Absolute) -> float | er.Outcome:
     return _over_outputs(absolute.mean)
 
 
-@_loss(samples=_TERMS)
+@_loss(samples=_terms)
 def mape(relative: Relative) -> float | er.Outcome:
     """Mean absolute percentage error, as a ratio.
 
@@ -93,7 +96,7 @@ def mape(relative: Relative) -> float | er.Outcome:
     return _over_outputs(_existing(relative, "a target is 0; wape allows that"))
 
 
-@_loss(range=(0, 2), samples=_TERMS)
+@_loss(range=(0, 2), samples=_terms)
 def smape(symmetric: Symmetric) -> float | er.Outcome:
     """Symmetric mean absolute percentage error, as a ratio from 0 to 2.
 
@@ -113,7 +116,7 @@ def wape(absolute: Absolute, magnitude: Magnitude) -> float | er.Outcome:
     return _over_outputs(absolute.total / _positive(magnitude.total, "every target is 0"))
 
 
-@er.metric(higher_is_better=None, samples=_TERMS)
+@er.metric(higher_is_better=None, samples=_terms)
 def mean_error(signed: Signed) -> float | er.Outcome:
     """Mean error, or bias.
 
@@ -122,7 +125,7 @@ def mean_error(signed: Signed) -> float | er.Outcome:
     return _over_outputs(signed.mean)
 
 
-@_loss(samples=_ERRORS)
+@_loss(samples=_terms)
 def median_ae(medians: Annotated[er.Array, MedianError]) -> float | er.Outcome:
     """Median absolute error.
 
@@ -132,35 +135,36 @@ def median_ae(medians: Annotated[er.Array, MedianError]) -> float | er.Outcome:
     return _over_outputs(medians)
 
 
-@_loss(samples=lambda e: residuals.absolute(e.units).reshape(e.units.size, -1).max(axis=1))
+@_loss(samples=lambda evidence: by_output(evidence.units["rows"]).max(axis=0))
 def max_error(largest: Annotated[float, LargestError]) -> float:
     """Largest absolute error.
 
     The maximum of |prediction - target| over all rows and outputs.
     """
-    return abs(largest)
+    return largest
 
 
 @er.metric(higher_is_better=True, range=(-math.inf, 1))
-def r2(squared: Squared, variance: TargetVariance) -> float | er.Outcome:
+def r2(squared: Squared, variances: TargetVariance) -> float | er.Outcome:
     """Coefficient of determination.
 
     1 - mse / variance of the target: 0 for always predicting the mean, and negative for worse.
     It is not the squared correlation. Undefined for a constant target.
     """
-    return _over_outputs(1 - squared.mean / _positive(variance, "the target is constant"))
+    return _over_outputs(1 - squared.mean / _positive(variances[0], "the target is constant"))
 
 
 @er.metric(higher_is_better=True, range=(-math.inf, 1))
-def explained_variance(error: ErrorVariance, target: TargetVariance) -> float | er.Outcome:
+def explained_variance(variances: Variances) -> float | er.Outcome:
     """Share of the target's variance that the predictions explain.
 
     1 - variance of the error / variance of the target. Unlike r2, it forgives a constant bias.
     """
+    error, target = variances
     return _over_outputs(1 - error / _positive(target, "the target is constant"))
 
 
-@_loss(samples=_ROOTS)
+@_loss(samples=_roots)
 def rmsle(squared: SquaredLog) -> float | er.Outcome:
     """Root mean squared logarithmic error.
 
@@ -170,7 +174,7 @@ def rmsle(squared: SquaredLog) -> float | er.Outcome:
     return _over_outputs(np.sqrt(_existing(squared, reason)))
 
 
-@_loss(samples=_TERMS)
+@_loss(samples=_terms)
 def pinball(losses: Annotated[er.Sums, SumPinball]) -> float | er.Outcome:
     """Pinball loss of a predicted quantile.
 
@@ -181,16 +185,15 @@ def pinball(losses: Annotated[er.Sums, SumPinball]) -> float | er.Outcome:
 
 
 @er.metric(higher_is_better=True, range=(-1, 1))
-def pearson(
-    covariance: Covariance, target: TargetVariance, prediction: PredictionVariance
-) -> float | er.Outcome:
+def pearson(covariances: Covariances) -> float | er.Outcome:
     """Pearson's correlation of target and prediction.
 
     Their covariance over the product of their standard deviations. Undefined if one is constant.
     """
+    covariance, target, prediction = covariances
     scale = np.sqrt(_positive(target, "the target is constant"))
     scale = scale * np.sqrt(_positive(prediction, "the prediction is constant"))
-    return _over_outputs(np.clip(covariance / scale, -1, 1))
+    return _over_outputs((covariance / scale).clip(-1, 1))
 
 
 @er.metric(higher_is_better=True, range=(-1, 1))
@@ -202,4 +205,4 @@ def spearman(correlations: Annotated[er.Array, RankCorrelation]) -> float | er.O
     """
     if np.isnan(correlations).any():
         raise er.Undefined("the target or the prediction is constant")
-    return _over_outputs(np.clip(correlations, -1, 1))
+    return _over_outputs(correlations.clip(-1, 1))

@@ -1,13 +1,13 @@
 """Centred second moments that merge without cancellation."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
 
 import evalregistry as er
-from evalregistry_regression.residuals import OnResiduals
+from evalregistry_regression.statistics import OnNumbers, sides, sum_products
 
 
 class Mean(NamedTuple):
@@ -20,66 +20,93 @@ class Mean(NamedTuple):
         return (self.origin - other.origin) + (self.offset - other.offset)
 
 
-class Moment(NamedTuple):
+class Moments(NamedTuple):
     weight: float
-    means: tuple[Mean, ...]
-    products: Any
+    means: dict[str, Mean]
+    products: list[Any]
 
 
 @attrs.frozen
-class Covary(OnResiduals[Moment, Any]):
-    """Finishes to the covariance of two of the measured columns, for each output."""
+class Covary(OnNumbers[Moments, list[Any]]):
+    """Finishes to the covariance of each pair of ``target``, ``prediction`` or ``error``."""
 
-    first: str
-    second: str
+    pairs: tuple[tuple[str, str], ...]
 
-    def empty(self) -> Moment:
-        return Moment(0.0, (), 0.0)
+    @property
+    def columns(self) -> dict[str, None]:
+        return {name: None for pair in self.pairs for name in pair}
 
-    def summarize(self, batch: er.Batch) -> Moment:
-        (mean_a, a), (mean_b, b) = centred(batch, self.first), centred(batch, self.second)
-        if "weight" not in batch:
-            return Moment(batch.size, (mean_a, mean_b), np.einsum("i...,i...->...", a, b))
-        products = np.einsum("i,i...,i...->...", batch["weight"], a, b)
-        return Moment(batch["weight"].sum(), (mean_a, mean_b), products)
+    def measure(self, batch: er.Batch) -> er.Batch:
+        target, prediction = sides(batch)
+        given = {"target": target, "prediction": prediction}
+        return batch.derive(
+            {name: given[name] if name in given else prediction - target for name in self.columns}
+        )
 
-    def merge(self, a: Moment, b: Moment) -> Moment:
+    def empty(self) -> Moments:
+        return Moments(0.0, {}, [])
+
+    def summarize(self, batch: er.Batch) -> Moments:
+        means, deviations = _centred(batch, self.columns)
+        weight = batch.get("weight")
+        products = [sum_products(deviations[a], deviations[b], weight) for a, b in self.pairs]
+        return Moments(batch.size if weight is None else weight.sum(), means, products)
+
+    def merge(self, a: Moments, b: Moments) -> Moments:
         if not (a.weight and b.weight):
             return a if a.weight else b
         # Chan, Golub and LeVeque's pairwise update.
         share = b.weight / (a.weight + b.weight)
-        gaps = [theirs - ours for ours, theirs in zip(a.means, b.means, strict=True)]
-        means = tuple(
-            Mean(mean.origin, mean.offset + gap * share)
-            for mean, gap in zip(a.means, gaps, strict=True)
-        )
-        products = a.products + b.products + gaps[0] * gaps[1] * a.weight * share
-        return Moment(a.weight + b.weight, means, products)
+        gaps = {name: b.means[name] - mean for name, mean in a.means.items()}
+        means = {
+            name: Mean(mean.origin, mean.offset + gaps[name] * share)
+            for name, mean in a.means.items()
+        }
+        products = [
+            ours + theirs + gaps[first] * gaps[second] * a.weight * share
+            for (first, second), ours, theirs in zip(
+                self.pairs, a.products, b.products, strict=True
+            )
+        ]
+        return Moments(a.weight + b.weight, means, products)
 
-    def finish(self, state: Moment) -> Any:
-        return state.products / state.weight
+    def finish(self, state: Moments) -> list[Any]:
+        return [products / state.weight for products in state.products]
 
-    def resampler(self, batch: er.Batch) -> er.Resampler[Any]:
-        (_, a), (_, b) = centred(batch, self.first), centred(batch, self.second)
+    def resampler(self, batch: er.Batch) -> er.Resampler[list[Any]]:
+        _, deviations = _centred(batch, self.columns)
         weight = batch.weights()
-        terms = [(term.T * weight).T for term in (np.ones_like(a), a, b, a * b)]
+        weighted = {name: (column.T * weight).T for name, column in deviations.items()}
+        products = [weighted[a] * deviations[b] for a, b in self.pairs]
 
-        def replicates(counts: er.Array) -> Iterator[Any]:
+        def replicates(counts: er.Array) -> Iterator[list[Any]]:
             counts = counts.astype(np.float64)
-            total, sum_a, sum_b, products = (counts @ term for term in terms)
-            centred = products - sum_a * (sum_b / total)
-            # A replicate of equal values has no spread, whatever rounding leaves.
-            return iter(np.where(abs(centred) > 1e-12 * abs(products), centred / total, 0))
+            total, covariances = counts @ weight, []
+            means = {name: (counts @ column).T / total for name, column in weighted.items()}
+            for (a, b), product in zip(self.pairs, products, strict=True):
+                raw = (counts @ product).T / total
+                centred = raw - means[a] * means[b]
+                # A replicate of equal values has no spread, whatever rounding leaves.
+                covariances.append(np.where(abs(centred) > 1e-12 * abs(raw), centred, 0).T)
+            return map(list, zip(*covariances, strict=True))
 
         return replicates
 
+    def on_common_scale(self, batch: er.Batch) -> er.Batch:
+        """Standard scores: a correlation ignores a prediction's scale, but not a mix of two."""
+        if "prediction" not in batch:
+            return batch
+        deviations = _centred(batch, ["prediction"])[1]["prediction"]
+        spread = np.sqrt(er.Sums.of(deviations**2, batch.get("weight")).mean)
+        return er.Batch({**batch.columns, "prediction": deviations / np.where(spread, spread, 1)})
 
-def centred(batch: er.Batch, role: str) -> tuple[Mean, er.Array]:
-    def compute() -> tuple[Mean, er.Array]:
-        origin = batch[role][0].copy()
-        deviations = batch[role] - origin
-        offset = er.Sums.of(deviations, batch.get("weight")).mean
-        deviations -= offset
-        return Mean(origin, offset), deviations
 
-    return batch.shared((centred, role), compute)
+def _centred(batch: er.Batch, names: Iterable[str]) -> tuple[dict[str, Mean], dict[str, er.Array]]:
+    """These columns' means, and their deviations from them."""
+    means, deviations = {}, {}
+    for name in names:
+        column = batch[name]
+        shifted = column - (origin := column[0].copy())
+        means[name] = Mean(origin, er.Sums.of(shifted, batch.get("weight")).mean)
+        deviations[name] = np.subtract(shifted, means[name].offset, out=shifted)
+    return means, deviations

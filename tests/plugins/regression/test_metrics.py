@@ -1,4 +1,5 @@
 import math
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -37,7 +38,7 @@ UNWEIGHTED = {
     "pearson": by_output(lambda t, p: stats.pearsonr(t, p).statistic),
     "spearman": by_output(lambda t, p: stats.spearmanr(t, p).statistic),
 }
-SHAPES = [(7,), (500,), (501, 3), (300_000,)]
+SHAPES = [(7,), (500,), (501, 3), (600_000,)]
 
 
 def sample(shape, decimals=12):
@@ -122,7 +123,7 @@ def test_undefined_values_give_their_reason(metric, target, prediction, reason, 
 
 
 def test_a_large_offset_costs_no_digits_across_batches():
-    target, prediction, _ = sample((300_000,))
+    target, prediction, _ = sample((600_000,))
     target, prediction = target + 1e12, prediction + 1e12
     metrics = ["r2", "pearson", "explained_variance"]
     shifted = er.evaluate(metrics, target=target - 1e12, prediction=prediction - 1e12)
@@ -152,3 +153,73 @@ def test_only_the_ratios_of_weights_matter(scale):
         return er.evaluate(names, **roles, interval=0.9, resamples=50).to_dict()
 
     assert values(weight * scale) == pytest.approx(values(weight))
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("shape", [(60,), (60, 2)])
+def test_a_correlations_p_value_ignores_the_scale_of_a_system(shape, weighted):
+    target, a, b, weight = np.random.default_rng(0).random((4, *shape))
+
+    def p_values(other):
+        result = er.compare(
+            ["pearson", "spearman"],
+            target=target,
+            systems={"a": target + a, "b": other},
+            weight=weight.ravel()[:60] if weighted else None,
+            resamples=199,
+        )
+        return [comparison.p_value for comparison in result.comparisons]
+
+    assert p_values(100 * (target + 2 * b) + 500) == p_values(target + 2 * b)
+
+
+ROWS = 600_000
+ERRORS = {
+    "rising": lambda: np.arange(ROWS + 1.0),
+    "two values": lambda: np.arange(ROWS) // (ROWS // 2) * 1.0,
+    "one value": lambda: np.ones(ROWS),
+    # Every row that the sample takes is 0, so it misses the median.
+    "periodic": lambda: np.tile(np.arange(ROWS // 2) % (ROWS // 2**13) * 1.0, 2),
+}
+
+
+@pytest.mark.parametrize("errors", ERRORS.values(), ids=ERRORS)
+@pytest.mark.parametrize("weight", [None, 0.1, 1 / 3])
+def test_the_median_of_many_rows_in_any_pattern(errors, weight):
+    errors = errors()
+    weight = weight and np.full(len(errors), weight)
+    result = er.evaluate("median_ae", target=0 * errors, prediction=errors, weight=weight)
+    assert result["median_ae"] == np.median(errors)
+
+
+@pytest.mark.parametrize("rows", [100_000, 2_000_000])
+def test_equal_weights_balance_however_long_their_sum(rows):
+    errors, weight = np.arange(rows * 1.0), np.full(rows, 0.1)
+    result = er.evaluate("median_ae", target=0 * errors, prediction=errors, weight=weight)
+    assert result["median_ae"] == (rows - 1) / 2
+
+
+def test_one_heavy_row_is_the_median():
+    errors, weight = np.arange(ROWS * 1.0), np.ones(ROWS)
+    weight[5] = ROWS
+    result = er.evaluate("median_ae", target=0 * errors, prediction=errors, weight=weight)
+    assert result["median_ae"] == 5
+
+
+def test_a_weighted_median_keeps_little_more_than_its_errors():
+    target, prediction, weight = np.random.default_rng(0).random((3, 4_000_000))
+    er.evaluate("median_ae", target=[0], prediction=[1])
+    tracemalloc.start()
+    er.evaluate("median_ae", target=target, prediction=prediction, weight=weight, threads=2)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 20 * len(target)
+
+
+@pytest.mark.parametrize("metric", ["mae", "pinball", "median_ae", "pearson", "spearman"])
+def test_outputs_must_keep_their_order_between_updates(metric):
+    frame = pd.DataFrame({"height": [1.0, 2.0], "width": [10.0, 20.0]})
+    accumulator = er.Composer(metric).accumulator()
+    accumulator.update(target=frame, prediction=frame)
+    with pytest.raises(er.InputError, match="same roles, slices and columns"):
+        accumulator.update(target=frame[["width", "height"]], prediction=frame)

@@ -1,0 +1,95 @@
+"""The base of the regression statistics, and those that reduce one term of each row."""
+
+from collections.abc import Mapping, Set
+from typing import Annotated, Any, ClassVar, TypeVar
+
+import attrs
+import numpy as np
+
+import evalregistry as er
+from evalregistry_regression import terms
+
+State = TypeVar("State")
+Value = TypeVar("Value")
+
+
+@attrs.frozen
+class OnNumbers(er.Statistic[State, Value]):
+    """Reads ``target`` and ``prediction``: vectors, or a column for each output."""
+
+    types: ClassVar[Mapping[str, er.ColumnType]] = {"target": "number", "prediction": "number"}
+    same_columns: ClassVar[tuple[str, ...]] = ("target",)
+
+    def roles(self, available: Set[str]) -> tuple[str, ...]:
+        return er.with_weight(available, "target", "prediction")
+
+    def checks_values(self, batch: er.Batch) -> bool:
+        return False
+
+    def chunk_size(self, batch: er.Batch) -> int:
+        return 2 * super().chunk_size(batch)  # Shorter passes leave threads waiting for the GIL.
+
+
+def sides(batch: er.Batch) -> tuple[er.Array, er.Array]:
+    """The target and the prediction, with their outputs in one order."""
+    target, prediction = batch["target"], batch["prediction"]
+    if target.shape != prediction.shape or not target.size:
+        raise er.InputError(
+            f"Each row of {batch.where('target')} has shape {target.shape[1:] or 1}, and each of "
+            f"{batch.where('prediction')} {prediction.shape[1:] or 1}. Give both the same outputs."
+        )
+    if target.ndim == 1:
+        return target, prediction
+    outputs, predicted = batch.names("target"), batch.names("prediction")
+    if outputs != predicted and sorted(outputs) == sorted(predicted):
+        prediction = prediction[:, [predicted.index(name) for name in outputs]]
+    return target.reshape(batch.size, -1), prediction.reshape(batch.size, -1)
+
+
+def measure_term(batch: er.Batch, term: terms.Term) -> er.Batch:
+    with np.errstate(all="ignore"):  # A term that does not exist spoils the sum, as it should.
+        return batch.shared(term, lambda: batch.derive({"rows": term(*sides(batch))}))
+
+
+def by_output(values: er.Array) -> er.Array:
+    return values.reshape(len(values), -1).T
+
+
+def sum_products(a: er.Array, b: er.Array, weight: er.Array | None) -> Any:
+    if weight is None:
+        return np.einsum("i...,i...->...", a, b)
+    return np.einsum("i,i...,i...->...", weight, a, b)
+
+
+@attrs.frozen
+class SumTerms(OnNumbers[er.Sums, er.Sums], er.SumRows[er.Sums]):
+    term: terms.Term
+
+    def measure(self, batch: er.Batch) -> er.Batch:
+        return measure_term(batch, self.term)
+
+
+@attrs.frozen
+class SumPinball(OnNumbers[er.Sums, er.Sums], er.SumRows[er.Sums]):
+    quantile: Annotated[float, er.Within(0, 1)] = 0.5
+
+    def measure(self, batch: er.Batch) -> er.Batch:
+        error = terms.signed(*sides(batch))
+        return batch.derive(
+            {"rows": np.maximum(error * -self.quantile, error * (1 - self.quantile))}
+        )
+
+
+@attrs.frozen
+class LargestError(OnNumbers[float, float]):
+    def measure(self, batch: er.Batch) -> er.Batch:
+        return measure_term(batch, terms.absolute)
+
+    def empty(self) -> float:
+        return 0.0
+
+    def summarize(self, batch: er.Batch) -> float:
+        return float(batch["rows"].max())
+
+    def merge(self, a: float, b: float) -> float:
+        return max(a, b)

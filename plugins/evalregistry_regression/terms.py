@@ -1,0 +1,38 @@
+"""What each row and output contributes. NumPy reuses the temporaries of such expressions."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+import evalregistry as er
+
+Term: TypeAlias = Callable[[er.Array, er.Array], er.Array]
+
+
+def signed(target: er.Array, prediction: er.Array) -> Any:
+    return prediction - target
+
+
+def absolute(target: er.Array, prediction: er.Array) -> Any:
+    return abs(prediction - target)
+
+
+def squared(target: er.Array, prediction: er.Array) -> Any:
+    return (prediction - target) ** 2
+
+
+def magnitude(target: er.Array, prediction: er.Array) -> Any:
+    return abs(target)
+
+
+def relative(target: er.Array, prediction: er.Array) -> Any:
+    return abs((prediction - target) / target)
+
+
+def symmetric(target: er.Array, prediction: er.Array) -> Any:
+    return abs(prediction - target) / (abs(target) + abs(prediction)) * 2
+
+
+def squared_log(target: er.Array, prediction: er.Array) -> Any:
+    return (np.log1p(prediction) - np.log1p(target)) ** 2
