@@ -12,6 +12,7 @@ from evalregistry.columns import (
     Column,
     ColumnType,
     all_finite,
+    all_text,
     as_array,
     encode,
     objects,
@@ -65,16 +66,20 @@ def clean(batch: Batch, types: Mapping[str, ColumnType], missing: Missing) -> Ba
         weight = batch["weight"]
         if weight.ndim != 1:
             raise InputError(f"{batch.where('weight')} has shape {weight.shape}. Give one a row.")
-        if weight.min() < 0:
+        if _lightest(batch) < 0:
             raise batch.refuse("weight", weight < 0, "but a weight must be 0 or more.")
     return batch
 
 
 def with_some_weight(batch: Batch) -> Batch:
     """The rows of a clean batch that count."""
-    if "weight" not in batch or batch["weight"].min(initial=1) > 0:
+    if "weight" not in batch or _lightest(batch) > 0:
         return batch
     return _without(batch, batch["weight"] == 0, "rows left out for a weight of 0")
+
+
+def _lightest(batch: Batch) -> float:
+    return batch.shared(_lightest, lambda: float(batch["weight"].min(initial=1)))
 
 
 def _is_numeric(column: Array | Coded) -> bool:
@@ -143,7 +148,7 @@ def _texts(batch: Batch, role: str, column: Any) -> Converted:
     cells = (
         objects(column.values).take(column.codes) if coded else column.astype(object, copy=False)
     )
-    if set(map(type, cells.ravel().tolist())) <= {str, list, tuple}:
+    if all_text(items := cells.ravel().tolist()) or set(map(type, items)) <= {str, list, tuple}:
         return cells, None
     gaps = np.frompyfunc(is_missing, 1, 1)(cells).astype(bool)
     return np.frompyfunc(_text, 1, 1)(cells), gaps if gaps.any() else None
