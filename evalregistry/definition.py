@@ -128,7 +128,8 @@ class Metric:
         if not self.per_sample:
             return built
         keywords = tuple((name, options[name]) for name in self.parameters.keywords)
-        return [MeanOf(self.full_name, built[0], keywords, self.call)]
+        mean = MeanOf(self.full_name, built[0], keywords, self.call)
+        return [mean, resolver] if (resolver := built[0].resolver()) else [mean]
 
     def call(self, finished: Sequence[Any], options: Options) -> Any:
         keywords = {name: options[name] for name in self.parameters.keywords}
