@@ -13,7 +13,7 @@ def kernel(**flags: Any) -> Callable[[Function], Function]:
     """``numba.njit`` without the GIL, cached on disk wherever a cache folder can be written."""
 
     def compile_lazily(function: Function) -> Function:
-        compiled = numba.njit(nogil=True, **flags)(function)
+        compiled = numba.njit(**{"nogil": True, **flags})(function)
         with contextlib.suppress(RuntimeError):  # A read-only install with a read-only home.
             compiled.enable_caching()
         return cast(Function, compiled)

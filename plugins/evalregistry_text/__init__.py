@@ -13,21 +13,7 @@ __all__ = ["Ngrams", "Segment", "Words"]
 
 @er.hookimpl
 def evalregistry_metrics() -> list[Callable[..., Any]]:
-    return [
-        bleu.bleu,
-        chrf.chrf,
-        edits.ter,
-        nist.nist,
-        meteor.meteor,
-        rouge.rouge1,
-        rouge.rouge2,
-        rouge.rougeL,
-        rouge.rougeLsum,
-        edits.wer,
-        edits.cer,
-        edits.exact_match,
-        bertscore.bertscore,
-    ]
+    return er.metrics_in(bleu, chrf, edits, nist, meteor, rouge, bertscore)
 
 
 @er.hookimpl

@@ -1,12 +1,12 @@
 """METEOR's alignments: the one with the fewest chunks, and NLTK's."""
 
 import bisect
+import functools
 import itertools
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Set
 from typing import NamedTuple, TypeAlias
 
-from evalregistry_text.porter import stem
 from evalregistry_text.stages import Stages
 
 #: ``(i, j)``: predicted words i and i + 1 match reference words j and j + 1, which saves a chunk.
@@ -24,7 +24,10 @@ class Alignment(NamedTuple):
 
 
 def last_first(
-    prediction: list[str], reference: list[str], lemmas: Callable[[str], Set[str]]
+    prediction: list[str],
+    reference: list[str],
+    stem: Callable[[str], str],
+    lemmas: Callable[[str], Set[str]],
 ) -> Alignment:
     """In each stage, from the last word back, take the last free word that fits.
 
@@ -46,9 +49,12 @@ def last_first(
 
 
 def fewest_chunks(
-    prediction: list[str], reference: list[str], senses: Callable[[str], Set[str]]
+    prediction: list[str],
+    reference: list[str],
+    stem: Callable[[str], str],
+    senses: Callable[[str], Set[str]],
 ) -> Alignment:
-    stages = Stages(prediction, reference, senses)
+    stages = Stages(prediction, reference, stem, senses)
     search = _Search(prediction, reference, stages)
     joints = search.allowed(set(search.rank))
     return Alignment(stages.matches, stages.matches - len(joints), search.proven)
@@ -64,20 +70,25 @@ class _Search:
     def __init__(self, prediction: list[str], reference: list[str], stages: Stages) -> None:
         self.prediction, self.reference, self.stages = prediction, reference, stages
         self.steps, self.proven = _STEPS_PER_WORD * min(len(prediction) + 50, 1000), True
-        joints = list(self._candidates())
-        self.rows: defaultdict[int, list[Joint]] = defaultdict(list)
-        self.columns: defaultdict[int, list[Joint]] = defaultdict(list)
         self.known: dict[Joint, set[Joint]] = {}
         self.solved: dict[frozenset[Joint], set[Joint]] = {}
         runs: dict[Joint, list[Joint]] = {}
-        for i, j in joints:
-            self.rows[i].append((i, j))
-            self.columns[j].append((i, j))
-            runs[i, j] = runs.get((i - 1, j - 1)) or []
-            runs[i, j].append((i, j))
-        joints.sort(key=lambda joint: (-len(runs[joint]), runs[joint][0]))
+        for i, j in sorted(self._candidates()):
+            runs[i, j] = run = runs.get((i - 1, j - 1)) or []
+            run.append((i, j))
+        longest = [run for joint, run in runs.items() if run[0] == joint]
+        longest.sort(key=len, reverse=True)
         #: The joints of the longest runs come first.
-        self.rank = dict(zip(joints, itertools.count()))
+        self.rank = dict(zip(itertools.chain(*longest), itertools.count()))
+
+    @functools.cached_property
+    def _lines(self) -> defaultdict[tuple[int, int], list[Joint]]:
+        """The joints at each position of the prediction (side 0) and of the reference (side 1)."""
+        lines = defaultdict(list)
+        for joint in self.rank:
+            for place in enumerate(joint):
+                lines[place].append(joint)
+        return lines
 
     def _candidates(self) -> Iterator[Joint]:
         places = defaultdict(list)
@@ -85,12 +96,15 @@ class _Search:
             places[pair].append(j)
         fitting = [(word, *self.stages.partners.get(word, ())) for word in self.prediction]
         reach = _MOST_JOINTS // (2 * len(fitting) + 1)
-        for i, choices in enumerate(itertools.pairwise(fitting)):
-            for found in filter(None, map(places.get, itertools.product(*choices))):
-                if len(found) > 2 * reach:  # Endless repetition: keep to the nearest.
-                    middle = bisect.bisect(found, i * len(self.reference) / len(fitting))
-                    found, self.proven = found[max(middle - reach, 0) : middle + reach], False
-                yield from zip(itertools.repeat(i), found)
+        for i, (firsts, seconds) in enumerate(itertools.pairwise(fitting)):
+            for first in firsts:
+                for second in seconds:
+                    found = places.get((first, second), [])
+                    if len(found) > 2 * reach:  # Endless repetition: keep to the nearest.
+                        middle = bisect.bisect(found, i * len(self.reference) / len(fitting))
+                        found, self.proven = found[max(middle - reach, 0) : middle + reach], False
+                    for j in found:
+                        yield i, j
 
     def allowed(self, joints: set[Joint], known: int = 0) -> set[Joint]:
         """The most joints that leave every stage all its matches, if they are more than known."""
@@ -181,7 +195,9 @@ class _Search:
         """A joint, and those that would match one of its words otherwise."""
         if joint not in self.known:
             i, j = joint
-            lines = [line for k in (-1, 0, 1) for line in (self.rows[i + k], self.columns[j + k])]
+            lines = [
+                line for k in (-1, 0, 1) for line in (self._lines[0, i + k], self._lines[1, j + k])
+            ]
             self.known[joint] = set().union(*lines) - {(i - 1, j - 1), (i + 1, j + 1)}
             self.steps -= len(self.known[joint])
         return self.known[joint]

@@ -48,7 +48,7 @@ class _Side(NamedTuple):
 
 def _compare(prediction: "Encoded", reference: "Encoded") -> tuple[_Side, _Side]:
     if prediction.own.any() and reference.own.any():
-        cosines = (prediction.vectors @ reference.vectors.T).numpy().clip(-1, 1)
+        cosines = np.clip(prediction.vectors @ reference.vectors.T, -1, 1)
         across, down = cosines.max(axis=1), cosines.max(axis=0)
     else:
         across, down = np.zeros(len(prediction.ids)), np.zeros(len(reference.ids))

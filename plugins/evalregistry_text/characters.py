@@ -50,26 +50,27 @@ _PATTERNS = {
     Trait.MARKUP: r"[&<\n]",
     Trait.LINE_FEED: r"\n",
     Trait.UNCOMPOSED: r"\P{NFC_QC=Y}|\P{ccc=0}",  # NFC leaves text without these as it is.
-    Trait.ODD_CASE: "[İΣ]",  # Their lower case is two code points, or depends on the context.
+    # Their lower case is two code points, depends on the context, or has other traits.
+    Trait.ODD_CASE: r"[İΣ\N{OHM SIGN}\N{KELVIN SIGN}\N{ANGSTROM SIGN}]",
 }
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
 
 #: Above its traits, an entry has a vote: 1 for a script without spaces, -1 for other letters.
 VOTE_SHIFT = 24
 #: How many code points the kernels read at once, and so how many spare ones follow a text.
-WINDOW = 16
+BLOCK = 64
 
 #: By code point. Text uses few of the million, so `learn` fills in only those.
-TRAITS = np.full(sys.maxunicode + 1, Trait.UNKNOWN, np.int32)
+TRAITS = np.full(sys.maxunicode + 1, Trait.UNKNOWN, np.uint32)
 LOWER = np.zeros(sys.maxunicode + 1, np.uint32)
 
 
 def learn(codes: er.Array) -> None:
-    """Fill in the tables for these code points and their lower case."""
+    """Fill in the tables for these code points."""
     import regex
 
-    new = {*map(chr, np.flatnonzero(np.bincount(codes[TRAITS[codes] == Trait.UNKNOWN])))}
-    text = "".join(new | {character.lower()[0] for character in new})
+    points = np.flatnonzero(np.bincount(codes[TRAITS[codes] == Trait.UNKNOWN]))
+    text = "".join(map(chr, points))
 
     def having(pattern: str) -> er.Array:
         found = np.zeros(len(text), np.int32)
@@ -78,8 +79,5 @@ def learn(codes: er.Array) -> None:
 
     votes = np.where(having(_UNSPACED), 1, -having(r"\p{L}"))
     entries = sum(having(pattern) * trait for trait, pattern in _PATTERNS.items())
-    # Lower case first and capitals last: other threads use an entry once it is known.
-    points = np.array([*map(ord, text)], np.intp)
     LOWER[points] = [ord(character.lower()[0]) for character in text]
-    order = np.argsort(LOWER[points] != points)
-    TRAITS[points[order]] = (entries + (votes << VOTE_SHIFT))[order]
+    TRAITS[points] = entries + (votes << VOTE_SHIFT)  # Last: other threads now use the entries.

@@ -26,7 +26,7 @@ class Encoded(NamedTuple):
     #: Whether each token belongs to the text, rather than marking its start or end.
     own: er.Array
     #: Of length 1.
-    vectors: torch.Tensor
+    vectors: er.Array
     truncated: bool
 
 
@@ -61,6 +61,8 @@ class _Encoder:
         )
         model = model.get_encoder() if config.is_encoder_decoder else model
         self.model = model.to(self.device, torch.float32).eval()
+        if self.device == "cpu":
+            _multiply_with_onednn(self.model)
         stated = self.tokenizer.model_max_length
         self.window = stated if stated < 1 << 20 else _USUAL_WINDOW
         # RoBERTa's kind spells a word differently after a space, and saw the first word so too.
@@ -75,7 +77,7 @@ class _Encoder:
         is_full = max(map(len, ids)) == self.window
         longer = split(max_length=self.window + 1)["input_ids"] if is_full else ids
         ends = {self.tokenizer.cls_token_id, self.tokenizer.sep_token_id}  # Even inside a text.
-        vectors: dict[int, torch.Tensor] = {}
+        vectors: dict[int, er.Array] = {}
         for batch in self._batches([len(each) for each in ids]):
             vectors.update(zip(batch, self._run([ids[text] for text in batch]), strict=True))
         return [
@@ -88,7 +90,7 @@ class _Encoder:
                     ],
                     bool,
                 ),
-                vectors.get(text, torch.empty(0)),
+                vectors.get(text, np.empty(0)),
                 len(longer[text]) > self.window,
             )
             for text in range(len(texts))
@@ -109,15 +111,25 @@ class _Encoder:
             yield batch
 
     @torch.inference_mode()
-    def _run(self, ids: list[list[int]]) -> list[torch.Tensor]:
+    def _run(self, ids: list[list[int]]) -> list[er.Array]:
         width, pad = len(ids[0]), self.tokenizer.pad_token_id or 0
         padded = torch.tensor([each + [pad] * (width - len(each)) for each in ids])
         mask = torch.arange(width) < torch.tensor([len(each) for each in ids])[:, None]
-        output = self.model(
-            input_ids=padded.to(self.device), attention_mask=mask.long().to(self.device)
-        )
-        vectors = torch.nn.functional.normalize(output.last_hidden_state, dim=-1).cpu()
+        with torch.autocast(self.device, enabled=False):  # A training loop may have turned it on.
+            output = self.model(
+                input_ids=padded.to(self.device), attention_mask=mask.long().to(self.device)
+            )
+        vectors = torch.nn.functional.normalize(output.last_hidden_state, dim=-1).cpu().numpy()
         return [row[: len(each)] for row, each in zip(vectors, ids, strict=True)]
+
+
+def _multiply_with_onednn(model: torch.nn.Module) -> None:
+    """Also in float32, but on AMD's processors twice as fast as MKL, which torch would take."""
+    backend: Any = torch.backends.mkldnn
+    for module in model.modules():
+        if type(module) is torch.nn.Linear and backend.is_available():
+            module.register_forward_pre_hook(lambda _, inputs: inputs[0].to_mkldnn())
+            module.register_forward_hook(lambda _, inputs, output: output.to_dense())
 
 
 @functools.lru_cache(4)

@@ -16,6 +16,7 @@ from evalregistry_text.tokens import Tokens
 class AlignWords(WordRows[er.Sums]):
     """A segment's row: its score against its best reference."""
 
+    chunk_characters = 10_000_000  # Nearly all of its work holds the GIL.
     limit = 20_000
 
     lowercase: bool = True
@@ -30,7 +31,11 @@ class AlignWords(WordRows[er.Sums]):
         from evalregistry_text.alignment import fewest_chunks, last_first
 
         align, look_up = last_first if self.align == "nltk" else fewest_chunks, self._thesaurus()
-        found = [align(own, each, look_up) for own, theirs in tokens.segments for each in theirs]
+        words = tokens.vocabulary()
+        stem = dict(zip(words.spelled(), words.stems(3).spelled(), strict=True)).__getitem__
+        found = [
+            align(own, each, stem, look_up) for own, theirs in tokens.segments for each in theirs
+        ]
         matches, chunks, proven = np.array(found).T
         layout = tokens.layout
         unproven = layout.size - int(layout.reduce(np.minimum, proven).sum())

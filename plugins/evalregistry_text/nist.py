@@ -1,5 +1,6 @@
 """NIST."""
 
+import itertools
 import math
 from collections.abc import Callable
 from typing import Annotated
@@ -10,7 +11,7 @@ import numpy as np
 import evalregistry as er
 from evalregistry_text.statistics import KeepWords, ratio
 from evalregistry_text.texts import Layout, lengths_of, offsets_of
-from evalregistry_text.tokens import MOST_ORDERS, Tokens, ngram_counts
+from evalregistry_text.tokens import MOST_ORDERS, Tokens, Vocabulary, ngram_counts
 
 _STEEPNESS = math.log(0.5) / math.log(1.5) ** 2  # Two thirds of the length halves the score.
 
@@ -30,12 +31,14 @@ class _Corpus:
     def __init__(self, units: er.Batch, orders: int) -> None:
         predictions, references = map(list, zip(*units["words"], strict=True))
         layout = Layout(offsets_of(lengths_of(references)) + units.size)
-        tokens = Tokens.of(layout, predictions + [text for each in references for text in each])
+        sides = [*predictions, *itertools.chain.from_iterable(references)]
+        ids, words = Vocabulary.of(list(itertools.chain.from_iterable(sides))).numbered()
+        tokens = Tokens(layout, ids, offsets_of(lengths_of(sides)), lambda: words)
         self.totals = ngram_counts(tokens.predicted, orders).astype(np.float64)
         self.words = layout.reduce(np.add, tokens.expected)
         self.expected = self.words / layout.counts
         self.orders: list[_Order] = []
-        credits, vocabulary = tokens.match(orders, pooled=True).credits, len(tokens.spell())
+        credits, vocabulary = tokens.match(orders, pooled=True).credits, len(words.starts)
         texts = np.arange(len(tokens.lengths)).repeat(tokens.lengths)
         ends = np.arange(tokens.offsets[units.size], len(tokens.ids))
         grams = np.zeros_like(ends)

@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 
 import evalregistry as er
-from evalregistry_text import porter, tokenizers
+from evalregistry_text import tokenizers
 from evalregistry_text.characters import Trait
 from evalregistry_text.statistics import Notes, WordRows, ratio
 from evalregistry_text.tokenizers import Rules, Tokenizer
@@ -37,7 +37,7 @@ class _Rouge(WordRows[er.Sums]):
 
     def tokens(self, batch: er.Batch) -> Tokens:
         tokens = super().tokens(batch)
-        return batch.shared((tokens, _stem), lambda: tokens.map(_stem)) if self.stem else tokens
+        return batch.shared((tokens, "stem"), lambda: tokens.stemmed(4)) if self.stem else tokens
 
     @abc.abstractmethod
     def overlap(self, batch: er.Batch, tokens: Tokens, notes: Notes) -> tuple[er.Array, int]:
@@ -55,11 +55,6 @@ class _Rouge(WordRows[er.Sums]):
 @functools.cache  # Equal tokenizers share their tokens.
 def _by_line(prepare: Callable[[str], str]) -> Callable[[str], str]:
     return lambda text: "\n".join(map(prepare, text.split("\n")))
-
-
-@functools.lru_cache(1 << 17)
-def _stem(word: str) -> str:
-    return porter.stem(word) if len(word) > 3 else word
 
 
 @attrs.frozen
@@ -85,7 +80,7 @@ class ShareSentenceSubsequences(_Rouge):
 
     def overlap(self, batch: er.Batch, tokens: Tokens, notes: Notes) -> tuple[er.Array, int]:
         texts = tokenizers.prepared(batch, self.tokenizer, self.normalize, self.lowercase)
-        broken, sentences = texts.traits & Trait.LINE_FEED.value > 0, tokens.offsets
+        broken, sentences = texts.unions & Trait.LINE_FEED.value > 0, tokens.offsets
         if broken.any():  # Cut the same characters by line, to count the tokens before each.
             lines = np.union1d(texts.offsets, np.flatnonzero(texts.codes == ord("\n")))
             by_line = texts._replace(offsets=lines)

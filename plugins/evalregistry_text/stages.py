@@ -5,8 +5,6 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Set
 from typing import Any, TypeAlias
 
-from evalregistry_text.porter import stem
-
 Pair: TypeAlias = tuple[str, str]
 
 
@@ -18,22 +16,25 @@ class Stages:
     """
 
     def __init__(
-        self, prediction: list[str], reference: list[str], senses: Callable[[str], Set[str]]
+        self,
+        prediction: list[str],
+        reference: list[str],
+        stem: Callable[[str], str],
+        senses: Callable[[str], Set[str]],
     ) -> None:
-        own, theirs = Counter(prediction), Counter(reference)
-        self.spare, self.lacking = own - theirs, theirs - own
-        having = defaultdict(list)
-        for word in self.lacking:
-            for key in (stem(word),), *senses(word):
-                having[key].append(word)
+        self._stem = stem
+        surplus = Counter(prediction)
+        for word in reference:
+            surplus[word] = surplus.get(word, 0) - 1
+        self.spare = {word: count for word, count in surplus.items() if count > 0}
+        self.lacking = {word: -count for word, count in surplus.items() if count < 0}
         #: The other words that each predicted word can match.
-        self.partners: dict[str, list[str]] = {}
-        for word in self.spare:
-            if keys := having.keys() & {(stem(word),), *senses(word)}:
-                self.partners[word] = sorted({other for key in keys for other in having[key]})
+        self.partners = _partners(self.spare, self.lacking, stem, senses)
         self._family = _families(self.partners)
         self._most = {words: self._later(words, []) for words in set(self._family.values())}
-        self.matches = len(prediction) - self.spare.total() + sum(map(sum, self._most.values()))
+        self.matches = (
+            len(prediction) - sum(self.spare.values()) + sum(map(sum, self._most.values()))
+        )
 
     def misfits(self, pairs: Iterable[Pair]) -> list[set[Pair]]:
         """Groups of these matches of unequal words that would together cost a stage a match."""
@@ -44,6 +45,7 @@ class Stages:
 
     def _later(self, family: tuple[str, ...], fixed: list[Pair]) -> tuple[int, int]:
         """The most matches by stem, and then by synonym, that include the fixed ones."""
+        stem = self._stem
         pairs = [(word, other) for word in family for other in self.partners[word]]
         spare = {word: self.spare[word] for word in family}
         lacking = {other: self.lacking[other] for _, other in pairs}
@@ -67,6 +69,26 @@ class Stages:
                 pipes[other][sink,], pipes[sink,][1] = lacking[other], -surplus[sink]
         fixed_stems = sum(stem(word) == stem(other) for word, other in fixed)
         return fixed_stems + stems, len(fixed) - fixed_stems + _greatest_flow(pipes)
+
+
+def _partners(
+    words: Iterable[str],
+    others: Iterable[str],
+    stem: Callable[[str], str],
+    senses: Callable[[str], Set[str]],
+) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    wanted = set().union(*map(senses, words))
+    having = defaultdict(list)
+    for other in others:
+        having[stem(other)].append(other)
+        for sense in senses(other) & wanted:
+            having[sense].append(other)
+    for word in words:
+        if stem(word) in having or not having.keys().isdisjoint(senses(word)):
+            keys = stem(word), *senses(word)
+            found[word] = sorted({other for key in keys for other in having.get(key, ())})
+    return found
 
 
 def _families(partners: dict[str, list[str]]) -> dict[str, tuple[str, ...]]:

@@ -44,8 +44,8 @@ class TextStatistic(er.Statistic[State, Value]):
 
     def chunk_size(self, batch: er.Batch) -> int:
         def mean_length() -> int:
-            sample = er.Batch({"text": batch.columns["prediction"][:: batch.size // 32 + 1]})
-            return sum(map(len, map(str, sample["text"].tolist()))) // sample.size
+            sample = np.asarray(batch.columns["prediction"][:: batch.size // 32 + 1]).tolist()
+            return sum(map(len, map(str, sample))) // len(sample)
 
         length = batch.shared(TextStatistic, mean_length) + 8
         largest = self.chunk_characters // length + 1
@@ -127,22 +127,23 @@ class WordRows(WordStatistic[er.Sums, Value], er.SumRows[Value]):
 
 
 @attrs.frozen
-class KeepRows(er.Statistic[list[er.Batch], Value]):
+class CountVotes(WordRows[er.Sums]):
+    """No more than it takes to refuse a script without spaces."""
+
+    def columns(self, batch: er.Batch, tokens: Tokens, notes: Notes) -> Iterable[er.Array]:
+        return ()
+
+
+@attrs.frozen
+class KeepRows(er.KeepParts[er.Batch, Value]):
     """Keeps the measured rows, for a value in which each segment depends on all the others."""
 
     @abc.abstractmethod
     def weigh(self, units: er.Batch) -> Callable[[er.Array], Value]:
         """Do once what weights do not change, and give a function from weights to the value."""
 
-    def empty(self) -> list[er.Batch]:
-        return []
-
     def summarize(self, batch: er.Batch) -> list[er.Batch]:
         return [batch.take(slice(None))]
-
-    def merge(self, a: list[er.Batch], b: list[er.Batch]) -> list[er.Batch]:
-        a += b
-        return a
 
     def finish(self, state: list[er.Batch]) -> Value:
         units = er.Batch.concatenate(state)
@@ -182,6 +183,9 @@ class KeepWords(WordStatistic[list[er.Batch], Value], KeepRows[Value]):
 class ListWords(KeepWords[list[Segment]]):
     def roles(self, available: Set[str]) -> tuple[str, ...]:
         return "target", "prediction"
+
+    def resolver(self) -> CountVotes:
+        return CountVotes(**attrs.asdict(self))
 
     def weigh(self, units: er.Batch) -> Callable[[er.Array], list[Segment]]:
         return lambda counts: units["words"].repeat(counts.astype(np.intp)).tolist()

@@ -65,27 +65,13 @@ def lengths_of(items: list[Any]) -> er.Array:
 
 
 def strings_of(batch: er.Batch) -> tuple[list[str], Layout]:
-    return _read(batch)[:2]
+    def read() -> tuple[list[str], Layout]:
+        predictions, cells = batch["prediction"].tolist(), batch["target"].tolist()
+        if er.all_text(strings := predictions + cells):
+            return strings, Layout(np.arange(batch.size, len(strings) + 1))
+        return _flattened(batch, predictions, cells)
 
-
-def _read(batch: er.Batch) -> tuple[list[str], Layout, str]:
-    def read() -> tuple[list[str], Layout, str]:
-        strings = batch["prediction"].tolist() + batch["target"].tolist()
-        try:  # Joining is the quickest check that each cell is one text.
-            return strings, Layout(np.arange(batch.size, len(strings) + 1)), _joined(strings)
-        except TypeError:
-            strings, layout = _flattened(batch, strings[: batch.size], strings[batch.size :])
-            return strings, layout, _joined(strings)
-
-    return batch.shared(_read, read)
-
-
-def _joined(strings: list[str]) -> str:
-    strings.append(" " * characters.WINDOW)
-    try:
-        return "".join(strings)
-    finally:
-        strings.pop()
+    return batch.shared(strings_of, read)
 
 
 def _flattened(batch: er.Batch, strings: list[Any], cells: list[Any]) -> tuple[list[str], Layout]:
@@ -94,8 +80,8 @@ def _flattened(batch: er.Batch, strings: list[Any], cells: list[Any]) -> tuple[l
             f"{batch.where('prediction')} has several values for each segment. Give one text each: "
             "join tokens with spaces, and use compare for several systems."
         )
-    if set(map(type, strings)) != {str}:
-        odd = np.array([type(cell) is not str for cell in strings])
+    if not er.all_text(strings):
+        odd = np.array([not isinstance(cell, str) for cell in strings])
         raise batch.refuse("prediction", odd, "but it must be one text. Join or decode tokens.")
     if not _all_lists_of_text(cells):
         cells = list(map(_references, cells))
@@ -108,7 +94,7 @@ def _flattened(batch: er.Batch, strings: list[Any], cells: list[Any]) -> tuple[l
 
 def _all_lists_of_text(cells: list[Any]) -> bool:
     are_lists = set(map(type, cells)) <= {list, tuple}
-    return are_lists and set(map(type, itertools.chain.from_iterable(cells))) == {str}
+    return are_lists and er.all_text(itertools.chain.from_iterable(cells))
 
 
 def _references(cell: object) -> list[str]:
@@ -123,31 +109,44 @@ def _is_nan(item: object) -> bool:
     return isinstance(item, float) and item != item
 
 
+def code_points(strings: list[str]) -> tuple[er.Array, er.Array]:
+    """The strings end to end, with the spare entries that kernels need, and their offsets."""
+    from evalregistry_text.kernels.strings import copy_codes, find_offsets
+
+    offsets = np.zeros(len(strings) + 1, np.int64)
+    find_offsets(id(strings), offsets)
+    codes = np.empty(offsets[-1] + characters.BLOCK, np.uint32)
+    copy_codes(id(strings), offsets, codes.ctypes.data)
+    codes[-characters.BLOCK :] = ord(" ")
+    return codes, offsets
+
+
 class Texts(NamedTuple):
     strings: list[str]
     codes: er.Array
     offsets: er.Array
-    #: For each text, the union of its characters' traits and the sum of their votes.
+    #: Of each character.
     traits: er.Array
+    #: For each text, the union of its characters' traits and the sum of their votes.
+    unions: er.Array
     votes: er.Array
 
     @classmethod
-    def of(cls, strings: list[str], joined: str | None = None) -> "Texts":
+    def of(cls, strings: list[str]) -> "Texts":
         from evalregistry_text.kernels.splitting import survey
 
-        offsets = offsets_of(lengths_of(strings))
-        codes = np.array([joined or _joined(strings)]).view(np.uint32)
-        traits, votes = np.empty((2, len(strings)), np.int64)
-        survey(codes, offsets, characters.TRAITS, traits, votes)
-        if np.bitwise_or.reduce(traits) & Trait.UNKNOWN.value:
+        codes, offsets = code_points(strings)
+        traits, (unions, votes) = np.empty_like(codes), np.empty((2, len(strings)), np.int64)
+        survey(codes, offsets, characters.TRAITS, traits, unions, votes)
+        if np.bitwise_or.reduce(unions) & Trait.UNKNOWN.value:
             characters.learn(codes)
-            survey(codes, offsets, characters.TRAITS, traits, votes)
-        return cls(strings, codes, offsets, traits, votes)
+            survey(codes, offsets, characters.TRAITS, traits, unions, votes)
+        return cls(strings, codes, offsets, traits, unions, votes)
 
     def rewrite(self, trait: Trait, function: Callable[[str], str]) -> "Texts":
         """Apply a function to the few texts that have a character with this trait."""
         strings = self.strings
-        for text in (self.traits & trait.value).nonzero()[0].tolist():
+        for text in (self.unions & trait.value).nonzero()[0].tolist():
             if (rewritten := function(strings[text])) != strings[text]:
                 strings = strings.copy() if strings is self.strings else strings
                 strings[text] = rewritten
@@ -169,7 +168,6 @@ def texts_of(batch: er.Batch, normalize: str) -> Texts:
     def build() -> Texts:
         if normalize == "nfc":
             return texts_of(batch, "none").rewrite(Trait.UNCOMPOSED, compose)
-        strings, _, joined = _read(batch)
-        return Texts.of(strings, joined)
+        return Texts.of(strings_of(batch)[0])
 
     return batch.shared((Texts, normalize), build)

@@ -8,9 +8,9 @@ import numpy as np
 
 import evalregistry as er
 from evalregistry_text import mecab
-from evalregistry_text.characters import TRAITS, Trait
-from evalregistry_text.texts import Layout, Texts, offsets_of, strings_of, texts_of
-from evalregistry_text.tokens import Tokens
+from evalregistry_text.characters import BLOCK, Trait
+from evalregistry_text.texts import Layout, Texts, strings_of, texts_of
+from evalregistry_text.tokens import Tokens, Vocabulary
 
 Name: TypeAlias = Literal["13a", "intl", "zh", "ja-mecab", "ko-mecab", "char", "none"]
 
@@ -92,21 +92,19 @@ def cut(texts: Texts, rules: Rules, layout: Layout) -> Tokens:
     codes, offsets = texts.codes, np.zeros_like(texts.offsets)
     if rules.alone == Trait.ANY:
         kept, trim = np.empty_like(codes), int(Trait.SPACE) * rules.stripped
-        splitting.keep_characters(codes, texts.offsets, TRAITS, int(rules.gap), trim, kept, offsets)
+        splitting.keep_characters(
+            codes, texts.offsets, texts.traits, int(rules.gap), trim, kept, offsets
+        )
         kept = kept[: offsets[-1]]
-        return Tokens(layout, kept, offsets, lambda: [*map(chr, range(kept.max(initial=0) + 1))])
+        return Tokens(layout, kept, offsets, lambda: _alphabet(int(kept.max(initial=0)) + 1))
     # Room for a token at every character. Only the pages that are used take memory.
     work, table = np.empty((4, len(codes)), np.uint32), np.empty(3 * len(codes), np.uint32)
     numbers = tuple(map(int, rules))
-    distinct = splitting.tokenize(codes, texts.offsets, TRAITS, numbers, work, table, offsets)
-    starts, ends, ids, firsts = work[0], work[1], work[2, : offsets[-1]], work[3, :distinct]
-    return Tokens(layout, ids, offsets, lambda: _spell(codes, starts[firsts], ends[firsts]))
+    distinct = splitting.tokenize(codes, texts.offsets, texts.traits, numbers, work, table, offsets)
+    every = Vocabulary(codes, work[0], work[1])
+    return Tokens(layout, work[2, : offsets[-1]], offsets, lambda: every.take(work[3, :distinct]))
 
 
-def _spell(codes: er.Array, starts: er.Array, ends: er.Array) -> list[str]:
-    """Gather the words with a space after each, since splitting is quicker than slicing."""
-    widths = ends - starts + 1
-    offsets = offsets_of(widths)
-    letters = codes.take(np.arange(offsets[-1]) + (starts - offsets[:-1]).repeat(widths))
-    letters[offsets[1:] - 1] = ord(" ")
-    return str(letters.astype("<u4").tobytes(), "utf-32-le", "surrogatepass").split()
+def _alphabet(size: int) -> Vocabulary:
+    starts = np.arange(size, dtype=np.uint32)
+    return Vocabulary(np.pad(starts, (0, BLOCK)), starts, starts + 1)

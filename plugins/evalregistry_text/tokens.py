@@ -2,15 +2,14 @@
 
 import functools
 import itertools
-from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import NamedTuple
 
 import attrs
 import numpy as np
 
 import evalregistry as er
-from evalregistry_text.texts import Layout, lengths_of, offsets_of
+from evalregistry_text.texts import Layout, code_points
 
 MOST_ORDERS = 32
 
@@ -22,6 +21,43 @@ class Matches(NamedTuple):
     credits: er.Array
 
 
+class Vocabulary(NamedTuple):
+    """Words in an array of code points: number ``n`` is ``codes[starts[n]:ends[n]]``."""
+
+    codes: er.Array
+    starts: er.Array
+    ends: er.Array
+
+    @classmethod
+    def of(cls, words: list[str]) -> "Vocabulary":
+        codes, offsets = code_points(words)
+        bounds = offsets.astype(np.uint32)
+        return cls(codes, bounds[:-1], bounds[1:])
+
+    def spelled(self) -> list[str]:
+        text = str(self.codes.astype("<u4", copy=False).data, "utf-32-le", "surrogatepass")
+        return list(map(text.__getitem__, map(slice, self.starts.tolist(), self.ends.tolist())))
+
+    def stems(self, shortest: int) -> "Vocabulary":
+        """Porter's stem of each word that has at least so many letters."""
+        from evalregistry_text.kernels.porter import stem
+
+        stems = Vocabulary(self.codes.copy(), self.starts, self.ends.copy())
+        stem(*stems, shortest)
+        return stems
+
+    def numbered(self) -> tuple[er.Array, "Vocabulary"]:
+        """The distinct words, after the number of each word among them."""
+        from evalregistry_text.kernels.splitting import number
+
+        ids, firsts = np.empty((2, len(self.starts)), np.uint32)
+        distinct = number(*self, np.zeros(2 << len(ids).bit_length(), np.uint32), ids, firsts)
+        return ids, self.take(firsts[:distinct])
+
+    def take(self, numbers: er.Array) -> "Vocabulary":
+        return Vocabulary(self.codes, self.starts.take(numbers), self.ends.take(numbers))
+
+
 # With slots, attrs caches properties itself. Those of Python 3.11 hold one lock for all threads.
 @attrs.frozen(eq=False)
 class Tokens:
@@ -30,13 +66,8 @@ class Tokens:
     layout: Layout
     ids: er.Array
     offsets: er.Array
-    #: Gives the token that each number stands for.
-    spell: Callable[[], list[str]]
-
-    @classmethod
-    def of(cls, layout: Layout, texts: list[list[str]]) -> "Tokens":
-        ids, words = _numbered(itertools.chain.from_iterable(texts))
-        return cls(layout, ids, offsets_of(lengths_of(texts)), words.copy)
+    #: Most metrics never ask for it.
+    vocabulary: Callable[[], Vocabulary]
 
     @functools.cached_property
     def lengths(self) -> er.Array:
@@ -54,13 +85,13 @@ class Tokens:
 
     @functools.cached_property
     def segments(self) -> list[tuple[list[str], list[list[str]]]]:
-        words = er.objects(self.spell()).take(self.ids).tolist()
+        words = er.objects(self.vocabulary().spelled()).take(self.ids).tolist()
         spans = itertools.pairwise(self.offsets.tolist())
         return self.layout.pair([words[start:end] for start, end in spans])
 
-    def map(self, function: Callable[[str], str]) -> "Tokens":
-        ids, words = _numbered(map(function, self.spell()))
-        return Tokens(self.layout, ids.take(self.ids), self.offsets, words.copy)
+    def stemmed(self, shortest: int) -> "Tokens":
+        ids, stems = self.vocabulary().stems(shortest).numbered()
+        return Tokens(self.layout, ids.take(self.ids), self.offsets, lambda: stems)
 
     def match(self, orders: int, *, pooled: bool) -> Matches:
         """Shared n-grams: with all of a segment's references if ``pooled``, or else with each."""
@@ -138,8 +169,3 @@ class Tokens:
 def ngram_counts(lengths: er.Array, orders: int) -> er.Array:
     """How many n-grams of each order the texts of these lengths have."""
     return np.maximum(lengths[:, None] - np.arange(orders), 0)
-
-
-def _numbered(words: Iterable[str]) -> tuple[er.Array, list[str]]:
-    numbers: defaultdict[str, int] = defaultdict(itertools.count().__next__)
-    return np.fromiter(map(numbers.__getitem__, words), np.uint32), list(numbers)

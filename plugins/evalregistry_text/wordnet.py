@@ -59,9 +59,9 @@ class WordNet:
         self.lemmas = functools.lru_cache(1 << 17)(self._lemmas)
 
     def _senses(self, word: str) -> frozenset[str]:
-        """The word's meanings. Synonyms have one in common."""
+        """The word's meanings. Synonyms have one in common. With its space, none is a stem."""
         return frozenset(
-            f"{part.name}{sense}" for part in self._parts for sense in part.senses(word)
+            f"{part.name} {sense}" for part in self._parts for sense in part.senses(word)
         )
 
     def _lemmas(self, word: str) -> frozenset[str]:

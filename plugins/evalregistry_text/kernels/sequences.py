@@ -8,8 +8,7 @@ from numpy import uint64 as at
 
 from evalregistry import Array
 from evalregistry.kernels import kernel
-
-ZERO, ONE, ALL = np.uint64(0), np.uint64(1), ~np.uint64(0)
+from evalregistry_text.kernels.vectors import ALL, ONE, ZERO
 
 
 @kernel(inline="always")

@@ -1,4 +1,4 @@
-"""From code points to numbered tokens."""
+"""From code points to numbered tokens. ``traits`` has an entry for each character of the texts."""
 
 from typing import Any
 
@@ -7,22 +7,10 @@ from numpy import uint64 as at
 
 from evalregistry import Array
 from evalregistry.kernels import kernel
-from evalregistry_text.characters import VOTE_SHIFT, WINDOW
-from evalregistry_text.kernels.windows import differ, digest
+from evalregistry_text.characters import BLOCK, VOTE_SHIFT
+from evalregistry_text.kernels.vectors import ALL, ONE, WINDOW, differ, digest, having, lowest_bit
 
 SCATTER = np.uint64(0x9E3779B97F4A7C15)
-
-
-@kernel()
-def survey(codes: Array, offsets: Array, traits: Array, found: Array, votes: Array) -> None:
-    """The union of each text's traits, and the sum of its votes."""
-    for text in range(len(found)):
-        union = total = 0
-        for i in range(offsets[text], offsets[text + 1]):
-            entry = traits[codes[at(i)]]
-            union |= entry
-            total += entry >> VOTE_SHIFT
-        found[text], votes[text] = union, total
 
 
 @kernel()
@@ -31,14 +19,26 @@ def translate(codes: Array, table: Array, translated: Array) -> None:
         translated[i] = table[codes[i]]
 
 
+@kernel()
+def survey(
+    codes: Array, offsets: Array, table: Array, traits: Array, unions: Array, votes: Array
+) -> None:
+    """Look up the traits. Give the union of each text's, and the sum of its votes."""
+    translate(codes, table, traits)
+    for text in range(len(unions)):
+        union = total = np.int32(0)
+        for i in range(offsets[text], offsets[text + 1]):
+            union = np.int32(union | traits[at(i)])
+            total = np.int32(total + (np.int32(traits[at(i)]) >> VOTE_SHIFT))
+        unions[text], votes[text] = union, total
+
+
 @kernel(inline="always")
-def _trimmed(
-    codes: Array, start: int, end: int, traits: Array, leading: int, trailing: int
-) -> tuple[int, int]:
+def _trimmed(traits: Array, start: int, end: int, leading: int, trailing: int) -> tuple[int, int]:
     low, high = start, end
-    while low < high and traits[codes[high - 1]] & trailing:
+    while low < high and traits[high - 1] & trailing:
         high -= 1
-    while low < high and traits[codes[low]] & leading:
+    while low < high and traits[low] & leading:
         low += 1
     return low, high
 
@@ -50,60 +50,61 @@ def keep_characters(
     """Each character that is not a gap is a token, and its own number."""
     count = 0
     for text in range(len(offsets) - 1):
-        start, end = _trimmed(codes, offsets[text], offsets[text + 1], traits, trim, trim)
+        start, end = _trimmed(traits, offsets[text], offsets[text + 1], trim, trim)
         for i in range(start, end):
-            kept[at(count)] = code = codes[at(i)]
-            count += (traits[code] & gap) == 0
+            kept[at(count)] = codes[at(i)]
+            count += (traits[at(i)] & gap) == 0
         cuts[text + 1] = count
 
 
 @kernel()
 def split(
-    codes: Array, offsets: Array, traits: Array, rules: Any, starts: Array, ends: Array, cuts: Array
+    offsets: Array, traits: Array, rules: Any, starts: Array, ends: Array, cuts: Array
 ) -> None:
     """Where each token starts and ends, and in ``cuts`` the offsets of the texts' tokens.
 
-    Word lengths defeat branch prediction, so the loop writes at every character, and only moves
-    on at a boundary.
+    Word lengths defeat branch prediction, so a block of characters is a bit each: ``token`` marks
+    those of any token, and ``word`` those that join a neighbour which it also marks.
     """
     gap, alone, stop, dash, digit, edge, padded, stripped = rules
     begun = ended = at(0)
     for text in range(len(offsets) - 1):
-        start, end = _trimmed(codes, offsets[text], offsets[text + 1], traits, gap * stripped, gap)
-        in_token, in_word, freed, i = at(0), at(0), start - 2, start
-        while i < end:
-            entry = traits[codes[at(i)]]
-            token, word = at(entry & gap == 0), at(entry & (gap | alone) == 0)
-            if entry & (stop | dash | edge):
+        start, end = _trimmed(traits, offsets[text], offsets[text + 1], gap * stripped, gap)
+        in_token, in_word, freed = at(0), at(0), start - 2
+        for block in range(start, end + 1, BLOCK):
+            inside = ALL if end - block >= BLOCK else (ONE << at(end - block)) - ONE
+            token = inside & ~having(traits, block, gap)
+            marks = token & having(traits, block, stop | dash | edge)
+            word = token & ~marks & ~having(traits, block, alone)
+            while marks:
+                i, marks = block + lowest_bit(marks), marks & marks - ONE
                 # Without padding, the ends of the text hold a stop as a digit does.
-                digit_before = traits[codes[i - 1]] & digit != 0 if i > start else not padded
-                digit_after = traits[codes[i + 1]] & digit != 0 if i + 1 < end else not padded
-                if entry & dash:
-                    word = at(i == start or not digit_before)
-                elif entry & stop:
+                digit_before = traits[i - 1] & digit != 0 if i > start else not padded
+                digit_after = traits[i + 1] & digit != 0 if i + 1 < end else not padded
+                if traits[i] & dash:
+                    joins = i == start or not digit_before
+                elif traits[i] & stop:
                     # mteval's patterns do not overlap: one that freed a stop skips the next.
                     if not digit_before and freed != i - 1:
                         freed = i
-                    word = at(freed != i and digit_after)
+                    joins = freed != i and digit_after
                 else:
-                    last = i
-                    while last + 1 < end and not traits[codes[last + 1]] & gap:
+                    last, is_first = i, i == start or traits[i - 1] & gap != 0
+                    while last + 1 < end and not traits[last + 1] & gap and (is_first or last == i):
                         last += 1
-                        if in_token:
-                            break
-                    word = at(last > i and (in_token != 0 or traits[codes[last]] & edge != 0))
-            while True:  # A loop of its own for plain characters keeps its values in registers.
-                joined = word & in_word
-                starts[begun] = ends[ended] = i
-                begun += token - joined
-                ended += in_token - joined
-                in_token, in_word, i = token, word, i + 1
-                entry = traits[codes[at(i)]]
-                if i == end or entry & (stop | dash | edge):
-                    break
-                token, word = at(entry & gap == 0), at(entry & (gap | alone) == 0)
-        ends[ended] = end
-        cuts[text + 1] = ended = begun
+                    joins = last > i and (not is_first or traits[last] & edge != 0)
+                word |= at(joins) << at(i - block)
+            joined = word & (word << ONE | in_word)
+            opening, closing = token ^ joined, (token << ONE | in_token) ^ joined
+            in_token, in_word = token >> at(BLOCK - 1), word >> at(BLOCK - 1)
+            while opening | closing:
+                starts[begun], ends[ended] = (
+                    block + lowest_bit(opening),
+                    block + lowest_bit(closing),
+                )
+                begun, ended = begun + at(opening != 0), ended + at(closing != 0)
+                opening, closing = opening & opening - ONE, closing & closing - ONE
+        cuts[text + 1] = begun
 
 
 @kernel()
@@ -142,7 +143,7 @@ def tokenize(
     codes: Array, offsets: Array, traits: Array, rules: Any, work: Array, table: Array, cuts: Array
 ) -> int:
     """`split` and `number` into the rows of ``work``, without waiting for the GIL between them."""
-    split(codes, offsets, traits, rules, work[0], work[1], cuts)
+    split(offsets, traits, rules, work[0], work[1], cuts)
     slots = 2
     while slots < cuts[-1] * 5 // 4 + 1:
         slots *= 2

@@ -35,6 +35,30 @@ def test_idf_comes_from_all_the_batches():
     assert accumulator.compute().results[0].value == pytest.approx(expected, abs=1e-6)
 
 
+@pytest.mark.parametrize(
+    "kind", ["roberta", "deberta", "deberta-v2", "albert", "mpnet", "modernbert"]
+)
+def test_onednn_gives_what_torch_would(transformers, kind):
+    import torch
+
+    from evalregistry_text.encoder import _multiply_with_onednn
+
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 32, "num_attention_heads": 2, "num_hidden_layers": 2}
+    config = transformers.AutoConfig.for_model(kind, **sizes, relative_attention=True)
+    model, ids = transformers.AutoModel.from_config(config).eval(), torch.randint(5, 99, (3, 7))
+    with torch.inference_mode():
+        expected = model(ids).last_hidden_state
+        _multiply_with_onednn(model)
+        torch.testing.assert_close(model(ids).last_hidden_state, expected)
+
+
+def test_a_training_loops_autocast_changes_no_digit():
+    expected = score("bertscore", PREDICTIONS, REFERENCES, model=MODEL)
+    with pytest.importorskip("torch").autocast("cpu"):
+        assert score("bertscore", PREDICTIONS, REFERENCES, model=MODEL) == expected
+
+
 def test_an_empty_text_scores_zero():
     found = segment_scores("bertscore", ["", "a", " ", "a"], ["a", "", "", "a"], model=MODEL)
     np.testing.assert_allclose(found, [0, 0, 0, 1], atol=1e-6)

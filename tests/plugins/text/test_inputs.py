@@ -60,6 +60,7 @@ def test_tables_and_json_lines(tmp_path, expected):
 def test_arrays_and_padded_lists(expected):
     matrix = np.array([FIRST, SECOND]).T
     assert values(target=matrix, prediction=np.array(PREDICTIONS)) == expected
+    assert values(target=list(map(tuple, matrix)), prediction=[*np.array(PREDICTIONS)]) == expected
     assert values(target=[[*each, None] for each in matrix], prediction=PREDICTIONS) == expected
 
 
@@ -73,6 +74,8 @@ def test_arrays_and_padded_lists(expected):
         (["a b"], [["a", "b"]], "one text"),
         (["a", None], ["a", "b"], "missing"),
         (["a"], [b"a"], "one text"),
+        (["", "b"], ["", b"b"], "row 2.*one text"),
+        (["", b"b"], ["", "b"], "row 2.*must be a text"),
         ("the cat", "a cat", "list"),
     ],
 )

@@ -12,6 +12,8 @@ from tests.plugins.text import oracles
 from tests.plugins.text.oracles import DEBIAN_WORDNET, needs_wordnet
 from tests.plugins.text.samples import corpus, row, score, segment_scores
 
+stem = functools.cache(PorterStemmer().stem)
+
 
 @pytest.fixture(scope="module")
 def reader(tmp_path_factory):
@@ -38,7 +40,6 @@ def test_wordnet_is_read_as_nltk_reads_it(reader):
 
 def exhaustive(own, theirs, senses):
     """The matches and chunks of the best of all alignments."""
-    stem = functools.cache(PorterStemmer().stem)
 
     @functools.cache
     def best(i, used, last):
@@ -74,7 +75,8 @@ def test_the_alignment_is_the_best_of_all(vocabulary):
 
     for _ in range(250):
         own, theirs = (rng.choices(vocabulary.split(), k=rng.randint(0, 8)) for _ in range(2))
-        assert fewest_chunks(own, theirs, senses) == (*exhaustive(own, theirs, senses), True)
+        found = fewest_chunks(own, theirs, stem, senses)
+        assert found == (*exhaustive(own, theirs, senses), True)
 
 
 @needs_wordnet

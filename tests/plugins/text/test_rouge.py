@@ -5,7 +5,7 @@ import pytest
 from nltk.stem import PorterStemmer
 from rouge_score.rouge_scorer import RougeScorer
 
-from evalregistry_text.porter import stem
+from evalregistry_text.tokens import Vocabulary
 from tests.plugins.text.oracles import DEBIAN_WORDNET, needs_wordnet
 from tests.plugins.text.samples import corpus, noise, prose, row, score, segment_scores
 
@@ -62,29 +62,8 @@ def test_the_stemmer_equals_nltks():
     text = "".join((DEBIAN_WORDNET / name).read_text() for name in ("data.verb", "data.adv"))
     words = {word for word in text.lower().split() if word.isalpha()}
     rng = random.Random(0)
-    endings = [
-        "y",
-        "ies",
-        "ied",
-        "eed",
-        "ed",
-        "ing",
-        "s",
-        "ss",
-        "alli",
-        "logi",
-        "bli",
-        "ation",
-        "ion",
-        "ll",
-        "e",
-        "ful",
-        "ness",
-        "ical",
-        "at",
-        "é",
-        "1",
-    ]
-    words |= {"".join(rng.choices([*"abtyw", *endings], k=rng.randint(1, 4))) for _ in range(9000)}
-    oracle = PorterStemmer()
-    assert [word for word in words if stem(word) != oracle.stem(word)] == []
+    parts = """a b t y w l z o p é 1 \0 ies ied eed ed ing s ss sses alli logi bli ation ion ll e
+        ful ness ical at bl iz tional ement biliti ousli sky news dying inning cannings"""
+    words |= {"".join(rng.choices(parts.split(), k=rng.randint(1, 5))) for _ in range(40_000)}
+    words = [*words, "ba" * 50 + "yying", "b" * 70 + "ating"]
+    assert Vocabulary.of(words).stems(3).spelled() == list(map(PorterStemmer().stem, words))

@@ -81,7 +81,20 @@ def test_everything_that_nfc_changes_is_noticed():
     ]
     texts = [*every, *(unicodedata.normalize("NFD", each) for each in [*every, "한"])]
     changed = [text for text in texts if not unicodedata.is_normalized("NFC", text)]
-    assert (Texts.of(changed).traits & characters.Trait.UNCOMPOSED).all()
+    assert (Texts.of(changed).unions & characters.Trait.UNCOMPOSED).all()
+
+
+def test_lower_case_keeps_a_characters_traits_unless_it_is_marked():
+    characters.learn(np.arange(sys.maxunicode + 1))
+    changed = characters.TRAITS[characters.TRAITS[characters.LOWER] != characters.TRAITS]
+    assert (changed & characters.Trait.ODD_CASE).all()
+
+
+@pytest.mark.parametrize("name", OWN)
+def test_tokens_and_marks_across_the_edges_of_blocks(name):
+    ends = "", " ", " b", "b", ".", "..1", "1.1", "1-1 ", "1 .", "$a"
+    texts = ["a" * size + end for size in (*range(59, 67), *range(124, 130)) for end in ends]
+    assert words(texts, tokenize=name) == sacrebleu_words(texts, tokenize=name)
 
 
 def test_tokens_in_one_slot_stay_apart():
@@ -112,6 +125,27 @@ def test_unspaced_references_need_a_tokenizer(metric, text):
     with pytest.raises(er.InputError, match=r"without spaces.*language=zh.*tokenize=char.*WMT22"):
         score(metric, [text], [text], language="th")
     assert row(metric, [text], [text], options={"tokenize": "char"}).options["tokenize"] == "char"
+
+
+def test_a_mean_metric_judges_the_script_on_all_the_references():
+    @er.mean_metric(higher_is_better=None)
+    def length(segments: Words):
+        return [len(own) for own, _ in segments]
+
+    chinese = {"target": ["小猫在睡觉"], "prediction": ["小猫"]}
+    assert er.evaluate(length, **chinese, options={"language": "zh"})["length"] == 2
+    accumulator = er.Composer(length).accumulator()
+    accumulator.update(**chinese, weight=[1])
+    with pytest.raises(er.InputError, match=r"length.*without spaces"):
+        accumulator.compute()
+    accumulator.update(target=["the cat sleeps"], prediction=["a cat sleeps"], weight=[3])
+    found = accumulator.compute().get("length")
+    assert (found.value, found.options["tokenize"]) == (2.5, "13a")
+
+    systems = {"old": ["a", "a b", "a b c"], "new": ["a b", "a b c", "a b c d"]}
+    result = er.compare(length, target=["a"] * 3, systems=systems, interval=0.9, samples=True)
+    assert result.comparisons[0].difference == 1
+    assert result.samples()["length"].to_list() == [1, 2, 3, 2, 3, 4]
 
 
 def test_the_script_is_judged_on_all_the_references():
