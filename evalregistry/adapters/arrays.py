@@ -1,5 +1,7 @@
 """Lists, NumPy, pandas, Polars, Arrow and torch values as columns. None of them is imported."""
 
+import functools
+import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from typing import Any, TypeAlias
 
@@ -14,18 +16,23 @@ from evalregistry.forks import import_polars
 Named: TypeAlias = tuple[Column, tuple[str, ...]]
 
 EXACT = 2**53  # Below this, a float holds every whole number.
-_KEYS = "group", "id"
 
 
 def column_names(frame: Any) -> list[Any] | None:
     """The names in a dict of columns, a frame or a structured array; None for anything else."""
-    if isinstance(frame, Mapping):
-        return list(frame)
     if isinstance(frame, np.ndarray):
         return list(frame.dtype.names) if frame.dtype.names else None
-    if hasattr(type(frame), "column_names"):
-        return list(frame.column_names)
-    return list(frame.columns) if hasattr(type(frame), "columns") else None
+    names = _names_getter(frame.__class__)
+    return list(names(frame)) if names else None
+
+
+@functools.lru_cache
+def _names_getter(form: Any) -> Callable[[Any], Any] | None:
+    """Found once for a class: pandas and Polars are slow to say that they lack an attribute."""
+    if issubclass(form, Mapping):
+        return iter
+    found = [name for name in ("column_names", "columns") if hasattr(form, name)]
+    return operator.attrgetter(found[0]) if found else None
 
 
 def as_column(values: Any, role: str, kind: ColumnType) -> Named:
@@ -49,7 +56,7 @@ def as_column(values: Any, role: str, kind: ColumnType) -> Named:
     if type(column) is not Coded:
         if column.dtype.hasobject and kind in ("number", "label"):
             column = _unnest(column)
-        elif kind in _KEYS and column.dtype.kind == "f" and column.itemsize < 8:
+        elif kind in ("group", "id") and column.dtype.kind == "f" and column.itemsize < 8:
             # As Python's floats, they would no longer show which of their digits count.
             coded = encode(column).compact()
             column = Coded(coded.codes, list(np.array(coded.values, column.dtype)))
@@ -138,41 +145,42 @@ def _from_pandas(series: Any, kind: ColumnType) -> Array | Coded:
     is_plain = isinstance(dtype, np.dtype) and dtype.kind != "M"
     if is_plain or dtype.kind == "f" or (dtype.kind in "biu" and not series.isna().any()):
         return series.to_numpy()  # type: ignore[no-any-return]
+    array = getattr(series, "array", series)
     try:
-        codes, distinct = getattr(series, "array", series).factorize(use_na_sentinel=False)
+        is_coded = hasattr(array, "categories")
+        codes, distinct = (array.codes, array.categories) if is_coded else array.factorize()
     except NotImplementedError:  # Lists.
         return objects(series.tolist())
-    if dtype.kind == "M":  # Each by itself: pandas' own text depends on the others.
-        days = (str(each).removesuffix(" 00:00:00") for each in distinct)
-        return Coded(codes, [None if day == "NaT" else day for day in days])
-    if kind in _KEYS and (values := np.asarray(distinct)).dtype == np.float32:
-        return Coded(codes, list(values))
-    return Coded(codes, distinct.tolist())
+    if distinct.dtype.kind == "M":  # Each by itself: pandas' own text depends on the others.
+        values = [str(each).removesuffix(" 00:00:00") for each in distinct]
+    else:
+        values = list(distinct.to_numpy()) if distinct.dtype == np.float32 else distinct.tolist()
+    if codes.min(initial=0) < 0:  # The gaps.
+        return Coded(np.where(codes < 0, len(values), codes), [*values, None])
+    return Coded(codes, values)
 
 
 def _from_polars(series: Any, kind: ColumnType) -> Array | Coded:
-    polars = import_polars()
-    if isinstance(series.dtype, polars.BaseExtension):
-        if series.dtype.ext_name() == PERIOD:
-            return periods(series.ext.storage().to_numpy(), series.dtype.ext_metadata())
-        series = series.ext.storage()
-    if series.dtype == polars.List and kind in ("number", "label") and not series.has_nulls():
-        widths = series.list.len().unique()
-        if len(widths) == 1 and widths[0] and series.dtype.inner.is_numeric():
-            series = series.list.to_array(widths[0])
-    if series.dtype.is_nested() or series.dtype == polars.Object:
-        flat = series.dtype == polars.Array and not series.has_nulls()
-        return series.to_numpy() if flat else objects(series.to_list())
-    if series.dtype.is_numeric() or series.dtype == polars.Boolean:
-        array: Array = (series.cast(float) if series.dtype.is_decimal() else series).to_numpy()
-        is_lossy = series.dtype.is_integer() and _may_be_rounded(array)  # Gaps make it float.
+    polars, dtype = import_polars(), series.dtype
+    if dtype.is_numeric() or dtype == polars.Boolean:
+        array: Array = (series.cast(float) if dtype.is_decimal() else series).to_numpy()
+        is_lossy = dtype.is_integer() and _may_be_rounded(array)  # Gaps make it float.
         return objects(series.to_list()) if is_lossy else array
-    if kind == "text" or series.dtype in (polars.Duration, polars.Binary):
+    if isinstance(dtype, polars.BaseExtension):
+        if dtype.ext_name() == PERIOD:
+            return periods(series.ext.storage().to_numpy(), dtype.ext_metadata())
+        return _from_polars(series.ext.storage(), kind)
+    if dtype == polars.List and kind in ("number", "label") and not series.has_nulls():
+        widths = series.list.len().unique()
+        if len(widths) == 1 and widths[0] and dtype.inner.is_numeric():
+            return series.list.to_array(widths[0]).to_numpy()  # type: ignore[no-any-return]
+    if dtype.is_nested() or dtype == polars.Object:
+        flat = dtype == polars.Array and not series.has_nulls()
+        return series.to_numpy() if flat else objects(series.to_list())
+    if kind == "text" or dtype in (polars.Duration, polars.Binary):
         return objects(series.to_list())
     codes, distinct = coded_text(series.cast(polars.String))
-    if series.dtype == polars.Datetime:
-        distinct = plain_dates(distinct)
-    return Coded(codes, distinct.to_list())
+    return Coded(codes, (plain_dates(distinct) if dtype == polars.Datetime else distinct).to_list())
 
 
 def _from_arrow(array: Any, kind: ColumnType) -> Array | Coded:

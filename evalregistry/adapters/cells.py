@@ -58,9 +58,7 @@ def _ungrouped(cells: Any) -> Any:
 def _numbers(cells: Any, kind: ColumnType, words: list[str]) -> Array | None:
     """The cells as numbers, if each is one or a word for a gap, and none is a code such as 007."""
     for type in (float,) if kind == "number" else (int, float):
-        # A glance at the first few saves converting a whole column of words.
-        is_likely = _cast(cells.head(8), type, words) is not None
-        if is_likely and (numbers := _cast(cells, type, words)) is not None:
+        if _starts_with(cells, type, words) and (numbers := _cast(cells, type, words)) is not None:
             break
     else:
         return None
@@ -69,6 +67,16 @@ def _numbers(cells: Any, kind: ColumnType, words: list[str]) -> Array | None:
         if is_vast or cells.str.contains(r"^[+-]?0[0-9]").any():
             return None
     return numbers.to_numpy()  # type: ignore[no-any-return]
+
+
+def _starts_with(cells: Any, type: type, words: list[str]) -> bool:
+    """A glance at the first few saves converting a whole column of words."""
+    try:
+        for cell in {*cells.head(8).to_list()} - {None, *words}:
+            type(cell)
+    except ValueError:
+        return False
+    return True
 
 
 def _cast(cells: Any, type: type, words: list[str]) -> Any:

@@ -1,6 +1,5 @@
 """Matches roles to the columns of a table."""
 
-import functools
 import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
@@ -42,8 +41,11 @@ def select(source: Source, header: Sequence[Any], table: str) -> Chosen:
     }
     # A column named as a role needs no flag, unless using it would silently change the result.
     taken = {at for role in chosen if role[0] != "#" for at in chosen[role]}
-    named = {name for name, places in columns.places.items() if not taken.issuperset(places)}
-    named = {name for name in named - {"weight", "id"} if "#" not in name}
+    named = {
+        name
+        for name, places in columns.places.items()
+        if not (taken.issuperset(places) or name in ("weight", "id") or "#" in name)
+    }
     chosen |= {role: [_only_column(role, chosen, header, table)] for role in whole(source)}
     try:
         roles = source.needs({*chosen, *named})
@@ -78,28 +80,30 @@ def is_whole(source: Source) -> bool:
     return optional and bool(whole(source))
 
 
-@attrs.frozen
 class _Columns:
-    header: Sequence[Any]
-    table: str
+    def __init__(self, header: Sequence[Any], table: str) -> None:
+        self.header, self.table = header, table
+        self.places: dict[str, list[int]] = {}
+        for at, name in enumerate(header):
+            self.places.setdefault(folded(name), []).append(at)
 
     def positions(self, role: str, names: Any) -> list[int]:
-        names = names if isinstance(names, list | tuple) else [names]
-        if not names or not all(isinstance(name, str | int) for name in names):
+        names = names if isinstance(names, list | tuple) and names else [names]
+        return [self._position(role, name) for name in names]
+
+    def _position(self, role: str, name: object) -> int:
+        if not isinstance(name, str | int):
             raise UsageError(
                 f"With data, {role_name(role)} names a column. To pass values, leave the data out."
             )
-        return [self._position(name, f"{self.table} (for {role_name(role)})") for name in names]
-
-    def _position(self, name: str | int, table: str) -> int:
-        found = self.matches(name)
-        if len(found) > 1:
+        if len(found := self.matches(name)) == 1:
+            return found[0]
+        table = f"{self.table} (for {role_name(role)})"
+        if found:
             raise InputError(
                 f"{table} has {len(found)} columns named {name!r}. Rename all but one, or give the "
                 f"position: {' or '.join(map(str, found))}."
             )
-        if found:
-            return found[0]
         hint = suggestion(str(name), map(str, self.header))
         if hint.startswith("Did"):
             hint += f" Its columns are {listing(self.header)}."
@@ -110,17 +114,10 @@ class _Columns:
     def matches(self, name: str | int) -> list[int]:
         """A column by its name, then whatever its case and spaces, then by its position from 0."""
         text = str(name)
-        alike = self.places.get(folded(name), [])
+        if alike := self.places.get(folded(text)):
+            return [at for at in alike if str(self.header[at]) == text] or alike
         is_position = text.isdecimal() and len(text) < 9 and int(text) < len(self.header)
-        exact = [at for at in alike if str(self.header[at]) == text]
-        return exact or alike or ([int(text)] if is_position else [])
-
-    @functools.cached_property
-    def places(self) -> dict[str, list[int]]:
-        places: dict[str, list[int]] = {}
-        for at, name in enumerate(self.header):
-            places.setdefault(folded(name), []).append(at)
-        return places
+        return [int(text)] if is_position else []
 
 
 def _only_column(role: str, chosen: Chosen, header: Sequence[Any], table: str) -> int:

@@ -72,6 +72,12 @@ def test_float32_slices_and_ids_have_the_digits_that_were_typed(container):
     assert found == {"id": ["0.1", "2", "0.1", "1e-05"], "#by:rate": [0.1, 2, 0.1, 1e-5]}
 
 
+def test_unused_categories_are_no_classes_or_slices():
+    labels = pd.Categorical(["b", "c", "c"], categories=["a", "b", "c", "d"])
+    result = er.evaluate("recall(average=macro)", target=labels, prediction=list("bbc"), by=labels)
+    assert (result.results[0].value, len(result.results)) == (0.75, 3)
+
+
 def test_numbers_among_words_stay_numbers():
     assert read(target=[1, "a", 1.5, True])["target"] == [1, "a", 1.5, 1]
 

@@ -89,7 +89,12 @@ def test_timestamps_are_spelled_alike_from_every_source(write):
     times = [datetime.datetime(2024, 1, 2), datetime.datetime(2024, 1, 2, 9, 30), None]
     frame = pd.DataFrame({"day": times, "n": [1, 2, 3]})
     frame.to_parquet("t.parquet")
-    for data in (frame, "t.parquet", workbook("t.xlsx", data=[["day"], *zip(times[:2])])):
+    for data in (
+        frame,
+        frame.astype("category"),
+        "t.parquet",
+        workbook("t.xlsx", data=[["day"], *zip(times[:2])]),
+    ):
         assert read(data, id="day", missing="drop")["id"] == ["2024-01-02", "2024-01-02 09:30:00"]
 
 

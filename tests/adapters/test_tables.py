@@ -111,6 +111,22 @@ def test_an_error_in_a_glob_names_the_file_that_has_it(write):
         er.evaluate(hits, target=gold, prediction="*.csv:y", id="id")
 
 
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=60)
+@given(st.data(), st.sampled_from([0, -3, 2**62, 2**63]), st.sampled_from(["{}", "n{}"]))
+def test_a_join_pairs_as_a_dict_does_or_refuses(write, data, start, form):
+    some = st.lists(st.integers(start, start + 9).map(form.format), min_size=1, max_size=6)
+    ids = data.draw(some)
+    others = data.draw(st.permutations(ids) | some)
+    for name, rows in [("y.csv", ids), ("p.csv", others)]:
+        write(name, "id,v\n" + "".join(f"{id},v{id}\n" for id in rows))
+    if sorted(ids) == sorted(others) == sorted({*ids}):
+        found = read(target="y.csv", prediction="p.csv", id="id")
+        assert found["prediction"] == [f"v{id}" for id in ids]
+    else:
+        with pytest.raises(er.InputError, match=r"repeated|lacks the id"):
+            read(target="y.csv", prediction="p.csv", id="id")
+
+
 def test_ids_with_one_hash_still_join(files, monkeypatch):
     real = pl.Series.hash
     monkeypatch.setattr(pl.Series, "hash", lambda ids, seed: real(ids, seed) * (seed > 1))
