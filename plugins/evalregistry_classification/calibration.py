@@ -8,7 +8,7 @@ import numpy as np
 
 import evalregistry as er
 from evalregistry_classification import inputs
-from evalregistry_classification.matrices import largest
+from evalregistry_classification.arithmetic import largest
 from evalregistry_classification.score_columns import columns_of
 from evalregistry_classification.score_statistic import (
     Scored,

@@ -2,7 +2,8 @@
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Set
+from collections.abc import Collection, Sequence, Set
+from os.path import commonprefix
 from typing import Any, Literal, TypeAlias
 
 import evalregistry as er
@@ -30,6 +31,13 @@ def folded(label: object) -> object:
         return label
     text = " ".join(unicodedata.normalize("NFKC", label).split()).casefold()
     return text if text.isprintable() else "".join(filter(str.isprintable, text))
+
+
+def stems(names: Sequence[str]) -> list[Any]:
+    """What tells column names apart, as labels: 2 and 10 for ``p_2`` and ``p_10``."""
+    backwards = [name[::-1] for name in names]
+    start, end = (len(commonprefix(each)) for each in (names, backwards))  # noqa: RUF071
+    return [folded(er.as_label(name[start : len(name) - end])) for name in names]
 
 
 def check_classes(targets: Set[Any], predictions: Set[Any], options: er.Options) -> None:

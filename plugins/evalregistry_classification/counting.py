@@ -9,9 +9,9 @@ import numpy as np
 
 import evalregistry as er
 from evalregistry_classification import classes, inputs
+from evalregistry_classification.arithmetic import largest, row_sums
 from evalregistry_classification.classes import Average, Labels
 from evalregistry_classification.confusion import ConfusionTable, Outcomes
-from evalregistry_classification.matrices import largest, row_sums
 from evalregistry_classification.pairs import JointCounts, PairStatistic, reweighter
 from evalregistry_classification.score_columns import Columns
 from evalregistry_classification.totals import Totals

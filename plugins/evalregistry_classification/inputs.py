@@ -1,5 +1,6 @@
 """What every statistic of this plugin does with a batch: the checks that single rows allow."""
 
+import functools
 import math
 from typing import Any, ClassVar, TypeVar
 
@@ -7,11 +8,12 @@ import attrs
 import numpy as np
 
 import evalregistry as er
-from evalregistry_classification.matrices import sigmoid, softmax
+from evalregistry_classification.arithmetic import sigmoid, softmax
+from evalregistry_classification.classes import folded, stems
 
 Value = TypeVar("Value")
 
-_CHUNK_CELLS = 1 << 19
+_CHUNK_CELLS = 1 << 18
 _WIDE_CHUNK_CELLS = 1 << 22
 
 
@@ -32,12 +34,11 @@ class LabelledStatistic(er.Statistic[Any, Value]):
         return b if a is None else a if b is None else a + b
 
     def chunk_size(self, batch: er.Batch) -> int:
-        shapes = [getattr(column, "shape", ())[1:] for column in batch.columns.values()]
-        width: int = max(*map(math.prod, shapes), 1)
-        # Where every cell is a case of its own, the temporaries are as large as the chunk.
-        is_dense = is_multilabel(batch) or ("score" in batch and width == 1)
+        width = math.prod(shape_of(batch, "score" if "score" in batch else "target")[1:]) or 1
+        # Plain labels, and rows of class scores, make only small temporaries.
+        is_light = not is_multilabel(batch) and (width > 1 or {"score", "weight"}.isdisjoint(batch))
         fewest = min(self.rows_a_class * width, _WIDE_CHUNK_CELLS // width)
-        return max(_CHUNK_CELLS // (2 * width if is_dense else width), fewest, 1)
+        return max(_CHUNK_CELLS * (2 if is_light else 1) // width, fewest, 1)
 
     def without_ignored(self, batch: er.Batch) -> tuple[er.Batch, dict[str, int]]:
         """The rows that count, and a note on the others."""
@@ -110,10 +111,28 @@ def matching_target(batch: er.Batch, role: str, cells: er.Array | None = None) -
             f"{found}. Give one label a row, or for multilabel data two matrices of one shape, "
             "rows by labels."
         )
-    names, wanted = batch.names(role), batch.names("target")
-    if names != wanted and sorted(names) == sorted(wanted):
-        return cells.take([names.index(name) for name in wanted], axis=1)
-    return cells
+    order = _column_order(batch.names(role), batch.names("target"))
+    return cells if order is None else cells.take(order, axis=1)
+
+
+@functools.lru_cache(16)
+def _column_order(names: tuple[str, ...], wanted: tuple[str, ...]) -> list[int] | None:
+    """Where each of the target's columns is among another role's, unless they pair in order."""
+    if not names or not wanted or names == wanted:
+        return None
+    for spelling in (str, folded):
+        places = {spelling(name): place for place, name in enumerate(names)}
+        order = [places.get(spelling(name), -1) for name in wanted]
+        if sorted(order) == list(range(len(names))):
+            return order
+    own, other = stems(names), stems(wanted)
+    is_moved = any(place not in (-1, at) for at, place in enumerate(order))
+    if is_moved or (own != other and set(own) == set(other)):
+        raise er.InputError(
+            f"The columns {er.listing(names)} seem to come in another order than the target's, "
+            f"{er.listing(wanted)}. Give both the same names, or the same order."
+        )
+    return None
 
 
 def scores_of(batch: er.Batch) -> er.Array:

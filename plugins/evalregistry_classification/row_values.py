@@ -14,8 +14,8 @@ import numpy as np
 
 import evalregistry as er
 from evalregistry_classification import inputs
+from evalregistry_classification.arithmetic import row_sums, sigmoid
 from evalregistry_classification.classes import Labels, in_order
-from evalregistry_classification.matrices import row_sums, sigmoid
 from evalregistry_classification.score_columns import Columns, columns_of
 from evalregistry_classification.score_statistic import (
     Scored,

@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 
 import evalregistry as er
-from evalregistry_classification.classes import Labels, folded, in_order, listing
+from evalregistry_classification.classes import Labels, folded, in_order, listing, stems
 from evalregistry_classification.inputs import shape_of
 
 
@@ -69,14 +69,19 @@ class Columns:
         if None not in by_name:
             spelled: list[Any] = list(map(er.as_label, self.names))
             return tuple(by_name.get(place, label) for place, label in enumerate(spelled))
-        if len(by_name) == 1 and self.are_numbered_by(seen):
-            return tuple(range(self.width))
+        if len(by_name) == 1 and self.are_numbered_by(seen) and not self._are_shuffled():
+            return self._sorted(set(range(self.width)))
         names = f" ({er.listing(self.names)})" if self.names else ""
         raise er.InputError(
             f"Cannot match the {self.width:,} score columns{names} to the {len(seen):,} classes in "
             f"the data ({listing(seen)}). Give each class a column, and name the columns after "
             "the classes or list those in the columns' order with labels=[...]."
         )
+
+    def _are_shuffled(self) -> bool:
+        """Whether the names hold numbers that are out of order, as in p_1, p_10, p_2."""
+        numbers = stems(self.names)
+        return set(map(type, numbers)) == {int} and numbers != sorted(numbers)
 
     def _sorted(self, seen: Set[Any]) -> Labels:
         labels = in_order(seen)

@@ -10,9 +10,9 @@ import numpy as np
 
 import evalregistry as er
 from evalregistry_classification import classes, inputs
+from evalregistry_classification.arithmetic import row_sums
 from evalregistry_classification.classes import Labels
 from evalregistry_classification.inputs import LabelledStatistic, Value
-from evalregistry_classification.matrices import row_sums
 from evalregistry_classification.score_columns import Columns
 from evalregistry_classification.totals import used
 
@@ -78,6 +78,8 @@ class ScoreStatistic(LabelledStatistic[Value]):
         state, labels, chosen = states[0], options["labels"], dict[str, Any]()
         layout = state.layout
         if state.multilabel:
+            if labels is not None:
+                layout.check_labels(labels)
             return self.resolve_multilabel(state, options)
         classes.check_classes(state.seen, set(), options)
         if not (single := layout.width == 1):

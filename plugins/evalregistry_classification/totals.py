@@ -9,6 +9,7 @@ import attrs
 import numpy as np
 
 import evalregistry as er
+from evalregistry_classification.arithmetic import changes
 
 _MOST_PARTS = 16
 _SMALL_PART = 1 << 13
@@ -106,9 +107,8 @@ def _tally(keys: Sequence[er.Coded], weights: er.Array | None) -> _Part:
 def _two_by_two(first: er.Array, second: er.Array, weights: er.Array | None) -> er.Array:
     """Working on bits is faster than ``bincount``, and leaves other threads free to run."""
     if weights is not None:
-        cells = first + first + second
-        masks = ((cells == cell).view(np.uint8) for cell in range(4))  # Bytes widen faster.
-        return np.array([np.einsum("i,i", weights, mask) for mask in masks])
+        masks = first + first + second == np.arange(4, dtype=np.uint8)[:, None]
+        return np.einsum("i,ki->k", weights, masks.view(np.uint8))  # type: ignore[no-any-return]
     a, b, both = np.count_nonzero(first), np.count_nonzero(second), np.count_nonzero(first & second)
     return np.array([first.size - a - b + both, b - both, a - both, both], np.float64)
 
@@ -120,9 +120,10 @@ def _add_up(values: tuple[Sequence[Any], ...], cells: er.Array, weights: er.Arra
         return _Part(values, cells, grid.take(cells).astype(np.float64, copy=False))
     order = None if weights is None else cells.argsort()
     cells = np.sort(cells) if order is None else cells.take(order)
-    starts = np.flatnonzero(np.diff(cells, prepend=-1) != 0)
+    bounds = changes(cells).nonzero()[0]
+    starts = bounds[:-1]
     if weights is None or order is None:
-        sums = np.diff(starts, append=len(cells)).astype(np.float64)
+        sums = np.subtract(bounds[1:], starts, dtype=np.float64)
     else:
         sums = np.add.reduceat(weights.take(order), starts, dtype=np.float64)
     return _Part(values, cells.take(starts[sums != 0]), sums[sums != 0])

@@ -119,7 +119,8 @@ class Curves:
         found = dict(zip(self.contests, outcomes, strict=True))
         failed = {contest: why for contest, why in found.items() if isinstance(why, er.Undefined)}
         if len(failed) == len(found):
-            raise er.Undefined(f"for every class, {outcomes[0]}")
+            each = "row" if self.average == "samples" else "class"
+            raise er.Undefined(f"for every {each}, {outcomes[0]}")
         defined = {contest: found[contest] for contest in found if contest not in failed}
         if self.average == "samples":
             which = f"{len(failed):,} rows"

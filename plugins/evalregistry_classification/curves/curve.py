@@ -9,13 +9,14 @@ import attrs
 import numpy as np
 
 import evalregistry as er
+from evalregistry_classification.arithmetic import changes
 
 Item = TypeVar("Item")
 Output = TypeVar("Output")
 
 _BLOCK = 1 << 16  # Positives at a time, so that temporaries stay small.
 _WORTH_A_THREAD = 1 << 15
-_WORTH_A_MERGE = 1 << 9
+_WORTH_A_MERGE = 1 << 8
 
 
 def spread(function: Callable[[Item], Output], items: Iterable[Item], cells: int) -> list[Output]:
@@ -124,12 +125,12 @@ class Curve:
 
     def _locate(self, rows: slice) -> _Places:
         scores, others = self.positives.scores[rows], self.negatives.scores
-        bounds = _changes(scores).nonzero()[0]
+        bounds = changes(scores).nonzero()[0]
         thresholds = scores if len(bounds) > len(scores) else scores.take(bounds[:-1])
         left = right = count_below(others, thresholds)
         if len(others) and len(tied := (others.take(left, mode="clip") == thresholds).nonzero()[0]):
             right = left.copy()
-            right[tied] = count_below(others, np.nextafter(thresholds[tied], np.inf))
+            right[tied] = count_up_to(others, thresholds[tied])
         return _Places(thresholds, bounds + rows.start, left, right)
 
     def _steps(self, places: _Places) -> Steps:
@@ -153,7 +154,7 @@ def points(sides: list[Side]) -> Points:
     """Of the positives and the negatives. Each leaves the list, and memory, once it is counted."""
     thresholds = np.concatenate([sides[0].scores, sides[1].scores, [np.inf]])
     thresholds.sort()
-    thresholds = thresholds[_changes(thresholds)[:-1]]
+    thresholds = thresholds[changes(thresholds)[:-1]]
     larger = int(len(sides[1].scores) > len(sides[0].scores))
     counts = [_weight_reaching(sides.pop(at), thresholds)[::-1] for at in (larger, 0)]
     return Points(thresholds[::-1], counts[larger], counts[1 - larger])
@@ -170,12 +171,9 @@ def _weight_reaching(side: Side, thresholds: er.Array) -> er.Array:
     return weights
 
 
-def _changes(ascending: er.Array) -> er.Array:
-    """Where each distinct value starts, and where the last one ends."""
-    changes = np.empty(len(ascending) + 1, bool)
-    changes[0] = changes[-1] = True
-    np.not_equal(ascending[1:], ascending[:-1], out=changes[1:-1])
-    return changes
+def count_up_to(scores: er.Array, thresholds: er.Array) -> er.Array:
+    with np.errstate(over="ignore"):
+        return count_below(scores, np.nextafter(thresholds, np.inf))
 
 
 def count_below(scores: er.Array, thresholds: er.Array) -> er.Array:
@@ -185,4 +183,4 @@ def count_below(scores: er.Array, thresholds: er.Array) -> er.Array:
         return scores[low:high].searchsorted(thresholds) + low  # type: ignore[no-any-return]
     # A stable sort merges two runs in linear time, where a search takes many steps for each.
     order = np.concatenate([thresholds, scores[low:high]]).argsort(kind="stable")
-    return np.flatnonzero(order < len(thresholds)) - np.arange(-low, len(thresholds) - low)
+    return (order < len(thresholds)).nonzero()[0] - np.arange(-low, len(thresholds) - low)

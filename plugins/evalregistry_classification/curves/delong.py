@@ -6,7 +6,7 @@ from statistics import NormalDist
 import numpy as np
 
 import evalregistry as er
-from evalregistry_classification.curves.curve import count_below
+from evalregistry_classification.curves.curve import count_below, count_up_to
 
 Placements = tuple[er.Array, er.Array]  # Each row's share of pairs in order, and if it is positive.
 
@@ -52,7 +52,7 @@ def _placements(evidence: er.Evidence) -> Placements | None:
 
 def _share_below(others: er.Array, scores: er.Array) -> er.Array:
     """A tie counts as half."""
-    twice = count_below(others, scores) + count_below(others, np.nextafter(scores, np.inf))
+    twice = count_below(others, scores) + count_up_to(others, scores)
     return twice / (2 * len(others))  # type: ignore[no-any-return]
 
 

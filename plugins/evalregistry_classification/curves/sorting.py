@@ -76,4 +76,5 @@ def _order(scores: er.Array) -> er.Array:
 def _descends(scores: er.Array, order: er.Array, in_doubt: er.Array) -> bool:
     """Whether any rows in doubt are out of order. Ties are all in doubt, but in order."""
     windows = (slice(rows.start, rows.stop + 1) for rows in _blocks(order))
-    return any((np.diff(scores.take(order[at].compress(in_doubt[at]))) < 0).any() for at in windows)
+    runs = (scores.take(order[at].compress(in_doubt[at])) for at in windows)
+    return any((run[1:] < run[:-1]).any() for run in runs)

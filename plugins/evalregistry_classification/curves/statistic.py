@@ -9,12 +9,12 @@ import numpy as np
 
 import evalregistry as er
 from evalregistry_classification import classes, inputs
+from evalregistry_classification.arithmetic import sigmoid
 from evalregistry_classification.classes import Average
 from evalregistry_classification.curves.averaging import Contest, Curves
 from evalregistry_classification.curves.curve import Curve, Side, tail_of
 from evalregistry_classification.curves.sorting import sorted_payload, sorted_scores
 from evalregistry_classification.curves.sources import Binned, Kept, Parts, Rows
-from evalregistry_classification.matrices import sigmoid
 from evalregistry_classification.score_columns import Columns
 from evalregistry_classification.score_statistic import Scored, ScoreStatistic, in_target_order
 from evalregistry_classification.totals import Totals
@@ -52,8 +52,6 @@ class RankScores(ScoreStatistic[Curves]):
         return (Totals.of([column, target, er.Coded(cells, range(self.bins))], weights),)
 
     def resolve_multilabel(self, state: Scored, options: er.Options) -> er.Options:
-        if options["labels"] is not None:
-            state.layout.check_labels(options["labels"])
         if self.bins and options["average"] == "samples":
             raise er.UsageError("average=samples needs each row's scores. Leave bins unset.")
         return {"average": classes.choose_average((), options, True)}

@@ -118,6 +118,13 @@ def test_undefined(metric, roles, reason):
         ("log_loss", ["a"], {"score": np.eye(1, 3000)}, "more than 2,048 score columns"),
         ("roc_auc(multi_class=ovo)", [0, 1], {"score": np.zeros((2, 1001))}, "at most 1,000"),
         ("roc_auc", [0, 1], {"score": np.zeros((2, 2, 2))}, "rows by classes"),
+        ("accuracy", [0, 1], {"score": {"p_1": [0, 1], "p_0": [1, 0]}}, "Cannot match"),
+        ("log_loss", [0, 1], {"score": {"p_1": [0, 1], "p_0": [1, 0]}}, "Cannot match"),
+        ("accuracy", ["0", "2"], {"score": np.eye(2, 12)}, "as in predict_proba"),
+        ("top_k_accuracy", ["0", "2"], {"score": np.eye(2, 3000)}, "as in predict_proba"),
+        ("brier(labels=[a,b,c])", [[0, 1], [1, 1]], {"score": np.eye(2)}, "3 classes, but"),
+        ("f1", {"a": [0, 1], "b": [1, 1]}, {"prediction": {"b": [1, 1], "c": [0, 1]}}, "order"),
+        ("brier", {"a": [0, 1], "b": [1, 1]}, {"score": {"p_b": [1, 1], "p_a": [0, 1]}}, "order"),
     ],
 )
 def test_refusals(metric, target, roles, message):
@@ -173,9 +180,12 @@ def test_batches_may_spell_their_classes_differently(metric):
     assert accumulator.compute()[metric] == 1
 
 
-def test_multilabel_columns_pair_by_name():
-    target = {"a": [1, 1, 0], "b": [1, 0, 0]}
-    score = {"b": [0.9, 0.2, 0.1], "a": [0.6, 0.7, 0.4]}
+@pytest.mark.parametrize(
+    "columns", [{"b": 1, "a": 0}, {"B ": 1, "A": 0}, {"p_a": 0, "p_b": 1}, {"y": 0, "x": 1}]
+)
+def test_multilabel_columns_pair_by_name_or_else_in_order(columns):
+    target, scores = {"a": [1, 1, 0], "b": [1, 0, 0]}, [[0.6, 0.7, 0.4], [0.9, 0.2, 0.1]]
+    score = {name: scores[place] for name, place in columns.items()}
     result = er.evaluate(
         ["accuracy", "roc_auc", "brier", "class_report"], target=target, score=score
     )
@@ -211,6 +221,14 @@ def test_clipping_is_stated(score):
 def test_large_logits_keep_their_order_and_digits():
     assert row("roc_auc(logits=true)", [0, 1], score=[800, 900]).value == 1
     assert row("log_loss(logits=true)", [0, 1], score=[30, 1000]).value == pytest.approx(15, 1e-12)
+
+
+@pytest.mark.parametrize("weight", [None, [2, 2, 2, 2]])
+def test_the_largest_floats_are_scores_like_any_other(weight):
+    most = np.finfo(float).max  # As nan_to_num makes of infinity.
+    roles = {"score": [most, most, -most, -most], "weight": weight, "interval": 0.9}
+    assert row("roc_auc", [0, 1, 0, 0], **roles).value == pytest.approx(2.5 / 3)
+    assert row("brier(logits=true)", [0, 1], score=[[most, -most], [0, 0]]).value == 0.125
 
 
 @pytest.mark.parametrize("logits", [False, True])

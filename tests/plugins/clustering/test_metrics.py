@@ -92,6 +92,17 @@ def test_slices_and_ignored_rows():
     assert value == pytest.approx(sk.adjusted_rand_score(target[rows], clusters[rows]))
 
 
+def test_fractions_count_no_rows_even_where_their_totals_are_whole():
+    roles = {"target": [0, 0, 1, 1], "prediction": [0, 1, 0, 1], "weight": [0.5] * 4}
+    assert "whole numbers" in er.evaluate("ami", **roles).get("ami").undefined
+
+
+def test_pairs_beyond_64_bits_are_counted_exactly():
+    n = 10**10
+    roles = {"target": [0, 0], "prediction": [0, 1], "weight": [n, n]}
+    assert er.evaluate("rand_index", **roles)["rand_index"] == (n - 1) / (2 * n - 1)
+
+
 def test_intervals():
     target, clusters = partitions(2000, 3, 3)
     result = er.evaluate(

@@ -1,4 +1,4 @@
-"""Arithmetic on rows of scores, where NumPy's plain way is slow or wasteful."""
+"""Arithmetic on arrays, where NumPy's plain way is slow or wasteful."""
 
 import numpy as np
 
@@ -17,7 +17,8 @@ def sigmoid(logits: er.Array) -> er.Array:
 
 
 def softmax(logits: er.Array) -> er.Array:
-    powers = logits - largest(logits)[1][:, None]
+    with np.errstate(over="ignore"):
+        powers = logits - largest(logits)[1][:, None]
     np.exp(powers, out=powers)
     return np.divide(powers, row_sums(powers)[:, None], out=powers)  # type: ignore[no-any-return]
 
@@ -48,3 +49,11 @@ def row_sums(matrix: er.Array) -> er.Array:
     if matrix.dtype == bool:
         return np.einsum("ij->i", matrix.view(np.uint8), dtype=np.int32)  # type: ignore[no-any-return]
     return np.einsum("ij->i", matrix)  # type: ignore[no-any-return]
+
+
+def changes(ascending: er.Array) -> er.Array:
+    """Where each distinct value starts, and where the last one ends."""
+    marks = np.empty(len(ascending) + 1, bool)
+    marks[0] = marks[-1] = True
+    np.not_equal(ascending[1:], ascending[:-1], out=marks[1:-1])
+    return marks
