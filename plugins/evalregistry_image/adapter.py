@@ -1,5 +1,6 @@
 """The adapter of images: arrays, lists, files, folders, patterns and tables of paths."""
 
+import copy
 import itertools
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -122,7 +123,10 @@ def _side(given: Any, role: str, layout: Layout | None, notes: dict[str, int]) -
             return as_batch(files.load_array(place), layout, str(place))
         return er.objects([place])
     if isinstance(given, Mapping):
-        named = {er.as_id(name) or "": _image(given[name], role, layout) for name in given}
+        named = {
+            er.as_id(name) or "": _image(given[name], f"{role} (id {name!r})", layout)
+            for name in given
+        }
         if len(named) < len(given):
             raise er.InputError(f"Two ids of {role} are the same text. Give each image its own.")
         return named
@@ -131,7 +135,8 @@ def _side(given: Any, role: str, layout: Layout | None, notes: dict[str, int]) -
     if isinstance(given, set | frozenset):
         raise er.InputError(f"{role} is a set, which has no order. Give a list.")
     if isinstance(given, Iterable) and not _is_numeric(given):
-        items = er.objects(given)
+        # An iterator may refill one object, as Pillow's does with the frames of an animation.
+        items = er.objects(map(copy.copy, given) if isinstance(given, Iterator) else given)
         if not len(items) or not all(map(_is_row, items)):
             return _listed(items, role, layout)
         given = items.tolist()
@@ -143,15 +148,21 @@ def _listed(items: er.Array, role: str, layout: Layout | None) -> er.Array:
     parts = []
     for start, stop in runs(items):
         run = items[start:stop]
-        if len(run) == 1 or not _is_hwc(run[0], role, layout):
-            run = er.objects(image for item in run for image in _images(item, role, layout))
+        if len(run) == 1 or not _is_ready(run[0], f"{role} (index {start})", layout):
+            run = er.objects(
+                image
+                for index, item in enumerate(run, start)
+                for image in _images(item, f"{role} (index {index})", layout)
+            )
         parts.append(run)
     return parts[0] if len(parts) == 1 else np.concatenate(parts or [items])
 
 
-def _is_hwc(array: er.Array, role: str, layout: Layout | None) -> bool:
-    images = np.asarray(_images(array, role, layout))
-    return len(images) == 1 and images[0].__array_interface__ == array.__array_interface__
+def _is_ready(array: er.Array, name: str, layout: Layout | None) -> bool:
+    """Whether it is an `Image` as it stands."""
+    images = np.asarray(_images(array, name, layout))
+    is_same = len(images) == 1 and images[0].__array_interface__ == array.__array_interface__
+    return is_same or array.ndim == 2
 
 
 def _from_column(table: er.Batch, role: str, layout: Layout | None) -> Side:
@@ -179,19 +190,19 @@ def _is_row(item: Any) -> bool:
     return isinstance(item, list | tuple | int | float) or getattr(item, "ndim", 2) < 2
 
 
-def _images(item: Any, role: str, layout: Layout | None) -> Sequence[Image] | er.Array:
+def _images(item: Any, name: str, layout: Layout | None) -> Sequence[Image] | er.Array:
     if isinstance(item, str | os.PathLike):
         return [Path(item)]
     if _is_pillow(item):
         from evalregistry_image.decoding import opened
 
-        return [opened(item, f"an image of {role}")]
+        return [opened(item, name)]
     if _is_missing(item):
-        raise er.InputError(f"An image of {role} is missing. Fill it in, or remove its row.")
-    return as_batch(item, layout, f"An image of {role}", listed=True)
+        raise er.InputError(f"{name} is missing. Fill it in, or remove its row.")
+    return as_batch(item, layout, name, listed=True)
 
 
-def _image(item: Any, role: str, layout: Layout | None) -> Image:
-    if len(images := _images(item, role, layout)) != 1:
-        raise er.InputError(f"An id of {role} has {len(images):,} images. Give each its own id.")
+def _image(item: Any, name: str, layout: Layout | None) -> Image:
+    if len(images := _images(item, name, layout)) != 1:
+        raise er.InputError(f"{name} has {len(images):,} images. Give each its own id.")
     return images[0]

@@ -37,10 +37,12 @@ class ImageList:
         if holds_files(self):
             images = er.objects(read_image(path, self.layout) for path in images)
         if len(images) == 1:
-            return np.asarray(images[0][None], dtype)
-        from evalregistry_image.stacking import stack
+            stacked = images[0][None]
+        else:
+            from evalregistry_image.stacking import stack
 
-        return np.asarray(stack(images), dtype)
+            stacked = stack(images)
+        return np.asarray(stacked[..., None] if stacked.ndim == 3 else stacked, dtype)
 
     def copy(self) -> Self:
         return type(self)(er.objects(map(copy.copy, self.images)), self.layout)

@@ -7,7 +7,7 @@ import evalregistry as er
 from evalregistry_image import files
 from evalregistry_image.pairs import ROLES
 
-#: One image: a file, or an (H, W, C) array.
+#: One image: a file, or an (H, W, C) or (H, W) array.
 Image: TypeAlias = Path | er.Array
 #: One role's images: an (N, H, W, C) array, an object array of images, or by id.
 Side: TypeAlias = er.Array | dict[str, Image]

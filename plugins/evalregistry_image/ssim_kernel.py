@@ -18,7 +18,7 @@ from evalregistry import Array
 from evalregistry.kernels import kernel
 from evalregistry_image.memory import pointer, prefetch
 
-BAND = 135  # The rows of the SSIM map in one piece of work.
+BAND = 144  # The most rows of the SSIM map in one piece of work.
 BOX = 7
 _TILE_BITS = 8192
 _LANES = 16  # Loops run on to a whole vector, over columns that nothing reads.
@@ -133,15 +133,16 @@ def sum_bands(
     reach, stride = (size - 1) * step, tile // step * step
     s, d = _aligned(tile + reach, number), _aligned(tile + reach, number)
     ring, totals = _aligned(size * pitch, number), _aligned(tile, np.float64)
+    rows = height - size + 1
     for piece in range(start, stop):
         plane, band = divmod(piece, bands)
-        top = band * BAND
+        top, bottom = rows * band // bands, rows * (band + 1) // bands + size - 1
         for left in range(0, width - reach, stride):
             right = min(left + stride + reach, width)
             columns = right - left - reach
             padded = -(-columns // _LANES) * _LANES
             totals[:] = 0
-            for row in range(top, min(top + BAND + size - 1, height)):
+            for row in range(top, bottom):
                 slot = row % size
                 _fetch_ahead(x, plane, row, left, right)
                 _load(x[plane, row, left:right], y[plane, row, left:right], s, d)

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from PIL import Image
+from PIL import Image, ImageSequence
 
 import evalregistry as er
 from evalregistry.pool import CORES
@@ -75,6 +75,7 @@ def test_tensors(pair):
     expected = pytest.approx(scores(x.numpy(), y.detach().float().numpy()), rel=1e-12)
     assert scores(x, y) == expected
     assert scores(list(x), list(y)) == expected
+    assert scores(iter(x), iter(y)) == expected
 
 
 @pytest.mark.parametrize(
@@ -105,7 +106,9 @@ def test_a_doubtful_shape_needs_a_layout(pair, shape, layout, images):
         (np.zeros((2, 9, 9, 3)), "target has 2, prediction has 1"),
         ([[1, 2], [3]], "unequal lengths"),
         (np.zeros((9, 9), complex), "not pixels"),
-        ([None], "missing"),
+        ([np.zeros((9, 9)), None], r"target \(index 1\) is missing"),
+        ([np.zeros((9, 9))] * 2 + [np.zeros((9, 9, 9))] * 2, r"target \(index 2\) has the shape"),
+        ({"a": np.zeros((2, 9, 9, 3))}, r"target \(id 'a'\) has 2 images"),
         ({"a": np.zeros((9, 9))}, "have none"),
         ("nowhere", "there is no PNG"),
     ],
@@ -348,3 +351,15 @@ def test_a_list_that_is_reused_after_an_update(pair):
 def test_an_empty_batch_among_others_adds_no_image(pair):
     x, y = pair(3, 8, 8, 3)
     assert mse(target=[x[:0], x[:0], x], prediction=y).n == 3
+
+
+def test_an_iterator_that_refills_one_object(pair, save):
+    x, y = pair(3, 8, 8)
+    first, *others = map(Image.fromarray, x)
+    buffer = np.empty_like(y[0])
+    with Image.open(save("frames.tif", first, save_all=True, append_images=others)) as frames:
+        row = mse(
+            target=ImageSequence.Iterator(frames),
+            prediction=(np.positive(image, out=buffer) for image in y),
+        )
+    assert row.value == pytest.approx(np.mean((x - y * 1.0) ** 2))

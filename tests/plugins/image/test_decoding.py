@@ -140,7 +140,7 @@ def test_a_pillow_image_that_cannot_be_loaded(pair, save):
     image, _ = pair(30, 30, 3)
     with Image.open(path := Path(save("a.png", image))) as closed:
         pass
-    with pytest.raises(er.InputError, match="Cannot read an image of target"):
+    with pytest.raises(er.InputError, match="Cannot read target: "):
         error(closed, image)
     path.write_bytes(path.read_bytes()[:500])
     with Image.open(path) as truncated, pytest.raises(er.InputError, match="truncated"):
@@ -189,3 +189,18 @@ def test_gamma_and_a_faulty_colour_profile_change_nothing_and_print_nothing(pair
     flags = "--target", "a.png", "--prediction", "b.png", "-m", "image_mae"
     command = [sys.executable, "-m", "evalregistry", "run", *flags]
     assert subprocess.run(command, capture_output=True, check=True).stderr == b""
+
+
+@pytest.mark.parametrize("bits", [1, 2, 4, 8])
+def test_an_interlaced_grey_png_of_few_bits(tmp_path, bits):
+    levels = np.random.default_rng(0).integers(0, 2**bits, (9, 14, 1), np.uint8)
+    passes = [(0, 8, 0, 8), (0, 8, 4, 8), (4, 8, 0, 4), (0, 4, 2, 4), (2, 4, 0, 2), (0, 2, 1, 2)]
+    lines = b"".join(
+        b"\0" + np.packbits(np.unpackbits(row, axis=1)[:, -bits:]).tobytes()
+        for top, down, left, across in [*passes, (1, 2, 0, 1)]
+        for row in levels[top::down, left::across]
+    )
+    header = chunk(b"IHDR", struct.pack(">IIBBBBB", 14, 9, bits, 0, 0, 0, 1))
+    chunks = header + chunk(b"IDAT", zlib.compress(lines)) + chunk(b"IEND", b"")
+    (tmp_path / "a.png").write_bytes(b"\x89PNG\r\n\x1a\n" + chunks)
+    assert error(tmp_path / "a.png", levels * np.uint8(255 // (2**bits - 1))) == 0
