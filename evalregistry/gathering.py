@@ -129,35 +129,38 @@ def _gather_chunk(reading: Reading, borrowed: bool, item: tuple[Batch, float]) -
         gathered.backlog = max(fullness, 1 / _MOST_WAITING)
         if borrowed and name_column(chunk):
             chunk = fingerprinted(chunk)
+    may_wait = fullness < _SMALL
     for statistic, owner in reading.plan.owners.items():
         gathered.tallies.append(tally := Tally())
-        if chunk.size < whole.size and statistic.key in whole and not gathered.weightless:
-            gathered.weightless = [whole.derive({}).take((whole["weight"] == 0).nonzero()[0])]
-        if not chunk.size:
-            continue
         with owner.blame:
-            if statistic.key in chunk:
-                gathered.held = gathered.held or [chunk.copy() if borrowed else chunk]
-                if borrowed:
-                    check = functools.partial(check_constant, statistic.key, whole)
-                    chunk.shared(("constant", statistic.key), check)
-                    statistic.check(chunk)
-                continue
-            units = measured(statistic, chunk, tally)
-            if not units.size:
-                continue
-            # Without a measure of its own, a statistic does its checks as it summarizes.
-            is_checked = type(statistic).measure is not Statistic.measure
-            if is_checked:
-                tally.widths = _widths(units, units) | _widths(chunk, statistic.same_columns)
-            if borrowed:
-                units = units.copy()
-            if gathered.keeps_units or (is_checked and fullness < _SMALL):
-                tally.waiting.append(units)
-            else:
-                tally.summarize(statistic, units, reading.slicings, settings.bins)
+            if statistic.key in whole:
+                _hold(gathered, statistic, chunk, whole, borrowed)
+            elif chunk.size and (units := measured(statistic, chunk, tally)).size:
+                # Without a measure of its own, a statistic does its checks as it summarizes.
+                if is_checked := type(statistic).measure is not Statistic.measure:
+                    tally.widths = _widths(units, units) | _widths(chunk, statistic.same_columns)
+                units = units.copy() if borrowed else units
+                if gathered.keeps_units or (is_checked and may_wait):
+                    tally.waiting.append(units)
+                else:
+                    tally.summarize(statistic, units, reading.slicings, settings.bins)
     chunk.forget()
     return gathered
+
+
+def _hold(
+    gathered: Gathered, statistic: Statistic[Any, Any], chunk: Batch, whole: Batch, borrowed: bool
+) -> None:
+    """Keep a chunk for a statistic that must see all rows. ``whole`` has those of weight 0 too."""
+    if chunk.size < whole.size and not gathered.weightless:
+        gathered.weightless = [whole.derive({}).take((whole["weight"] == 0).nonzero()[0])]
+    if not chunk.size:
+        return
+    gathered.held = gathered.held or [chunk.copy() if borrowed else chunk]
+    if borrowed:  # A bad update is refused when it is made.
+        check = functools.partial(check_constant, statistic.key, whole)
+        chunk.shared(("constant", statistic.key), check)
+        statistic.check(chunk)
 
 
 def measured(statistic: Statistic[Any, Any], batch: Batch, tally: Tally) -> Batch:

@@ -14,6 +14,7 @@ from evalregistry.statistic import CHUNK_CELLS
 Form: TypeAlias = list[tuple[str, np.dtype[Any], tuple[int, ...]]]
 
 _ROLES = frozenset({"target", "prediction", "score"})
+_SMALL = CHUNK_CELLS // 8  # A larger update costs more to copy than to read at once.
 
 
 class Queue:
@@ -41,7 +42,7 @@ class Queue:
         arrays = _arrays(roles) if self._form else None
         if not arrays or _form(roles, arrays) != self._form or not (size := _size(arrays)):
             return False
-        if self._cells + size > CHUNK_CELLS:
+        if size > _SMALL or self._cells + size > CHUNK_CELLS:
             return False
         for array in arrays:
             if array.dtype.kind == "f" and not all_finite(array):
