@@ -129,7 +129,6 @@ def _gather_chunk(reading: Reading, borrowed: bool, item: tuple[Batch, float]) -
         gathered.backlog = max(fullness, 1 / _MOST_WAITING)
         if borrowed and name_column(chunk):
             chunk = fingerprinted(chunk)
-    may_wait = fullness < _SMALL
     for statistic, owner in reading.plan.owners.items():
         gathered.tallies.append(tally := Tally())
         with owner.blame:
@@ -139,8 +138,10 @@ def _gather_chunk(reading: Reading, borrowed: bool, item: tuple[Batch, float]) -
                 # Without a measure of its own, a statistic does its checks as it summarizes.
                 if is_checked := type(statistic).measure is not Statistic.measure:
                     tally.widths = _widths(units, units) | _widths(chunk, statistic.same_columns)
-                units = units.copy() if borrowed else units
-                if gathered.keeps_units or (is_checked and may_wait):
+                waits = gathered.keeps_units or (is_checked and fullness < _SMALL)
+                if borrowed and (waits or statistic.keeps_rows):
+                    units = units.copy()
+                if waits:
                     tally.waiting.append(units)
                 else:
                     tally.summarize(statistic, units, reading.slicings, settings.bins)

@@ -9,6 +9,7 @@ from evalregistry.adapters.sides import Side, is_side, load_side
 from evalregistry.batch import BY, CLUSTER, INPUT, POSITION, SYSTEM, Batch, is_carried
 from evalregistry.errors import Error, PluginError, UsageError, by_name, suggestion
 from evalregistry.plan import ROLES, Plan
+from evalregistry.pool import threads
 from evalregistry.settings import Arguments, Choices, Settings
 from evalregistry.source import Source, reference
 from evalregistry.statistic import CHUNK_CELLS
@@ -107,7 +108,9 @@ class Reading:
             size = plan.chunk_size(batch)
             if self.slicings and size >= CHUNK_CELLS // 4:  # Only for cheap, narrow rows.
                 size = max(size, _SLICED_ROWS)
-            for chunk in batch.chunks(size):
+            # An update ends before the next begins, so its threads can only share it.
+            is_shared = partial and threads() > 1 and size / 2 < batch.size < size
+            for chunk in batch.chunks(-(-batch.size // 2) if is_shared else size):
                 if self.settings.progress:
                     self.settings.progress(chunk.size)
                 yield chunk, chunk.size / size

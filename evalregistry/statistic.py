@@ -41,6 +41,8 @@ class Statistic(abc.ABC, Generic[State, Value]):
     #: The roles whose columns must keep their number and names from batch to batch, as the columns
     #: of measured rows always must.
     same_columns: ClassVar[tuple[str, ...]] = ()
+    #: False if no state refers to the arrays that `summarize` got, so an update need not be copied.
+    keeps_rows: ClassVar[bool] = True
 
     @abc.abstractmethod
     def roles(self, available: Set[str]) -> tuple[str, ...]:

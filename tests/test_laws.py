@@ -71,6 +71,29 @@ def test_batching_order_merging_pickling_and_threads_change_no_value(metric, dra
     assume(checked)
 
 
+def is_not_copied(metric):
+    return not all(statistic.keeps_rows for statistic in er.Composer(metric)._plan.owners)
+
+
+@pytest.mark.parametrize("metric", list(filter(is_not_copied, METRICS)))
+def test_the_buffers_of_a_large_update_may_be_reused(metric):
+    checked = 0
+    for example in EXAMPLES["table"].values():
+        data = {role: np.concatenate([each] * 700) for role, each in example.items()}
+        data["weight"] = np.linspace(1, 2, len(data["target"]))
+        try:
+            expected = er.evaluate(metric, **data).results
+        except er.Error:
+            continue
+        accumulator = er.Composer(metric, threads=1).accumulator()
+        accumulator.update(**data)
+        for buffer in data.values():
+            buffer[...] = buffer[0]
+        assert accumulator.compute().results == expected
+        checked += 1
+    assert checked
+
+
 def defaults(metric):
     return {name: option.default for name, option in metric.options.items()}
 

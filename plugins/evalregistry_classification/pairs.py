@@ -47,6 +47,8 @@ class JointCounts:
 class PairStatistic(LabelledStatistic[Value]):
     """A base whose measured rows are a ``target`` and a ``prediction`` label."""
 
+    keeps_rows = False
+
     def checks_values(self, batch: er.Batch) -> bool:
         """One integer or boolean a row is a label, whatever its value."""
         roles = self.roles(batch.keys())

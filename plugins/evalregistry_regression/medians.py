@@ -27,6 +27,8 @@ class _Part(NamedTuple):
 class MedianError(OnNumbers[list[_Part], er.Array], er.KeepParts[_Part, er.Array]):
     """Finishes to the median absolute error of each output."""
 
+    keeps_rows = True
+
     def measure(self, batch: er.Batch) -> er.Batch:
         return measure_term(batch, terms.absolute)
 

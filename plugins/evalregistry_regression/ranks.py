@@ -40,6 +40,8 @@ class _Ordering(NamedTuple):
 class RankCorrelation(OnNumbers[list[er.Batch], er.Array], er.KeepParts[er.Batch, er.Array]):
     """Finishes to Spearman's correlation of each output: NaN where a side is constant."""
 
+    keeps_rows = True
+
     def measure(self, batch: er.Batch) -> er.Batch:
         target, prediction = sides(batch)
         return batch.derive({"target": target, "prediction": prediction})

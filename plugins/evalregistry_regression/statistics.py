@@ -19,6 +19,7 @@ class OnNumbers(er.Statistic[State, Value]):
 
     types: ClassVar[Mapping[str, er.ColumnType]] = {"target": "number", "prediction": "number"}
     same_columns: ClassVar[tuple[str, ...]] = ("target",)
+    keeps_rows: ClassVar[bool] = False
 
     def roles(self, available: Set[str]) -> tuple[str, ...]:
         return er.with_weight(available, "target", "prediction")
