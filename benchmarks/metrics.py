@@ -144,7 +144,8 @@ def standings(family, metric, roles, tiny, files, tiny_files):
     """Through `evaluate`, an accumulator and the command line."""
     peers, updates = family.PEERS[metric], min(UPDATES, units(roles))
     called = harness.race(metric, roles, peers, TOLERANCES.get(metric, 1e-9), tiny)
-    # A peer's time counts for both races, and a whole process needs no warm-up of its own.
+    called.ours()  # It may compile, and would then be taken for a side too slow to repeat.
+    # A peer is timed once, for this race and the accumulator's.
     timer = functools.cache(functools.partial(harness.best_time, budget=0.1, most=2))
     yield harness.run(called, 2, timer)
     start_up = accumulation(metric, tiny, min(updates, units(tiny)))
@@ -154,7 +155,7 @@ def standings(family, metric, roles, tiny, files, tiny_files):
     scripts = {peer: script(name_of(family), metric, peer, files) for peer in peers}
     floors = called.floors | {"start-up": command(metric, tiny_files)}
     process = Race(command(metric, files), scripts, called.tolerance, floors)
-    yield harness.run(process, 2, functools.partial(harness.best_time, budget=0, most=0.7))
+    yield harness.run(process, 2, functools.partial(harness.best_time, budget=0, most=0.9))
 
 
 def name_of(family):

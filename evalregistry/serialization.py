@@ -2,7 +2,7 @@
 
 import json
 import math
-import operator
+from collections.abc import Iterator
 from typing import Any, TypeVar
 
 import attrs
@@ -47,20 +47,28 @@ def plain(value: Any) -> Any:
 
 def dump(record: object) -> str:
     """One line for each entry of a list, so that a saved result reads and diffs well."""
-    parts = []
-    for key, value in ({"schema_version": SCHEMA_VERSION} | plain(record)).items():
-        spread = isinstance(value, list) and value
-        text = "[\n  " + ",\n  ".join(map(_line, value)) + "\n ]" if spread else _line(value)
-        parts.append(f" {_encode(key)}: {text}")
-    return "{\n" + ",\n".join(parts) + "\n}"
+    pieces = [f'{{\n "schema_version": {SCHEMA_VERSION}']  # Joined once, since a curve is long.
+    for key, value in plain(record).items():
+        pieces.append(f",\n {_encode(key)}: ")
+        if isinstance(value, list) and value:
+            for place, entry in enumerate(value):
+                pieces += [",\n  " if place else "[\n  ", *_line(entry)]
+            pieces.append("\n ]")
+        else:
+            pieces += _line(value)
+    return "".join([*pieces, "\n}"])
 
 
-def _line(value: Any) -> str:
+def _line(value: Any) -> Iterator[str]:
     if isinstance(value, np.ndarray):
-        return _floats(value)
-    if _holds_floats(value):
-        return "{" + ", ".join(f"{_encode(key)}: {_line(value[key])}" for key in value) + "}"
-    return _encode(value)
+        yield from _floats(value)
+    elif _holds_floats(value):
+        for place, key in enumerate(value):
+            yield f"{', ' if place else '{'}{_encode(key)}: "
+            yield from _line(value[key])
+        yield "}"
+    else:
+        yield _encode(value)
 
 
 def _holds_floats(value: Any) -> bool:
@@ -69,12 +77,14 @@ def _holds_floats(value: Any) -> bool:
     return isinstance(value, np.ndarray)
 
 
-def _floats(column: Array) -> str:
+def _floats(column: Array) -> Iterator[str]:
     """A curve has millions, which orjson writes many times faster. It has no word for infinity."""
     written = orjson.dumps(np.ascontiguousarray(column, float), option=orjson.OPT_SERIALIZE_NUMPY)
-    first, *others = written.decode().replace(",", ", ").split("null")
-    words = map(_encode, plain(column[~np.isfinite(column)].tolist()))
-    return first + "".join(map(operator.add, words, others))
+    special = plain(column[~np.isfinite(column)].tolist())
+    *parts, last = written.decode().split("null", len(special))
+    for part, word in zip(parts, special, strict=True):
+        yield from (part, _encode(word))
+    yield last
 
 
 def load(text: str | bytes, record: type[Record]) -> Record:

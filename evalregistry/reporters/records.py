@@ -25,7 +25,7 @@ _FIXED = ("metric", "system", "slice", "value", "low", "high", "n", "unit", "und
 
 
 def write_json(result: Result, file: TextIO, style: Style) -> None:
-    file.write(result.to_json() + "\n")
+    print(result.to_json(), file=file)
 
 
 def inert(cell: Any) -> Any:
