@@ -26,6 +26,7 @@ class Plan:
                 self.owners.setdefault(statistic, request)
         self.adapters = registry.adapters
         self.adapter = self._adapter()
+        self.as_table = any(statistic.kind == "table" for statistic in self.owners)
         self.types = self._types()
         used = {request.metric.plugin for request in requests}
         self.versions = {each.name: each.version for each in registry.plugins if each.name in used}
@@ -79,6 +80,12 @@ class Plan:
                 read += roles
             self._needs[offer] = tuple(sorted(set(read), key=_role_order))
         return self._needs[offer]
+
+    def output_role(self) -> str:
+        """What a model's output is read as: a score only if some metric cannot do without."""
+        offer = {"target", "prediction"}
+        needs_score = any("score" in statistic.roles(offer) for statistic in self.owners)
+        return "score" if needs_score else "prediction"
 
     def check_columns(self, batch: Batch) -> None:
         """Refuse a table's statistic where the adapter has found no plain columns for it."""

@@ -81,6 +81,7 @@ class Reading:
             identify or bool(apart),
             partial,
             plan.options,
+            plan.as_table,
         )
 
     def chunks(self, identify: bool, partial: bool = False) -> Iterator[tuple[Batch, float]]:

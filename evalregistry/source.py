@@ -38,6 +38,8 @@ class Source:
     partial: bool = False
     #: Each metric's options, for those that say how to read the input.
     options: Sequence[Mapping[str, Any]] = ()
+    #: Whether a metric of tables reads the batches too, so that plain columns must stay as given.
+    as_table: bool = False
 
     def type_of(self, role: str) -> ColumnType:
         return type_of(role, self.types)

@@ -50,7 +50,8 @@ def arranged(batch: er.Batch, source: er.Source) -> er.Batch:
             "run as prediction=... (--prediction)."
         )
     else:
-        columns["score"] = _finite(tables.numbers_in(batch, "score"))
+        if not source.as_table:
+            columns["score"] = _finite(tables.numbers_in(batch, "score"))
         if "id" in batch:  # It names documents, which repeat from query to query.
             columns["document"] = ids.Ids(tables.ids_in(batch, "id"))
             names = columns.pop("id")

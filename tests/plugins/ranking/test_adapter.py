@@ -204,6 +204,15 @@ def test_masked_candidates_beside_missing_ones_and_in_updates():
     assert accumulator.compute()["mrr"] == 0.5
 
 
+@pytest.mark.parametrize(("score", "problem"), [(-np.inf, "must be finite"), ("1_0", "a number")])
+def test_a_table_metric_refuses_what_it_would_alone(score, problem):
+    table = {"query": [1, 1], "target": [0, 1], "score": [score, 2]}
+    composer = er.Composer(["mrr", "roc_auc"])
+    for call in (composer.run, composer.accumulator().update):
+        with pytest.raises(er.InputError, match=problem):
+            call(table)
+
+
 def test_a_table_metric_beside():
     result = er.evaluate(["map", "mse"], LONG, prediction="score", score="score", id="doc")
     assert result["mse"] == pytest.approx(((GRADES - SCORES) ** 2).mean())
