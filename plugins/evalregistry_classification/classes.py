@@ -1,5 +1,6 @@
 """Decisions that need all the data: which classes exist, which is positive, how to average."""
 
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Sequence, Set
@@ -12,6 +13,7 @@ Average: TypeAlias = Literal["binary", "macro", "micro", "weighted", "samples"]
 Labels: TypeAlias = tuple[er.Label, ...]
 
 MOST_CLASSES = 1_000_000
+_PADDING = re.compile(r"(?<![\d.])0+(?=\d)")
 
 
 def in_order(labels: Collection[Any]) -> list[Any]:
@@ -34,10 +36,12 @@ def folded(label: object) -> object:
 
 
 def stems(names: Sequence[str]) -> list[Any]:
-    """What tells column names apart, as labels: 2 and 10 for ``p_2`` and ``p_10``."""
-    backwards = [name[::-1] for name in names]
-    start, end = (len(commonprefix(each)) for each in (names, backwards))  # noqa: RUF071
-    return [folded(er.as_label(name[start : len(name) - end])) for name in names]
+    """What tells column names apart, as labels: 2 and 10 for ``p_02`` and ``p_10``."""
+    # Letter by letter, but numbers and truth values stay whole, without leading zeros.
+    pieces = [re.findall(r"(?is)\d+|true|false|.", _PADDING.sub("", name)) for name in names]
+    backwards = [each[::-1] for each in pieces]
+    start, end = (len(commonprefix(each)) for each in (pieces, backwards))  # noqa: RUF071
+    return [folded(er.as_label("".join(each[start : len(each) - end]))) for each in pieces]
 
 
 def check_classes(targets: Set[Any], predictions: Set[Any], options: er.Options) -> None:
@@ -58,7 +62,7 @@ def check_classes(targets: Set[Any], predictions: Set[Any], options: er.Options)
         )
     if words := {label for label in seen if isinstance(label, str)}:
         _check_kinds(targets, predictions, words, listed)
-        _check_case(words | listed | {options["positive"]}, listed)
+        _check_spelling((seen | listed | {options["positive"]}) - {None}, listed)
 
 
 def _check_kinds(
@@ -78,16 +82,20 @@ def _check_kinds(
         )
 
 
-def _check_case(labels: Set[Any], listed: Set[Any]) -> None:
+def _check_spelling(labels: Set[Any], listed: Set[Any]) -> None:
     spellings = defaultdict(set)
     for label in labels:
-        spellings[folded(label)].add(label)
+        if isinstance(bare := folded(label), str):
+            bare = bare.removesuffix(".").removesuffix("\u3002").rstrip()
+            bare = read if (read := er.as_label(bare)) in labels else bare  # "True." is 1.
+        spellings[bare].add(label)
     if clashes := [
         in_order(each) for each in spellings.values() if len(each) > 1 and each - listed
     ]:
         raise er.InputError(
-            f"The labels {er.listing(min(clashes))} differ only in letter case, width or spaces. "
-            "Spell them alike or, if they are different classes, list all with labels=[...]."
+            f"The labels {er.listing(min(clashes, key=str))} differ only in letter case, width, "
+            "spaces or a full stop. Spell them alike or, if they are different classes, list all "
+            "with labels=[...]."
         )
 
 

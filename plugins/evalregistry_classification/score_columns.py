@@ -69,7 +69,7 @@ class Columns:
         if None not in by_name:
             spelled: list[Any] = list(map(er.as_label, self.names))
             return tuple(by_name.get(place, label) for place, label in enumerate(spelled))
-        if len(by_name) == 1 and self.are_numbered_by(seen) and not self._are_shuffled():
+        if len(by_name) == 1 and self.are_numbered_by(seen) and not self._count_otherwise(seen):
             return self._sorted(set(range(self.width)))
         names = f" ({er.listing(self.names)})" if self.names else ""
         raise er.InputError(
@@ -78,10 +78,13 @@ class Columns:
             "the classes or list those in the columns' order with labels=[...]."
         )
 
-    def _are_shuffled(self) -> bool:
-        """Whether the names hold numbers that are out of order, as in p_1, p_10, p_2."""
+    def _count_otherwise(self, seen: Set[Any]) -> bool:
+        """Whether the names hold numbers out of order, or all the classes at other places."""
         numbers = stems(self.names)
-        return set(map(type, numbers)) == {int} and numbers != sorted(numbers)
+        if set(map(type, numbers)) != {int}:
+            return False
+        are_shifted = seen <= set(numbers) and any(numbers[label] != label for label in seen)
+        return are_shifted or numbers != sorted(numbers)
 
     def _sorted(self, seen: Set[Any]) -> Labels:
         labels = in_order(seen)
@@ -132,7 +135,8 @@ def _columns(
     width: int, names: tuple[str, ...], numerals: frozenset[str], untyped: bool
 ) -> Columns:
     # A frame made from a bare array numbers its columns, which says nothing of their classes.
-    numbered = width > 1 and all(name == str(place) for place, name in enumerate(names))
+    places = (name.removeprefix("column_") for name in names)  # As Polars writes them.
+    numbered = width > 1 and all(text == str(place) for place, text in enumerate(places))
     spellings = frozenset(text for text in numerals if er.as_label(text) in (0, 1))
     return Columns(width, () if numbered else names, bool(numerals), untyped, spellings)
 

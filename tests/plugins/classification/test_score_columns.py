@@ -4,6 +4,7 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from sklearn.tree import DecisionTreeClassifier
 
@@ -77,6 +78,35 @@ def test_the_text_of_any_update_counts(metric):
     accumulator.update(target=["+1"], score=[[1.0, 0.0]])
     with pytest.raises(er.InputError, match="as in predict_proba, 1, -1"):
         accumulator.compute()
+
+
+@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+@pytest.mark.parametrize("target", [["fox", "cat", "dog"], list(range(1, 13))])
+def test_a_frame_of_a_bare_matrix_names_no_class(metric, frame, target):
+    assert er.evaluate(metric, target=target, score=frame(perfect(target)[0]))[metric] == 1
+
+
+@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize(
+    ("names", "target"),
+    [
+        (["p_1", "p_2", "p_3"], [1, 2]),
+        (["p_-1", "p_0", "p_1"], [0, 1]),
+        (["p_true", "p_false"], [1, 0]),
+        ([f"p_{number:02}" for number in [1, 0, *range(2, 12)]], [1, 0]),
+    ],
+)
+def test_names_that_put_the_classes_elsewhere_are_refused(metric, names, target):
+    with pytest.raises(er.InputError, match="Cannot match"):
+        er.evaluate(metric, target=target, score=named(names))
+
+
+@pytest.mark.parametrize(
+    "names", [["V1", "V2", "V3"], ["class-0", "class-1"], ["p_false", "p_true"], ["p_00", "p_01"]]
+)
+def test_names_that_agree_or_only_count_the_columns(names):
+    assert er.evaluate("accuracy", target=[0, 1], score=named(names))["accuracy"] == 1
 
 
 def named(names):
