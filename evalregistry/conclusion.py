@@ -1,5 +1,6 @@
 """Puts a result together from systems whose data has been read."""
 
+import itertools
 import platform
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -36,13 +37,16 @@ def conclude(
         [Scorer(index, system, systems) for system in systems]
         for index in range(len(first.plan.requests))
     ]
+    # Curves come last, so that no large table is held while other metrics need memory too.
+    in_turn = sorted(itertools.chain(*scorers), key=lambda scorer: scorer.metric.chart is not None)
     keys = {(), *(key for system in systems for key in system.slices())}
     rows: list[Row] = []
     comparisons: list[Comparison] = []
     samples = Samples(settings)
     for key in slices.in_order(list(keys), first.slicings):
         cache: Cache = {}
-        scored = [[(scorer, scorer.row(key, cache)) for scorer in each] for each in scorers]
+        found = {scorer: scorer.row(key, cache) for scorer in in_turn}
+        scored = [[(scorer, found[scorer]) for scorer in each] for each in scorers]
         if (settings.samples or settings.worst) and not key:
             samples.collect([pair for pairs in scored for pair in pairs], cache)
         if settings.interval or settings.paired:

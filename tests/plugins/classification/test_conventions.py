@@ -82,6 +82,9 @@ def test_undefined(metric, roles, reason):
         ("accuracy", ["spam", "Spam", "spam"], {"prediction": ["spam"] * 3}, "letter case"),
         ("accuracy", ["spam", "\uff53pam"], {"prediction": ["spam"] * 2}, "width"),
         ("accuracy", ["spam", "spam\u200b"], {"prediction": ["spam"] * 2}, "spaces"),
+        ("accuracy", ["spam", "ham"], {"prediction": ["spam.", "ham"]}, "'spam.' differ .* stop"),
+        ("accuracy", ["spam", "ham"], {"prediction": ["Spam\u3002", "ham"]}, "full stop"),
+        ("accuracy", [True, False], {"prediction": ["True.", "false"]}, "1, 'True.' differ"),
         ("accuracy", ["no", "yes"], {"prediction": [0, 1]}, "numbers on one side"),
         ("accuracy", [0, 1, "Total"], {"prediction": [0, 1, 1]}, "totals row"),
         ("accuracy", [0, 1], {"prediction": [0.0, 0.7]}, r"row 2.* is 0.7.*score="),
@@ -280,6 +283,13 @@ def test_only_the_ratios_of_weights_matter(scale):
     assert er.evaluate(names, **roles, weight=weight * scale).to_dict() == pytest.approx(expected)
 
 
+def test_full_stops_may_tell_classes_apart():
+    tags = [".", "...", ",", "1.1.", "1.10.", "U.S."]
+    assert er.evaluate("accuracy", target=tags, prediction=tags)["accuracy"] == 1
+    listed = {"target": ["no", "no."], "prediction": ["no"] * 2}
+    assert er.evaluate("accuracy", **listed, options={"labels": ["no", "no."]})["accuracy"] == 0.5
+
+
 def peak_bytes(work):
     tracemalloc.start()
     try:
@@ -311,6 +321,13 @@ def test_exact_curves_cost_under_forty_bytes_a_row(metric, weighted):
     roles = {"target": target < 0.4, "score": score, "weight": weight if weighted else None}
     row(metric, [0, 1], score=[0, 1])
     assert peak_bytes(lambda: row(metric, **roles, threads=1)) < 40 * 2_000_000
+
+
+def test_so_does_a_curve_that_is_listed_before_an_area():
+    target, score, weight = np.random.default_rng(0).random((3, 2_000_000))
+    run = er.Composer(["roc_curve", "roc_auc"], threads=1).run
+    assert run(target=[0, 1], score=[0, 1]).results[0].metric == "roc_curve"
+    assert peak_bytes(lambda: run(target=target < 0.4, score=score, weight=weight)) < 40 * 2_000_000
 
 
 def test_so_do_weighted_areas_that_keep_their_own_copy():
