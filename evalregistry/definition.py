@@ -54,6 +54,8 @@ class Metadata(TypedDict, total=False):
     name: str
     aliases: Sequence[str]
     range: tuple[float, float]
+    #: Whether it reads as a percentage, though its range goes past -1 or 1.
+    ratio: bool
     #: Raise it whenever the metric's values change.
     version: int
     #: The kind of input that a function of plain columns reads.
@@ -81,6 +83,7 @@ class Metric:
     plugin: str = LOCAL
     aliases: Sequence[str] = ()
     range: tuple[float, float] = (-math.inf, math.inf)
+    ratio: bool = False
     version: int = 1
     kind: str = "table"
     roles: Mapping[str, str] = attrs.field(factory=dict)

@@ -80,6 +80,8 @@ class Row:
     details: dict[str, float] = attrs.field(factory=dict, eq=repr)
     table: Table | None = attrs.field(default=None, eq=same_table)
     chart: Chart | None = None
+    #: Whether it reads as a percentage whatever its range, as an error rate does.
+    ratio: bool = False
 
 
 @attrs.frozen(kw_only=True)

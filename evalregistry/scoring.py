@@ -103,6 +103,7 @@ class Scorer:
             details={name: float(number) for name, number in outcome.details.items()},
             table=table,
             chart=metric.chart,
+            ratio=metric.ratio,
         )
 
     def evidence(self, key: Slice, cache: Cache, value: float) -> Evidence:

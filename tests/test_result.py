@@ -78,12 +78,14 @@ def test_the_schema_describes_every_field(result):
     assert list(saved) == SCHEMA["required"]
     kinds = {"results": "row", "comparisons": "comparison", "spreads": "spread", "gates": "gate"}
     for key, kind in (kinds | {"worst": "worst"}).items():
-        assert list(saved[key][0]) == SCHEMA["$defs"][kind]["required"]
+        assert list(saved[key][0]) == list(SCHEMA["$defs"][kind]["properties"])
 
 
 def test_a_result_saved_with_schema_version_1_opens_whole():
     text = Path(__file__).with_name("saved").joinpath("result-1.json").read_text(encoding="utf-8")
-    assert json.loads(er.Result.from_json(text).to_json()) == json.loads(text)
+    jsonschema.validate(saved := json.loads(text), SCHEMA)
+    saved["results"] = [{"ratio": False, **row} for row in saved["results"]]  # It is optional.
+    assert json.loads(er.Result.from_json(text).to_json()) == saved
 
 
 @pytest.mark.parametrize(

@@ -40,7 +40,7 @@ def p_value(p: float) -> str:
 
 
 def _is_ratio(row: Row | None) -> bool:
-    return row is not None and row.range[0] >= -1 and row.range[1] <= 1
+    return row is not None and (row.ratio or -1 <= row.range[0] <= row.range[1] <= 1)
 
 
 def _digits(given: object) -> int | None:

@@ -87,7 +87,7 @@ def mae(absolute: Absolute) -> float | er.Outcome:
     return _over_outputs(absolute.mean)
 
 
-@_loss(samples=_terms)
+@_loss(ratio=True, samples=_terms)
 def mape(relative: Relative) -> float | er.Outcome:
     """Mean absolute percentage error, as a ratio.
 
@@ -96,7 +96,7 @@ def mape(relative: Relative) -> float | er.Outcome:
     return _over_outputs(_existing(relative, "a target is 0; wape allows that"))
 
 
-@_loss(range=(0, 2), samples=_terms)
+@_loss(range=(0, 2), ratio=True, samples=_terms)
 def smape(symmetric: Symmetric) -> float | er.Outcome:
     """Symmetric mean absolute percentage error, as a ratio from 0 to 2.
 
@@ -107,7 +107,7 @@ def smape(symmetric: Symmetric) -> float | er.Outcome:
     return _over_outputs(_existing(symmetric, reason))
 
 
-@_loss()
+@_loss(ratio=True)
 def wape(absolute: Absolute, magnitude: Magnitude) -> float | er.Outcome:
     """Weighted absolute percentage error, as a ratio.
 

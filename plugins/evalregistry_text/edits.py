@@ -74,6 +74,7 @@ def _segment_rates(evidence: er.Evidence) -> er.Array:
 
 _ERROR_RATE: dict[str, Any] = {
     "higher_is_better": False,
+    "ratio": True,
     "range": (0, np.inf),
     "samples": _segment_rates,
 }

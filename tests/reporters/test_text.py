@@ -49,6 +49,15 @@ def test_percent_is_only_for_ratios(compared):
     assert (old, new) == (["old", "50.0", "0.5", "0.0"], ["new", "90.0***", "0.1***", "0.0"])
 
 
+def test_error_rates_are_percentages_too():
+    result = er.evaluate(["wer", "ter"], target=["a b c d"], prediction=["a b c x"])
+    assert result.render("markdown", percent=True).count("25.00") == 2
+    saved = er.evaluate(["mape", "mae"], target=[1], prediction=[3]).to_json()
+    shown = er.Result.from_json(saved).render("csv", percent=True)
+    assert "mape (%),,,200.0," in shown
+    assert "mae,,,2.0," in shown
+
+
 def test_a_matrix_is_pivoted():
     result = er.evaluate("confusion_matrix", target=[*"aaabc"], prediction=[*"abbbd"])
     assert words(repr(result))[1] == ["target", "\\", "prediction", *"abcd"]
