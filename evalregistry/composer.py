@@ -100,8 +100,10 @@ class Composer:
         requirements = _requirements(self._plan_with(options), settings)
         data, roles = _rereadable(data), {role: _rereadable(roles[role]) for role in roles}
 
+        output = "prediction" if "score" in roles else self._plan_with(options).output_role()
+
         def reading_of(declared: Any) -> Reading:
-            own_roles, own_options = _declaration(declared)
+            own_roles, own_options = _declaration(declared, output)
             plan = self._plan_with({**(options or {}), **own_options})
             return Reading(plan, settings, data, {**roles, **own_roles})
 
@@ -150,11 +152,11 @@ def _separate(arguments: Mapping[str, Any]) -> tuple[dict[str, Any], Settings]:
     return roles, settings_of({name: arguments[name] for name in arguments if name not in roles})
 
 
-def _declaration(declared: Any) -> tuple[dict[str, Any], Options]:
-    """One system's roles and options. Anything but a dict of these is its prediction."""
+def _declaration(declared: Any, output: str) -> tuple[dict[str, Any], Options]:
+    """One system's roles and options. Anything but a dict of these is its ``output``."""
     known = {*Roles.__optional_keys__, "options"}
     if not isinstance(declared, Mapping) or (declared and known.isdisjoint(declared)):
-        return {"prediction": declared}, {}
+        return {output: declared}, {}
     roles = dict(declared)
     return roles, by_name(roles.pop("options", None), "options")
 

@@ -1,5 +1,6 @@
 """The errors that evalregistry raises."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -31,14 +32,21 @@ def listing(items: Iterable[object], most: int = 12) -> str:
     return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
 
 
-def suggestion(name: str, valid: Iterable[str]) -> str:
+def suggestion(name: str, valid: Iterable[str], otherwise: str = "") -> str:
     """A sentence that names the valid choices nearest to a mistyped one."""
     import difflib
 
     choices = {choice.casefold(): choice for choice in valid}
-    if near := difflib.get_close_matches(name[:100].casefold(), choices):
-        return f"Did you mean {' or '.join(repr(choices[match]) for match in near)}?"
-    return f"Choose from {listing(choices.values(), 20)}." if choices else "There are none."
+    name = name[:100].casefold()
+    near = difflib.get_close_matches(name, choices)
+    # Other tools' names often hold ours as a word, or its start: f1_score, pos_label.
+    words = set(re.findall(r"[^\W_]{2,}", name)) - {name}
+    held = [each for each in choices if each in words or (len(each) > 4 and each[:3] in words)]
+    if found := [*dict.fromkeys(near + held)][:4]:
+        return f"Did you mean {' or '.join(repr(choices[match]) for match in found)}?"
+    if otherwise or not choices:
+        return otherwise or "There are none."
+    return f"Choose from {listing(choices.values(), 20)}."
 
 
 def by_name(given: Any, argument: str) -> dict[str, Any]:

@@ -46,7 +46,10 @@ class _Names(Generic[Entry]):
             both = " or ".join(f"{plugin.name}.{name}" for plugin, _ in claims)
             raise UsageError(f"Several plugins have a {self.what} {name!r}. Write {both}.")
         if not claims:
-            hint = suggestion(name.rpartition(".")[2], self.spellings)
+            plugin, _, bare = name.partition(".")
+            is_full = any(key.startswith(f"{plugin.casefold()}.") for key in self.claims)
+            many = "`evalregistry list` shows them all." if len(self.spellings) > 20 else ""
+            hint = suggestion(bare if is_full else name, self.spellings, many)
             broken = "".join(
                 f" The plugin {plugin.name!r} is disabled ({plugin.error})."
                 for plugin in self.broken

@@ -108,6 +108,8 @@ def settings_of(given: Mapping[str, Any]) -> Settings:
         return DEFAULTS
     checked = {}
     for name, value in given.items():
+        if name in Roles.__annotations__:
+            raise UsageError(f"{name} comes with the rows: give it to update({name}=...).")
         if name not in Choices.__annotations__:
             hint = suggestion(name, Arguments.__annotations__)
             raise UsageError(

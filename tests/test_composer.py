@@ -185,3 +185,37 @@ def test_a_word_among_numbers_is_not_blamed_on_a_custom_metric():
 
     with pytest.raises(er.InputError, match="prediction has 'none' among numbers"):
         er.evaluate(distance, target=[1, 2], prediction=[1.5, "none"])
+
+
+@pytest.mark.parametrize(
+    ("metric", "hint"),
+    [
+        ("f1_score", "Did you mean 'f1'"),
+        ("ndcg_cut.10", "Did you mean 'ndcg'"),
+        ("recip_rank", "evalregistry list"),
+        ("f1(pos_label=1)", "'positive'"),
+    ],
+)
+def test_another_tools_name_gets_a_hint(metric, hint):
+    with pytest.raises(er.UsageError, match=hint):
+        er.Composer(metric)
+
+
+def test_a_role_given_as_an_accumulators_setting_is_sent_to_update():
+    with pytest.raises(er.UsageError, match=r"update\(by="):
+        er.Composer("f1").accumulator(by="country")
+
+
+def test_a_bare_system_is_the_score_where_a_metric_needs_one():
+    systems = {"old": [0.6, 0.4, 0.5, 0.9], "new": [0.1, 0.2, 0.8, 0.9]}
+    result = er.compare(["roc_auc", "accuracy"], target=[0, 0, 1, 1], systems=systems)
+    assert [row.value for row in result.results] == [0.75, 1, 0.75, 1]
+
+
+def test_a_metric_string_is_planned_anew_once_the_registry_changes():
+    registry = er.Registry(discover=False)
+    for value in 1, 2:
+        registry.register(
+            lambda target, *, value=value: value, name="x", higher_is_better=True, replace=True
+        )
+        assert er.evaluate("x", target=[0], registry=registry)["x"] == value
