@@ -94,8 +94,10 @@ def lines(ax: Axes, curves: Sequence[Curve], title: str, x: str, y: str, diagona
         drawn[curve.label] = line
     _frame(ax, title, x, y)
     ax.grid(color=RULE, linewidth=0.7)
-    if len(drawn) > 1:
-        _legend(ax, drawn, loc="best", ncols=1 + (len(drawn) > 6))
+    if len(drawn) > 4:  # No corner has room for so many.
+        _legend(ax, drawn, loc="upper center", bbox_to_anchor=(0.5, -0.2), ncols=2, **_COMPACT)
+    elif len(drawn) > 1:
+        _legend(ax, drawn, loc="best")
 
 
 def matrix(ax: Axes, shown: Matrix, texts: Sequence[str], title: str, x: str, y: str) -> None:
