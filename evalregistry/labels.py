@@ -3,6 +3,7 @@
 import functools
 import re
 import unicodedata
+from datetime import datetime
 from typing import Annotated
 
 import numpy as np
@@ -30,6 +31,8 @@ def as_id(value: object) -> str | None:
             return str(int(value))
         if is_missing(value):
             return None
+        if isinstance(value, datetime):
+            return str(value).removesuffix(" 00:00:00")
         value = value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
     return unicodedata.normalize("NFC", value.strip()) or None
 

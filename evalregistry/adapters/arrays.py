@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from evalregistry.adapters.dates import PERIOD, periods, plain_dates
+from evalregistry.adapters.dates import PERIOD, periods, plain_date, plain_dates
 from evalregistry.batch import role_name
 from evalregistry.columns import Array, Coded, Column, ColumnType, encode, objects, stack
 from evalregistry.errors import InputError
@@ -60,6 +60,8 @@ def as_column(values: Any, role: str, kind: ColumnType) -> Named:
             # As Python's floats, they would no longer show which of their digits count.
             coded = encode(column).compact()
             column = Coded(coded.codes, list(np.array(coded.values, column.dtype)))
+        elif column.dtype.kind == "M" and kind != "raw":
+            column = encode(column).map(plain_date)
     return column, names
 
 
@@ -99,7 +101,7 @@ def as_array(values: Any) -> Array:
     if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
         return np.where(np.ma.getmaskarray(values), None, values.data)  # type: ignore[call-overload,no-any-return]
     array = np.asarray(values)
-    return array.astype(np.float32) if array.dtype.name == "bfloat16" else array
+    return array.astype(np.float32) if array.dtype.type.__name__ == "bfloat16" else array
 
 
 def _convert(values: Any, role: str, kind: ColumnType) -> Any:
@@ -151,10 +153,8 @@ def _from_pandas(series: Any, kind: ColumnType) -> Array | Coded:
         codes, distinct = (array.codes, array.categories) if is_coded else array.factorize()
     except NotImplementedError:  # Lists.
         return objects(series.tolist())
-    if distinct.dtype.kind == "M":  # Each by itself: pandas' own text depends on the others.
-        values = [str(each).removesuffix(" 00:00:00") for each in distinct]
-    else:
-        values = list(distinct.to_numpy()) if distinct.dtype == np.float32 else distinct.tolist()
+    is_float = distinct.dtype.kind == "f"  # As Python's, a float32 would gain digits.
+    values = list(distinct.to_numpy()) if is_float else distinct.tolist()
     if codes.min(initial=0) < 0:  # The gaps.
         return Coded(np.where(codes < 0, len(values), codes), [*values, None])
     return Coded(codes, values)
@@ -162,8 +162,10 @@ def _from_pandas(series: Any, kind: ColumnType) -> Array | Coded:
 
 def _from_polars(series: Any, kind: ColumnType) -> Array | Coded:
     polars, dtype = import_polars(), series.dtype
+    if dtype.is_decimal() or dtype == polars.Int128:  # Databases keep long ids so.
+        return _from_polars(series.cast(float if kind == "number" else str), kind)
     if dtype.is_numeric() or dtype == polars.Boolean:
-        array: Array = (series.cast(float) if dtype.is_decimal() else series).to_numpy()
+        array: Array = series.to_numpy()
         is_lossy = dtype.is_integer() and _may_be_rounded(array)  # Gaps make it float.
         return objects(series.to_list()) if is_lossy else array
     if isinstance(dtype, polars.BaseExtension):
@@ -189,7 +191,7 @@ def _from_arrow(array: Any, kind: ColumnType) -> Array | Coded:
     if getattr(array.type, "extension_name", None) == PERIOD:
         ordinals = array.storage.to_numpy(zero_copy_only=False)
         return periods(ordinals, array.type.__arrow_ext_serialize__())
-    if "string" in str(array.type) and not array.type.num_fields:
+    if str(array.type).removeprefix("large_").startswith(("string", "timestamp")):
         coded = array.dictionary_encode(null_encoding="encode")
         return Coded(coded.indices.to_numpy(), coded.dictionary.to_pylist())
     values: Array = array.to_numpy(zero_copy_only=False)

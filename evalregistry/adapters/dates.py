@@ -1,6 +1,7 @@
 """Timestamps and periods as people write them, whichever format they were stored in."""
 
 import json
+import re
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,12 @@ PERIOD = "pandas.period"  # The name of an Arrow extension type.
 # NumPy's name for each unit that pandas names otherwise, now or before its version 2.2.
 _UNITS = {"A": "Y", "H": "h", "min": "m", "T": "m", "S": "s", "L": "ms", "U": "us", "N": "ns"}
 _WEEK_ENDS = ("SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT")
+
+
+def plain_date(text: str) -> str | None:
+    """From NumPy's spelling of a timestamp, in which NaT is a gap."""
+    plain = re.sub(r"\.0+$", "", text).replace("T", " ").removesuffix(" 00:00:00")
+    return None if text == "NaT" else plain
 
 
 def plain_dates(text: Any) -> Any:

@@ -58,6 +58,37 @@ def test_dates_and_decimals(container):
     assert read(score=container([decimal.Decimal("0.25")]))["score"] == [0.25]
 
 
+@pytest.mark.parametrize("unit", ["ms", "ns"])
+@pytest.mark.parametrize("container", [pd.Series, pd.Categorical, pl.Series, pa.array, np.array])
+def test_timestamps_are_one_label_in_any_container(container, unit):
+    moments = [datetime.datetime(2024, 1, 2), None, datetime.datetime(1969, 1, 2, 13, 30)]
+    stored = container(np.array(moments, f"M8[{unit}]"))
+    spelled = ["2024-01-02", "1969-01-02 13:30:00"]
+    found = read(target=stored, prediction=moments, missing="drop")
+    assert found == {"target": spelled, "prediction": spelled}
+    with refused("target (row 2", "is missing"):
+        read(target=stored)
+
+
+@pytest.mark.parametrize("container", [list, pd.Series, pl.Series, pa.array])
+def test_a_timestamp_keeps_its_zone(container):
+    moments = pd.Series([pd.Timestamp("2024-01-05", tz="Asia/Seoul")])
+    assert read(target=container(moments))["target"] == ["2024-01-05 00:00:00+09:00"]
+
+
+@pytest.mark.parametrize("type", [pl.Decimal(38, 0), pl.Int128])
+def test_long_ids_of_a_database_keep_their_digits(type):
+    ids = [10**20 + 1, 10**20 + 2]
+    column = pl.Series(list(map(str, ids))).cast(type)
+    found = read(target=column, id=column, score=column)
+    assert found == {"target": ids, "id": list(map(str, ids)), "score": [1e20, 1e20]}
+
+
+def test_categories_of_a_nullable_float32():
+    column = pd.Series([0.1, None, 2], [2, 0, 1], "Float32").astype("category")
+    assert read(id=column, missing="drop")["id"] == ["0.1", "2"]
+
+
 @pytest.mark.parametrize("container", [list, pl.Series, pa.array, pd.array])
 def test_large_whole_numbers_stay_exact_beside_a_gap(container):
     assert read(target=container([2**53 + 1, None]), missing="drop")["target"] == [2**53 + 1]

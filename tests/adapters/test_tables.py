@@ -133,7 +133,9 @@ def test_ids_with_one_hash_still_join(files, monkeypatch):
     assert read(**files, id="id")["prediction"] == ["a", "c", "b"]
 
 
-@pytest.mark.parametrize("type", [pl.Int8, pl.UInt64, pl.Float32, pl.String, pl.Categorical])
+@pytest.mark.parametrize(
+    "type", [pl.Int8, pl.UInt64, pl.Float32, pl.Decimal(38, 0), pl.String, pl.Categorical]
+)
 def test_ids_of_any_type_join_with_text(write, type):
     ids = pl.Series([3, 1, 2]).cast(str).cast(type)
     guesses = write("p.csv", "id,p\n1,a\n2,b\n3,c\n")
