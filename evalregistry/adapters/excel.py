@@ -76,7 +76,8 @@ def _exact(text: Any, numbers: Any) -> Any:
     """Cells as text, with all the digits of a number, and a date without its midnight."""
     is_rounded = (text.cast(float, strict=False) != numbers).fill_null(False)
     is_rounded &= numbers.is_not_nan().fill_null(False)
-    return plain_dates(text.zip_with(~is_rounded, numbers.cast(str)))
+    # An empty text, as a pasted formula leaves, looks like any other empty cell.
+    return plain_dates(text.zip_with(~is_rounded, numbers.cast(str))).replace("", None)
 
 
 def _check_size(path: Path, contents: bytes) -> None:

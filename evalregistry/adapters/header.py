@@ -2,13 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence, Set
+from collections.abc import Set
 from typing import NamedTuple
 
 from evalregistry.adapters.cells import MISSING_WORDS
 from evalregistry.adapters.selection import folded
 from evalregistry.adapters.text import TextFile
-from evalregistry.errors import InputError, listing
+from evalregistry.errors import listing
 
 _NUMBER = re.compile(
     r"[+−-]?(\d++([.,]\d{3}(?=[.,]\d))*+[.,]?\d*+|[.,]\d++)(e[+-]?\d+)?|[+-]?inf|true|false",
@@ -63,7 +63,7 @@ def named_header(records: list[Record], names: Set[str]) -> int | None:
     return None if is_inside and recurs and not records[at - 1].is_comment else at
 
 
-def unnamed_header(records: list[Record], is_needed: bool, file: TextFile) -> int | None:
+def unnamed_header(records: list[Record], is_needed: bool) -> int | None:
     """The header by its looks alone, or None if the first row is data."""
     width, top = usual_width(records), records[:MOST_ABOVE]
     filled = [at for at, each in enumerate(top) if each.is_filled]
@@ -85,17 +85,7 @@ def unnamed_header(records: list[Record], is_needed: bool, file: TextFile) -> in
         return full[1]
     if full and (is_needed or _is_header(records[full[0] :])):
         return full[0]
-    if full and _stands_out(records[full[0] :]):
-        raise doubtful_header(file, top[full[0]].start + 1, top[full[0]].cells)
     return None
-
-
-def doubtful_header(file: TextFile, line: int, cells: Sequence[str]) -> InputError:
-    return file.refuse(
-        line,
-        f"({listing(cells, 5)}) may be a header, or the only row with its label. If it is a "
-        "header, name the column: FILE:NAME. If not, add a header and do the same.",
-    )
 
 
 def titles(records: list[Record]) -> int:
@@ -161,14 +151,6 @@ def _is_marked(columns: list[tuple[str, list[str]]]) -> bool:
     """Whether the first row alone starts with #."""
     cell, below = columns[0]
     return len(columns) > 1 and cell.startswith("#") and all(each[0] != "#" for each in below)
-
-
-def _stands_out(records: list[Record]) -> bool:
-    """Whether the first row has only words that never return, in columns where all others do."""
-    columns = _columns(records)
-    return all(is_word(cell) and cell not in below for cell, below in columns) and any(
-        len(below) >= 10 and min(Counter(below).values()) > 1 for _, below in columns
-    )
 
 
 def has_row_names(header: list[str], rows: list[list[str]], is_plausible: bool) -> bool:

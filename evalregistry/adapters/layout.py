@@ -102,7 +102,7 @@ def find_layout(source: Source, lines: list[str], file: TextFile, is_table: bool
         separator = _separator_of_one_column(lines, is_table)
     records = readings.get(separator) or _records(lines, separator)
     if not matched or (at := named_header(records, names)) is None:
-        at = unnamed_header(records, needs_header, file)
+        at = unnamed_header(records, needs_header)
     if at is None:
         check_numbered(records, is_table, file)
         top, width = titles(records), usual_width(records)

@@ -96,8 +96,8 @@ class Sieve:
             raise self.file.refuse(
                 lines[doubtful.argmax()],
                 "has only empty cells, so it may be an empty segment or a gap in the table. If it "
-                'is a segment, write its cells as "", or add a column of ids. If not, remove it, '
-                "or leave such rows out with missing='drop' (--missing drop).",
+                'is a segment, add a column of ids, or in CSV write its cells as "". If not, '
+                "remove it, or leave such rows out with missing='drop' (--missing drop).",
             )
         notes = {DROPPED: doubtful.sum(), _EMPTY_END: (is_at_end & fits).sum()}
         return lines, kept, {note: int(rows) for note, rows in notes.items() if rows}
@@ -141,13 +141,13 @@ def _may_be_empty(layout: Layout, kinds: Mapping[int, Set[str]]) -> bool:
     texts = {at for at in kinds if "text" in kinds[at]}
     rows = [row for row in layout.rows if len(row) == len(layout.header) and any(row)]
     return bool(texts) and not any(
-        all(cells) and (at in kinds or _holds_ids(layout.header[at], cells))
+        all(cells) and (at in kinds or _is_no_text(layout.header[at], cells))
         for at, cells in enumerate(zip(*rows, strict=True))
         if at not in texts
     )
 
 
-def _holds_ids(name: str | int, cells: Sequence[str]) -> bool:
-    return folded(name).rpartition("_")[2] in ("id", "key", "name") or all(
-        map(_NUMBERED.fullmatch, cells)
-    )
+def _is_no_text(name: str | int, cells: Sequence[str]) -> bool:
+    """Whether a column holds ids, numbers or categories, unlike a source, which may be empty."""
+    is_id = folded(name).rpartition("_")[2] in ("id", "key", "name")
+    return is_id or 2 * len(set(cells)) <= len(cells) or all(map(_NUMBERED.fullmatch, cells))

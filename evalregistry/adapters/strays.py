@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Set
 import numpy as np
 
 from evalregistry.adapters.cells import MISSING_WORDS
-from evalregistry.adapters.header import doubtful_header, is_word
+from evalregistry.adapters.header import is_word
 from evalregistry.adapters.layout import Layout
 from evalregistry.adapters.quoting import Block
 from evalregistry.adapters.text import TextFile, count
@@ -122,11 +122,17 @@ def check_first_row(batch: Batch) -> Batch:
     differs = target != prediction
     counts = np.bincount(np.r_[target, prediction[differs]])
     lone = (counts[codes] == 1).all(axis=0) & (differs == differs[0])
-    # One right answer with a label of its own is nothing odd in a short list, only in a table.
-    fewest = 3 if differs[0] or _TABLE.search(file) else 6
+    # One right answer with a label of its own is nothing odd among a few rows. But two tables
+    # mostly have headers, and often the same.
+    are_tables = _TABLE.search(file) and file != batch.origins["prediction"].file
+    fewest = 3 if differs[0] or are_tables else 11
     is_odd = lone[0] and len(lone) >= fewest and lone.sum() <= 1 + len(lone) // 50
     if is_odd and all(isinstance(label, str) and is_word(label) for label in first):
-        raise doubtful_header(TextFile(file), top[LINE + "target"][0], first[:1])
+        raise TextFile(file).refuse(
+            top[LINE + "target"][0],
+            f"({first[0]!r:.80}) may be a header, or the only row with its label. If it is a "
+            "header, name the column: FILE:NAME. If not, add a header and do the same.",
+        )
     return batch
 
 

@@ -3,6 +3,7 @@ import io
 
 import polars as pl
 import pytest
+import xlsxwriter
 
 import evalregistry as er
 from tests.adapters.reading import TEXTS, batches, read, refused
@@ -48,6 +49,7 @@ def test_a_column_of_sources_may_be_empty_too(write):
     [
         "ref,hyp\n\na b,a b\n\n  \nc d,e\n\n",
         "ref,hyp\na b,a b\nc d,e\n,\n , \n\n",
+        "domain,ref,hyp\nworld news,a b,a b\n,,\nworld news,c d,e\n",
         "Doc ID,ref,hyp\nx,a b,a b\n,,\ny,c d,e\n",
         "n,ref,hyp\n,,\n1,a b,a b\n,,\n2,c d,e\n,,\n",
         '"n","ref","hyp"\n"s1","a b","a b"\n"","",""\n"s2","c d","e"\n',
@@ -70,3 +72,12 @@ def test_empty_rows_at_the_end_are_counted(write, separator):
 def test_an_empty_row_is_never_a_pair_of_labels(write):
     name = write("t.csv", 'y,p\na,a\n"",""\n,\nb,a\n')
     assert sum(batch.size for batch in batches(name, target="y", prediction="p")) == 2
+
+
+def test_a_sheets_empty_texts_are_empty_cells(write):
+    with xlsxwriter.Workbook("t.xlsx") as book:
+        sheet = book.add_worksheet()
+        for number, row in enumerate([("ref", "hyp"), ("a b", "a"), ("", ""), ("", "")]):
+            for at, cell in enumerate(row):
+                sheet.write_string(number, at, cell)
+    assert segments("t.xlsx") == [("a b", "a")]

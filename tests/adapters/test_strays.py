@@ -62,8 +62,8 @@ def test_versions_do_not_merge_into_one_slice(write):
     ("suffix", "target", "prediction"),
     [
         (".txt", "Tier cat dog", "Vermutung cat cat"),
-        (".csv", "animal cat dog cat", "animal cat cat cat"),
-        (".txt", "animal cat dog cat hen hen", "animal cat cat cat hen hen"),
+        (".csv", "animal" + " cat dog" * 5, "animal" + " cat cat" * 5),
+        (".txt", "animal" + " cat dog" * 5, "animal" + " cat cat" * 5),
         (".txt", "Tier hen" + " cat dog" * 20, "Vermutung fox" + " cat cat" * 29),
     ],
     ids=["two names", "one name in tables", "one name in lists", "rare labels"],
@@ -87,6 +87,9 @@ def test_unusual_headers_are_no_pair_of_labels(write, suffix, target, prediction
         ("cat dog dog", "cat dog dog"),
         ("cat dog dog", "dog dog dog"),
         ("cat dog dog", "hen dog cat"),
+        ("cat dog hen dog hen dog hen", "cat dog dog dog hen hen hen"),
+        ("cat dog" + " cat dog" * 6, "hen dog" + " cat cat" * 6),
+        ("hen dog" + " cat dog" * 6, "dog hen" + " cat cat" * 6),
         ("Paris Rome Oslo Bern", "Lyon Rome Bergen Bern"),
     ],
 )
@@ -95,3 +98,13 @@ def test_a_first_pair_that_does_not_stand_out_is_data(write, target, prediction)
         write(name, "\n".join(text.split())) for name, text in [("y", target), ("p", prediction)]
     )
     assert read(target=y, prediction=p)["target"] == target.split()
+    both = write("t.csv", "\n".join(map("{},{}".format, target.split(), prediction.split())))
+    assert read(both, target=0, prediction=1)["prediction"] == prediction.split()
+
+
+def test_two_short_tables_may_have_one_header(write):
+    with refused("y.csv: line 1 ('animal') may be a header"):
+        read(
+            target=write("y.csv", "animal\ncat\ndog\n"),
+            prediction=write("p.csv", "animal\ncat\ncat\n"),
+        )
