@@ -147,6 +147,9 @@ def _check_long(lines: _Lines, long: er.Array) -> None:
     """Words after a run's tag are ignored, unless they show that something else went wrong."""
     if (shifted := np.isnan(decimals.numbers(lines.field(3, long)))).any():
         raise lines.refuse(long[shifted.argmax()], "has no rank in field 4. An id has no spaces.")
+    tags = lines.field(5, long).tolist()
+    if rest := next(filter(re.compile(rb"\d{3}([.,]\d+)?").fullmatch, dict.fromkeys(tags)), None):
+        raise lines.refuse(long[tags.index(rest)], "has a space inside its score. Remove it.")
     long = long[lines.fields[long] > 10]
     if (merged := lines.field(6, long) == lines.field(1, long)).any():
         raise lines.refuse(long[merged.argmax()], "is two lines in one. Put a line break between.")

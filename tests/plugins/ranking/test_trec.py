@@ -118,6 +118,7 @@ def test_three_columns(qrels, run, evaluate):
         ({"run": RUN + "\n# c\n2 Q0 z 3 0."}, r"run.txt\), line 8 \('2 Q0 z 3 0.'\) has 5 fields"),
         ({"run": RUN + "2 Q0 z 3 high s\n"}, "line 6.*no number in field 5"),
         ({"run": RUN + "2 Q0 z 3 NaN s\n"}, "line 6.*no number"),
+        ({"run": RUN + "2 Q0 z 3 1\xa0467,52 s\n"}, "line 6.*space inside its score"),
         ({"run": RUN + "2 Q0 my doc 3 0.5 s\n"}, "line 6.*no spaces"),
         ({"run": RUN.rstrip() + "2 Q0 z 3 0.5 s\n"}, "line 5.*two lines in one"),
         ({"run": RUN + "1 Q0 b 9 0.1 s\n"}, "query '1'.*run.txt.*'b' twice"),
