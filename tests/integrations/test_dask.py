@@ -337,8 +337,23 @@ def test_a_task_reuses_memory_and_then_leaves_the_worker_as_it_was(client):
             return resource.getrusage(resource.RUSAGE_THREAD).ru_minflt - before
 
         with reusing_memory():
+            with reusing_memory():  # Another task, which ends first.
+                pass
             inside = count()
         return inside, count()
 
     inside, after = client.submit(page_faults).result()
     assert 10 * inside < after
+
+
+def test_a_process_that_only_started_workers_keeps_its_thresholds():
+    script = """
+        import ctypes, os
+        from evalregistry.integrations.dask.memory import reusing_memory
+        os.environ["MALLOC_TRIM_THRESHOLD_"] = "65536"  # As a LocalCluster does.
+        ctypes.CDLL = None
+        with reusing_memory():
+            pass
+    """
+    clean = {name: value for name, value in os.environ.items() if not name.startswith("MALLOC_")}
+    subprocess.run([sys.executable, "-c", textwrap.dedent(script)], env=clean, check=True)
