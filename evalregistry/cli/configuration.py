@@ -1,6 +1,7 @@
 """Reads an ``evaluation.toml``: the arguments of `evaluate` or `compare`, and the output."""
 
 import os
+import re
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
@@ -21,7 +22,7 @@ KEYS = [
     *(name for name in Arguments.__annotations__ if name not in ("progress", "scheduler")),
 ]
 _SYSTEM_KEYS = [*Roles.__annotations__, "options"]
-_LARGEST = 1 << 20
+_LARGEST, _DEEPEST = 1 << 20, 200
 
 
 def files_of(name: str) -> list[Path]:
@@ -38,6 +39,9 @@ def load(path: Path, has_data: bool) -> Declaration:
         with path.open(encoding="utf-8-sig") as file:
             if len(text := file.read(_LARGEST + 1)) > _LARGEST:
                 raise UsageError(f"It is longer than {_LARGEST:,} characters.")
+        # The parser's memory grows with the square of the number of parts in a dotted key.
+        if re.search(rf"(\.[^.,=\n]++){{{_DEEPEST}}}", text):
+            raise UsageError(f"A key nests more than {_DEEPEST} levels deep, which is the limit.")
         saved = tomllib.loads(text)
         if (version := saved.pop("version", VERSION)) != VERSION:
             raise UsageError(f"It has version {version!r}, but this evalregistry reads {VERSION}.")
