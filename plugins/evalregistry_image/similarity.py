@@ -15,21 +15,16 @@ _BELL = np.exp(-(np.arange(-5, 6) ** 2) / (2 * 1.5**2))
 _GAUSSIAN = _BELL / _BELL.sum()
 _TAPS = {"gaussian": (tuple(_GAUSSIAN.tolist()), np.tile(_GAUSSIAN, 2)), "uniform": (None, None)}
 _K1, _K2 = 0.01, 0.03
-_NARROW = frozenset(map(np.dtype, ("uint8", "uint16", "float32")))
 _SCALE_WEIGHTS = (0.0448, 0.2856, 0.3001, 0.2363, 0.1333)
 
 
 def single_scale(pairs: ImagePairs, window: Window) -> er.Array:
     """Each image's SSIM."""
     _require(pairs, _SIZES[window], "one whole window")
-
-    def values(number: Any) -> er.Array:
-        return _by_image(pairs, _mean_map(pairs.planes, window, pairs.data_range, number))
-
-    if window == "gaussian" or not (narrow := _suit_float32(pairs)).any():
-        return values(np.float64)
-    by_float32 = values(np.float32)
-    return by_float32 if narrow.all() else np.where(narrow, by_float32, values(np.float64))
+    # Only a box's sums of 8-bit pixels are exact in float32. Any others stray past 1e-6.
+    is_exact = window == "uniform" and pairs.planes.x.dtype == np.uint8
+    number = np.float32 if is_exact and pairs.data_range == 255 else np.float64
+    return _by_image(pairs, _mean_map(pairs.planes, window, pairs.data_range, number))
 
 
 def multiscale(pairs: ImagePairs, repeat_edge: bool) -> er.Array:
@@ -43,14 +38,6 @@ def multiscale(pairs: ImagePairs, repeat_edge: bool) -> er.Array:
         term = _mean_map(planes, "gaussian", pairs.data_range, np.float64, scale == coarsest)
         terms.append(np.maximum(term, 0) ** weight)
     return _by_image(pairs, np.prod(terms, axis=0))
-
-
-def _suit_float32(pairs: ImagePairs) -> er.Array:
-    """For each image, whether float32 holds its pixels, and their sums finely enough for a box."""
-    is_usual = pairs.planes.x.dtype in _NARROW and 1 <= pairs.data_range < 2**16
-    if not is_usual or pairs.planes.x.dtype.kind == "u":  # Whole numbers add up exactly.
-        return np.full(pairs.shape[0], is_usual)
-    return np.asarray(np.abs(pairs.survey.extremes).max(axis=(1, 2, 3)) <= 2 * pairs.data_range)
 
 
 def _halved(planes: Planes, repeat_edge: bool) -> Planes:

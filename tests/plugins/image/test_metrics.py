@@ -170,24 +170,33 @@ def test_modcrop_cuts_each_side_to_the_multiple(pair):
         score("psnr", x, y, crop=12)
 
 
-@pytest.mark.parametrize("level", [0.3, 0.7, 0.999, 1.99])
-@pytest.mark.parametrize("noise", [1e-4, 1e-3, 1e-2, 0.05])
-def test_float32_keeps_a_box_within_a_millionth_at_any_brightness(level, noise):
+@pytest.mark.parametrize(
+    ("dtype", "white", "tolerance"), [("u1", 255, 5e-7), ("u2", 65535, 1e-9), ("f4", 1, 1e-9)]
+)
+@pytest.mark.parametrize("kind", ["stripes", "specks", "dark edge"])
+def test_a_single_box_keeps_its_digits_where_rounding_does_not_average_out(
+    kind, dtype, white, tolerance
+):
     random = np.random.default_rng(0)
-    # Equal rows or columns round alike, so that their errors do not average out.
-    for shape in [(7, 7), (40, 1), (1, 40), (40, 40)]:
-        x, y = (level - noise * random.random((2, *shape))).astype("f4")
-        x, y = (np.broadcast_to(side, (max(shape),) * 2) for side in (x, y))
-        value = score("ssim", x, y, window="uniform", data_range=1)
-        assert value == pytest.approx(their_ssim(x, y, 1), abs=1e-6)
+    shape = 2, 300, 7, 7
+    shade = {
+        "stripes": np.ones(shape) - 0.1 * random.random((2, 300, 7, 1)),
+        "specks": np.where(random.random(shape) < 0.05, 0, random.uniform(0.95, 1, shape)),
+        "dark edge": random.uniform(0.98, 1, shape) * [0.02, 1, 1, 1, 1, 1, 1],
+    }[kind]
+    x, y = (shade * white).astype(dtype)
+    result = er.evaluate("ssim(window=uniform, layout=NHW)", target=x, prediction=y, samples=True)
+    expected = [their_ssim(*two, white) for two in zip(x, y, strict=True)]
+    assert list(result.samples()[:, -1]) == pytest.approx(expected, abs=tolerance)
 
 
-def test_a_box_takes_float64_for_just_the_images_far_outside_their_range(pair):
-    x, y = pair(2, 30, 30, 1, dtype="float32")
-    x[1, 1:], y[1, 1:] = x[1, 1:] + 1000, y[1, 1:] + 1000
-    alone = [score("ssim", *two, window="uniform", data_range=1) for two in zip(x, y, strict=True)]
-    assert alone[1] == pytest.approx(their_ssim(x[1], y[1], 1), abs=2e-9)
-    assert score("ssim", x, y, window="uniform", data_range=1) == np.mean(alone)
+def test_a_box_of_signed_pixels_whose_mean_is_near_zero():
+    random = np.random.default_rng(0)
+    waves = random.uniform(-1, 1, (300, 7, 7))
+    waves -= waves.mean(axis=(1, 2), keepdims=True)
+    for x, y in (waves[:, None] + random.normal(0, 0.02, (300, 2, 1, 1))).astype("f4"):
+        value = score("ssim", x, y, window="uniform", data_range=2)
+        assert value == pytest.approx(their_ssim(x, y, 2), abs=1e-9)
 
 
 @pytest.mark.parametrize("scale", [1e-25, 1e25])
