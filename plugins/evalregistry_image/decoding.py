@@ -13,6 +13,7 @@ from PIL import Image, UnidentifiedImageError
 import evalregistry as er
 
 MOST_PIXELS = 80_000_000
+LONGEST_SIDE = 1_000_000  # libpng's own limit.
 _FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "WEBP")
 _AS_STORED = {"L", "LA", "RGB", "RGBA", "I", "F", "I;16", "I;16B", "I;16L", "I;16N"}
 _BITS_PER_SAMPLE, _PHOTOMETRIC, _ORIENTATION, _PLANAR, _SAMPLE_FORMAT = 258, 262, 274, 284, 339
@@ -80,7 +81,7 @@ def _pixels(image: Image.Image) -> er.Array:
 
 
 def _check(image: Any, path: Path) -> None:
-    if image.width * image.height > MOST_PIXELS:
+    if image.width * image.height > MOST_PIXELS or max(image.size) > LONGEST_SIDE:
         raise _too_large(path)
     # The further frames of a camera's JPEG are previews and depth maps.
     if image.format != "MPO" and getattr(image, "is_animated", False):
@@ -89,8 +90,8 @@ def _check(image: Any, path: Path) -> None:
 
 def _too_large(path: Path) -> er.InputError:
     return er.InputError(
-        f"{path} is past the limit of {MOST_PIXELS:,} pixels a file. Cut it into tiles, or decode "
-        "it yourself and pass the array."
+        f"{path} is past the limit of {MOST_PIXELS:,} pixels a file, or {LONGEST_SIDE:,} a side. "
+        "Cut it into tiles, or decode it yourself and pass the array."
     )
 
 
@@ -100,7 +101,10 @@ def _upright(image: Any, path: Path) -> er.Array:
     else:
         stored = _png(image, path) if image.format == "PNG" else _pixels(image)
     # Only now: Pillow turns a TIFF as it decodes it, and then removes the tag.
-    exif = Image.Image.getexif(image)  # A PNG's own method would decode it again.
+    try:
+        exif = Image.Image.getexif(image)  # A PNG's own method would decode it again.
+    except SyntaxError:
+        raise OSError("its EXIF data, which may turn it, is damaged") from None
     swapped, down, across = _UPRIGHT.get(exif.get(_ORIENTATION, 1), (False, 1, 1))
     return (stored.swapaxes(0, 1) if swapped else stored)[::down, ::across]
 
@@ -108,11 +112,13 @@ def _upright(image: Any, path: Path) -> er.Array:
 def _png(image: Any, path: Path) -> er.Array:
     """libpng keeps 16 bits of colour, and is faster than Pillow's decoder."""
     data, chunk = path.read_bytes(), image.tile[0].offset - 8
-    stored = np.atleast_3d(imagecodecs.png_decode(data))
-    while chunk < len(data):
+    while not data.startswith(b"IEND", chunk + 4):
+        if chunk >= len(data):
+            raise OSError("it is truncated")
         if _MAY_ORIENT.match(data, chunk + 4):
             image.load()  # Only so does Pillow reach the tags that follow the pixels.
         chunk += 12 + int.from_bytes(data[chunk : chunk + 4])
+    stored = np.atleast_3d(imagecodecs.png_decode(data))
     # Outside a palette, one transparent colour makes no alpha channel.
     return stored if image.mode == "P" else stored[..., : len(image.getbands())]
 

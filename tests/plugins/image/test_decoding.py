@@ -86,10 +86,10 @@ def test_a_truncated_file_is_refused(pair, save, monkeypatch, name, kept, lenien
 
 
 @pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
-@pytest.mark.parametrize("side", [9_000, 12_000, 2_000_000])
-def test_the_pixel_limit_is_checked_before_decoding(save, side):
+@pytest.mark.parametrize("size", [(9_000,) * 2, (12_000,) * 2, (2_000_000,) * 2, (1_000_001, 1)])
+def test_the_pixel_limit_is_checked_before_decoding(save, size):
     png = bytearray(Path(save("a.png", np.zeros((1, 1), np.uint8))).read_bytes())
-    png[16:24] = struct.pack(">II", side, side)
+    png[16:24] = struct.pack(">II", *size)
     png[29:33] = struct.pack(">I", zlib.crc32(png[12:29]))
     Path("a.png").write_bytes(png)
     with pytest.raises(er.InputError, match="limit of 80,000,000 pixels"):
@@ -179,6 +179,24 @@ def test_a_pngs_orientation_wherever_it_stands(pair, tmp_path, dtype, form, plac
     png = imagecodecs.png_encode(image)
     (tmp_path / "a.png").write_bytes(png[:place] + tag + png[place:])
     assert error(tmp_path / "a.png", image[::-1, ::-1]) == 0
+
+
+@pytest.mark.parametrize("lost", [1, 40, 300])
+def test_a_png_that_is_cut_off_says_so_even_if_it_lacks_only_its_orientation(pair, tmp_path, lost):
+    image, _ = pair(9, 14, 3)
+    exif = Image.Exif()
+    exif[274] = 3
+    whole = imagecodecs.png_encode(image)[:-12] + (tag := chunk(b"eXIf", exif.tobytes()[6:]))
+    (tmp_path / "a.png").write_bytes(whole[: 1 - len(tag) - lost])
+    with pytest.raises(er.InputError, match="it is truncated"):
+        error(tmp_path / "a.png", image)
+
+
+def test_damaged_exif_data_is_named(pair, tmp_path):
+    png = imagecodecs.png_encode(image := pair(9, 14, 3)[0])
+    (tmp_path / "a.png").write_bytes(png[:33] + chunk(b"eXIf", b"nonsense") + png[33:])
+    with pytest.raises(er.InputError, match=r"a\.png: its EXIF data"):
+        error(tmp_path / "a.png", image)
 
 
 def test_gamma_and_a_faulty_colour_profile_change_nothing_and_print_nothing(pair, save):
