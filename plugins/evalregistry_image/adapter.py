@@ -162,7 +162,7 @@ def _is_ready(array: er.Array, name: str, layout: Layout | None) -> bool:
     """Whether it is an `Image` as it stands."""
     images = np.asarray(_images(array, name, layout))
     is_same = len(images) == 1 and images[0].__array_interface__ == array.__array_interface__
-    return is_same or array.ndim == 2
+    return is_same or (array.ndim == 2 and array.dtype == images.dtype)
 
 
 def _from_column(table: er.Batch, role: str, layout: Layout | None) -> Side:

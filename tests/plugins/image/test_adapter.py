@@ -339,6 +339,14 @@ def test_a_list_of_every_kind_of_array(pair):
     assert list(result.samples()["image_mse"]) == pytest.approx(expected, rel=1e-12)
 
 
+def test_a_list_of_grey_images_in_bfloat16(pair):
+    bfloat16 = pytest.importorskip("ml_dtypes").bfloat16
+    x, y = (side.astype(bfloat16) for side in pair(3, 9, 14, dtype="float32"))
+    errors = ((x.astype(float) - y.astype(float)) ** 2).mean(axis=(1, 2))
+    result = er.evaluate("psnr", target=list(x), prediction=list(y))
+    assert result["psnr"] == pytest.approx(np.mean(-10 * np.log10(errors)))
+
+
 def test_a_list_that_is_reused_after_an_update(pair):
     x, y = pair(3, 8, 8, 3)
     expected = np.mean((x - y * 1.0) ** 2)
