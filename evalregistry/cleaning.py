@@ -157,7 +157,7 @@ def _texts(batch: Batch, role: str, column: Any) -> Converted:
 def _text(value: object) -> object:
     if isinstance(value, np.ndarray):
         return value.tolist()
-    return str(value) if isinstance(value, str | int | float | np.number) else value
+    return str(value) if isinstance(value, int | float | np.number) else value
 
 
 def _keys(batch: Batch, role: str, column: Any, spelling: Callable[[Any], Any]) -> Converted:

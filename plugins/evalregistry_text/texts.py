@@ -102,7 +102,7 @@ def _references(cell: object) -> list[str]:
     items = cell if isinstance(cell, list | tuple) else [cell]
     given = [item for item in items if item is not None and not _is_nan(item)]
     is_text = all(isinstance(item, str | numbers.Real) for item in given)
-    return list(map(str, given)) if is_text else []
+    return [item if isinstance(item, str) else str(item) for item in given] if is_text else []
 
 
 def _is_nan(item: object) -> bool:

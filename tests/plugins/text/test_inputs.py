@@ -170,6 +170,16 @@ def test_own_metrics_read_words_counts_and_plain_text():
     assert [each.value for each in result.results] == pytest.approx([1, np.exp(-1 / 4), -1.5])
 
 
+def test_a_subclass_of_str_counts_as_its_characters():
+    class Answer(str):
+        def __str__(self):  # As an enumeration of strings does.
+            return "Answer.YES"
+
+    yes = Answer("yes")
+    for references in [yes, yes], [[yes], [yes]], [yes, [yes, None]]:
+        assert score("exact_match", [yes, np.str_("yes")], references) == 1
+
+
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 @pytest.mark.filterwarnings("ignore:.*fork")
 def test_a_forked_worker():
