@@ -154,8 +154,10 @@ def _orders(wholes: Sequence[_Whole]) -> list[Any]:
 def _order(seed: int, whole: _Whole) -> Array | None:
     """Text sorts by its hash. None stands for two ids with one hash, which another seed parts."""
     _, rows, ids = whole
-    order = _distinct_in_order((ids if ids.dtype.is_integer() else ids.hash(seed)).to_numpy())
-    if len(order) == len(ids):
+    keys = (ids if ids.dtype.is_integer() else ids.hash(seed)).to_numpy()
+    order: Array = keys.argsort()
+    ordered = keys.take(order)
+    if (ordered[1:] != ordered[:-1]).all():
         return order
     if len(repeats := (~ids.is_first_distinct()).arg_true()):
         repeated = ids[repeats[0]]
@@ -164,16 +166,6 @@ def _order(seed: int, whole: _Whole) -> Array | None:
             f"{rows.where(KEY, ids.index_of(repeated))}. Give each row its own id."
         )
     return None
-
-
-def _distinct_in_order(keys: Array) -> Array:
-    """A row for each distinct key, from the lowest up. Keys that count the rows need no sort."""
-    if len(keys) and keys.min() >= 0 and (top := keys.max()) < 4 * len(keys):
-        slots = np.full(top + 1, -1, np.intp)
-        slots[keys] = np.arange(len(keys))
-        return slots[slots >= 0]
-    order = keys.argsort()
-    return np.delete(order, np.flatnonzero(np.diff(keys.take(order)) == 0))
 
 
 def _unmatched(having: _Whole, lacking: _Whole) -> InputError:
