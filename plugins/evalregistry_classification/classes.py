@@ -1,10 +1,8 @@
 """Decisions that need all the data: which classes exist, which is positive, how to average."""
 
-import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Sequence, Set
-from os.path import commonprefix
+from collections.abc import Collection, Set
 from typing import Any, Literal, TypeAlias
 
 import evalregistry as er
@@ -13,7 +11,6 @@ Average: TypeAlias = Literal["binary", "macro", "micro", "weighted", "samples"]
 Labels: TypeAlias = tuple[er.Label, ...]
 
 MOST_CLASSES = 1_000_000
-_PADDING = re.compile(r"(?<![\d.])0+(?=\d)")
 
 
 def in_order(labels: Collection[Any]) -> list[Any]:
@@ -33,15 +30,6 @@ def folded(label: object) -> object:
         return label
     text = " ".join(unicodedata.normalize("NFKC", label).split()).casefold()
     return text if text.isprintable() else "".join(filter(str.isprintable, text))
-
-
-def stems(names: Sequence[str]) -> list[Any]:
-    """What tells column names apart, as labels: 2 and 10 for ``p_02`` and ``p_10``."""
-    # Letter by letter, but numbers and truth values stay whole, without leading zeros.
-    pieces = [re.findall(r"(?is)\d+|true|false|.", _PADDING.sub("", name)) for name in names]
-    backwards = [each[::-1] for each in pieces]
-    start, end = (len(commonprefix(each)) for each in (pieces, backwards))  # noqa: RUF071
-    return [folded(er.as_label("".join(each[start : len(each) - end]))) for each in pieces]
 
 
 def check_classes(targets: Set[Any], predictions: Set[Any], options: er.Options) -> None:

@@ -237,7 +237,7 @@ def _resolve(states: Sequence[Totals], options: er.Options) -> er.Options:
         chosen["positive"] = classes.choose_positive(seen, options["positive"])
         for columns in scorings:
             if columns.width == 1:
-                columns.check_single(seen, chosen["positive"])
+                columns.check_single(seen, chosen["positive"], options["labels"])
     return chosen
 
 

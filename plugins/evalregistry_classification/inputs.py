@@ -9,7 +9,8 @@ import numpy as np
 
 import evalregistry as er
 from evalregistry_classification.arithmetic import sigmoid, softmax
-from evalregistry_classification.classes import folded, stems
+from evalregistry_classification.classes import folded
+from evalregistry_classification.names import stems
 
 Value = TypeVar("Value")
 

@@ -85,7 +85,8 @@ class RowValues(ScoreStatistic[Mean]):
             positive = 1 if self.positive is None else self.positive  # `resolve` checks that.
             return {"score": self.of_binary(batch, inputs.has_label(target, positive))}
         matrix = self.matrix(batch, notes)
-        if self.labels is None and not columns.names and columns.width <= MOST_OPEN_COLUMNS:
+        is_open = columns.count_from_one if columns.names else columns.width <= MOST_OPEN_COLUMNS
+        if self.labels is None and is_open:
             return {"score": matrix}
         return {"score": self.of_classes(matrix, self._places(target.compact(), columns))[:, 0]}
 
@@ -110,8 +111,7 @@ class RowValues(ScoreStatistic[Mean]):
         values, weights, keys = units["score"], units.get("weight"), []
         if values.ndim == 2:
             target, width = units.labels("target").compact(), values.shape[1]
-            lowest = columns_of(target, in_order(target.values)[:width])
-            columns = lowest[:, None] + np.arange(max(width - len(target.values), 0) + 1)
+            columns = _possible_columns(target, units.labels("layout").values[0])
             values = self.of_classes(values, columns)
             if columns.shape[1] > 1:
                 keys = [target[:, None], er.Coded(columns, range(width))]
@@ -148,6 +148,17 @@ class RowValues(ScoreStatistic[Mean]):
             return map(Mean, (totals[:, 0] / totals[:, 1]).tolist())
 
         return replicates
+
+
+def _possible_columns(target: er.Coded, layout: Columns) -> er.Array:
+    """The columns that each row's target may turn out to have."""
+    if layout.names:  # The class 1 has p_1 or, if there is a class 0, p_2.
+        named = [min(layout.named(label) or 0, layout.width - 2) for label in target.values]
+        lowest, count = np.array(named).take(target.codes), 2
+    else:
+        lowest = columns_of(target, in_order(target.values)[: layout.width])
+        count = max(layout.width - len(target.values), 0) + 1
+    return lowest[:, None] + np.arange(count)  # type: ignore[no-any-return]
 
 
 def _pick(matrix: er.Array, columns: er.Array) -> er.Array:

@@ -1,4 +1,8 @@
-"""Which class each column of a score is for."""
+"""Which class each column of a score is for.
+
+A column is the class's that its name spells, apart from a prefix and a suffix that all columns
+share or that only say "probability". Position counts only where no name says otherwise.
+"""
 
 import functools
 from collections.abc import Collection, Sequence, Set
@@ -8,8 +12,9 @@ import attrs
 import numpy as np
 
 import evalregistry as er
-from evalregistry_classification.classes import Labels, folded, in_order, listing, stems
+from evalregistry_classification.classes import Labels, folded, in_order, listing
 from evalregistry_classification.inputs import shape_of
+from evalregistry_classification.names import leaning, readings, stems
 
 
 @attrs.frozen(cache_hash=True)
@@ -45,9 +50,25 @@ class Columns:
         return common
 
     @functools.cached_property
+    def _readings(self) -> list[list[Any]]:
+        return readings(self.names)
+
+    @functools.cached_property
     def _places(self) -> dict[object, int]:
-        exact = {er.as_label(name): place for place, name in enumerate(self.names)}
-        return {folded(name): place for name, place in exact.items()} | exact
+        exact = {label: at for each in self._readings[::-1] for at, label in enumerate(each)}
+        return {folded(label): place for label, place in exact.items()} | exact
+
+    @functools.cached_property
+    def _numbers(self) -> list[int]:
+        """The names' numbers, if a shared word makes them look like a count: p_1, p_2."""
+        numbers = stems(self.names)
+        is_count = set(map(type, numbers)) == {int} and isinstance(er.as_label(self.names[0]), str)
+        return numbers if is_count else []
+
+    @functools.cached_property
+    def count_from_one(self) -> bool:
+        """Whether the names suit both the classes 1 to k and, as positions, 0 to k - 1."""
+        return sorted(self._numbers) == list(range(1, self.width + 1))
 
     def named(self, label: object) -> int | None:
         """The column that is named after a class, if one is."""
@@ -66,10 +87,11 @@ class Columns:
         if not self.names and len(seen) == self.width:
             return self._sorted(seen)
         by_name: dict[int | None, Any] = {self.named(label): label for label in seen}
-        if None not in by_name:
-            spelled: list[Any] = list(map(er.as_label, self.names))
-            return tuple(by_name.get(place, label) for place, label in enumerate(spelled))
-        if len(by_name) == 1 and self.are_numbered_by(seen) and not self._count_otherwise(seen):
+        are_named = None not in by_name and len(by_name) == len(seen)
+        are_numbered = self.are_numbered_by(seen)
+        if are_named and not (are_numbered and self.count_from_one):
+            return self._spelled(by_name)
+        if are_numbered and not are_named and self._allow_positions():
             return self._sorted(set(range(self.width)))
         names = f" ({er.listing(self.names)})" if self.names else ""
         raise er.InputError(
@@ -78,13 +100,24 @@ class Columns:
             "the classes or list those in the columns' order with labels=[...]."
         )
 
-    def _count_otherwise(self, seen: Set[Any]) -> bool:
-        """Whether the names hold numbers out of order, or all the classes at other places."""
-        numbers = stems(self.names)
-        if set(map(type, numbers)) != {int}:
-            return False
-        are_shifted = seen <= set(numbers) and any(numbers[label] != label for label in seen)
-        return are_shifted or numbers != sorted(numbers)
+    def _spelled(self, by_name: dict[int | None, Any]) -> Labels:
+        """The classes in the data, and the others as the names spell them."""
+        found = set(map(folded, by_name.values()))
+        reading = max(self._readings, key=lambda each: len(found.intersection(map(folded, each))))
+        labels = tuple(by_name.get(place, label) for place, label in enumerate(reading))
+        if list(labels) == self._numbers == sorted(self._numbers) and labels[0] in (0, 1):
+            return self._sorted(set(labels))  # As positions, they may count the classes as words.
+        return labels
+
+    def _allow_positions(self) -> bool:
+        """Whether no name speaks against the classes 0 to k - 1, in this order."""
+        leanings = list(map(leaning, self.names)) if self.width == 2 else []
+        are_in_order = all(each == sorted(each) for each in (self._numbers, leanings))
+        return are_in_order and (self.count_from_one or not self._misplaced(range(self.width)))
+
+    def _misplaced(self, labels: Sequence[Any]) -> list[Any]:
+        """Those that have a column named after them at another place."""
+        return [label for at, label in enumerate(labels) if self.named(label) not in (None, at)]
 
     def _sorted(self, seen: Set[Any]) -> Labels:
         labels = in_order(seen)
@@ -112,21 +145,23 @@ class Columns:
                 f"labels lists {len(given):,} classes, but there are {self.width:,} columns. "
                 "List one for each column, in their order."
             )
-        places = list(map(self.named, given)) if self.names else [None]
-        if None not in places and places != list(range(self.width)):
+        only_count = None in map(self.named, given) and set(map(type, stems(self.names))) == {int}
+        if not only_count and (misplaced := self._misplaced(given)):
             raise er.UsageError(
                 f"labels is {er.listing(given)}, but the columns come in the order "
-                f"{er.listing(self.names)}. Put both in one order."
+                f"{er.listing(self.names)}, which has {misplaced[0]!r} at another place. Put both "
+                "in one order, or leave labels unset. If the names mislead, rename the columns."
             )
 
-    def check_single(self, seen: Set[Any], positive: object) -> None:
+    def check_single(self, seen: Set[Any], positive: object, given: Labels | None) -> None:
         """A single score must not be that of a class other than the positive one."""
-        for label in seen - {positive} if self.names else ():
+        for label in seen - {positive} if self.names and given != (positive,) else ():
             if self.named(label) is not None:
                 raise er.InputError(
                     f"The score column {self.names[0]!r} is named after the class {label!r}, but a "
                     f"single score is that of the positive class, {positive!r}. Give that class's "
-                    f"column, or set positive={label}."
+                    f"column, or set positive={label}. If the name misleads, rename the column or "
+                    f"set labels=[{positive}]."
                 )
 
 

@@ -92,7 +92,7 @@ class ScoreStatistic(LabelledStatistic[Value]):
         if single or chosen.get("average") == "binary":
             chosen["positive"] = classes.choose_positive(seen, options["positive"])
         for columns in state.columns if single else ():
-            columns.check_single(seen, chosen["positive"])
+            columns.check_single(seen, chosen["positive"], labels)
         return chosen
 
     def resolve_multilabel(self, state: Scored, options: er.Options) -> er.Options:

@@ -121,8 +121,6 @@ def test_undefined(metric, roles, reason):
         ("log_loss", ["a"], {"score": np.eye(1, 3000)}, "more than 2,048 score columns"),
         ("roc_auc(multi_class=ovo)", [0, 1], {"score": np.zeros((2, 1001))}, "at most 1,000"),
         ("roc_auc", [0, 1], {"score": np.zeros((2, 2, 2))}, "rows by classes"),
-        ("accuracy", [0, 1], {"score": {"p_1": [0, 1], "p_0": [1, 0]}}, "Cannot match"),
-        ("log_loss", [0, 1], {"score": {"p_1": [0, 1], "p_0": [1, 0]}}, "Cannot match"),
         ("accuracy", ["0", "2"], {"score": np.eye(2, 12)}, "as in predict_proba"),
         ("top_k_accuracy", ["0", "2"], {"score": np.eye(2, 3000)}, "as in predict_proba"),
         ("brier(labels=[a,b,c])", [[0, 1], [1, 1]], {"score": np.eye(2)}, "3 classes, but"),
