@@ -105,10 +105,11 @@ def repeated(rows: er.Batch, role: str, row: int, document: str, ending: str) ->
     return er.InputError(f"{where} has the document {document} twice{ending}")
 
 
-def no_overlap(judged: er.Array, ranked: er.Array) -> er.InputError:
+def no_overlap(judged: er.Array, ranked: er.Array, weighted: bool = False) -> er.InputError:
     target, run = (er.listing(map(er.as_id, names[:3].tolist())) for names in (judged, ranked))
+    but = ", apart from any of weight 0" * weighted
     return er.InputError(
-        f"The target and the prediction have no query in common: the target begins with "
+        f"The target and the prediction have no query in common{but}: the target begins with "
         f"{target or 'nothing'}, the prediction with {run or 'nothing'}. Check that they "
         "belong together and spell their queries alike."
     )

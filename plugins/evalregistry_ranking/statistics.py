@@ -75,7 +75,7 @@ Ranked = Annotated[Rankings, RankJudged]
 
 def _judged(units: er.Batch, is_judged: er.Array, is_ranked: er.Array) -> er.Batch:
     if not (is_judged & is_ranked).any():
-        raise no_overlap(units["query"][is_judged], units["query"][is_ranked])
+        raise no_overlap(units["query"][is_judged], units["query"][is_ranked], "weight" in units)
     return units if is_judged.all() else units.take(is_judged.nonzero()[0])
 
 

@@ -68,6 +68,12 @@ def test_a_query_scattered_over_updates_and_accumulators():
     assert parts[0].compute()["map"] == pytest.approx(oracle().mean())
 
 
+def test_the_only_shared_query_weighs_nothing():
+    sides = {"target": {"a": {"d"}, "b": {"d"}}, "prediction": {"a": ["d"]}}
+    with pytest.raises(er.InputError, match="in common, apart from any of weight 0"):
+        er.evaluate("map", **sides, weight={"a": 0, "b": 1})
+
+
 def test_a_table_scattered_over_updates():
     random = np.random.default_rng(0)
     table = {"query": random.integers(0, 9, 200), "target": random.integers(0, 3, 200)}
