@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import attrs
 
 import evalregistry as er
-from evalregistry_text import examples
+from evalregistry_text import examples, mistakes
 
 
 class Segments(er.Adapter):
@@ -20,8 +20,12 @@ class Segments(er.Adapter):
 
     def read(self, source: er.Source) -> Iterable[er.Batch]:
         if source.data is None:
-            _refuse_streams(source.roles.get("target"), source.roles.get("prediction"))
-        return map(_without_blanks, er.read_tables(_by_id(_with_files(source))))
+            sides = source.roles.get("target"), source.roles.get("prediction")
+            mistakes.refuse_streams(*sides)
+            mistakes.refuse_tokens(*sides)
+        for batch in er.read_tables(_by_id(_with_files(source))):
+            mistakes.refuse_utterance_ids(batch)
+            yield _without_blanks(batch)
 
     def split(self, source: er.Source, count: int) -> Iterable[object]:
         return er.split_tables(_with_files(source), count)
@@ -79,18 +83,3 @@ def _without_blanks(batch: er.Batch) -> er.Batch:
 
 def _is_blank(cell: Any) -> bool:
     return not cell.strip() if isinstance(cell, str) else er.as_id(cell) is None
-
-
-def _refuse_streams(target: object, prediction: object) -> None:
-    """sacreBLEU takes a list for each set of references, where we take one for each segment."""
-    if not (isinstance(target, list | tuple) and isinstance(prediction, list | tuple)):
-        return
-    size = len(prediction)
-    if 0 < len(target) < size and all(
-        isinstance(each, list | tuple) and len(each) == size for each in target
-    ):
-        raise er.InputError(
-            f"Unequal lengths: target has {len(target):,}, prediction has {size:,}. Give a "
-            "reference, or a list of them, for each segment. If target holds whole sets of "
-            "references, as sacreBLEU takes them, pass list(zip(*target))."
-        )

@@ -242,3 +242,26 @@ def test_dicts_pair_by_id():
 def test_a_text_is_never_a_column_of_characters():
     with pytest.raises(er.InputError, match="single value 'a b'"):
         er.evaluate("wer", {"target": "a b", "prediction": "a c"})
+
+
+def test_references_that_are_split_into_words_are_refused():
+    texts = ["the cat sat on the mat", "it is raining again"]
+    with pytest.raises(er.InputError, match="split into words"):
+        er.evaluate("bleu", target=[text.split() for text in texts], prediction=texts)
+    answers = {"target": [["Paris", "paris"], ["4", "four"]], "prediction": ["it is Paris", "four"]}
+    assert er.evaluate("exact_match", **answers)["exact_match"] == 0.5
+
+
+@pytest.mark.parametrize("name", ["utt00{}", "1272-128104-000{}", "spk_a_{}"])
+def test_utterance_ids_are_never_scored_as_words(tmp_path, name):
+    def written(file, separator, texts):
+        lines = (f"{name.format(n)}{separator}{text}\n" for n, text in texts)
+        (tmp_path / file).write_text("".join(lines))
+        return tmp_path / file
+
+    said, heard = [(1, "a b"), (2, "c d"), (3, "e f")], [(3, "e f"), (1, "a x"), (2, "c d")]
+    with pytest.raises(er.InputError, match="start with ids"):
+        er.evaluate("wer", target=written("text", " ", said), prediction=written("hyp", " ", heard))
+    files = written("ref.tsv", "\t", said), written("hyp.tsv", "\t", heard)
+    result = er.evaluate("wer", target=f"{files[0]}:1", prediction=f"{files[1]}:1", id="0")
+    assert result["wer"] == pytest.approx(1 / 6)
