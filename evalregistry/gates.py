@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from evalregistry import spec
-from evalregistry.adapters.opening import open_bytes
+from evalregistry.adapters.opening import read_document
 from evalregistry.errors import InputError, UsageError, suggestion
 from evalregistry.request import Request
 from evalregistry.result import Result, numbers
@@ -88,8 +88,7 @@ class Requirements:
 
 
 def load_result(path: str | os.PathLike[str]) -> Result:
-    with open_bytes(Path(path)) as file:
-        saved = file.read()
+    saved = read_document(Path(path))
     try:
         return Result.from_json(saved)
     except InputError as error:

@@ -17,7 +17,7 @@ _GROUPINGS = (",", r"(\.\d+|,\d{3})"), (r"\.", r"(,\d+|\.\d{3})"), (r"[\s']", r"
 def from_text(source: Source, role: str, cells: Any, decimal_comma: bool) -> Any:
     """A Polars series of cells as the role's column."""
     kind = source.type_of(role)
-    if role == KEY:
+    if role.startswith(KEY):
         return cells
     if cells.dtype.is_float():
         return cells.to_numpy()

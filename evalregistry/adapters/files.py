@@ -36,10 +36,7 @@ def read_files(source: Source, files: Reference) -> Iterator[Batch]:
     rows = 0
     for path in files.files():
         if path.is_dir():
-            raise InputError(
-                f"{path} is a folder, but these metrics read tables or lines. Name a file, or "
-                f"several with a pattern: '{path / '*.csv'}'."
-            )
+            raise _folder(source, path)
         for batch in read_part(source, FilePart(path, path)):
             rows += batch.size
             yield batch
@@ -50,6 +47,18 @@ def read_files(source: Source, files: Reference) -> Iterator[Batch]:
             else "Check that it is the right file."
         )
         raise InputError(f"{name_of(files.path)} has no rows. {hint}")
+
+
+def _folder(source: Source, path: Path) -> InputError:
+    formats = [each for each in source.adapters if each.kind == "table"]
+    known = {suffix for each in formats for suffix in each.suffixes}
+    tables = (file for file in path.glob("*") if Reference(file).suffix in known)
+    if table := min(tables, default=None):
+        ending = "".join(table.suffixes[-2:] if table.suffix.lower() == ".gz" else [table.suffix])
+        advice = f"Name a file, or several with a pattern: '{path / f'*{ending}'}'."
+    else:
+        advice = "It holds no table. Name a file, or choose metrics for what it holds."
+    return InputError(f"{path} is a folder, but these metrics read tables or lines. {advice}")
 
 
 def read_part(source: Source, part: FilePart) -> Iterator[Batch]:

@@ -38,7 +38,7 @@ def from_lazy_frame(source: Source, frame: Any, file: str | None = None) -> Iter
 
 
 def typed(source: Source, role: str, values: Any) -> Any:
-    if role != KEY:
+    if not role.startswith(KEY):
         return as_column(values, role, source.type_of(role))[0]
     is_polars = type(values).__module__.startswith("polars")
     if is_polars and (values.dtype.is_integer() or values.dtype == import_polars().String):

@@ -2,13 +2,14 @@
 
 import functools
 import itertools
+import shlex
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from evalregistry.adapters.selection import KEY
+from evalregistry.adapters.selection import KEY, LIKELY_ID, folded
 from evalregistry.batch import LINE, PLACES, Batch, Origin
 from evalregistry.cleaning import DROPPED
 from evalregistry.columns import Array, Coded
@@ -17,6 +18,9 @@ from evalregistry.forks import import_polars
 from evalregistry.labels import as_id
 from evalregistry.pool import parallel_map
 from evalregistry.source import Source
+
+#: As the id, it pairs the rows by position, whatever ids the tables have.
+BY_POSITION = "@position"
 
 
 class Table(NamedTuple):
@@ -45,7 +49,10 @@ def by_position(tables: Sequence[Table]) -> Iterator[Batch]:
                 notes.update(batch.notes)
         if not (size := min(head.size for head in heads)):
             break
-        yield _merged([head.take(slice(size)) for head in heads], notes)
+        parts = [head.take(slice(size)) for head in heads]
+        for a, b in itertools.combinations([part for part in parts if LIKELY_ID in part], 2):
+            _check_order(a, b)
+        yield _merged(parts, notes)
         heads = [head.take(slice(size, None)) for head in heads]
         done += size
     if any(head.size for head in heads):
@@ -58,6 +65,29 @@ def by_position(tables: Sequence[Table]) -> Iterator[Batch]:
         raise InputError(
             f"Unequal lengths: {lengths}. Rows pair by position, so give each the same number, or "
             f"pair the rows of tables with id=... (--id COLUMN).{hint}"
+        )
+
+
+def _check_order(a: Batch, b: Batch) -> None:
+    """Refuse to pair rows to which two columns of one name give different ids."""
+    (name,), (other,) = a.names(LIKELY_ID), b.names(LIKELY_ID)
+    columns: list[Any] = [each.columns[LIKELY_ID] for each in (a, b)]
+    if folded(name) != folded(other) or any(len(each.shape) != 1 for each in columns):
+        return
+    ours, theirs = _of_one_type(list(map(_series, columns)))
+    if ours.equals(theirs):
+        return
+    ours, theirs = _of_one_type([_ids(ours), _ids(theirs)])
+    # Here 7.0 for 7 does no harm.
+    is_same_number = ours.cast(float, strict=False) == theirs.cast(float, strict=False)
+    rows = ((ours != theirs) & ~is_same_number.fill_null(False)).arg_true()
+    # A class_id or a run_id may differ, but it repeats.
+    if len(rows) and (folded(name) == "id" or ours.is_unique().all()):
+        raise InputError(
+            f"{a.where(LIKELY_ID, rows[0])} is {str(ours[rows[0]])[:80]!r}, but "
+            f"{b.where(LIKELY_ID, rows[0])} is {str(theirs[rows[0]])[:80]!r}. Join the tables with "
+            f"id={name!r} (--id {shlex.quote(name)}), or pair their rows as they stand with "
+            f"id={BY_POSITION!r} (--id {BY_POSITION})."
         )
 
 
@@ -90,7 +120,7 @@ def _merged(parts: Sequence[Batch], notes: Counter[str]) -> Batch:
     origins: dict[str, Origin] = {}
     for part in parts:
         for role in [role for role in part if role not in columns]:
-            if not role.startswith(PLACES) and role != KEY:
+            if not role.startswith((*PLACES, KEY)):
                 own = (mark + role for mark in ("", *PLACES))
                 columns |= {name: part.columns[name] for name in own if name in part}
                 origins |= {role: part.origins[role]} if role in part.origins else {}
@@ -102,7 +132,10 @@ def _whole(source: Source, table: Table, notes: Counter[str]) -> _Whole:
     for batch in table.batches:
         notes.update(batch.notes)
         if batch.size:
-            keys.append(_ids(batch))
+            ids: Any = batch.columns[KEY]
+            if len(ids.shape) != 1:
+                raise InputError(f"{batch.where(KEY)} has shape {ids.shape}. Give one value a row.")
+            keys.append(_ids(_series(ids)))
             # A stand-in for the ids keeps the size, and costs nothing to put together.
             parts.append(Batch({**batch.columns, KEY: np.zeros(batch.size, bool)}, batch.origins))
     if not parts:
@@ -119,16 +152,17 @@ def _whole(source: Source, table: Table, notes: Counter[str]) -> _Whole:
     return _Whole(table.name, rows, ids)
 
 
-def _ids(batch: Batch) -> Any:
-    """As `as_id` spells them, or as integers where that loses nothing: they join faster."""
+def _series(ids: Any) -> Any:
     polars = import_polars()
-    ids: Any = batch.columns[KEY]
-    if len(ids.shape) != 1:
-        raise InputError(f"{batch.where(KEY)} has shape {ids.shape}. Give one value a row.")
+    if isinstance(ids, polars.Series):
+        return ids
     if isinstance(ids, np.ndarray) and ids.dtype.kind in "iu":
-        ids = polars.Series(ids.astype(ids.dtype.type))
-    if not isinstance(ids, polars.Series):
-        ids = polars.Series(list(map(as_id, np.asarray(ids, object).tolist())), dtype=str)
+        return polars.Series(ids.astype(ids.dtype.type))
+    return polars.Series(list(map(as_id, np.asarray(ids, object).tolist())), dtype=str)
+
+
+def _ids(ids: Any) -> Any:
+    """As `as_id` spells them, or as integers where that loses nothing: they join faster."""
     numbers = ids.cast(int, strict=False)
     is_whole = ids.dtype.is_integer() or (ids.filter(ids < "1") == "0").all()  # No sign, no 007.
     if is_whole and numbers.null_count() == ids.null_count():
@@ -168,12 +202,14 @@ def _order(seed: int, whole: _Whole) -> Array | None:
     return None
 
 
-def _unmatched(having: _Whole, lacking: _Whole) -> InputError:
-    ids = having.ids.filter(~having.ids.is_in(lacking.ids.implode()))
-    if ids.is_empty():
-        return _unmatched(lacking, having)
-    more = f" and {len(ids) - 5:,} more" if len(ids) > 5 else ""
+def _unmatched(*wholes: _Whole) -> InputError:
+    problems = []
+    for one, other in itertools.permutations(wholes):
+        if len(ids := one.ids.filter(~one.ids.is_in(other.ids.implode()))):
+            more = f" and {len(ids) - 5:,} more" if len(ids) > 5 else ""
+            some = listing(ids.head(5).cast(str))
+            problems.append(f"{other.name} lacks the id {some}{more}, which {one.name} has")
     return InputError(
-        f"{lacking.name} lacks the id {listing(ids.head(5).cast(str))}{more}, which {having.name} "
-        "has. Give both the same ids. They are compared as text: 007 is not 7."
+        f"{'; '.join(problems)}. Give both the same ids. They are compared as text: 007 and 7.0 "
+        "are not 7."
     )

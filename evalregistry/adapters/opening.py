@@ -50,6 +50,19 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
         ) from None
 
 
+def read_document(path: Path) -> bytes:
+    """All the bytes of a file that is parsed whole."""
+    with open_bytes(path) as file:
+        size, contents = path.stat().st_size if path.is_file() else 0, io.BytesIO()
+        while max(size, contents.tell()) <= LARGEST_DOCUMENT:
+            if not contents.write(file.read(MB)):
+                return contents.getvalue()
+    raise InputError(
+        f"{name_of(path)} has over {LARGEST_DOCUMENT // MB:,} MB, which is the limit. Check that "
+        "it is the right file."
+    )
+
+
 @contextlib.contextmanager
 def opened_as(path: Path, format: str) -> Iterator[IO[bytes]]:
     """A file that can seek. Whatever its parser raises is put down to the file."""

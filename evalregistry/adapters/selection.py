@@ -1,12 +1,13 @@
 """Matches roles to the columns of a table."""
 
+import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
 import attrs
 
-from evalregistry.batch import role_name
+from evalregistry.batch import is_carried, role_name
 from evalregistry.errors import InputError, UsageError, listing, suggestion
 from evalregistry.source import Source
 
@@ -16,7 +17,12 @@ Chosen: TypeAlias = dict[str, list[int]]
 WHOLE = None
 #: The ids that files are joined on. Text and whole numbers may stay a Polars series.
 KEY = "#id"
+#: Roles that name no column, so they have no say in how a file is read. Both are read as `KEY` is.
+#: One takes a column that looks like ids, and one counts the rows of a table that gives no other.
+LIKELY_ID, ANY_COLUMN = f"{KEY}:likely", f"{KEY}:any"
+UNNAMED = ()
 USUAL_ROLES = frozenset({"target", "prediction", "score"})
+_ID_NAME = re.compile(r"(?i:(.*[\W_])?id)|.*[a-z]I[dD]")
 
 
 class IfPresent(str):
@@ -37,7 +43,8 @@ def select(source: Source, header: Sequence[Any], table: str) -> Chosen:
     chosen = {
         role: columns.positions(role, names)
         for role, names in source.roles.items()
-        if names is not WHOLE and (not isinstance(names, IfPresent) or columns.matches(names))
+        if names is not WHOLE and role not in (LIKELY_ID, ANY_COLUMN)
+        if not isinstance(names, IfPresent) or columns.matches(names)
     }
     # A column named as a role needs no flag, unless using it would silently change the result.
     taken = {at for role in chosen if role[0] != "#" for at in chosen[role]}
@@ -51,7 +58,17 @@ def select(source: Source, header: Sequence[Any], table: str) -> Chosen:
         roles = source.needs({*chosen, *named})
     except UsageError as error:
         raise NoRole(f"{error} The columns of {table} are {listing(header)}.") from None
-    return {role: chosen.get(role) or columns.positions(role, role) for role in roles}
+    chosen = {role: chosen.get(role) or columns.positions(role, role) for role in roles}
+    if LIKELY_ID in source.roles:
+        scored = used({role: chosen[role] for role in chosen if not is_carried(role)})
+        if ids := [at for at, name in enumerate(header) if is_id(name) and at not in scored]:
+            chosen[LIKELY_ID] = [min(ids, key=lambda at: folded(header[at]) != "id")]
+    return {ANY_COLUMN: [0]} if not chosen and header and ANY_COLUMN in source.roles else chosen
+
+
+def is_id(name: Any) -> bool:
+    """Whether a column is named as ids are: ``Id``, ``image_id`` or ``PassengerId``."""
+    return isinstance(name, str) and len(name) < 100 and bool(_ID_NAME.fullmatch(name.strip()))
 
 
 def used(chosen: Chosen) -> list[int]:

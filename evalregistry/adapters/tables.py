@@ -11,10 +11,18 @@ from evalregistry.adapters import examples
 from evalregistry.adapters.arrays import as_column, column_names, side_by_side
 from evalregistry.adapters.files import FilePart, existing, read_files, read_part
 from evalregistry.adapters.frames import from_frame, from_lazy_frame
-from evalregistry.adapters.joining import Table, by_id, by_position
+from evalregistry.adapters.joining import BY_POSITION, Table, by_id, by_position
+from evalregistry.adapters.keyed import has_ids, is_by_id, read_keyed
 from evalregistry.adapters.opening import name_of
 from evalregistry.adapters.parts import split_tables
-from evalregistry.adapters.selection import KEY, IfPresent, restricted
+from evalregistry.adapters.selection import (
+    ANY_COLUMN,
+    KEY,
+    LIKELY_ID,
+    UNNAMED,
+    IfPresent,
+    restricted,
+)
 from evalregistry.adapters.strays import check_first_row
 from evalregistry.batch import PLACES, Batch, Origin, is_carried, role_name
 from evalregistry.errors import InputError, UsageError
@@ -42,15 +50,23 @@ class Tables(Adapter):
 def read_tables(source: Source) -> Iterable[Batch]:
     """Read the roles as columns, from whatever `evaluate` takes. Other adapters may build on it."""
     roles = source.roles
+    if is_positional := isinstance(key := roles.get("id"), str) and key == BY_POSITION:
+        roles = {role: roles[role] for role in roles if role != "id"}
+        source = attrs.evolve(source, roles=roles)
     if source.data is None:
         roles = {role: roles[role] for role in source.needs(roles.keys())}
-        if not any(isinstance(given, str | int) or _paths(given) for given in roles.values()):
+        if all(map(_is_plain, roles, roles.values())):
             return [_from_values(source, roles)]
     names = {role: given for role, given in roles.items() if _is_name(source, role, given)}
     if source.data is not None and len(names) == len(roles):
         return map(check_first_row, _read_data(source, source.data))
     others = {role: roles[role] for role in roles if role not in names}
-    return map(check_first_row, _combined(source, names, others))
+    return map(check_first_row, _combined(source, names, others, is_positional))
+
+
+def _is_plain(role: str, given: Any) -> bool:
+    """Whether a role is given as values, which can only pair by position."""
+    return not (isinstance(given, str | int) or _paths(given) or has_ids(role, given))
 
 
 def _paths(given: Any) -> Sequence[Any]:
@@ -66,7 +82,7 @@ def _is_name(source: Source, role: str, given: Any) -> bool:
     if isinstance(given, str):
         file = file_in_place_of_column(given)
         return not file or file.path.is_dir() or given in (column_names(source.data) or ())
-    return not _paths(given) and not getattr(given, "shape", ())
+    return not (_paths(given) or getattr(given, "shape", ()) or isinstance(given, Mapping))
 
 
 def _from_values(source: Source, roles: Mapping[str, Any]) -> Batch:
@@ -100,13 +116,17 @@ def _read_data(source: Source, data: Any) -> Iterator[Batch]:
         )
 
 
-def _combined(source: Source, names: dict[str, Any], others: dict[str, Any]) -> Iterator[Batch]:
+def _combined(
+    source: Source, names: dict[str, Any], others: dict[str, Any], is_positional: bool
+) -> Iterator[Batch]:
     """Read roles that come from several places: the data, files of their own, and values."""
     files: dict[Path, dict[str, Any]] = {}
-    values, several, types = {}, {}, dict(source.types)
+    values, keyed, several, types = {}, {}, {}, dict(source.types)
     for role, given in others.items():
         paths = [given] if isinstance(given, str) else _paths(given)
-        if not paths:
+        if has_ids(role, given, names.get("id")):
+            keyed[role] = given
+        elif not paths:
             values[role] = given
         # Until they are put side by side, each of a role's files has a role of its own.
         parts = [f"{role}:{at}" for at in range(len(paths))] if len(paths) > 1 else [role]
@@ -117,40 +137,56 @@ def _combined(source: Source, names: dict[str, Any], others: dict[str, Any]) -> 
         if len(parts) > 1:
             several[role] = parts
     source = attrs.evolve(source, types=types)
-    is_joined = "id" in names and len(files) + (source.data is not None) > 1
-    if is_joined:
+    count = len(files) + len(keyed) + (source.data is not None)
+    dicts = [role for role in keyed if is_by_id(keyed[role])]
+    if dicts and not is_positional:
+        if count == 1 or ("id" not in names and count > len(dicts)):
+            raise UsageError(
+                f"{role_name(dicts[0])} is a dict by id, but the other roles have no ids. Give "
+                "them as dicts too, or as tables with id=COLUMN, or give each role as a list."
+            )
+        names.setdefault("id", "id")
+    if is_joined := "id" in names and count > 1:
         names[KEY] = names.pop("id")
-    tables = _tables(source, names, others.keys(), files)
+    elif count > 1 and not is_positional:
+        names[LIKELY_ID] = UNNAMED
+    tables = _tables(source, names, others.keys(), files, keyed)
     if is_joined:
         tables = [Table(tables[0].name, by_id(source, tables))]
     tables += [Table(role_name(r), [_from_values(source, {r: values[r]})]) for r in values]
     for batch in by_position(tables):
         for role in names.keys() & {"id", "query"} - batch.keys():
-            raise InputError(f"No file has the column {names[role]!r}, which is the {role}.")
+            raise InputError(f"No table has the column {names[role]!r}, which is the {role}.")
         yield _needed(source, batch, several)
 
 
 def _tables(
-    source: Source, names: dict[str, Any], others: Set[str], files: dict[Path, dict[str, Any]]
+    source: Source,
+    names: dict[str, Any],
+    others: Set[str],
+    files: dict[Path, dict[str, Any]],
+    keyed: dict[str, Any],
 ) -> list[Table]:
     tables = []
-    shared = {role: names[role] for role in names if role == KEY}
+    shared = {role: names[role] for role in names if role.startswith(KEY)}
     if source.data is not None:
 
         def needs(offer: Set[str]) -> list[str]:
             roles = source.needs({*offer, *others} - {KEY})
-            return [*shared, *(role for role in roles if role not in others)]
+            return [*shared.keys() & offer, *(role for role in roles if role not in others)]
 
         name = str(source.data) if isinstance(source.data, str | os.PathLike) else "the data"
-        own = attrs.evolve(source, roles=names, needs=needs)
+        own = attrs.evolve(source, roles={**names, ANY_COLUMN: UNNAMED}, needs=needs)
         tables.append(Table(name, _read_data(own, source.data)))
     else:
         # With one file, a lacking column can be named beside those that it has.
-        optional = IfPresent if len(files) > 1 else str
+        optional = IfPresent if len(files) + len(keyed) > 1 else str
         shared = {role: optional(name) for role, name in names.items()} | shared
     for path, columns in files.items():
         roles = {**columns, **shared}
         tables.append(Table(name_of(path), read_files(restricted(source, roles), Reference(path))))
+    for role, given in keyed.items():
+        tables.append(Table(role_name(role), read_keyed(source, role, given, shared)))
     return tables
 
 

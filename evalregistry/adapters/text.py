@@ -15,6 +15,7 @@ from evalregistry.source import Reference
 
 BLOCK_SIZE = 4 * MB  # Of a table.
 LONGEST_LINE = 64 * MB
+LONGEST_BLANK = 4 * MB
 
 
 class TextFile(NamedTuple):
@@ -41,13 +42,18 @@ def text_blocks(path: Path, encoding: str = "utf-8", size: int = 1 << 23) -> Ite
     """
     longest = LARGEST_DOCUMENT if Reference(path).suffix == ".json" else LONGEST_LINE
     line: list[bytes | memoryview] = []  # The pieces of one that has not ended yet.
-    length = 0
+    length = blank = 0
     for chunk in _with_line_feeds(_as_utf8(path, encoding, size)):
         end = chunk.rfind(b"\n") + 1
         if length + (chunk.find(b"\n") if end else len(chunk)) > longest:
             raise InputError(
                 f"{name_of(path)} has a line of over {longest // MB:,} MB, which is the limit. "
                 "Check that it is the right file, with one row a line."
+            )
+        if (blank := blank + len(chunk) if chunk.isspace() else 0) >= LONGEST_BLANK:
+            raise InputError(
+                f"{name_of(path)} has a run of empty lines past the limit of "
+                f"{LONGEST_BLANK // MB} MB. Remove them."
             )
         if end:
             yield b"".join([*line, memoryview(chunk)[:end]])
@@ -97,7 +103,13 @@ def _as_utf8(path: Path, encoding: str, size: int) -> Iterator[bytes]:
         except UnicodeError as error:
             if isinstance(error, UnicodeDecodeError):
                 line += error.object.count(b"\n", 0, error.start)
+            advice = (
+                "Save it as UTF-8 or, if all the files share another encoding, name that with "
+                "encoding=... (--encoding cp949, cp1252 or utf-16)."
+                if is_utf8
+                else "All the files must share the one given as encoding=... (--encoding). If "
+                "they differ, save them all as UTF-8, and leave that option out."
+            )
             raise InputError(
-                f"{name_of(path)} is not {encoding} text (line {line}). Name its encoding with "
-                "encoding=... (--encoding cp949, cp1252 or utf-16), or save it as UTF-8."
+                f"{name_of(path)} is not {encoding} text (line {line}). {advice}"
             ) from None

@@ -72,7 +72,7 @@ EVALUATION = _flags(
             "--score COLUMN...": "Probabilities or scores. Repeat for each class.",
             "--weight COLUMN": "The weight of each row.",
             "--query COLUMN": "The query of each row, in a ranking.",
-            "--id COLUMN": "Names each row. Files are joined on it.",
+            "--id COLUMN": "Names each row. Files are joined on it, or not with @position.",
             "--role ROLE=COLUMN...": "A role that a plugin defines.",
             "--missing HOW": "error (default), drop the row, or read NA as a label.",
             "--encoding NAME": "Of text files that are not UTF-8, such as cp949.",

@@ -22,7 +22,7 @@ def files(write):
 
 
 def test_files_pair_by_position_or_join_on_id(files):
-    assert read(**files)["prediction"] == ["b", "a", "c"]
+    assert read(**files, id="@position")["prediction"] == ["b", "a", "c"]
     assert read(**files, id="id") == {"target": ["a", "b", "b"], "prediction": ["a", "c", "b"]}
     assert read(**files, id="id", identify=True)["id"] == ["007", "7", "8"]
 
@@ -33,7 +33,7 @@ def test_bare_names_are_columns_of_the_first_file_that_has_them(files):
         result = er.evaluate(hits, **roles, id="id", weight="w", by="site")
         assert [row.value for row in result.results] == [6 / 8, 1 / 3, 1]
     with refused("weight", "no file or column 'mass'"):
-        er.evaluate(hits, **files, weight="mass")
+        er.evaluate(hits, **files, id="id", weight="mass")
 
 
 def test_files_values_and_data_mix(files):
@@ -223,3 +223,26 @@ def test_a_kaggle_solution_and_submission():
     folder = DATA / "regression" / "hanoi"
     roles = {"target": f"{folder}/solution.csv:TARGET", "prediction": folder / "rf_model.csv"}
     assert er.evaluate("mse", **roles, id="Id")["mse"] == pytest.approx(23.56189321317811, 1e-12)
+
+
+def test_unmatched_ids_are_shown_from_each_side(write):
+    roles = {"target": write("y.csv", "id,v\n7,1\n"), "prediction": write("p.csv", "id,v\n7.0,1\n")}
+    with refused("p.csv lacks the id '7'", "y.csv lacks the id '7.0'"):
+        read(**roles, id="id")
+
+
+def test_a_folder_is_advised_by_what_it_holds(write):
+    write("gt/a.png", "")
+    with refused("gt is a folder", "read tables", "holds no table"):
+        read(target="gt")
+    write("gt/a.1.tsv.gz", "")
+    with refused("*.tsv.gz"):
+        read(target="gt")
+
+
+def test_files_must_share_their_encoding(write):
+    roles = {"target": write("y.txt", "가\n"), "prediction": write("p.txt", "가\n", "cp949")}
+    with refused("p.txt is not utf-8", "if all the files share"):
+        read(**roles)
+    with refused("y.txt is not cp949", "All the files must share"):
+        read(**roles, encoding="cp949")
