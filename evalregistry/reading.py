@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from evalregistry import slices
+from evalregistry.adapters.selection import LIKELY_ID, UNNAMED
 from evalregistry.adapters.sides import Side, is_side, load_side
 from evalregistry.batch import BY, CLUSTER, INPUT, POSITION, SYSTEM, Batch, is_carried
 from evalregistry.errors import Error, PluginError, UsageError, by_name, suggestion
@@ -70,9 +71,13 @@ class Reading:
         """What the adapter is asked for: all but the roles that come from beside the data."""
         roles, plan = self.roles, self.plan
         apart = [role for role in self._carried() if is_side(roles[role])]
+        if apart:
+            roles = {role: roles[role] for role in roles if role not in apart}
+            if plan.adapter.kind == "table" and "id" not in roles:
+                roles[LIKELY_ID] = UNNAMED  # A side that pairs by position must not contradict it.
         return Source(
             self.data,
-            {role: roles[role] for role in roles if role not in apart} if apart else roles,
+            roles,
             plan.needs,
             self.types,
             plan.adapters,
@@ -101,6 +106,8 @@ class Reading:
                 if role not in columns:
                     sides[role] = sides.get(role) or load_side(role, roles[role], source, batch)
                     columns[role] = sides[role].column_for(batch, rows)
+            if LIKELY_ID in columns:
+                columns = {role: columns[role] for role in columns if not role.endswith(LIKELY_ID)}
             if partial and "id" in columns and "id" not in roles:
                 # An adapter's own ids, such as file names, may name other units in the next update.
                 columns[INPUT + "id"] = columns.pop("id")

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evalregistry.adapters.selection import KEY, LIKELY_ID, folded
+from evalregistry.adapters.selection import ANY_COLUMN, KEY, LIKELY_ID, folded
 from evalregistry.batch import LINE, PLACES, Batch, Origin
 from evalregistry.cleaning import DROPPED
 from evalregistry.columns import Array, Coded
@@ -51,7 +51,7 @@ def by_position(tables: Sequence[Table]) -> Iterator[Batch]:
             break
         parts = [head.take(slice(size)) for head in heads]
         for a, b in itertools.combinations([part for part in parts if LIKELY_ID in part], 2):
-            _check_order(a, b)
+            check_order(a, b)
         yield _merged(parts, notes)
         heads = [head.take(slice(size, None)) for head in heads]
         done += size
@@ -68,7 +68,7 @@ def by_position(tables: Sequence[Table]) -> Iterator[Batch]:
         )
 
 
-def _check_order(a: Batch, b: Batch) -> None:
+def check_order(a: Batch, b: Batch) -> None:
     """Refuse to pair rows to which two columns of one name give different ids."""
     (name,), (other,) = a.names(LIKELY_ID), b.names(LIKELY_ID)
     columns: list[Any] = [each.columns[LIKELY_ID] for each in (a, b)]
@@ -120,7 +120,7 @@ def _merged(parts: Sequence[Batch], notes: Counter[str]) -> Batch:
     origins: dict[str, Origin] = {}
     for part in parts:
         for role in [role for role in part if role not in columns]:
-            if not role.startswith((*PLACES, KEY)):
+            if not role.startswith(PLACES) and role not in (KEY, ANY_COLUMN):
                 own = (mark + role for mark in ("", *PLACES))
                 columns |= {name: part.columns[name] for name in own if name in part}
                 origins |= {role: part.origins[role]} if role in part.origins else {}
@@ -189,8 +189,11 @@ def _order(seed: int, whole: _Whole) -> Array | None:
     """Text sorts by its hash. None stands for two ids with one hash, which another seed parts."""
     _, rows, ids = whole
     keys = (ids if ids.dtype.is_integer() else ids.hash(seed)).to_numpy()
-    order: Array = keys.argsort()
+    order = _rough_order(keys)
     ordered = keys.take(order)
+    if (ordered[1:] < ordered[:-1]).any():
+        settled = ordered.argsort(kind="stable")  # Quick on what is nearly in order.
+        order, ordered = order.take(settled), ordered.take(settled)
     if (ordered[1:] != ordered[:-1]).all():
         return order
     if len(repeats := (~ids.is_first_distinct()).arg_true()):
@@ -200,6 +203,18 @@ def _order(seed: int, whole: _Whole) -> Array | None:
             f"{rows.where(KEY, ids.index_of(repeated))}. Give each row its own id."
         )
     return None
+
+
+def _rough_order(keys: Array) -> Array:
+    """Sorts each key's leading bits with its row below them, which is faster than ``argsort``."""
+    bits = len(keys).bit_length()
+    packed: Array = (keys - keys.min(initial=np.iinfo(keys.dtype).max)).view(np.uint64)
+    packed >>= max(int(packed.max(initial=0)).bit_length() + bits - 64, 0)
+    packed <<= bits
+    packed |= np.arange(len(keys), dtype=np.uint64)
+    packed.sort()
+    packed &= (1 << bits) - 1
+    return packed.view(np.int64)
 
 
 def _unmatched(*wholes: _Whole) -> InputError:

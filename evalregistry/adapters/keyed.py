@@ -7,7 +7,7 @@ import numpy as np
 
 from evalregistry.adapters.arrays import as_column, column_names
 from evalregistry.adapters.frames import from_frame
-from evalregistry.adapters.selection import folded, is_id, restricted
+from evalregistry.adapters.selection import KEY, folded, is_id, restricted
 from evalregistry.batch import Batch, Origin, is_carried, role_name
 from evalregistry.source import Source
 
@@ -31,7 +31,7 @@ def read_keyed(source: Source, role: str, given: Any, shared: Mapping[str, Any])
     """The role, and the ``shared`` ones that name columns. Messages call the table by its role."""
     name = role_name(role)
     if is_by_id(given):
-        ids = {each: "id" for each in shared if role_name(each) == "id"}
+        ids = dict.fromkeys(shared.keys() & {KEY, "id"}, "id")
         table = {"id": list(given), "value": list(given.values())}
         batch = from_frame(restricted(source, {role: "value", **ids}), table, name)
         yield Batch(batch.columns, {each: Origin(file=name) for each in ids})

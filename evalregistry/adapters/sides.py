@@ -10,8 +10,9 @@ import numpy as np
 from evalregistry import columns
 from evalregistry.adapters.arrays import as_column
 from evalregistry.adapters.files import read_files
+from evalregistry.adapters.joining import check_order
 from evalregistry.adapters.opening import rereading
-from evalregistry.adapters.selection import NoColumn, restricted
+from evalregistry.adapters.selection import LIKELY_ID, UNNAMED, NoColumn, restricted
 from evalregistry.batch import Batch, role_name
 from evalregistry.cleaning import clean
 from evalregistry.columns import Column
@@ -32,6 +33,8 @@ class Side:
     name: str
     values: Column
     places: Mapping[str | None, int] | None
+    #: The file's rows, if they pair by position, to hold their ids against the data's.
+    table: Batch | None = None
     is_keyed: bool = False
 
     def column_for(self, batch: Batch, rows: range) -> Column:
@@ -39,6 +42,8 @@ class Side:
         if self.places is None or key is None:
             if rows.stop > len(self.values):
                 raise self._unequal(f"at least {rows.stop:,}")
+            if self.table and LIKELY_ID in self.table and LIKELY_ID in batch:
+                check_order(batch, self.table.take(slice(rows.start, rows.stop)))
             return columns.take(self.values, slice(rows.start, rows.stop))
         self.is_keyed = True
         keys = batch.labels(key).compact().map(as_id)
@@ -94,7 +99,8 @@ def _from_file(name: str, role: str, file: Reference, source: Source, key: str |
             table = read(id=ids)
             if file.column != str(ids) and table.names("id") != (table.names(role) or None):
                 return Side(name, table.columns[role], _places(name, table["id"].tolist()))
-    return Side(name, read().columns[role], None)
+    table = read(**{LIKELY_ID: UNNAMED} if LIKELY_ID in source.roles else {})
+    return Side(name, table.columns[role], None, table)
 
 
 def _places(name: str, ids: Any) -> dict[str | None, int]:

@@ -54,14 +54,20 @@ def read_tables(source: Source) -> Iterable[Batch]:
         roles = {role: roles[role] for role in roles if role != "id"}
         source = attrs.evolve(source, roles=roles)
     if source.data is None:
-        roles = {role: roles[role] for role in source.needs(roles.keys())}
+        roles = {role: roles[role] for role in _wanted(source, roles.keys())}
         if all(map(_is_plain, roles, roles.values())):
+            roles.pop(LIKELY_ID, None)
             return [_from_values(source, roles)]
     names = {role: given for role, given in roles.items() if _is_name(source, role, given)}
     if source.data is not None and len(names) == len(roles):
         return map(check_first_row, _read_data(source, source.data))
     others = {role: roles[role] for role in roles if role not in names}
     return map(check_first_row, _combined(source, names, others, is_positional))
+
+
+def _wanted(source: Source, offer: Set[str]) -> Sequence[str]:
+    roles = source.needs(offer)
+    return [*roles, LIKELY_ID] if LIKELY_ID in source.roles else roles
 
 
 def _is_plain(role: str, given: Any) -> bool:
@@ -77,6 +83,8 @@ def _paths(given: Any) -> Sequence[Any]:
 
 def _is_name(source: Source, role: str, given: Any) -> bool:
     """Whether a role names a column of the data or, where there is none, of the roles' files."""
+    if role == LIKELY_ID:
+        return True
     if source.data is None and not (is_carried(role) and isinstance(given, str | int)):
         return False
     if isinstance(given, str):
@@ -203,6 +211,6 @@ def _needed(source: Source, batch: Batch, several: Mapping[str, Sequence[str]]) 
         for mark in PLACES if len(files) == 1 else ():
             if mark + parts[0] in columns:
                 columns[mark + role] = columns[mark + parts[0]]
-    roles = source.needs({role for role in columns if not role.startswith(PLACES)})
+    roles = _wanted(source, {role for role in columns if not role.startswith(PLACES)})
     kept = [mark + role for role in roles for mark in ("", *PLACES) if mark + role in columns]
     return Batch({name: columns[name] for name in kept}, origins, batch.notes)

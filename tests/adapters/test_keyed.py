@@ -93,3 +93,10 @@ def test_data_beside_roles_that_are_all_values(write):
     assert mae(frame, target=frame.y, prediction=frame.p, by="note") == 1
     with refused("the data has 2, target has 1"):
         mae(frame, target=frame.y[:1], prediction=frame.p[:1])
+
+
+def test_close_ids_beside_far_ones_join():
+    ids = [2**63 - 1, -(2**63), *range(50)]
+    shuffled = np.random.default_rng(0).permutation(len(ids)).tolist()
+    target = dict(zip(ids, range(len(ids)), strict=True))
+    assert mae(target=target, prediction={ids[row]: row for row in shuffled}) == 0

@@ -52,3 +52,23 @@ def test_a_repeated_id(write):
 def test_a_bad_value_is_named_where_it_stands(write):
     with refused("weight (w.csv, column 'w', row 1, line 2) is missing"):
         er.evaluate(hits, DATA, id="key", weight=write("w.csv", "key,w\nc,\nb,1\na,1\n"))
+
+
+def test_a_side_file_whose_ids_disagree_pairs_only_as_told(write, any_blocks):
+    data = write("d.csv", "Id,target,prediction\n1,1,1\n2,1,0\n3,1,0\n")
+    write("same.csv", "id,w\n1,2\n2,1\n3,1\n")
+    write("other.csv", "id,w\n1,2\n3,1\n2,5\n")
+    for roles in (
+        {"data": data},
+        {"data": {**DATA, "Id": [1, 2, 3]}},
+        {"target": "d.csv:target", "prediction": "d.csv:prediction"},
+        {"target": "d.csv:target", "prediction": [1, 0, 0]},
+    ):
+        assert er.evaluate(hits, **roles, weight="same.csv:w")["hits"] == 0.5
+        assert er.evaluate(hits, **roles, weight="other.csv:w", id="@position")["hits"] == 0.25
+        with refused("is '2', but id (other.csv, column 'id', row 2, line 3) is '3'", "--id Id"):
+            er.evaluate(hits, **roles, weight="other.csv:w")
+    assert (
+        er.evaluate(hits, target=[1] * 3, prediction=[1, 0, 0], weight="other.csv:w")["hits"]
+        == 0.25
+    )
