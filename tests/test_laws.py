@@ -201,7 +201,7 @@ def test_bertscore(idf):
     [
         ("classification", "multiclass", 300_000),
         ("clustering", "multiclass", 300_000),
-        ("regression", "numbers", 600_000),
+        ("regression", "numbers", 300_000),
         ("ranking", "scores", 30_000),
         ("text", "several references", 4_000),
         ("image", "colour", 60),

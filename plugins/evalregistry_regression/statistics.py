@@ -27,9 +27,6 @@ class OnNumbers(er.Statistic[State, Value]):
     def checks_values(self, batch: er.Batch) -> bool:
         return False
 
-    def chunk_size(self, batch: er.Batch) -> int:
-        return 2 * super().chunk_size(batch)  # Shorter passes leave threads waiting for the GIL.
-
 
 def sides(batch: er.Batch) -> tuple[er.Array, er.Array]:
     """The target and the prediction, with their outputs in one order."""
