@@ -150,8 +150,10 @@ def steps(stops: er.Array) -> er.Array:
 
 
 def stable_order(numbers: er.Array) -> er.Array:
-    """A stable ``argsort`` of numbers below 2**31, by the several times faster ``sort``."""
-    keys: er.Array = numbers << 32 | np.arange(len(numbers))
+    """A stable ``argsort`` by the several times faster ``sort``: number and index share 63 bits."""
+    index_bits = len(numbers).bit_length()
+    keys: er.Array = numbers << index_bits
+    keys |= np.arange(len(numbers))
     keys.sort()
-    keys &= 0xFFFFFFFF
+    keys &= (1 << index_bits) - 1
     return keys

@@ -68,8 +68,7 @@ def highest_first(lists: Lists, field: str) -> er.Array:
 
 def _roughly_descending(values: er.Array, groups: er.Array) -> er.Array:
     """One sort of integers that hold the group, the leading bits of the value, and the index."""
-    index_bits = len(values).bit_length()
-    value_bits = 63 - index_bits - int(groups[-1]).bit_length()
+    value_bits = 63 - len(values).bit_length() - int(groups[-1]).bit_length()
     highest, lowest = float(values.max()), float(values.min())
     with np.errstate(all="ignore"):  # Infinite values spoil only the order within a group.
         keys: er.Array = np.subtract(highest, values, dtype=np.float64)
@@ -77,11 +76,7 @@ def _roughly_descending(values: er.Array, groups: er.Array) -> er.Array:
         keys = keys.astype(np.int64)
     keys &= (1 << value_bits) - 1
     keys |= groups << value_bits
-    keys <<= index_bits
-    keys |= np.arange(len(keys))
-    keys.sort()
-    keys &= (1 << index_bits) - 1
-    return keys
+    return stable_order(keys)
 
 
 def first_of_each(*keys: er.Array) -> er.Array:
