@@ -97,10 +97,11 @@ class Composer:
                 "A long table is compared in one process. Leave scheduler out, or give each system "
                 "its own column or file with systems={...}."
             )
-        requirements = _requirements(self._plan_with(options), settings)
+        shared_plan = self._plan_with(options)
+        requirements = _requirements(shared_plan, settings)
         data, roles = _rereadable(data), {role: _rereadable(roles[role]) for role in roles}
 
-        output = "prediction" if "score" in roles else self._plan_with(options).output_role()
+        output = "prediction" if "score" in roles else shared_plan.output_role()
 
         def reading_of(declared: Any) -> Reading:
             own_roles, own_options = _declaration(declared, output)
