@@ -32,7 +32,7 @@ def listing(items: Iterable[object], most: int = 12) -> str:
     return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
 
 
-def suggestion(name: str, valid: Iterable[str], otherwise: str = "") -> str:
+def suggestion(name: str, valid: Iterable[str], otherwise: str | None = None) -> str:
     """A sentence that names the valid choices nearest to a mistyped one."""
     import difflib
 
@@ -44,9 +44,9 @@ def suggestion(name: str, valid: Iterable[str], otherwise: str = "") -> str:
     held = [each for each in choices if each in words or (len(each) > 4 and each[:3] in words)]
     if found := [*dict.fromkeys(near + held)][:4]:
         return f"Did you mean {' or '.join(repr(choices[match]) for match in found)}?"
-    if otherwise or not choices:
-        return otherwise or "There are none."
-    return f"Choose from {listing(choices.values(), 20)}."
+    if otherwise is not None:
+        return otherwise
+    return f"Choose from {listing(choices.values(), 20)}." if choices else "There are none."
 
 
 def by_name(given: Any, argument: str) -> dict[str, Any]:

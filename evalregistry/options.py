@@ -64,11 +64,9 @@ class Option:
             return _convert(value, self.annotation)
         except (ValueError, TypeError, OverflowError):
             words = [word for word in self.accepts.replace(",", "").split() if word.isalpha()]
-            hint = suggestion(str(value), words)
-            raise UsageError(
-                f"{owner}: {self.name} cannot be {value!r}. It takes {self.accepts}."
-                + (f" {hint}" if hint.startswith("Did") and str(value) not in words else "")
-            ) from None
+            hint = "" if str(value) in words else suggestion(str(value), words, otherwise="")
+            problem = f"{owner}: {self.name} cannot be {value!r}. It takes {self.accepts}."
+            raise UsageError(f"{problem} {hint}".rstrip()) from None
 
 
 def _members(annotation: Any) -> tuple[Any, ...]:

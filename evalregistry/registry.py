@@ -48,7 +48,7 @@ class _Names(Generic[Entry]):
         if not claims:
             plugin, _, bare = name.partition(".")
             is_full = any(key.startswith(f"{plugin.casefold()}.") for key in self.claims)
-            many = "`evalregistry list` shows them all." if len(self.spellings) > 20 else ""
+            many = "`evalregistry list` shows them all." if len(self.spellings) > 20 else None
             hint = suggestion(bare if is_full else name, self.spellings, many)
             broken = "".join(
                 f" The plugin {plugin.name!r} is disabled ({plugin.error})."
