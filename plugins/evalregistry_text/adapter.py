@@ -20,9 +20,7 @@ class Segments(er.Adapter):
 
     def read(self, source: er.Source) -> Iterable[er.Batch]:
         if source.data is None:
-            sides = source.roles.get("target"), source.roles.get("prediction")
-            mistakes.refuse_streams(*sides)
-            mistakes.refuse_tokens(*sides)
+            mistakes.check_lists(source.roles.get("target"), source.roles.get("prediction"))
         for batch in er.read_tables(_by_id(_with_files(source))):
             mistakes.refuse_utterance_ids(batch)
             yield _without_blanks(batch)

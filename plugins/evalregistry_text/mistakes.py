@@ -1,6 +1,8 @@
 """Input that is laid out for another tool, and would be scored as something that it is not."""
 
 import re
+from collections.abc import Sequence
+from typing import Any
 
 import evalregistry as er
 
@@ -8,10 +10,14 @@ _SAMPLE = 50
 _UTTERANCE_ID = re.compile(r"(\w+[-_]|[A-Za-z]+)\d[\w.-]*(?=\s|$)", re.ASCII)
 
 
-def refuse_streams(target: object, prediction: object) -> None:
+def check_lists(target: object, prediction: object) -> None:
+    if isinstance(target, list | tuple) and isinstance(prediction, list | tuple):
+        _refuse_streams(target, prediction)
+        _refuse_tokens(target, prediction)
+
+
+def _refuse_streams(target: Sequence[Any], prediction: Sequence[Any]) -> None:
     """sacreBLEU takes a list for each set of references, where we take one for each segment."""
-    if not (isinstance(target, list | tuple) and isinstance(prediction, list | tuple)):
-        return
     size = len(prediction)
     if 0 < len(target) < size and all(
         isinstance(each, list | tuple) and len(each) == size for each in target
@@ -23,10 +29,8 @@ def refuse_streams(target: object, prediction: object) -> None:
         )
 
 
-def refuse_tokens(target: object, prediction: object) -> None:
+def _refuse_tokens(target: Sequence[Any], prediction: Sequence[Any]) -> None:
     """NLTK takes a reference as a list of words, where a list here is several references."""
-    if not (isinstance(target, list | tuple) and isinstance(prediction, list | tuple)):
-        return
     pairs, shared = list(zip(target[:_SAMPLE], prediction, strict=False)), 0
     for words, text in pairs:
         if not (isinstance(words, list | tuple) and isinstance(text, str) and er.all_text(words)):
