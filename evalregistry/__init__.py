@@ -1,29 +1,35 @@
 """One fast, pluggable framework for model evaluation."""
 
 from evalregistry.accumulator import Accumulator
-from evalregistry.adapters.arrays import as_array, as_column, column_names
-from evalregistry.adapters.opening import open_bytes
-from evalregistry.adapters.parts import split_tables
-from evalregistry.adapters.tables import read_tables
-from evalregistry.adapters.text import text_blocks
-from evalregistry.batch import Batch, Origin
-from evalregistry.calls import compare, evaluate
-from evalregistry.columns import Array, Coded, ColumnType, CustomColumn, all_text, encode, objects
-from evalregistry.composer import Composer
-from evalregistry.definition import Evidence, Metric, Outcome, mean_metric, metric, metrics_in
+from evalregistry.adapters.base import Adapter, Reference, Source, reference
+from evalregistry.adapters.memory.arrays import as_array, as_column, column_names
+from evalregistry.adapters.opening import open_bytes, text_blocks
+from evalregistry.adapters.tables.adapter import read_tables
+from evalregistry.adapters.tables.files import split_tables
+from evalregistry.composer import Composer, compare, evaluate
+from evalregistry.concurrency import import_polars, parallel_map, threads
+from evalregistry.data.batch import Batch, Origin
+from evalregistry.data.columns import (
+    Array,
+    Coded,
+    ColumnType,
+    CustomColumn,
+    all_text,
+    encode,
+    objects,
+)
+from evalregistry.data.labels import Label, as_id, as_label, label_order
+from evalregistry.definition.generic import SumRows, Sums
+from evalregistry.definition.metric import Metric, mean_metric, metric, metrics_in
+from evalregistry.definition.options import Within
+from evalregistry.definition.outcomes import Chart, Evidence, Interval, Outcome, Paired
+from evalregistry.definition.statistic import KeepParts, Options, Resampler, Statistic, with_weight
 from evalregistry.errors import Error, InputError, PluginError, Undefined, UsageError, listing
-from evalregistry.forks import import_polars
-from evalregistry.hookspecs import Reporter, hookimpl
-from evalregistry.inference.intervals import wilson
-from evalregistry.labels import Label, as_id, as_label, label_order
-from evalregistry.options import Within
-from evalregistry.pool import parallel_map, threads
-from evalregistry.registry import Registry, default_registry, register
-from evalregistry.result import Result
-from evalregistry.rows import Chart, Comparison, Gate, Interval, Paired, Row, Spread, Worst
-from evalregistry.source import Adapter, Reference, Source, reference
-from evalregistry.statistic import KeepParts, Options, Resampler, Statistic, with_weight
-from evalregistry.sums import SumRows, Sums
+from evalregistry.registry.hookspecs import Reporter, hookimpl
+from evalregistry.registry.registry import Registry, default_registry, register
+from evalregistry.results.records import Comparison, Gate, Row, Spread, Worst
+from evalregistry.results.result import Result
+from evalregistry.scoring.intervals import wilson
 
 __all__ = [
     "Accumulator",

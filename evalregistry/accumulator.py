@@ -4,18 +4,18 @@ import copy
 from collections.abc import Mapping
 from typing import Any, NamedTuple, Unpack
 
-from evalregistry.batch import Batch
-from evalregistry.conclusion import conclude
+from evalregistry.concurrency import Threads
+from evalregistry.data.batch import Batch
+from evalregistry.engine.chunks import Reading
+from evalregistry.engine.small_updates import Queue
+from evalregistry.engine.states import Gathered, gather
+from evalregistry.engine.system import System
 from evalregistry.errors import UsageError
-from evalregistry.gates import Requirements
-from evalregistry.gathering import Gathered, gather
-from evalregistry.plan import Plan
-from evalregistry.pool import Threads
-from evalregistry.queueing import Queue
-from evalregistry.reading import Reading
-from evalregistry.result import Result
+from evalregistry.registry.plan import Plan
+from evalregistry.results.result import Result
+from evalregistry.scoring.assemble import conclude
+from evalregistry.scoring.gates import Requirements
 from evalregistry.settings import Roles, Settings
-from evalregistry.system import System
 
 
 class State(NamedTuple):

@@ -1,30 +1,29 @@
-"""The composer: a declared metric set, checked once and run on any data."""
+"""The composer, a set of metrics that is checked once, and the calls that use one just once."""
 
 import functools
-import importlib
 import numbers
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Unpack
 
 import attrs
 
-from evalregistry import long_tables, pairing
 from evalregistry.accumulator import Accumulator
 from evalregistry.adapters.opening import rereading
-from evalregistry.batch import SYSTEM
-from evalregistry.conclusion import conclude
+from evalregistry.concurrency import Threads
+from evalregistry.data.batch import SYSTEM
+from evalregistry.definition.statistic import Options
+from evalregistry.engine.chunks import Reading
+from evalregistry.engine.states import Gathered, gather
+from evalregistry.engine.system import System
+from evalregistry.engine.systems import Chunks, align, check_targets, split_systems
 from evalregistry.errors import InputError, UsageError, by_name, suggestion
-from evalregistry.gates import Requirements
-from evalregistry.gathering import Gathered, gather
-from evalregistry.plan import Plan, plan_of
-from evalregistry.pool import Threads
-from evalregistry.reading import Reading
-from evalregistry.registry import Registry, default_registry
-from evalregistry.request import Metrics, listed
-from evalregistry.result import Result
+from evalregistry.registry.plan import Plan, plan_of
+from evalregistry.registry.registry import Registry, default_registry
+from evalregistry.registry.request import Metrics, listed
+from evalregistry.results.result import Result
+from evalregistry.scoring.assemble import conclude
+from evalregistry.scoring.gates import Requirements
 from evalregistry.settings import Arguments, Choices, Roles, Settings, settings_of
-from evalregistry.statistic import Options
-from evalregistry.system import System
 
 Systems = Mapping[str, Any]
 
@@ -114,12 +113,12 @@ class Composer:
             if system is not None:
                 roles[SYSTEM] = system
                 whole = reading_of({})
-                found = long_tables.split_systems(whole.chunks(identify=True))
+                found = split_systems(whole.chunks(identify=True))
                 for name in readings.keys() - found.keys():
                     raise InputError(f"The table has no system {name!r}. {suggestion(name, found)}")
                 if len(readings) < len(found):  # Giving one its options makes it no baseline.
                     readings = {name: readings.get(name, whole) for name in found}
-                long_tables.check_targets(found, whole.types)
+                check_targets(found, whole.types)
             if len(readings) < 2:
                 raise UsageError(
                     "A comparison needs two or more systems: systems={'old': {'prediction': ...}, "
@@ -130,7 +129,7 @@ class Composer:
     def _evaluated(
         self,
         readings: Mapping[Any, Reading],
-        read: Mapping[str, long_tables.Chunks],
+        read: Mapping[str, Chunks],
         requirements: Requirements | None,
     ) -> Result:
         """Gather each system, from its chunks if they have been ``read``, and conclude."""
@@ -139,9 +138,9 @@ class Composer:
         inputs = {name: reading.inputs() for name, reading in readings.items()}
         finish = functools.partial(_result, plans, settings, requirements, inputs.get(None, inputs))
         if settings.scheduler is not None:
-            # Integrations stand on the composer, which reaches this one only when asked to.
-            dask = importlib.import_module("evalregistry.integrations.dask")
-            return dask.on_workers([*readings.values()], finish, self._threads)  # type: ignore[no-any-return]
+            from evalregistry.distributed.graph import on_workers  # It imports Dask.
+
+            return on_workers([*readings.values()], finish, self._threads)
         return finish(
             gather(reading, read.get(name) or reading.chunks(settings.keeps_units))
             for name, reading in readings.items()
@@ -191,5 +190,42 @@ def _result(
             )
         systems.append(System(plan, each, settings, name))
     if settings.paired:
-        pairing.align(systems)
+        align(systems)
     return conclude(systems, settings, requirements, inputs)
+
+
+def evaluate(
+    metrics: Metrics,
+    data: Any = None,
+    *,
+    options: Options | None = None,
+    registry: Registry | None = None,
+    threads: int | None = None,
+    **arguments: Unpack[Arguments],
+) -> Result:
+    """Compute a set of metrics in one pass.
+
+    With ``data`` (a path, a glob, a frame, a dict of columns or an iterable of these), the roles
+    name its columns. Without, they are the values themselves, or files.
+    """
+    return Composer(metrics, registry, threads, options=options).run(data, **arguments)
+
+
+def compare(
+    metrics: Metrics,
+    data: Any = None,
+    *,
+    systems: Systems | None = None,
+    system: Any = None,
+    options: Options | None = None,
+    registry: Registry | None = None,
+    threads: int | None = None,
+    **arguments: Unpack[Arguments],
+) -> Result:
+    """Evaluate several systems on the same units, and test each against the first.
+
+    ``systems`` maps each name to its own roles and ``options``. For a long table, ``system`` is the
+    column that names each row's system.
+    """
+    composer = Composer(metrics, registry, threads, options=options)
+    return composer.compare(data, systems=systems, system=system, **arguments)

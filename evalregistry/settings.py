@@ -8,11 +8,11 @@ from typing import Annotated, Any, Literal, TypedDict, get_type_hints
 
 import attrs
 
-from evalregistry.cleaning import Missing
+from evalregistry.data.cleaning import Missing
+from evalregistry.definition.options import Option, Within
 from evalregistry.errors import UsageError, by_name, suggestion
-from evalregistry.options import Option, Within
-from evalregistry.request import listed
-from evalregistry.result import Result
+from evalregistry.registry.request import listed
+from evalregistry.results.result import Result
 
 
 class Roles(TypedDict, total=False):

@@ -6,7 +6,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import evalregistry as er
-from evalregistry.pool import CORES
+from evalregistry.concurrency import CORES
 from evalregistry.testing import ConformanceError, check_metric, parametrize_laws
 
 EXACT = 1e-12

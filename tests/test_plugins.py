@@ -16,7 +16,7 @@ import pytest
 
 import evalregistry as er
 from evalregistry.cli import status_of
-from evalregistry.plugin import HOOKS
+from evalregistry.registry.loading import HOOKS
 from evalregistry.testing import LAWS
 from tests.installing import install
 

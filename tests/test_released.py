@@ -55,5 +55,5 @@ def test_a_released_name_is_still_exported(path):
 
 def test_the_changelog_names_what_was_removed():
     changelog = (ROOT / "CHANGELOG.md").read_text(encoding="utf-8")
-    assert REMOVED <= RELEASED.keys()
+    assert RELEASED.keys() >= REMOVED
     assert [path for path in REMOVED if path.split(":")[1] not in changelog] == []

@@ -4,7 +4,7 @@ from docutils import nodes
 from sphinx.util.docutils import SphinxDirective
 
 import evalregistry as er
-from evalregistry.spec import write_value
+from evalregistry.definition.metric_string import write_value
 
 DIRECTIONS = {True: "Higher is better.", False: "Lower is better.", None: ""}
 

@@ -1,1 +1,1 @@
-"""Readers of arrays, frames and table files."""
+"""From what the user gave (arrays, frames or files) to batches of rows."""

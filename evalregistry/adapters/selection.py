@@ -7,9 +7,9 @@ from typing import Any, TypeAlias
 
 import attrs
 
-from evalregistry.batch import is_carried, role_name
+from evalregistry.adapters.base import Source
+from evalregistry.data.batch import is_carried, role_name
 from evalregistry.errors import InputError, UsageError, listing, suggestion
-from evalregistry.source import Source
 
 Chosen: TypeAlias = dict[str, list[int]]
 

@@ -3,13 +3,13 @@
 import textwrap
 from collections.abc import Sequence
 
-from evalregistry import spec
-from evalregistry.definition import Metric
+from evalregistry.definition import metric_string
+from evalregistry.definition.metric import Metric
+from evalregistry.definition.options import Option
 from evalregistry.errors import UsageError, suggestion
-from evalregistry.options import Option
-from evalregistry.plugin import Plugin
-from evalregistry.registry import default_registry
-from evalregistry.reporters.grid import Cell, grid_of, grouped
+from evalregistry.registry.loading import Plugin
+from evalregistry.registry.registry import default_registry
+from evalregistry.reporters.sections.grid import Cell, grid_of, grouped
 from evalregistry.reporters.style import direction, printable
 from evalregistry.reporters.terminal import Line, laid_out
 
@@ -38,7 +38,7 @@ def metrics(words: Sequence[str], width: int) -> list[Line]:
 
 
 def description(text: str, width: int) -> list[Line]:
-    name, cutoff, _ = spec.parse(text)
+    name, cutoff, _ = metric_string.parse(text)
     metric = default_registry.metric(f"{name}@k" if cutoff else name)
     facts = {
         "aliases": ", ".join(metric.aliases),
@@ -70,7 +70,7 @@ def _reflowed(text: str, width: int) -> list[str]:
 def _default(option: Option) -> Cell:
     if option.required or option.default is None:
         return Cell("required" if option.required else "unset", tone="faint")
-    return Cell(spec.write_value(getattr(option.default, "value", option.default)))
+    return Cell(metric_string.write_value(getattr(option.default, "value", option.default)))
 
 
 def plugins(width: int) -> list[Line]:

@@ -10,7 +10,7 @@ from evalregistry.cli.delivery import Delivery
 from evalregistry.cli.flags import EVALUATION, OUTPUT, Command, Commands
 from evalregistry.cli.scaffold import new_plugin
 from evalregistry.cli.streams import progress, show
-from evalregistry.gates import load_result
+from evalregistry.scoring.gates import load_result
 
 _RUN = """\
 evalregistry run predictions.csv -m accuracy -m f1 --target label --prediction guess

@@ -8,9 +8,9 @@ from typing import Any
 
 import attrs
 
+from evalregistry.adapters.base import STDIN, file_in_place_of_column, reference
 from evalregistry.errors import UsageError, suggestion
 from evalregistry.settings import Arguments, Roles
-from evalregistry.source import STDIN, file_in_place_of_column, reference
 
 Declaration = dict[str, Any]
 

@@ -7,15 +7,15 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from evalregistry.adapters.base import file_in_place_of_column
 from evalregistry.adapters.selection import NoRole
-from evalregistry.calls import compare, evaluate
 from evalregistry.cli import configuration
 from evalregistry.cli.configuration import OUTPUT, ROLES, Declaration
 from evalregistry.cli.systems import split_systems
+from evalregistry.composer import compare, evaluate
 from evalregistry.errors import UsageError, suggestion
-from evalregistry.request import listed
-from evalregistry.result import Result
-from evalregistry.source import file_in_place_of_column
+from evalregistry.registry.request import listed
+from evalregistry.results.result import Result
 
 
 def declared(given: Mapping[str, Any], comparing: bool) -> Declaration:

@@ -8,16 +8,16 @@ from pathlib import Path
 
 import attrs
 
+from evalregistry.adapters.base import STDIN
 from evalregistry.cli.configuration import Declaration, files_of
 from evalregistry.cli.streams import standard_output, tell
 from evalregistry.errors import UsageError
 from evalregistry.reporters import output, terminal
-from evalregistry.reporters.decisions import gate_numbers
-from evalregistry.reporters.notes import notes
-from evalregistry.reporters.records import sample_writer
+from evalregistry.reporters.export import sample_writer
+from evalregistry.reporters.sections.decisions import gate_numbers
+from evalregistry.reporters.sections.notes import notes
 from evalregistry.reporters.style import Style, printable
-from evalregistry.result import Result
-from evalregistry.source import STDIN
+from evalregistry.results.result import Result
 
 _STDOUT = (STDIN, Path("/dev/stdout"))
 

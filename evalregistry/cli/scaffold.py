@@ -9,10 +9,10 @@ from pathlib import Path
 import click
 
 from evalregistry.cli.streams import show, tell
-from evalregistry.definition import LOCAL
+from evalregistry.definition.metric import LOCAL
 from evalregistry.errors import UsageError
-from evalregistry.plugin import PROJECT
-from evalregistry.registry import default_registry
+from evalregistry.registry.loading import PROJECT
+from evalregistry.registry.registry import default_registry
 from evalregistry.reporters.output import writing
 from evalregistry.reporters.style import printable
 

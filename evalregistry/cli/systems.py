@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from evalregistry.adapters.base import Reference, file_in_place_of_column
 from evalregistry.cli.configuration import Declaration, files_of
 from evalregistry.errors import UsageError
-from evalregistry.source import Reference, file_in_place_of_column
 
 # Ways to name a system after its file, the shortest first.
 _NAMINGS: list[Callable[[Reference], str]] = [

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evalregistry.accumulator import Accumulator
-from evalregistry.adapters.arrays import as_array
+from evalregistry.adapters.memory.arrays import as_array
+from evalregistry.definition.statistic import Options
 from evalregistry.errors import UsageError, suggestion
-from evalregistry.plan import Plan
-from evalregistry.registry import Registry, default_registry
-from evalregistry.request import Metrics, Request, listed, requests
-from evalregistry.result import Result, declared_name, flat_key, numbers
+from evalregistry.registry.plan import Plan
+from evalregistry.registry.registry import Registry, default_registry
+from evalregistry.registry.request import Metrics, Request, listed, requests
+from evalregistry.results.result import Result, declared_name, flat_key, numbers
 from evalregistry.settings import DEFAULTS
-from evalregistry.statistic import Options
 
 
 class Reads(NamedTuple):

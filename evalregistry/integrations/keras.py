@@ -5,12 +5,12 @@ from typing import Any
 
 import keras
 
-from evalregistry.adapters.arrays import as_array
+from evalregistry.adapters.memory.arrays import as_array
+from evalregistry.definition.statistic import Options
 from evalregistry.errors import UsageError
 from evalregistry.integrations.common import MetricSet
-from evalregistry.registry import Registry
-from evalregistry.request import Metrics, listed
-from evalregistry.statistic import Options
+from evalregistry.registry.registry import Registry
+from evalregistry.registry.request import Metrics, listed
 
 _ONE_HOT = (
     keras.losses.categorical_crossentropy,

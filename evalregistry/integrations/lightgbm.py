@@ -2,11 +2,11 @@
 
 from typing import Any
 
+from evalregistry.definition.statistic import Options
 from evalregistry.integrations import boosting
 from evalregistry.integrations.common import MetricSet
-from evalregistry.registry import Registry
-from evalregistry.request import Metrics
-from evalregistry.statistic import Options
+from evalregistry.registry.registry import Registry
+from evalregistry.registry.request import Metrics
 
 
 class EvalMetric:

@@ -6,13 +6,13 @@ from typing import Any
 
 from lightning.pytorch import Callback
 
+from evalregistry.definition.statistic import Options
 from evalregistry.errors import UsageError
 from evalregistry.integrations.common import Epoch, MetricSet
 from evalregistry.integrations.torch import compute
-from evalregistry.plan import ROLES
-from evalregistry.registry import Registry
-from evalregistry.request import Metrics
-from evalregistry.statistic import Options
+from evalregistry.registry.plan import ROLES
+from evalregistry.registry.registry import Registry
+from evalregistry.registry.request import Metrics
 
 
 class Evaluation(Callback):

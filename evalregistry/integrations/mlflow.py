@@ -3,7 +3,7 @@
 import attrs
 import mlflow
 
-from evalregistry.result import Result, numbers
+from evalregistry.results.result import Result, numbers
 
 _DIRECTIONS = {True: "maximize", False: "minimize"}
 

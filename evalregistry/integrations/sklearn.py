@@ -7,11 +7,11 @@ from typing import Any
 import attrs
 import numpy as np
 
+from evalregistry.definition.statistic import Options
 from evalregistry.errors import UsageError
 from evalregistry.integrations.common import MetricSet, Reads
-from evalregistry.registry import Registry
-from evalregistry.request import Declared, Metrics, listed
-from evalregistry.statistic import Options
+from evalregistry.registry.registry import Registry
+from evalregistry.registry.request import Declared, Metrics, listed
 
 _METHODS = ("predict_proba", "decision_function")
 

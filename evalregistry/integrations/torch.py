@@ -6,7 +6,7 @@ from typing import Any
 import torch.distributed
 
 from evalregistry.accumulator import Accumulator
-from evalregistry.result import Result
+from evalregistry.results.result import Result
 
 
 def compute(accumulator: Accumulator, group: Any = None) -> Result:

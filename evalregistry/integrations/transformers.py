@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from evalregistry.adapters.arrays import as_array
-from evalregistry.columns import Array
+from evalregistry.adapters.memory.arrays import as_array
+from evalregistry.data.columns import Array
+from evalregistry.definition.statistic import Options
 from evalregistry.errors import InputError, UsageError
 from evalregistry.integrations.common import MetricSet
-from evalregistry.registry import Registry
-from evalregistry.request import Metrics
-from evalregistry.statistic import Options
+from evalregistry.registry.registry import Registry
+from evalregistry.registry.request import Metrics
 
 _PADDING = -100
 

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from evalregistry.definition.statistic import Options
 from evalregistry.errors import UsageError
 from evalregistry.integrations import boosting
 from evalregistry.integrations.common import MetricSet
-from evalregistry.registry import Registry
-from evalregistry.request import Declared, Metrics
-from evalregistry.statistic import Options
+from evalregistry.registry.registry import Registry
+from evalregistry.registry.request import Declared, Metrics
 
 _MAXIMISED = ("auc", "pre", "map", "ndcg")
 

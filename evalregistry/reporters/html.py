@@ -8,13 +8,13 @@ from typing import Any, NamedTuple, TextIO
 import jinja2
 from markupsafe import Markup
 
-from evalregistry.reporters import decisions, tables, values
-from evalregistry.reporters.document import grids
-from evalregistry.reporters.grid import Cell, Grid, grid_of, grouped, shortened
-from evalregistry.reporters.notes import notes
+from evalregistry.reporters.sections import decisions, tables, values
+from evalregistry.reporters.sections.document import grids
+from evalregistry.reporters.sections.grid import Cell, Grid, grid_of, grouped, shortened
+from evalregistry.reporters.sections.notes import notes
 from evalregistry.reporters.style import Style, clipped, counted
-from evalregistry.result import Result
-from evalregistry.rows import Row
+from evalregistry.results.records import Row
+from evalregistry.results.result import Result
 
 _DETAILS = (
     decisions.gates,
@@ -76,8 +76,8 @@ def write_html(result: Result, file: TextIO, style: Style) -> None:
 def _figures(result: Result, style: Style) -> tuple[list[tuple[str, Markup]], str]:
     if not any(row.chart or row.slice or row.system for row in result.results):
         return [], ""  # Nothing to draw, so Matplotlib need not load.
-    from evalregistry.reporters.figures import MOST_PLOTS, saved
-    from evalregistry.reporters.plots import plots
+    from evalregistry.reporters.plots.figures import MOST_PLOTS, saved
+    from evalregistry.reporters.plots.planning import plots
 
     planned = plots(result, style)
     drawn = [(each.title, saved([each], "svg").decode()) for each in planned[:MOST_PLOTS]]

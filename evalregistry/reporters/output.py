@@ -12,11 +12,11 @@ from typing import IO
 import attrs
 
 from evalregistry.errors import Error, PluginError, UsageError, listing
-from evalregistry.hookspecs import Reporter
-from evalregistry.registry import Registry, default_registry
-from evalregistry.reporters.records import sample_writer
+from evalregistry.registry.hookspecs import Reporter
+from evalregistry.registry.registry import Registry, default_registry
+from evalregistry.reporters.export import sample_writer
 from evalregistry.reporters.style import Style
-from evalregistry.result import Result
+from evalregistry.results.result import Result
 
 
 def reporter_for(path: Path | None, format: str | None, registry: Registry | None) -> Reporter:

@@ -6,8 +6,9 @@ from typing import Annotated
 
 import attrs
 
-from evalregistry.options import Option, Within
-from evalregistry.rows import Interval, Row
+from evalregistry.definition.options import Option, Within
+from evalregistry.definition.outcomes import Interval
+from evalregistry.results.records import Row
 
 _DIGITS = Option("digits", Annotated[int, Within(0, 17)] | None)
 _SMALL, _HUGE = 1e-3, 1e9

@@ -8,11 +8,11 @@ from typing import TextIO
 
 from rich.cells import cell_len
 
-from evalregistry.reporters.document import grids
-from evalregistry.reporters.grid import Cell, Grid
-from evalregistry.reporters.notes import notes
+from evalregistry.reporters.sections.document import grids
+from evalregistry.reporters.sections.grid import Cell, Grid
+from evalregistry.reporters.sections.notes import notes
 from evalregistry.reporters.style import Style
-from evalregistry.result import Result
+from evalregistry.results.result import Result
 
 Line = list[tuple[str, str]]  # Pieces of text, each with its Rich style.
 

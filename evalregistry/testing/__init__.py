@@ -5,13 +5,13 @@ import warnings
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypedDict, Unpack
 
-from evalregistry.adapters.arrays import column_names
+from evalregistry.adapters.memory.arrays import column_names
+from evalregistry.definition.statistic import Options
 from evalregistry.errors import Error, PluginError, UsageError, suggestion
-from evalregistry.plan import Plan
-from evalregistry.registry import Registry, default_registry
-from evalregistry.request import Declared, Metrics, listed, requests
-from evalregistry.result import declared_name
-from evalregistry.statistic import Options
+from evalregistry.registry.plan import Plan
+from evalregistry.registry.registry import Registry, default_registry
+from evalregistry.registry.request import Declared, Metrics, listed, requests
+from evalregistry.results.result import declared_name
 from evalregistry.testing.laws import LAWS
 from evalregistry.testing.trial import Broken, Inapplicable, Trial
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from evalregistry.batch import Batch
-from evalregistry.pool import CORES
-from evalregistry.statistic import Statistic
+from evalregistry.concurrency import CORES
+from evalregistry.data.batch import Batch
+from evalregistry.definition.statistic import Statistic
 from evalregistry.testing.trial import Broken, Data, Inapplicable, Trial, cut
 from evalregistry.testing.values import Value, agree
 

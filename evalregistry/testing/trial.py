@@ -11,18 +11,18 @@ import attrs
 import numpy as np
 
 from evalregistry.accumulator import Accumulator
-from evalregistry.batch import Batch
-from evalregistry.columns import Array
+from evalregistry.concurrency import Threads
+from evalregistry.data.batch import Batch
+from evalregistry.data.columns import Array
+from evalregistry.definition.statistic import Statistic
+from evalregistry.engine.chunks import Reading
+from evalregistry.engine.states import gather
+from evalregistry.engine.system import System
 from evalregistry.errors import Error, Undefined
-from evalregistry.gathering import gather
-from evalregistry.plan import ROLES, Plan
-from evalregistry.pool import Threads
-from evalregistry.reading import Reading
-from evalregistry.request import Request
-from evalregistry.scoring import Scorer
+from evalregistry.registry.plan import ROLES, Plan
+from evalregistry.registry.request import Request
+from evalregistry.scoring.scorer import Scorer
 from evalregistry.settings import DEFAULTS, Settings
-from evalregistry.statistic import Statistic
-from evalregistry.system import System
 from evalregistry.testing.values import Value
 
 Data: TypeAlias = dict[str, Any]

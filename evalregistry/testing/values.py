@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evalregistry.columns import Array
-from evalregistry.definition import Outcome
-from evalregistry.rows import Row
+from evalregistry.data.columns import Array
+from evalregistry.definition.outcomes import Outcome
+from evalregistry.results.records import Row
 
 
 class Value(NamedTuple):

@@ -1,6 +1,6 @@
 import pytest
 
-from evalregistry.adapters import text
+from evalregistry.adapters import opening
 
 
 @pytest.fixture
@@ -20,4 +20,4 @@ def write(tmp_path, monkeypatch):
 @pytest.fixture(params=[5, 1 << 22], ids=["small blocks", "one block"])
 def any_blocks(request, monkeypatch):
     """Nothing may depend on where a block ends."""
-    monkeypatch.setattr(text, "BLOCK_SIZE", request.param)
+    monkeypatch.setattr(opening, "BLOCK_SIZE", request.param)

@@ -5,8 +5,8 @@ import re
 import pytest
 
 import evalregistry as er
-from evalregistry.batch import PLACES
-from evalregistry.cleaning import clean
+from evalregistry.data.batch import PLACES
+from evalregistry.data.cleaning import clean
 
 NUMBERS = {"target": "number", "prediction": "number"}
 TEXTS = {"target": "text", "prediction": "text"}

@@ -5,7 +5,7 @@ import pytest
 
 import evalregistry as er
 from evalregistry.adapters import opening
-from evalregistry.gates import load_result
+from evalregistry.scoring.gates import load_result
 from tests.adapters.reading import refused
 
 

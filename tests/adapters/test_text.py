@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import evalregistry as er
-from evalregistry.adapters import opening, text
+from evalregistry.adapters import opening
 from tests.adapters.reading import read, refused
 
 
@@ -39,7 +39,7 @@ def test_an_endless_line_is_refused_in_bounded_memory(write):
         read(target=name)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 3 * text.LONGEST_LINE
+    assert peak < 3 * opening.LONGEST_LINE
 
 
 def test_a_file_that_unpacks_without_end_is_refused(write):

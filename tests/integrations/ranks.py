@@ -12,7 +12,7 @@ from torch.utils.data import DataLoader, DistributedSampler
 
 import evalregistry as er
 from evalregistry.integrations.torch import compute
-from tests.integrations.families import SIZE, candidates, families, rows_of
+from tests.families import SIZE, candidates, families, rows_of
 
 
 def fed(metrics, roles, batches, **settings):

@@ -69,7 +69,7 @@ def test_embedding_starts_nothing_and_prints_nothing():
 def test_separate_accumulators_are_safe_on_separate_threads():
     from concurrent.futures import ThreadPoolExecutor
 
-    from tests.integrations.families import SIZE, assert_same, families, rows_of
+    from tests.families import SIZE, assert_same, families, rows_of
 
     def accumulated(composer, roles):
         accumulator = composer.accumulator()

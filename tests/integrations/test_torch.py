@@ -9,7 +9,7 @@ import pytest
 from sklearn import metrics as oracle
 
 import evalregistry as er
-from tests.integrations.families import SIZE, assert_same, candidates, families, rows_of
+from tests.families import SIZE, assert_same, candidates, families, rows_of
 
 torch = pytest.importorskip("torch")
 pytest.importorskip("lightning")

@@ -6,7 +6,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import evalregistry as er
-from evalregistry.reporters import drawing
+from evalregistry.reporters.plots import drawing
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ from rich.cells import cell_len
 
 import evalregistry as er
 from evalregistry.reporters import terminal
-from evalregistry.reporters.document import grids
+from evalregistry.reporters.sections.document import grids
 from evalregistry.reporters.style import Style, printable
 
 

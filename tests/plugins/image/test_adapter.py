@@ -14,7 +14,7 @@ import pytest
 from PIL import Image, ImageSequence
 
 import evalregistry as er
-from evalregistry.pool import CORES
+from evalregistry.concurrency import CORES
 from evalregistry_image import decoding, kernels
 from evalregistry_image.batching import ImageList
 

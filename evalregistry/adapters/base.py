@@ -1,0 +1,126 @@
+"""What an adapter is asked to read, and the contract of an adapter."""
+
+import abc
+import glob
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple
+
+import attrs
+
+from evalregistry.data.batch import Batch
+from evalregistry.data.cleaning import Missing, type_of
+from evalregistry.data.columns import ColumnType
+
+STDIN = Path("-")
+
+
+@attrs.define
+class Source:
+    """The data of one evaluation or update, as the user gave it."""
+
+    #: A path, a frame, a dict of columns or an iterable of these. None if the roles hold the data.
+    data: Any
+    #: For each role: the name of a column, a file, or the values.
+    roles: Mapping[str, Any]
+    #: Gives the roles that the metrics read, from those on offer, or raises if some are lacking.
+    needs: Callable[[Set[str]], Sequence[str]]
+    types: Mapping[str, ColumnType] = attrs.field(factory=dict)
+    #: Every registered adapter, for reading a file by its extension.
+    adapters: Sequence["Adapter"] = ()
+    encoding: str = "utf-8"
+    missing: Missing = "error"
+    #: Whether batches must carry ``id`` even if a join has already used it and found no repeat.
+    identify: bool = False
+    #: Whether this is one update of an accumulator, so that more rows may follow.
+    partial: bool = False
+    #: Each metric's options, for those that say how to read the input.
+    options: Sequence[Mapping[str, Any]] = ()
+    #: Whether a metric of tables reads the batches too, so that plain columns must stay as given.
+    as_table: bool = False
+
+    def type_of(self, role: str) -> ColumnType:
+        return type_of(role, self.types)
+
+
+class Adapter(abc.ABC):
+    """Reads a source as batches.
+
+    With ``suffixes``, it reads the files of one format; a table format gets one file as
+    ``source.data``, and may yield plain frames or dicts of columns. Without, it reads everything
+    else of its kind, and its ``unit`` and ``types`` hold for the whole kind.
+    """
+
+    name: ClassVar[str]
+    kind: ClassVar[str] = "table"
+    suffixes: ClassVar[tuple[str, ...]] = ()
+    unit: ClassVar[str] = "row"
+    types: ClassVar[Mapping[str, ColumnType]] = {}
+
+    @abc.abstractmethod
+    def read(self, source: Source) -> Iterable[Any]:
+        """Yield batches. The core cuts them into chunks, converts columns and finds gaps."""
+
+    def split(self, source: Source, count: int) -> Iterable[Any]:
+        """Parts of the input for separate workers, about ``count`` if there is a choice.
+
+        Each pickles, and comes back to `read` as ``source.data``. In order, they give all the rows.
+        """
+        return [source.data]
+
+    def admit(self, rows: Batch, memory: dict[Any, Any]) -> Batch:
+        """What an accumulator should hold of the clean rows that wait for a statistic with a key.
+
+        Refuse rows that clash with earlier ones, and leave out what adds nothing. ``memory`` is
+        the adapter's own in that accumulator. It must pickle, and a refusal must add nothing to it.
+        """
+        return rows
+
+    def examples(self) -> Mapping[str, Mapping[str, Any]]:
+        """Small data sets of this kind, by name, on which the conformance kit tries a metric.
+
+        Each maps roles to values, one for each row, with predictions that beat guessing.
+        """
+        return {}
+
+
+class Reference(NamedTuple):
+    """``FILE``, or ``FILE:COLUMN``. The file may be a folder, a glob or ``-``."""
+
+    path: Path
+    column: str | None = None
+
+    @property
+    def suffix(self) -> str:
+        """The extension in lower case, under any ``.gz``."""
+        return Path(self.path.name.lower().removesuffix(".gz")).suffix
+
+    def files(self) -> list[Path]:
+        """The literal name if it exists, or else what it matches as a glob."""
+        if self.path == STDIN or os.path.exists(self.path):  # noqa: PTH110 (it never raises)
+            return [self.path]
+        pattern = str(self.path.expanduser() if str(self.path).startswith("~/") else self.path)
+        # Brackets are common in names, so only a range such as [0-9] is a pattern.
+        pattern = re.sub(r"\[(?!\w-\w\])", "[[]", pattern)
+        return sorted(map(Path, glob.glob(pattern, recursive=True)))  # noqa: PTH207
+
+
+def reference(value: object) -> Reference | None:
+    """The existing file that a string or path names, if it does name one."""
+    if not isinstance(value, str | os.PathLike):
+        return None
+    text = str(os.fspath(value))
+    if not 0 < len(text) < 4096 or "\0" in text:
+        return None
+    colons = [at for at in range(len(text) - 1, 0, -1) if text[at] == ":"]
+    splits = [Reference(Path(text[:at]), text[at + 1 :]) for at in colons[:8]]
+    return next((found for found in [Reference(Path(text)), *splits] if found.files()), None)
+
+
+def file_in_place_of_column(value: object) -> Reference | None:
+    """Where a column's name is expected, only a path, ``a.txt`` or ``FILE:COLUMN`` is a file."""
+    if isinstance(value, str) and not ("." in value or ":" in value or "/" in value):
+        return None
+    return reference(value)

@@ -1,0 +1,168 @@
+"""Refuses what reads as data but is none: totals, a stray header, slices that would merge."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator, Set
+
+import numpy as np
+
+from evalregistry.adapters.delimited.header import is_word
+from evalregistry.adapters.delimited.layout import Layout
+from evalregistry.adapters.delimited.numbers import MISSING_WORDS
+from evalregistry.adapters.delimited.rows import Block
+from evalregistry.adapters.opening import TextFile, count
+from evalregistry.data.batch import BY, LINE, ROW, Batch
+from evalregistry.data.columns import Array, Coded
+from evalregistry.data.labels import as_label
+from evalregistry.errors import InputError
+
+_SUBTOTAL = re.compile(r"sub-?totals?|소계|小[計计]")
+_TOTAL = re.compile(
+    r"(grand|sub-?)?totals?|sum|summe|gesamt\w*|[합총소]계|총합계?|[合総总小][計计]"
+)
+#: These may as well be classes.
+_SUMMARY = re.compile(r"mean|median|average|avg|overall|평균|전체|平均")
+_TABLE = re.compile(r"(?i)\.([ct]sv|xls[xm])\b")
+_PAIR = "target", "prediction"
+_SAMPLE = 1000
+_FOOTER = 4  # Lines at the end, among which totals may stand above means and notes.
+_FEWEST_TERMS = 8  # Fewer numbers may well add up to the next by chance.
+
+
+def check_edges(
+    block: Block, is_first: bool, layout: Layout, labels: Set[int], file: TextFile
+) -> None:
+    """Look for a totals row where a table starts or ends. ``labels`` are positions of columns."""
+    line, is_last = block.lines.start, block.is_last
+    edges = [(line, block.text[: block.text.find(b"\n")])] if is_first else []
+    if is_last:
+        rows = block.text.rstrip(layout.separator.encode() + b' \t\n"')
+        # After an odd number of quotes, a line is only the rest of a cell.
+        quotes, line = count(rows, b'"'), line + count(rows)
+        for back, row in enumerate(reversed(rows.rsplit(b"\n", _FOOTER)[-_FOOTER:])):
+            if (quotes := quotes - row.count(b'"')) % 2 == 0:
+                edges.append((line - back, row))
+    for number, row in edges:
+        text = io.StringIO(row[:100_000].decode(errors="ignore"))
+        cells = next(csv.reader(text, delimiter=layout.separator), [])
+        word = _summary_word([cell.strip() for cell in cells], layout, labels)
+        # Away from the very end, a word in lower case is likelier a token than a heading.
+        if word and (not word.islower() or (is_last and number == line)):
+            raise _totals(file, number, f"({word!r}) looks like a totals row")
+
+
+def _summary_word(cells: list[str], layout: Layout, labels: Set[int]) -> str | None:
+    """The word for totals in a row that else has only numbers, if no other row has that word."""
+    filled = [
+        (at, c) for at, c in enumerate(cells) if re.search(r"\w", c) and c not in MISSING_WORDS
+    ]
+    words = [(at, cell) for at, cell in filled if cell[0].isalpha()]
+    if not 0 < len(words) < len(filled):
+        return None
+    at, word = words[0]
+    name, *others = (re.sub(r"\(.*\)|[\s:]", "", cell[:80]).casefold() for _, cell in words)
+    is_summary = _TOTAL.fullmatch(name) or (_SUMMARY.fullmatch(name) and at not in labels)
+    is_alone = layout.column(at).count(word) <= 1 or _SUBTOTAL.fullmatch(name)
+    return word if is_summary and is_alone and {*others} <= {"all", name} else None
+
+
+def without_sums(batches: Iterable[Batch], file: TextFile) -> Iterator[Batch]:
+    """Refuse a last row that is the sum of the others in every column of numbers."""
+    sums, first, last = dict[str, float](), None, None
+    for batch in batches:
+        if batch.size:
+            first, last = first or batch, batch
+            with np.errstate(all="ignore"):
+                for role, numbers in _numbers(batch).items():
+                    sums[role] = sums.get(role, 0) + float(numbers.sum())
+        yield batch
+    if first and last and (ends := _numbers(last)):
+        starts = _numbers(first)
+        if all(_is_sum(ends[role][-1], sums[role], starts.get(role)) for role in ends):
+            line = last[LINE + next(iter(ends))][-1]
+            raise _totals(file, line, "is the sum of the rows above, as a totals row is")
+
+
+def _numbers(batch: Batch) -> dict[str, Array]:
+    return {
+        role: column
+        for role, column in batch.columns.items()
+        if role[0] != "#" and isinstance(column, np.ndarray)
+        if column.ndim == 1 and column.dtype.kind in "if"
+    }
+
+
+def _is_sum(last: float, whole: float, start: Array | None) -> bool:
+    """As far as rounding allows, and only if it stands out from the rows at the ``start``."""
+    if start is None or not abs(whole - 2 * float(last)) < 1e-3 * abs(float(last)):
+        return False
+    others = start[:-1]
+    return bool(np.count_nonzero(others) >= _FEWEST_TERMS and abs(last) > np.abs(others).max())
+
+
+def _totals(file: TextFile, line: int, problem: str) -> InputError:
+    return file.refuse(line, f"{problem}, which is not a sample. Remove it.")
+
+
+def check_first_row(batch: Batch) -> Batch:
+    """Refuse a first pair of labels that alone returns in no other row, as two headers would."""
+    for role in _PAIR:
+        column = batch.columns.get(role)
+        is_words = isinstance(column, Coded) and len(column.shape) == 1 and LINE + role in batch
+        if not (is_words and batch.size) or batch.names(role):
+            return batch
+    top = batch.take(slice(_SAMPLE))
+    if top[ROW + "target"][0] > 1:
+        return batch
+    labels = Coded.concatenate([top.labels(role).compact() for role in _PAIR]).map(as_label)
+    file = str(batch.origins["target"].file)
+    target, prediction = codes = labels.codes.reshape(2, -1)
+    first = [labels.values[code] for code in codes[:, 0]]
+    differs = target != prediction
+    counts = np.bincount(np.r_[target, prediction[differs]])
+    lone = (counts[codes] == 1).all(axis=0) & (differs == differs[0])
+    # One right answer with a label of its own is nothing odd among a few rows. But two tables
+    # mostly have headers, and often the same.
+    are_tables = _TABLE.search(file) and file != batch.origins["prediction"].file
+    fewest = 3 if differs[0] or are_tables else 11
+    is_odd = lone[0] and len(lone) >= fewest and lone.sum() <= 1 + len(lone) // 50
+    if is_odd and all(isinstance(label, str) and is_word(label) for label in first):
+        raise TextFile(file).refuse(
+            top[LINE + "target"][0],
+            f"({first[0]!r:.80}) may be a header, or the only row with its label. If it is a "
+            "header, name the column: FILE:NAME. If not, add a header and do the same.",
+        )
+    return batch
+
+
+def check_second_header(batch: Batch, names: Set[str], file: TextFile) -> None:
+    """Refuse a row whose labels are these names of columns, in any spelling and order."""
+    rows: Array = np.array(True)
+    for role in _PAIR:
+        column = batch.columns.get(role)
+        if not isinstance(column, Coded):
+            return
+        is_name = [str(value).strip().casefold() in names for value in column.values]
+        if not any(is_name):
+            return
+        rows = rows & np.array(is_name)[column.codes]
+    if rows.ndim == 1 and rows.any():
+        raise file.refuse(
+            batch[LINE + role][rows.argmax()],
+            "looks like a second header, spelled or ordered unlike the first. Give each table as "
+            "a file of its own.",
+        )
+
+
+def check_slices(batch: Batch) -> None:
+    """1.1 and 1.10 are one number, but two versions or months."""
+    for role, column in batch.columns.items():
+        if role.startswith(BY) and isinstance(column, Coded):
+            cells = {cell.strip() for cell in column.values if cell and "." in cell}
+            shorts = [cell for cell in cells if f"{cell}0" in cells]
+            if short := min(filter(re.compile(r"[1-9]\d*\.[1-9]").fullmatch, shorts), default=""):
+                raise InputError(
+                    f"{batch.where(role)} has both {short} and {short}0. Write them alike if they "
+                    f"are one slice. If they are two, make them text, as in v{short}0."
+                )

@@ -1,0 +1,159 @@
+"""Tells a table's header from the titles above it and the data below it."""
+
+import re
+from collections import Counter
+from collections.abc import Set
+from typing import NamedTuple
+
+from evalregistry.adapters.delimited.numbers import MISSING_WORDS
+from evalregistry.adapters.opening import TextFile
+from evalregistry.adapters.selection import folded
+from evalregistry.errors import listing
+
+_NUMBER = re.compile(
+    r"[+−-]?(\d++([.,]\d{3}(?=[.,]\d))*+[.,]?\d*+|[.,]\d++)(e[+-]?\d+)?|[+-]?inf|true|false",
+    re.I,
+)
+_USUAL_NAME = re.compile(
+    r"(y[ _]?)?(id|index|target|label|class|category|truth|true|gold|actual|expected|pred|predicted"
+    r"|prediction|score|prob|probability|ref|reference|hyp|hypothesis|text|sentence|src|source"
+    r"|value|정답|예측|예측값|실제값|라벨|레이블)s?([ _](id|label|class))?|y|y_?hat"
+)
+_ALSO_LABELS = {"y", "gold", "source", "text", "value", "index", "reference", "sentence"}
+MOST_ABOVE = 200  # Rows above the header.
+
+
+class Record(NamedTuple):
+    cells: list[str]
+    #: The lines before it, and those up to its end.
+    start: int
+    end: int
+    is_comment: bool
+    #: Whether it is neither empty nor a comment.
+    is_filled: bool
+
+    @classmethod
+    def of(cls, cells: list[str], start: int, end: int) -> "Record":
+        cells = list(map(str.strip, cells))
+        first = cells[0] if cells else ""
+        is_comment = first.startswith(("# ", "sep=", "```")) or first in ("#", "##")
+        return cls(cells, start, end, is_comment, not is_comment and any(cells))
+
+
+def widths_of(records: list[Record]) -> Counter[int]:
+    return Counter([len(each.cells) for each in records if each.is_filled])
+
+
+def usual_width(records: list[Record]) -> int:
+    widths = widths_of(records)
+    return max(widths, key=lambda width: (widths[width], width), default=1)
+
+
+def names_in(record: Record, names: Set[str]) -> int:
+    return len(names & set(map(folded, record.cells))) if names else 0
+
+
+def named_header(records: list[Record], names: Set[str]) -> int | None:
+    width = usual_width(records)
+    fits = [(names_in(each, names), len(each.cells) == width) for each in records[:MOST_ABOVE]]
+    at = fits.index(max(fits))
+    # A name that recurs among rows like the one above it is a label, and no column's name.
+    is_inside = at and len(records[at - 1].cells) == width and all(records[at - 1].cells)
+    recurs = any(folded(cell) in names and cell in below for cell, below in _columns(records[at:]))
+    return None if is_inside and recurs and not records[at - 1].is_comment else at
+
+
+def unnamed_header(records: list[Record], is_needed: bool) -> int | None:
+    """The header by its looks alone, or None if the first row is data."""
+    width, top = usual_width(records), records[:MOST_ABOVE]
+    filled = [at for at, each in enumerate(top) if each.is_filled]
+    # A title fills one cell. A header fills more, unless it stands over row names and one column.
+    is_single = not any(any(each.cells[1:]) for each in records)
+    full = [
+        at
+        for at in filled
+        if 0 <= width - len(top[at].cells) <= (len(top[at].cells) > 1)
+        and (is_single or any(top[at].cells[1:]))
+    ]
+    # Details of an export may be as wide as the table, but an empty row follows them.
+    for at in full[1:8]:
+        if not any(top[at - 1].cells) and _is_header(records[at:], strictly=True):
+            return at
+    # Names of groups of columns, with gaps or repeats, may stand above the header.
+    names = [len({*top[at].cells[1:]} - {""}) for at in full[:2]]
+    if names[1:] > names[:1] and _is_header(records[full[1] :], strictly=True):
+        return full[1]
+    if full and (is_needed or _is_header(records[full[0] :])):
+        return full[0]
+    return None
+
+
+def titles(records: list[Record]) -> int:
+    """How many rows stand above data that has no header: comments, or titles and an empty row."""
+    top = next((at for at, each in enumerate(records) if not each.is_comment), len(records))
+    wide = next((at for at, each in enumerate(records) if any(each.cells[1:])), 0)
+    is_titled = top < wide <= top + 8 and not any(records[wide - 1].cells)
+    firsts = [each.cells[0] for each in records[top:wide] if any(each.cells)]
+    return wide if is_titled and firsts and all(map(is_word, firsts)) else top
+
+
+def check_numbered(records: list[Record], is_table: bool, file: TextFile) -> None:
+    """pandas heads an unnamed column with 0, which only fractions below it can give away."""
+    first, *rest = [each.cells for each in records if not each.is_comment] or [[]]
+    is_numbered = is_table and first == list(map(str, range(len(first)))) and len(rest) >= 10
+    if first and is_numbered and all("." in cell for row in rest for cell in row):
+        raise file.refuse(
+            next(each.start for each in records if not each.is_comment) + 1,
+            f"({listing(first, 5)}) may be a header of column numbers, as pandas writes, or data. "
+            "If it is a header, remove it. If not, write 0 as 0.0.",
+        )
+
+
+def _columns(records: list[Record]) -> list[tuple[str, list[str]]]:
+    """Each cell of the first row, with the values under it."""
+    first, *rest = (each.cells for each in records)
+    rows = [row[-len(first) :] for row in rest if 0 <= len(row) - len(first) <= 1]
+    return [
+        (cell, [row[at] for row in rows if row[at] not in MISSING_WORDS])
+        for at, cell in enumerate(first)
+    ]
+
+
+def is_word(cell: str) -> bool:
+    return cell not in MISSING_WORDS and not _NUMBER.fullmatch(cell)
+
+
+def _is_header(records: list[Record], strictly: bool = False) -> bool:
+    first, columns = records[0].cells, _columns(records)
+    if first[:2] == ["", "0"] and first[1:] == list(map(str, range(len(first) - 1))):
+        return not strictly  # What pandas writes for unnamed columns.
+    if any(is_word(cell) and cell in below for cell, below in columns):
+        return False
+    if not strictly and _is_over_row_numbers(first, columns[0][1]):
+        return True
+    over_numbers = [
+        cell for cell, below in columns if cell and below and not any(map(is_word, below))
+    ]
+    if over_numbers and all(map(is_word, over_numbers)):
+        return True
+    usual = {folded(cell) for cell in first if is_word(cell)}
+    usual = set(filter(_USUAL_NAME.fullmatch, usual))
+    return len(usual) > 1 or (not strictly and bool(usual - _ALSO_LABELS or _is_marked(columns)))
+
+
+def _is_over_row_numbers(first: list[str], below: list[str]) -> bool:
+    """R and pandas leave the name of that column empty."""
+    counted = [list(map(str, range(start, start + len(below)))) for start in (0, 1)]
+    return len(first) > 1 and not first[0] and bool(below) and below in counted
+
+
+def _is_marked(columns: list[tuple[str, list[str]]]) -> bool:
+    """Whether the first row alone starts with #."""
+    cell, below = columns[0]
+    return len(columns) > 1 and cell.startswith("#") and all(each[0] != "#" for each in below)
+
+
+def has_row_names(header: list[str], rows: list[list[str]], is_plausible: bool) -> bool:
+    """R's write.table gives its row names no heading."""
+    is_wider = all(len(row) == len(header) + 1 for row in rows) and any(row[-1] for row in rows)
+    return is_plausible and is_wider and len({row[0] for row in rows}) == len(rows)

@@ -1,0 +1,182 @@
+"""Finds the separator and the header from the first lines of a table."""
+
+import contextlib
+import csv
+import functools
+import re
+from collections import Counter
+from collections.abc import Sequence, Set
+
+import attrs
+
+from evalregistry.adapters.base import Source
+from evalregistry.adapters.delimited.header import (
+    MOST_ABOVE,
+    Record,
+    check_numbered,
+    has_row_names,
+    is_word,
+    named_header,
+    names_in,
+    titles,
+    unnamed_header,
+    usual_width,
+    widths_of,
+)
+from evalregistry.adapters.delimited.numbers import marks_decimals
+from evalregistry.adapters.opening import TextFile
+from evalregistry.adapters.selection import (
+    USUAL_ROLES,
+    IfPresent,
+    folded,
+    is_whole,
+    names_asked,
+    whole,
+)
+from evalregistry.errors import UsageError
+
+_RULE = re.compile(r"[ |+:]*--[ |+:-]*\n")  # Under the header, in Markdown and from databases.
+
+
+@attrs.frozen
+class Layout:
+    separator: str
+    #: A range if the columns have no names.
+    header: Sequence[str] | range
+    #: The number of lines above the data.
+    skipped: int
+    #: The first rows of data.
+    rows: list[list[str]]
+
+    def column(self, at: int) -> list[str]:
+        return [row[at] for row in self.rows if at < len(row)]
+
+    def names_apart(self) -> set[str]:
+        """The names of several columns, in lower case, that no row of data has as a value."""
+        if isinstance(self.header, range) or len(self.header) == 1:
+            return set()
+        names = {str(name).casefold() for name in self.header}
+        rows = ({cell.casefold() for cell in row} for row in self.rows)
+        return names.difference(*(row for row in rows if row != names))
+
+    @functools.cached_property
+    def named(self) -> int:
+        """The number of columns, without those at the end that have no name."""
+        return max((at + 1 for at, name in enumerate(self.header) if name != ""), default=1)
+
+    @functools.cached_property
+    def has_open_end(self) -> bool:
+        """Whether the last column has gaps, so that a stray separator could shift a row into it."""
+        return any(len(row) == len(self.header) and not row[self.named - 1] for row in self.rows)
+
+    def shorter_widths(self) -> list[int]:
+        """Those of several rows, from a writer that leaves out the empty cells at a row's end."""
+        widths = Counter(len(row) for row in self.rows if row and not row[0].startswith("#"))
+        if self.separator == " " or len(self.header) not in widths:
+            return []  # The cells that are lacking may be any.
+        return [width for width in widths if 1 < width < len(self.header) and widths[width] > 1]
+
+
+def find_layout(source: Source, lines: list[str], file: TextFile, is_table: bool) -> Layout:
+    names, needs_header = _names(source)
+    prefers_lines = is_whole(source) and not is_table
+    if declared := re.fullmatch(r'"?sep=([ -!#-~\t])"?[,;\t]*\s*', lines[0]):
+        separators = declared[1]
+    else:
+        separators = "".join(mark for mark in "\t;|," if any(mark in line for line in lines))
+    readings = {mark: _records(lines, mark) for mark in separators or "\t"}
+    fits = {mark: _fit(records, names) for mark, records in readings.items()}
+    if not declared and max(fits.values()) < (0, 0.5):
+        readings[" "] = _records([line.strip(" \n") + "\n" for line in lines], " ")
+        fit = _fit(readings[" "], names)
+        may_be_spaced = not is_whole(source) or _has_spaced_columns(readings[" "])
+        if may_be_spaced and fit >= ((1, 0) if is_table else (0, 1)):
+            fits[" "] = fit
+    separator = max(fits, key=fits.__getitem__)
+    matched, agreement = fits[separator]
+    is_ragged = agreement < (1 if prefers_lines else 0.5)
+    is_one_column = is_ragged or (
+        is_whole(source) and (_is_word_over_numbers(lines) or _are_decimals(source, lines))
+    )
+    if is_one_column and not matched and not declared:
+        separator = _separator_of_one_column(lines, is_table)
+    records = readings.get(separator) or _records(lines, separator)
+    if not matched or (at := named_header(records, names)) is None:
+        at = unnamed_header(records, needs_header)
+    if at is None:
+        check_numbered(records, is_table, file)
+        top, width = titles(records), usual_width(records)
+        rows = [each.cells for each in records[top:]]
+        if whole(source) and width > 1 and not any(any(row[width - 1 :]) for row in rows):
+            width -= 1  # Each line ends with a separator.
+        return Layout(separator, range(width), records[top - 1].end if top else 0, rows)
+    header = records[at].cells
+    at += len(header) > 1 and any(map(_RULE.fullmatch, lines[records[at].end :][:1]))
+    rows, end = [each.cells for each in records[at + 1 :] if any(each.cells)], records[at].end
+    if rows and has_row_names(header, rows, separator != "," or lines[end][0] == '"'):
+        header = ["", *header]
+    elif separator == " " and header[0] == "#" and usual_width(records) < len(header):  # NumPy's.
+        header = header[1:]
+    elif len(header) == 1 and not declared:
+        separator = _separator_of_one_column(lines[end:], is_table)
+        rows = [each.cells for each in _records(lines[end:], separator)]
+    return Layout(separator, header, end, rows)
+
+
+def _names(source: Source) -> tuple[set[str], bool]:
+    """The names to look for, and whether the roles can do only with a header."""
+    asked = [name for name in names_asked(source) if not str(name).isdecimal()]
+    try:
+        source.needs(source.roles.keys())
+    except UsageError:
+        asked += USUAL_ROLES - source.roles.keys()
+    return set(map(folded, asked)) - {""}, not all(isinstance(name, IfPresent) for name in asked)
+
+
+def _records(lines: list[str], separator: str) -> list[Record]:
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    records: list[Record] = []
+    with contextlib.suppress(csv.Error):  # A very long cell ends the sample.
+        for cells in reader:
+            start = records[-1].end if records else 0
+            records.append(Record.of(cells, start, reader.line_num))
+    return records
+
+
+def _fit(records: list[Record], names: Set[str]) -> tuple[int, float]:
+    """How many of the names one row has, and the share of rows that have the usual width."""
+    matched = max((names_in(each, names) for each in records[:MOST_ABOVE]), default=0)
+    width, widths = usual_width(records), widths_of(records)
+    return matched, widths[width] / widths.total() if width > 1 else 0
+
+
+def _separator_of_one_column(lines: list[str], is_table: bool) -> str:
+    """One that no row should hold. Outside CSV, and in a number, a comma is a part of the value."""
+    with_commas = [line.strip() for line in lines if "," in line]
+    return "," if is_table and not marks_decimals(",", with_commas) else "\t"
+
+
+def _is_word_over_numbers(lines: list[str]) -> bool:
+    first, *rest = (line.strip() for line in lines)
+    return "," not in first and is_word(first) and not any(map(is_word, rest))
+
+
+def _are_decimals(source: Source, lines: list[str]) -> bool:
+    """Whether lines such as 3,5 cannot be two columns, for one such as 3,05 or a 0 before each."""
+    found = [re.fullmatch(r"\s*(-?\d+),(\d+)\s*", line) for line in lines if line.strip()]
+    parts = [each.groups() for each in found if each]
+    if len(parts) < len(found) or any(source.type_of(role) != "number" for role in whole(source)):
+        return False
+    has_zero = any(len(fraction) > 1 and fraction[0] == "0" for _, fraction in parts)
+    return has_zero or (len(parts) > 2 and all(units == "0" for units, _ in parts))
+
+
+def _has_spaced_columns(records: list[Record]) -> bool:
+    """Whether lines are an id and a number, or several numbers, and not such as ``grade 2``."""
+    rows = [each.cells for each in records if each.is_filled]
+    if not rows or any(is_word(cell) for row in rows for cell in row[1:]):
+        return False
+    firsts = [row[0] for row in rows]
+    if any(map(is_word, firsts)):
+        return len(set(firsts)) == len(firsts) > 1
+    return not all(re.fullmatch(r"\d{3}([.,]\d+)?", cell) for row in rows for cell in row[1:])

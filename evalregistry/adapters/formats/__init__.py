@@ -1,0 +1,1 @@
+"""An adapter for each other file format that holds a table."""

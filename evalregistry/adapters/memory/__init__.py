@@ -1,0 +1,1 @@
+"""Columns from objects in memory: lists, arrays, tensors and frames."""

@@ -1,0 +1,206 @@
+"""Lists, NumPy, pandas, Polars, Arrow and torch values as columns. None of them is imported."""
+
+import functools
+import operator
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from evalregistry.adapters.memory.dates import PERIOD, periods, plain_date, plain_dates
+from evalregistry.concurrency import import_polars
+from evalregistry.data.batch import role_name
+from evalregistry.data.columns import Array, Coded, Column, ColumnType, encode, objects, stack
+from evalregistry.errors import InputError
+
+Named: TypeAlias = tuple[Column, tuple[str, ...]]
+
+EXACT = 2**53  # Below this, a float holds every whole number.
+
+
+def column_names(frame: Any) -> list[Any] | None:
+    """The names in a dict of columns, a frame or a structured array; None for anything else."""
+    if isinstance(frame, np.ndarray):
+        return list(frame.dtype.names) if frame.dtype.names else None
+    names = _names_getter(frame.__class__)
+    return list(names(frame)) if names else None
+
+
+@functools.lru_cache
+def _names_getter(form: Any) -> Callable[[Any], Any] | None:
+    """Found once for a class: pandas and Polars are slow to say that they lack an attribute."""
+    if issubclass(form, Mapping):
+        return iter
+    found = [name for name in ("column_names", "columns") if hasattr(form, name)]
+    return operator.attrgetter(found[0]) if found else None
+
+
+def as_column(values: Any, role: str, kind: ColumnType) -> Named:
+    """A role's values as one column, without a copy where possible, and their names."""
+    names: tuple[str, ...] = ()
+    if type(values) is np.ndarray and not values.dtype.names:
+        column: Any = values
+    elif keys := column_names(values):
+        if len(set(keys)) < len(keys):
+            raise InputError(f"{role} has two columns of one name. Rename one.")
+        parts = [as_column(values[key], role, kind)[0] for key in keys]
+        return side_by_side(role, parts), tuple(map(str, keys))
+    else:
+        column, name = _convert(values, role, kind), getattr(values, "name", None)
+        names = (name,) if name and isinstance(name, str) else ()
+    shape = column.shape
+    if not shape or isinstance(values, str):
+        raise InputError(f"{role} is the single value {values!r:.60}. Put it in a list.")
+    if len(shape) == 2 and shape[1] == 1 and kind != "raw":
+        column = column[:, 0]
+    if type(column) is not Coded:
+        if column.dtype.hasobject and kind in ("number", "label"):
+            column = _unnest(column)
+        elif kind in ("group", "id") and column.dtype.kind == "f" and column.itemsize < 8:
+            # As Python's floats, they would no longer show which of their digits count.
+            coded = encode(column).compact()
+            column = Coded(coded.codes, list(np.array(coded.values, column.dtype)))
+        elif column.dtype.kind == "M" and kind != "raw":
+            column = encode(column).map(plain_date)
+    return column, names
+
+
+def side_by_side(role: str, parts: Sequence[Any]) -> Column:
+    """A role's columns as one."""
+    if len(parts) > 1:
+        if {part.shape for part in parts} != {(len(parts[0]),)}:
+            raise InputError(
+                f"The columns of {role_name(role)} differ in length, or hold lists. Give each one "
+                "value a row."
+            )
+        if all(isinstance(part, np.ndarray) and part.dtype == object for part in parts):
+            return np.stack(parts, axis=1)
+    return stack(parts)
+
+
+def coded_text(text: Any) -> tuple[Array, Any]:
+    """A Polars series of text as codes into a series of its distinct values."""
+    polars = import_polars()
+    categories = polars.Categories.random()  # Its own, so that the codes count from 0.
+    coded = text.cast(polars.Categorical(categories))
+    codes, distinct = coded.to_physical(), categories.to_series()
+    if text.has_nulls():
+        codes = codes.fill_null(len(distinct))
+        distinct = distinct.extend_constant(None, 1)
+    return codes.to_numpy(), distinct
+
+
+def as_array(values: Any) -> Array:
+    """An array or a tensor (on any device, of any float type, with gradients) as a NumPy array."""
+    if hasattr(values, "detach"):
+        tensor = values.detach().cpu()
+        is_exotic = tensor.is_floating_point() and tensor.element_size() < 4
+        return (tensor.float() if is_exotic else tensor).numpy()  # type: ignore[no-any-return]
+    if hasattr(values, "toarray"):
+        return values.toarray()  # type: ignore[no-any-return]
+    if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
+        return np.where(np.ma.getmaskarray(values), None, values.data)  # type: ignore[call-overload,no-any-return]
+    array = np.asarray(values)
+    return array.astype(np.float32) if array.dtype.type.__name__ == "bfloat16" else array
+
+
+def _convert(values: Any, role: str, kind: ColumnType) -> Any:
+    if convert := _LIBRARIES.get(type(values).__module__.partition(".")[0]):
+        return convert(values, kind)
+    if isinstance(values, Coded):
+        return values
+    if isinstance(values, Set):
+        raise InputError(f"{role} is a set, which has no order. Give a list.")
+    if hasattr(values, "shape") or isinstance(values, bytes) or not isinstance(values, Iterable):
+        return as_array(values)
+    return _from_list(values if isinstance(values, list) else list(values), kind)
+
+
+def _from_list(items: list[Any], kind: ColumnType) -> Array:
+    if kind in ("text", "raw") or not items or isinstance(items[0], str):
+        return np.fromiter(items, object, len(items))
+    if hasattr(items[0], "detach"):
+        items = list(map(as_array, items))
+    try:
+        array = np.asarray(items)
+    except ValueError:  # Rows of unequal lengths, which get their message later.
+        return objects(items)
+    # NumPy turns numbers among words into words, and rounds large integers beside a float.
+    is_lossy = kind != "number" and (array.dtype.kind in "US" or _may_be_rounded(array))
+    return np.array(items, object) if is_lossy else array
+
+
+def _may_be_rounded(array: Array) -> bool:
+    return array.dtype == np.float64 and bool((np.abs(array) >= EXACT).any())
+
+
+def _unnest(cells: Array) -> Array:
+    """A column that holds a list in each row, as a matrix."""
+    if cells.ndim == 1 and len(cells) and isinstance(cells[0], list | tuple | np.ndarray):
+        matrix = _from_list(cells.tolist(), "label")
+        return matrix[:, 0] if matrix.shape[1:] == (1,) else matrix
+    return cells
+
+
+def _from_pandas(series: Any, kind: ColumnType) -> Array | Coded:
+    dtype = series.dtype
+    is_plain = isinstance(dtype, np.dtype) and dtype.kind != "M"
+    if is_plain or dtype.kind == "f" or (dtype.kind in "biu" and not series.isna().any()):
+        return series.to_numpy()  # type: ignore[no-any-return]
+    array = getattr(series, "array", series)
+    try:
+        is_coded = hasattr(array, "categories")
+        codes, distinct = (array.codes, array.categories) if is_coded else array.factorize()
+    except NotImplementedError:  # Lists.
+        return objects(series.tolist())
+    is_float = distinct.dtype.kind == "f"  # As Python's, a float32 would gain digits.
+    values = list(distinct.to_numpy()) if is_float else distinct.tolist()
+    if codes.min(initial=0) < 0:  # The gaps.
+        return Coded(np.where(codes < 0, len(values), codes), [*values, None])
+    return Coded(codes, values)
+
+
+def _from_polars(series: Any, kind: ColumnType) -> Array | Coded:
+    polars, dtype = import_polars(), series.dtype
+    if dtype.is_decimal() or dtype == polars.Int128:  # Databases keep long ids so.
+        return _from_polars(series.cast(float if kind == "number" else str), kind)
+    if dtype.is_numeric() or dtype == polars.Boolean:
+        array: Array = series.to_numpy()
+        is_lossy = dtype.is_integer() and _may_be_rounded(array)  # Gaps make it float.
+        return objects(series.to_list()) if is_lossy else array
+    if isinstance(dtype, polars.BaseExtension):
+        if dtype.ext_name() == PERIOD:
+            return periods(series.ext.storage().to_numpy(), dtype.ext_metadata())
+        return _from_polars(series.ext.storage(), kind)
+    if dtype == polars.List and kind in ("number", "label") and not series.has_nulls():
+        widths = series.list.len().unique()
+        if len(widths) == 1 and widths[0] and dtype.inner.is_numeric():
+            return series.list.to_array(widths[0]).to_numpy()  # type: ignore[no-any-return]
+    if dtype.is_nested() or dtype == polars.Object:
+        flat = dtype == polars.Array and not series.has_nulls()
+        return series.to_numpy() if flat else objects(series.to_list())
+    if kind == "text" or dtype in (polars.Duration, polars.Binary):
+        return objects(series.to_list())
+    codes, distinct = coded_text(series.cast(polars.String))
+    return Coded(codes, (plain_dates(distinct) if dtype == polars.Datetime else distinct).to_list())
+
+
+def _from_arrow(array: Any, kind: ColumnType) -> Array | Coded:
+    array = array.combine_chunks() if hasattr(array, "chunks") else array
+    array = array.dictionary_decode() if hasattr(array, "dictionary") else array
+    if getattr(array.type, "extension_name", None) == PERIOD:
+        ordinals = array.storage.to_numpy(zero_copy_only=False)
+        return periods(ordinals, array.type.__arrow_ext_serialize__())
+    if str(array.type).removeprefix("large_").startswith(("string", "timestamp")):
+        coded = array.dictionary_encode(null_encoding="encode")
+        return Coded(coded.indices.to_numpy(), coded.dictionary.to_pylist())
+    values: Array = array.to_numpy(zero_copy_only=False)
+    is_lossy = "int" in str(array.type) and _may_be_rounded(values)
+    return objects(array.to_pylist()) if is_lossy else values
+
+
+_LIBRARIES: dict[str, Callable[[Any, ColumnType], Array | Coded]] = {
+    "pandas": _from_pandas,
+    "polars": _from_polars,
+    "pyarrow": _from_arrow,
+}

@@ -1,0 +1,48 @@
+"""Timestamps and periods as people write them, whichever format they were stored in."""
+
+import json
+import re
+from typing import Any
+
+import numpy as np
+
+from evalregistry.data.columns import Array, Coded, encode
+from evalregistry.data.labels import is_missing
+
+PERIOD = "pandas.period"  # The name of an Arrow extension type.
+# NumPy's name for each unit that pandas names otherwise, now or before its version 2.2.
+_UNITS = {"A": "Y", "H": "h", "min": "m", "T": "m", "S": "s", "L": "ms", "U": "us", "N": "ns"}
+_WEEK_ENDS = ("SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT")
+
+
+def plain_date(text: str) -> str | None:
+    """From NumPy's spelling of a timestamp, in which NaT is a gap."""
+    plain = re.sub(r"\.0+$", "", text).replace("T", " ").removesuffix(" 00:00:00")
+    return None if text == "NaT" else plain
+
+
+def plain_dates(text: Any) -> Any:
+    """A Polars series of text, with its timestamps as people write them: a day has no midnight."""
+    text = text.str.replace(r"^(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d)\.0+([+-]|$)", "${1}${2}")
+    return text.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "${1}")
+
+
+def periods(ordinals: Array, metadata: str | bytes) -> Coded:
+    """Spelled as pandas does. It stores each as its distance from 1970, and the unit apart."""
+    unit, _, end = json.loads(metadata)["freq"].lstrip("0123456789").partition("-")
+
+    def spelled(ordinal: Any) -> Any:
+        if is_missing(ordinal):
+            return None
+        count = int(ordinal)
+        if unit == "Q":
+            return f"{1970 + count // 4}Q{count % 4 + 1}"
+        if unit == "W":
+            last = np.datetime64(7 * count - 4 + _WEEK_ENDS.index(end), "D")
+            return f"{last - 6}/{last}"
+        if unit == "B":
+            return str(np.busday_offset(np.datetime64("1970-01-01"), count))
+        time = str(np.array(count, f"M8[{_UNITS.get(unit, unit)}]")).replace("T", " ")
+        return f"{time}:00" if unit in ("h", "H") else time
+
+    return encode(ordinals).compact().map(spelled)

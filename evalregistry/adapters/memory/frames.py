@@ -1,0 +1,63 @@
+"""Tables whose columns have types already: frames, and dicts of columns."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from evalregistry.adapters.base import Source
+from evalregistry.adapters.memory.arrays import as_column, column_names, side_by_side
+from evalregistry.adapters.selection import KEY, Chosen, select, used
+from evalregistry.concurrency import import_polars, parallel_map
+from evalregistry.data.batch import LINE, Batch, Origin
+from evalregistry.data.columns import Column
+
+_ROWS = 1 << 19
+
+
+def from_frame(source: Source, frame: Any, file: str | None = None) -> Batch:
+    header = column_names(frame) or []
+    chosen = select(source, header, file or "the data")
+    return batch_of(chosen, header, lambda role, at: typed(source, role, frame[header[at]]), file)
+
+
+def from_lazy_frame(source: Source, frame: Any, file: str | None = None) -> Iterator[Batch]:
+    """Stream a Polars query's chosen columns. The field ``b`` of a struct ``a`` is ``a.b``."""
+    polars = import_polars()
+    while structs := [n for n, type in frame.collect_schema().items() if type == polars.Struct]:
+        frame = frame.unnest(structs, separator=".")
+    header = frame.collect_schema().names()
+    chosen = select(source, header, file or "the data")
+
+    def convert(part: Any) -> Batch:
+        return batch_of(
+            chosen, header, lambda role, at: typed(source, role, part[header[at]]), file
+        )
+
+    needed = frame.select(polars.nth(used(chosen)))
+    yield from parallel_map(convert, needed.collect_batches(chunk_size=_ROWS))
+
+
+def typed(source: Source, role: str, values: Any) -> Any:
+    if not role.startswith(KEY):
+        return as_column(values, role, source.type_of(role))[0]
+    is_polars = type(values).__module__.startswith("polars")
+    if is_polars and (values.dtype.is_integer() or values.dtype == import_polars().String):
+        return values
+    return as_column(values, "id", "id")[0]
+
+
+def batch_of(
+    chosen: Chosen,
+    header: Sequence[Any],
+    column: Callable[[str, int], Column],
+    file: str | None,
+    lines: Column | None = None,
+) -> Batch:
+    """A batch from each role's columns. A header that is a range stands for unnamed columns."""
+    columns, origins = {}, {}
+    for role, positions in chosen.items():
+        columns[role] = side_by_side(role, [column(role, at) for at in positions])
+        names = () if isinstance(header, range) else tuple(str(header[at]) for at in positions)
+        origins[role] = Origin(names, file)
+        if lines is not None:
+            columns[LINE + role] = lines
+    return Batch(columns, origins)

@@ -1,0 +1,111 @@
+"""Slices, weights and clusters that come from beside the data: a file, a dict or a list."""
+
+import contextlib
+from collections.abc import Mapping
+from typing import Any
+
+import attrs
+import numpy as np
+
+from evalregistry.adapters.base import Reference, Source, file_in_place_of_column
+from evalregistry.adapters.memory.arrays import as_column
+from evalregistry.adapters.opening import rereading
+from evalregistry.adapters.selection import LIKELY_ID, UNNAMED, NoColumn, restricted
+from evalregistry.adapters.tables.files import read_files
+from evalregistry.adapters.tables.pairing import check_order
+from evalregistry.data import columns
+from evalregistry.data.batch import Batch, role_name
+from evalregistry.data.cleaning import clean
+from evalregistry.data.columns import Column
+from evalregistry.data.labels import as_id
+from evalregistry.errors import InputError, UsageError, listing
+
+
+def is_side(value: Any) -> bool:
+    """Whether a role's value is a lookup of its own, which no adapter needs to see."""
+    return isinstance(value, Mapping) or bool(file_in_place_of_column(value))
+
+
+@attrs.define
+class Side:
+    """Values that pair with units by id or query where both have one, and else by position."""
+
+    name: str
+    values: Column
+    places: Mapping[str | None, int] | None
+    #: The file's rows, if they pair by position, to hold their ids against the data's.
+    table: Batch | None = None
+    is_keyed: bool = False
+
+    def column_for(self, batch: Batch, rows: range) -> Column:
+        key = _key(batch)
+        if self.places is None or key is None:
+            if rows.stop > len(self.values):
+                raise self._unequal(f"at least {rows.stop:,}")
+            if self.table and LIKELY_ID in self.table and LIKELY_ID in batch:
+                check_order(batch, self.table.take(slice(rows.start, rows.stop)))
+            return columns.take(self.values, slice(rows.start, rows.stop))
+        self.is_keyed = True
+        keys = batch.labels(key).compact().map(as_id)
+        if lacking := [name for name in keys.values if name not in self.places]:
+            raise InputError(
+                f"{self.name} has no entry for the {key} {listing(lacking, 5)}. Add one."
+            )
+        return columns.take(
+            self.values, np.array([self.places[name] for name in keys.values])[keys.codes]
+        )
+
+    def check_used_up(self, rows: int) -> None:
+        if not self.is_keyed and rows != len(self.values):
+            raise self._unequal(f"{rows:,}")
+
+    def _unequal(self, rows: str) -> InputError:
+        return InputError(
+            f"Unequal lengths: {self.name} has {len(self.values):,} values, but the data has "
+            f"{rows} rows. Give one for each, or pair them by id."
+        )
+
+
+def _key(batch: Batch) -> str | None:
+    return next((role for role in ("query", "id") if role in batch), None)
+
+
+def load_side(role: str, given: Any, source: Source, batch: Batch) -> Side:
+    name, kind, key = role_name(role), source.type_of(role), _key(batch)
+    if isinstance(given, Mapping):
+        if key is None:
+            raise UsageError(f"{name} is a dict by id, but the rows have no ids. Pass id=... too.")
+        return Side(name, as_column(list(given.values()), name, kind)[0], _places(name, given))
+    if file := file_in_place_of_column(given):
+        with rereading():
+            return _from_file(f"{name} ({file.path})", role, file, source, key)
+    if isinstance(given, str):
+        raise InputError(f"{name}: there is no file or column {given!r}. Give it as FILE:COLUMN.")
+    return Side(name, as_column(given, name, kind)[0], None)
+
+
+def _from_file(name: str, role: str, file: Reference, source: Source, key: str | None) -> Side:
+    def read(**ids: Any) -> Batch:
+        side = restricted(source, {role: file.column, **ids})
+        table = Batch.concatenate(list(read_files(side, file)))
+        clean(table, source.types, source.missing)  # Here, an error can still name the line.
+        return table
+
+    # The ids are under the same name as in the data, or else in the first of several columns.
+    named = source.roles.get(key or "", key)
+    is_name = isinstance(named, str | int) and not file_in_place_of_column(named)
+    for ids in ([named, 0] if is_name else [key, 0]) if key else []:
+        with contextlib.suppress(NoColumn):
+            table = read(id=ids)
+            if file.column != str(ids) and table.names("id") != (table.names(role) or None):
+                return Side(name, table.columns[role], _places(name, table["id"].tolist()))
+    table = read(**{LIKELY_ID: UNNAMED} if LIKELY_ID in source.roles else {})
+    return Side(name, table.columns[role], None, table)
+
+
+def _places(name: str, ids: Any) -> dict[str | None, int]:
+    places: dict[str | None, int] = {}
+    for place, text in enumerate(map(as_id, ids)):
+        if places.setdefault(text, place) != place:
+            raise InputError(f"{name} has the id {text!r} twice. Keep one.")
+    return places

@@ -1,0 +1,108 @@
+"""The one thread pool that all evaluations share, and what is unsafe after a fork."""
+
+import functools
+import itertools
+import os
+import sys
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import ContextVar
+from typing import Any, TypeVar
+
+import numpy as np
+
+from evalregistry.errors import UsageError
+
+Item = TypeVar("Item")
+Output = TypeVar("Output")
+
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+# A pool thread has a fresh context, so work that it starts stays on it and cannot deadlock.
+_allowed = ContextVar("threads", default=1)
+
+
+@functools.cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(CORES, thread_name_prefix="evalregistry")
+
+
+if hasattr(os, "register_at_fork"):  # A forked child inherits the pool but not its threads.
+    os.register_at_fork(after_in_child=_pool.cache_clear)
+
+
+@functools.cache
+def _recycle_temporaries() -> None:
+    """Once glibc has freed a block this large, it keeps smaller ones for reuse.
+
+    Until then every chunk's temporaries are fresh pages, which makes a pass four times as slow.
+    """
+    np.empty(30 << 20, np.uint8)
+
+
+class Threads:
+    """Within this context, `parallel_map` may use so many threads (None: one for each core)."""
+
+    def __init__(self, count: int | None) -> None:
+        self.count = min(count or CORES, CORES)
+
+    def __enter__(self) -> None:
+        _recycle_temporaries()
+        self.token = _allowed.set(self.count)
+
+    def __exit__(self, *exception: object) -> None:
+        _allowed.reset(self.token)
+
+
+def threads() -> int:
+    """How many threads `parallel_map` would use here: 1 inside work that is already parallel."""
+    return _allowed.get()
+
+
+def parallel_map(function: Callable[[Item], Output], items: Iterable[Item]) -> Iterator[Output]:
+    """``map`` on the evaluation's threads: in order, and only a few items ahead of the reader."""
+    items = iter(items)
+    head = list(itertools.islice(items, 2 if threads() > 1 else 0))
+    items = itertools.chain(head, items)
+    return _pooled(function, items) if len(head) > 1 else map(function, items)
+
+
+def _pooled(function: Callable[[Item], Output], items: Iterator[Item]) -> Iterator[Output]:
+    # Queued work keeps the pool busy, but would let a smaller allowance spill over all of it.
+    ahead = 2 * CORES if threads() == CORES else threads()
+    running: deque[Future[Output]] = deque()
+    try:
+        for item in items:
+            running.append(_pool().submit(function, item))
+            if len(running) >= ahead:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+    finally:
+        for future in running:
+            future.cancel()
+
+
+_inherited_polars = False
+
+
+def _after_fork() -> None:
+    global _inherited_polars
+    _inherited_polars = "polars" in sys.modules
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
+
+
+def import_polars() -> Any:
+    """Import Polars, or refuse where its threads were lost in a fork and it would hang."""
+    if _inherited_polars:
+        raise UsageError(
+            "Files and frames are read with Polars, which hangs in a process forked from one that "
+            "has used it. Start the process with multiprocessing's 'spawn' method, or pass arrays."
+        )
+    import polars
+
+    return polars

@@ -1,0 +1,217 @@
+"""A batch: some rows of the data, as one column for each role."""
+
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from types import MappingProxyType
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from evalregistry.data import columns as forms
+from evalregistry.data.columns import Array, Coded, Column, Rows
+from evalregistry.errors import InputError
+
+Shared = TypeVar("Shared")
+
+# Columns that the core adds. No role of a user or a plugin can start with "#".
+POSITION = "#position"
+CLUSTER = "#unit"
+BY = "#by:"
+LINE = "#line:"
+ROW = "#row:"  # From 1, within the role's own file.
+FILE = "#file:"  # Each row's origin, once rows from several files are in one batch.
+PLACES = (LINE, ROW, FILE)
+INPUT = "#input:"  # A role as it was given, to show beside per-sample values.
+SYSTEM = "#system"
+ENTRY = "#entry"  # From an adapter: names a row within its query, as ``id`` would, but is no unit.
+FINGERPRINT = "#fingerprint"  # Of the target, to tell a repeated row from a repeated id.
+
+_CARRIED = frozenset({"weight", "id", "query", POSITION, CLUSTER, SYSTEM, ENTRY, FINGERPRINT})
+
+NOTHING: Mapping[Any, Any] = MappingProxyType({})
+
+
+def is_carried(role: str) -> bool:
+    """Whether a column says which unit a row is or how it counts, whatever the metric."""
+    return role in _CARRIED or role.startswith((BY, INPUT))
+
+
+def describes_unit(role: str) -> bool:
+    """Whether a column gives a unit's weight, slice or cluster, of which it has only one."""
+    return role in ("weight", CLUSTER) or role.startswith(BY)
+
+
+def role_name(role: str) -> str:
+    """A role as the user wrote it."""
+    return role.removeprefix("#").partition(":")[0]
+
+
+class Origin(NamedTuple):
+    """Where a role's values came from: the names of its columns, and their file."""
+
+    columns: tuple[str, ...] = ()
+    file: str | None = None
+    #: The texts among its labels that were read as numbers, such as ``"10"``. The core sets it.
+    numerals: frozenset[str] = frozenset()
+
+
+class Batch(Mapping[str, Array]):
+    """A read-only mapping from role to array, all of one length.
+
+    ``origins`` and the optional columns ``"#line:ROLE"`` (line numbers) serve error messages.
+    A column ``"#input:NAME"`` is shown beside the per-sample values.
+    ``notes`` counts things that the user should hear of, such as ``{"queries skipped": 3}``.
+    ``choices`` gives the value that an unset option took; the result shows it if all batches agree.
+    """
+
+    __slots__ = ("_shared", "choices", "columns", "notes", "origins", "size")
+
+    def __init__(
+        self,
+        columns: Mapping[str, Column],
+        origins: Mapping[str, Origin] = NOTHING,
+        notes: Mapping[str, int] = NOTHING,
+        choices: Mapping[str, Hashable] = NOTHING,
+    ) -> None:
+        self.columns, self.origins, self.notes, self.choices = columns, origins, notes, choices
+        self._shared: dict[Hashable, Any] = {}
+        sizes = set(map(len, columns.values()))
+        if len(sizes) > 1:
+            lengths = ", ".join(
+                f"{self.where(role)} has {len(column):,}"
+                for role, column in columns.items()
+                if role != POSITION and not role.startswith(PLACES)
+            )
+            raise InputError(f"Unequal lengths: {lengths}. Give one value of each for every row.")
+        self.size: int = sizes.pop() if sizes else 0
+
+    def __getitem__(self, role: str) -> Array:
+        view = forms.as_array(self.columns[role]).view()
+        view.setflags(write=False)
+        return view
+
+    def get(self, role: str, default: Any = None) -> Any:
+        return self[role] if role in self.columns else default
+
+    def __contains__(self, role: object) -> bool:
+        return role in self.columns
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.columns)
+
+    def __len__(self) -> int:
+        return len(self.columns)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        parts = self.columns, self.origins, self.notes, self.choices
+        return Batch, tuple(dict(part) for part in parts)
+
+    def labels(self, role: str) -> Coded:
+        """A column as codes into its distinct values."""
+        return self.shared((Coded, role), lambda: forms.encode(self.columns[role]))
+
+    def weights(self) -> Array:
+        """Each row's weight: 1 where none was given."""
+        return self["weight"] if "weight" in self else np.ones(self.size)
+
+    def names(self, role: str) -> tuple[str, ...]:
+        """The names of the columns that a role came from, if they had any."""
+        return self.origins[role].columns if role in self.origins else ()
+
+    def shared(self, key: Hashable, compute: Callable[[], Shared]) -> Shared:
+        """Compute something once for all the statistics that ask this batch for the same key."""
+        if key not in self._shared:
+            self._shared[key] = compute()
+        return self._shared[key]  # type: ignore[no-any-return]
+
+    def forget(self) -> None:
+        """Free what was shared, now: it may refer back to this batch, and be large."""
+        self._shared.clear()
+
+    def derive(
+        self,
+        columns: Mapping[str, Column],
+        notes: Mapping[str, int] = NOTHING,
+        choices: Mapping[str, Hashable] = NOTHING,
+    ) -> "Batch":
+        """New columns for the same rows. Weights, slices, ids and the ids' places come along."""
+        carried = {
+            role: column
+            for role, column in self.columns.items()
+            if is_carried(role) or role.endswith(":id")
+        }
+        return Batch({**carried, **columns}, self.origins, notes, choices)
+
+    def take(self, rows: Rows) -> "Batch":
+        """Some rows, by slice or by index."""
+        taken = {role: forms.take(column, rows) for role, column in self.columns.items()}
+        return Batch(taken, self.origins)
+
+    def chunks(self, size: int) -> Iterator["Batch"]:
+        """The rows in order, in nearly equal parts of at most that size."""
+        parts = -(-self.size // size)
+        if parts == 1:
+            return iter((self,))
+        ends = [self.size * part // parts for part in range(1, parts + 1)]
+        return map(self.take, map(slice, [0, *ends], ends))
+
+    def copy(self) -> "Batch":
+        """The same rows, sharing no buffer with the user."""
+        copies = {
+            role: column if isinstance(column, range) else column.copy()
+            for role, column in self.columns.items()
+        }
+        return Batch(copies, self.origins)
+
+    @staticmethod
+    def concatenate(batches: Sequence["Batch"]) -> "Batch":
+        if len(batches) == 1:
+            return Batch(batches[0].columns, batches[0].origins)
+        roles = set(batches[0]).intersection(*batches[1:])
+        joined = {
+            role: forms.concatenate([batch.columns[role] for batch in batches])
+            for role in batches[0]
+            if role in roles
+        }
+        for role, first in batches[0].origins.items():
+            if ROW + role in roles and any(
+                FILE + role in batch or batch.origins[role].file != first.file for batch in batches
+            ):
+                joined[FILE + role] = forms.concatenate([each._files(role) for each in batches])
+        return Batch(joined, batches[0].origins)
+
+    def _files(self, role: str) -> Any:
+        known = self.columns.get(FILE + role)
+        return known or Coded(np.zeros(self.size, np.intp), [self.origins[role]])
+
+    def where(self, role: str, row: int | None = None, column: int | None = None) -> str:
+        """Name a role, or one of its rows, as the user would look for it."""
+        names, file, _ = self.origins.get(role, Origin())
+        if row is not None and FILE + role in self:
+            files = self._files(role)
+            names, file, _ = files.values[files.codes[row]]
+        if column is not None:
+            names = names[column : column + 1]
+        places = [file] if file else []
+        if len(names) == 1:
+            places.append(f"column {names[0]!r}")
+        if row is not None:
+            index = self[POSITION][row] if POSITION in self else row
+            index = self[ROW + role][row] - 1 if ROW + role in self else index
+            if LINE + role in self:
+                places.append(f"row {index + 1}, line {self[LINE + role][row]}")
+            else:
+                places.append(f"row {index + 1}" if file else f"row {index + 1}, index {index}")
+        return f"{role_name(role)} ({', '.join(places)})" if places else role_name(role)
+
+    def refuse(self, role: str, bad: Array, problem: str) -> InputError:
+        """An error that shows the first cell marked as bad, followed by ``problem``."""
+        row, *rest = (int(index) for index in np.unravel_index(np.argmax(bad), bad.shape))
+        cell = forms.as_array(forms.take(self.columns[role], slice(row, row + 1)))
+        value = repr(cell.item((0, *rest)) if cell.ndim == bad.ndim else cell.tolist()[0])
+        where = self.where(role, row, rest[0] if rest else None)
+        return InputError(f"{where} is {value[:80]}, {problem}")
+
+
+def add_counts(total: dict[str, int], counts: Mapping[str, int]) -> None:
+    for note, count in counts.items():
+        total[note] = total.get(note, 0) + count

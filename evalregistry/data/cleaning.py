@@ -1,0 +1,198 @@
+"""Brings each column to its role's type, and deals with missing values."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from evalregistry.data.batch import BY, CLUSTER, LINE, SYSTEM, Batch, Origin
+from evalregistry.data.columns import (
+    Array,
+    Coded,
+    Column,
+    ColumnType,
+    all_finite,
+    all_text,
+    as_array,
+    encode,
+    objects,
+)
+from evalregistry.data.labels import as_group, as_id, as_label, is_missing
+from evalregistry.errors import InputError
+
+Missing: TypeAlias = Literal["error", "drop", "label"]
+Converted: TypeAlias = tuple[Column, Array | None]  # With a mask of its missing cells, if any.
+
+DROPPED = "rows dropped for a missing value"
+
+_TYPES: dict[str, ColumnType] = {
+    "score": "number",
+    "weight": "number",
+    "id": "id",
+    "query": "id",
+    CLUSTER: "id",
+    SYSTEM: "id",
+}
+
+
+def type_of(role: str, declared: Mapping[str, ColumnType]) -> ColumnType:
+    """A role holds labels unless something declares otherwise."""
+    if known := declared.get(role) or _TYPES.get(role):
+        return known
+    return "group" if role.startswith(BY) else "raw" if role.startswith("#") else "label"
+
+
+def clean(batch: Batch, types: Mapping[str, ColumnType], missing: Missing) -> Batch:
+    """The rows that have all their values, with a note on the others."""
+    columns, origins = dict(batch.columns), dict(batch.origins)
+    dropped = None
+    for role, column in batch.columns.items():
+        if isinstance(column, np.ndarray | Coded) and (kind := type_of(role, types)) != "raw":
+            if kind == "label" and not _is_numeric(column):
+                column = _encode(batch, role, column)
+            columns[role], gaps = _CONVERTERS[kind](batch, role, column)
+            if kind == "label" and (numerals := _numerals(column, columns[role])):
+                origins[role] = origins.get(role, Origin())._replace(numerals=numerals)
+            if gaps is None:
+                continue
+            if missing != "drop":
+                raise _missing_value(batch, role, gaps, kind == "label" and missing != "label")
+            gaps = np.asarray(gaps.reshape(batch.size, -1).any(axis=1))
+            dropped = gaps if dropped is None else dropped | gaps
+    batch = Batch(columns, origins)
+    if dropped is not None:
+        batch = _without(batch, dropped, DROPPED)
+    if "weight" in batch and batch.size:
+        weight = batch["weight"]
+        if weight.ndim != 1:
+            raise InputError(f"{batch.where('weight')} has shape {weight.shape}. Give one a row.")
+        if _lightest(batch) < 0:
+            raise batch.refuse("weight", weight < 0, "but a weight must be 0 or more.")
+    return batch
+
+
+def with_some_weight(batch: Batch) -> Batch:
+    """The rows of a clean batch that count."""
+    if "weight" not in batch or _lightest(batch) > 0:
+        return batch
+    return _without(batch, batch["weight"] == 0, "rows left out for a weight of 0")
+
+
+def _lightest(batch: Batch) -> float:
+    return batch.shared(_lightest, lambda: float(batch["weight"].min(initial=1)))
+
+
+def _is_numeric(column: Array | Coded) -> bool:
+    return isinstance(column, np.ndarray) and column.dtype.kind in "biuf"
+
+
+def _numerals(given: Array | Coded, labels: Any) -> frozenset[str]:
+    if not isinstance(given, Coded) or int not in map(type, labels.values):
+        return frozenset()
+    texts = (as_id(cell) for cell in given.compact().values if isinstance(cell, str | bytes))
+    return frozenset(text for text in texts if text and isinstance(as_label(text), int))
+
+
+def _without(batch: Batch, rows: Array, note: str) -> Batch:
+    kept = batch.take(np.flatnonzero(~rows))
+    return Batch(kept.columns, kept.origins, {**batch.notes, note: batch.size - kept.size})
+
+
+def _missing_value(batch: Batch, role: str, gaps: Array, may_be_label: bool) -> InputError:
+    hint = " If NA or null is a label here, pass missing='label' (--missing label)."
+    row, *rest = np.argwhere(gaps)[0].tolist()
+    return InputError(
+        f"{batch.where(role, row, *rest[:1])} is missing (empty, NA or NaN). Fill it in, or leave "
+        "such rows out with missing='drop' (--missing drop)."
+        + (hint if may_be_label and LINE + role in batch else "")
+    )
+
+
+def _numbers(batch: Batch, role: str, column: Any) -> Converted:
+    if isinstance(column, np.ndarray) and column.dtype.kind in "biu":
+        return column.astype(np.float64), None
+    if isinstance(column, np.ndarray) and column.dtype.kind == "f":
+        numbers = column if column.itemsize == 4 else column.astype(np.float64, copy=False)
+    else:
+        coded = _encode(batch, role, column).compact()
+        parsed = [_number(value) for value in coded.values]
+        if None in parsed:
+            words = np.array([number is None for number in parsed])
+            raise batch.refuse(role, words[coded.codes], "which is not a number. Correct the cell.")
+        numbers = np.array(parsed, np.float64).take(coded.codes)
+    gaps = None if all_finite(numbers) else np.isnan(numbers)  # Before float32 doubles in size.
+    if gaps is not None and (infinite := np.isinf(numbers)).any():
+        raise batch.refuse(role, infinite, "but it must be finite. Clip it or remove the row.")
+    return numbers.astype(np.float64, copy=False), gaps
+
+
+def _number(value: Any) -> float | None:
+    if (label := as_label(value)) is None:
+        return np.nan
+    try:
+        return None if "_" in str(label) else float(label)
+    except (ValueError, OverflowError):
+        return None
+
+
+def _labels(batch: Batch, role: str, column: Any) -> Converted:
+    if isinstance(column, Coded):
+        return _respell(batch, role, column, as_label)
+    if column.dtype.kind == "f" and (gaps := np.isnan(column)).any():
+        return column, gaps
+    return column, None
+
+
+def _texts(batch: Batch, role: str, column: Any) -> Converted:
+    coded = isinstance(column, Coded)
+    cells = (
+        objects(column.values).take(column.codes) if coded else column.astype(object, copy=False)
+    )
+    if all_text(items := cells.ravel().tolist()) or set(map(type, items)) <= {str, list, tuple}:
+        return cells, None
+    gaps = np.frompyfunc(is_missing, 1, 1)(cells).astype(bool)
+    return np.frompyfunc(_text, 1, 1)(cells), gaps if gaps.any() else None
+
+
+def _text(value: object) -> object:
+    if isinstance(value, np.ndarray):
+        return value.tolist()
+    return str(value) if isinstance(value, int | float | np.number) else value
+
+
+def _keys(batch: Batch, role: str, column: Any, spelling: Callable[[Any], Any]) -> Converted:
+    if len(column.shape) != 1:
+        raise InputError(f"{batch.where(role)} has shape {column.shape}. Give one value a row.")
+    return _respell(batch, role, column, spelling)
+
+
+def _groups(batch: Batch, role: str, column: Any) -> Converted:
+    """Rows without a group form a slice of their own: they still count overall."""
+    if isinstance(column, np.ndarray) and column.dtype == bool:
+        column = Coded(column.view(np.uint8), [False, True])
+    return _keys(batch, role, column, as_group)[0], None
+
+
+def _respell(batch: Batch, role: str, column: Any, spelling: Callable[[Any], Any]) -> Converted:
+    coded = _encode(batch, role, column).map(spelling)
+    if None in coded.values and (gaps := coded.codes == coded.values.index(None)).any():
+        return coded, gaps
+    return coded, None
+
+
+def _encode(batch: Batch, role: str, column: Column) -> Coded:
+    try:
+        return encode(column)
+    except TypeError:
+        nested = np.frompyfunc(lambda cell: cell.__hash__ is None, 1, 1)(as_array(column))
+        problem = "but every row must hold one value, or as many as each other row."
+        raise batch.refuse(role, nested.astype(bool), problem) from None
+
+
+_CONVERTERS: dict[ColumnType, Callable[[Batch, str, Any], Converted]] = {
+    "number": _numbers,
+    "label": _labels,
+    "text": _texts,
+    "id": lambda batch, role, column: _keys(batch, role, column, as_id),
+    "group": _groups,
+}

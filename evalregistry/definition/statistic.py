@@ -1,0 +1,149 @@
+"""The contract of a statistic: the costly part of an evaluation, shared between metrics."""
+
+import abc
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
+from typing import Any, ClassVar, Generic, TypeAlias, TypeVar
+
+import attrs
+import numpy as np
+
+from evalregistry.data.batch import Batch
+from evalregistry.data.columns import Array, ColumnType
+
+State = TypeVar("State")
+Value = TypeVar("Value")
+Part = TypeVar("Part")
+Options: TypeAlias = Mapping[str, Any]
+Resampler: TypeAlias = Callable[[Array], Iterable[Value]]
+
+CHUNK_CELLS = 1 << 18
+
+
+class Statistic(abc.ABC, Generic[State, Value]):
+    """Turns batches into states that merge. Subclass it under ``@attrs.frozen``.
+
+    The fields become options of every metric that asks for the statistic, and equal statistics are
+    computed once. Mark a field that only `finish` reads with ``eq=False``, so that it does not
+    prevent sharing. Only `roles`, `empty`, `summarize` and `merge` are required.
+    """
+
+    #: The kind of input, which selects the adapter.
+    kind: ClassVar[str] = "table"
+    #: The roles to read as ``"number"`` (finite float64) or ``"text"``, rather than as labels.
+    types: ClassVar[Mapping[str, ColumnType]] = {}
+    #: A role whose equal values make several rows one unit. Where the data has that role,
+    #: `measure` gets all rows at once; where it has not, each row is a unit.
+    key: ClassVar[str | None] = None
+    #: False if a measured row means nothing among another system's, as with cluster ids.
+    #: Comparisons then use the paired bootstrap in place of randomisation.
+    swappable: ClassVar[bool] = True
+    #: The roles whose columns must keep their number and names from batch to batch, as the columns
+    #: of measured rows always must.
+    same_columns: ClassVar[tuple[str, ...]] = ()
+    #: False if no state refers to the arrays that `summarize` got, so an update need not be copied.
+    keeps_rows: ClassVar[bool] = True
+
+    @abc.abstractmethod
+    def roles(self, available: Set[str]) -> tuple[str, ...]:
+        """The roles to read, given those on offer. ``weight`` is among them if it can be used."""
+
+    def measure(self, batch: Batch) -> Batch:
+        """Check a batch and do the costly work, giving a small row for each unit.
+
+        Return ``batch.derive(...)``, after ``batch.take(...)`` if some rows are not units.
+        `summarize` receives such rows in any selection, for slices and replicates, and must not
+        fail on them: small updates are summarized later, together.
+        """
+        return batch
+
+    def check(self, batch: Batch) -> None:
+        """With a `key`: refuse a bad update now, since `measure` sees it only at the end."""
+
+    def checks_values(self, batch: Batch) -> bool:
+        """Whether finite numbers of this batch's types and widths could still be refused.
+
+        If not, small updates are joined before they are read.
+        """
+        return True
+
+    @abc.abstractmethod
+    def empty(self) -> State:
+        """The state of no rows. States must pickle."""
+
+    @abc.abstractmethod
+    def summarize(self, batch: Batch) -> State:
+        """The state of one or more measured rows."""
+
+    @abc.abstractmethod
+    def merge(self, a: State, b: State) -> State:
+        """Associative and commutative. It may change and return ``a``, but leaves ``b`` alone."""
+
+    def resolve(self, states: Sequence[State], options: Options) -> Options:
+        """Check a metric's options against all the data, and give values for the unset ones.
+
+        There is a state for each system under comparison, this system's first. Slices and
+        replicates inherit the answer, and it reaches `finish` as this statistic's fields.
+        """
+        return {}
+
+    def resolver(self) -> "Statistic[Any, Any] | None":
+        """What a mean_metric gathers for `resolve`, since it finishes each chunk and keeps none.
+
+        Override it where a statistic with a smaller state comes to the same answer.
+        """
+        return None if type(self).resolve is Statistic.resolve else self
+
+    def finish(self, state: State) -> Value:
+        """What formulas receive. It leaves the state as it is."""
+        return state  # type: ignore[return-value]
+
+    def chunk_size(self, batch: Batch) -> int:
+        """How many rows of this batch make one task for a thread."""
+        shapes = [getattr(column, "shape", ())[1:] for column in batch.columns.values()]
+        return max(CHUNK_CELLS // max(*map(math.prod, shapes), 1), 1 << 10)
+
+    def summarize_groups(self, batch: Batch, groups: Array, count: int) -> Iterable[State]:
+        """The state of each slice. ``groups`` numbers them from 0, and none is empty."""
+        return map(self.summarize, split(batch, groups, count))
+
+    def resampler(self, batch: Batch) -> Resampler[Value]:
+        """A function from counts (replicates by measured rows) to each replicate's value.
+
+        Override it where reweighting is cheaper than summarizing the drawn rows again.
+        """
+        rows = np.arange(batch.size)
+        return lambda counts: (
+            self.finish(self.summarize(batch.take(rows.repeat(drawn)))) for drawn in counts
+        )
+
+    def on_common_scale(self, batch: Batch) -> Batch:
+        """One system's measured rows, before the randomisation test swaps them with another's.
+
+        Override it where systems may use scales of their own, as for scores that only rank.
+        """
+        return batch
+
+
+@attrs.frozen
+class KeepParts(Statistic[list[Part], Value]):
+    """A base for what no sum can hold: `summarize` gives a list, and `finish` gets them joined."""
+
+    def empty(self) -> list[Part]:
+        return []
+
+    def merge(self, a: list[Part], b: list[Part]) -> list[Part]:
+        a += b
+        return a
+
+
+def split(batch: Batch, groups: Array, count: int) -> Iterator[Batch]:
+    """The rows of each group, in their order."""
+    order = groups.astype(np.min_scalar_type(count)).argsort(kind="stable")  # A radix sort.
+    ends = np.bincount(groups, minlength=count).cumsum().tolist()
+    return map(batch.take(order).take, map(slice, [0, *ends], ends))
+
+
+def with_weight(available: Set[str], *roles: str) -> tuple[str, ...]:
+    """These roles, and ``weight`` if it is on offer: what most `Statistic.roles` return."""
+    return (*roles, "weight") if "weight" in available else roles

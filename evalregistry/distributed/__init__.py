@@ -1,0 +1,1 @@
+"""Runs an evaluation on Dask's workers, for a call that is given a ``scheduler``."""

@@ -1,0 +1,47 @@
+"""What workers run. States pass between tasks as bytes, which no retry can find changed."""
+
+from typing import Any, NamedTuple
+
+from evalregistry.concurrency import Threads
+from evalregistry.distributed.parcels import pack, unpack
+from evalregistry.engine.slices import check_count
+from evalregistry.engine.states import gather
+from evalregistry.errors import InputError
+
+
+class Merged(NamedTuple):
+    gathered: bytes
+    rows: int
+
+
+def read(job: bytes, threads: int | None, part: Any, partition: int | None = None) -> Merged:
+    reading = unpack(job)
+    reading.data = unpack(part) if partition is None else part
+    with Threads(threads):
+        try:
+            gathered = gather(reading, reading.chunks(reading.settings.keeps_units))
+        except InputError as error:
+            if partition is not None:
+                error.args = (f"In partition {partition}: {error}",)
+            raise
+        gathered.settle(reading.plan, reading.settings)
+    return Merged(pack(gathered), gathered.rows)
+
+
+def merge(job: bytes, first: Merged, *others: Merged) -> Merged:
+    plan, total = unpack(job), unpack(first.gathered)
+    for other in others:
+        gathered = unpack(other.gathered)
+        gathered.follow(total.rows)
+        total.absorb(plan, gathered)
+    check_count(max(len(tally.groups) for tally in total.tallies))
+    return Merged(pack(total), total.rows)
+
+
+def conclude(finish: bytes, threads: int | None, *systems: Merged) -> bytes:
+    with Threads(threads):
+        return pack(unpack(finish)(unpack(each.gathered) for each in systems))
+
+
+def count_rows(state: Merged) -> int:
+    return state.rows

@@ -1,0 +1,165 @@
+"""From what the user passed to numbered chunks, through the adapter."""
+
+import os
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from evalregistry.adapters.base import Source, reference
+from evalregistry.adapters.selection import LIKELY_ID, UNNAMED
+from evalregistry.adapters.tables.sides import Side, is_side, load_side
+from evalregistry.concurrency import threads
+from evalregistry.data.batch import (
+    BY,
+    CLUSTER,
+    INPUT,
+    POSITION,
+    SYSTEM,
+    Batch,
+    add_counts,
+    is_carried,
+)
+from evalregistry.definition.statistic import CHUNK_CELLS
+from evalregistry.engine import slices
+from evalregistry.errors import Error, PluginError, UsageError, by_name, suggestion
+from evalregistry.registry.plan import ROLES, Plan
+from evalregistry.settings import Arguments, Choices, Settings
+
+_HIDDEN = {"unit": CLUSTER, SYSTEM: SYSTEM}
+_SLICED_ROWS = 1 << 20  # Larger chunks keep the rows of each slice worth a call.
+
+
+class Reading:
+    """One call's data and roles. Wrong roles fail on construction, before anything is read."""
+
+    def __init__(self, plan: Plan, settings: Settings, data: Any, given: Mapping[str, Any]) -> None:
+        self.plan, self.settings, self.data = plan, settings, data
+        self.roles: dict[str, Any] = {}
+        self.slicings: list[slices.Slicing] = []
+        self.across: str | None = None
+        self.notes: dict[str, int] = {}
+        self.types = plan.types
+        for name, value in given.items():
+            if value is not None:
+                self._declare(name, value, given)
+        if settings.bins:
+            slices.check_bins(settings.bins, self.slicings)
+            self.types = {**plan.types, **{BY + name: "number" for name in settings.bins}}
+        plan.check_roles(frozenset(self.roles), complete=data is None)
+
+    def _declare(self, name: str, value: Any, given: Mapping[str, Any]) -> None:
+        if name in ROLES or name in _HIDDEN:
+            self.roles[_HIDDEN.get(name, name)] = value
+        elif name == "roles":
+            self.roles.update(by_name(value, "roles"))
+        elif name in ("by", "across"):
+            has_columns = self.data is not None or bool(
+                getattr(reference(given.get("target")), "column", None)
+            )
+            slicings = slices.declared(value, has_columns, "group" if name == "by" else "fold")
+            if name == "across":
+                if [len(slicing) for slicing in slicings] != [1]:
+                    raise UsageError("across takes one column: the fold of each row.")
+                (self.across,) = slicings[0]
+            for slicing in slicings:
+                self.roles.update({BY + key: column for key, column in slicing.items()})
+                if tuple(slicing) not in self.slicings:
+                    self.slicings.append(tuple(slicing))
+        elif name in Choices.__annotations__:
+            raise UsageError(f"{name} is a setting: pass it to composer.accumulator({name}=...).")
+        else:
+            raise UsageError(
+                f"There is no role {name!r}. {suggestion(name, Arguments.__annotations__)} "
+                f"A plugin's role goes in roles={{{name!r}: ...}}."
+            )
+
+    def _carried(self) -> list[str]:
+        return [role for role in self.roles if is_carried(role) and role not in ("id", "query")]
+
+    def source(self, identify: bool, partial: bool = False) -> Source:
+        """What the adapter is asked for: all but the roles that come from beside the data."""
+        roles, plan = self.roles, self.plan
+        apart = [role for role in self._carried() if is_side(roles[role])]
+        if apart:
+            roles = {role: roles[role] for role in roles if role not in apart}
+            if plan.adapter.kind == "table" and "id" not in roles:
+                roles[LIKELY_ID] = UNNAMED  # A side that pairs by position must not contradict it.
+        return Source(
+            self.data,
+            roles,
+            plan.needs,
+            self.types,
+            plan.adapters,
+            self.settings.encoding,
+            self.settings.missing,
+            identify or bool(apart),
+            partial,
+            plan.options,
+            plan.as_table,
+        )
+
+    def chunks(self, identify: bool, partial: bool = False) -> Iterator[tuple[Batch, float]]:
+        """Each chunk, with how full it is, from 0 to 1."""
+        roles, plan, carried = self.roles, self.plan, self._carried()
+        source = self.source(identify, partial)
+        sides: dict[str, Side] = {}
+        start = 0
+        for batch in self._batches(source):
+            if batch.notes:
+                add_counts(self.notes, batch.notes)
+            if not batch.size:
+                continue
+            rows = range(start, start := start + batch.size)
+            columns = {**batch.columns, POSITION: rows}
+            for role in carried:
+                if role not in columns:
+                    sides[role] = sides.get(role) or load_side(role, roles[role], source, batch)
+                    columns[role] = sides[role].column_for(batch, rows)
+            if LIKELY_ID in columns:
+                columns = {role: columns[role] for role in columns if not role.endswith(LIKELY_ID)}
+            if partial and "id" in columns and "id" not in roles:
+                # An adapter's own ids, such as file names, may name other units in the next update.
+                columns[INPUT + "id"] = columns.pop("id")
+            batch = Batch(columns, batch.origins)
+            plan.check_columns(batch)
+            size = plan.chunk_size(batch)
+            if self.slicings and size >= CHUNK_CELLS // 4:  # Only for cheap, narrow rows.
+                size = max(size, _SLICED_ROWS)
+            # An update ends before the next begins, so its threads can only share it.
+            is_shared = partial and threads() > 1 and size / 2 < batch.size < size
+            for chunk in batch.chunks(-(-batch.size // 2) if is_shared else size):
+                if self.settings.progress:
+                    self.settings.progress(chunk.size)
+                yield chunk, chunk.size / size
+        for side in sides.values():
+            side.check_used_up(start)
+
+    def _batches(self, source: Source) -> Iterator[Batch]:
+        adapter = self.plan.adapter_for(self.data, self.roles)
+        try:
+            yield from adapter.read(source)
+        except (Error, MemoryError):
+            raise
+        except Exception as error:
+            if isinstance(self.data, Iterator):  # The user's own generator may have raised it.
+                raise
+            cause = f"{type(error).__name__}: {error}"
+            raise PluginError(f"The adapter {adapter.name!r} failed: {cause}") from error
+
+    def inputs(self) -> dict[str, Any]:
+        """The files and columns that were named, for a result's provenance."""
+        named = {"data": self.data, **self.roles}
+        return {role.lstrip("#"): text for role in named if (text := _named(named[role]))}
+
+
+def _named(value: Any) -> Any:
+    if (
+        isinstance(value, list)
+        and len(value) < 100
+        and all(isinstance(v, os.PathLike) for v in value)
+    ):
+        return list(map(_named, value))
+    if not isinstance(value, str | os.PathLike):
+        return None
+    text = str(os.fspath(value))
+    # A folder above the working one may well hold the user's name.
+    return os.path.basename(text.rstrip("/")) if os.path.isabs(text) or "../" in text else text  # noqa: PTH117, PTH119

@@ -1,0 +1,80 @@
+"""Joins the small updates of a training loop, which cost more to read one by one than to score."""
+
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from evalregistry.adapters.memory.arrays import as_array
+from evalregistry.data.batch import Batch
+from evalregistry.data.columns import Array, all_finite
+from evalregistry.definition.statistic import CHUNK_CELLS
+from evalregistry.registry.plan import Plan
+
+Form: TypeAlias = list[tuple[str, np.dtype[Any], tuple[int, ...]]]
+
+_ROLES = frozenset({"target", "prediction", "score"})
+_SMALL = CHUNK_CELLS // 8  # A larger update costs more to copy than to read at once.
+
+
+class Queue:
+    """Holds only updates that cannot fail, so that a bad one is still refused when it is made.
+
+    Those are finite numbers, of the types and widths of an update that was accepted, for
+    statistics that check nothing else about them.
+    """
+
+    def __init__(self) -> None:
+        self._form: Form | None = None
+        self._updates: list[list[Array]] = []
+        self._cells = 0
+
+    def expect(self, plan: Plan, accepted: Mapping[str, Any]) -> None:
+        """Take further updates like this one, if the statistics allow it."""
+        self._form = None
+        if (arrays := _arrays(accepted)) and _size(arrays):
+            batch = Batch(dict(zip(accepted, arrays, strict=True)))
+            if not any(statistic.checks_values(batch) for statistic in plan.owners):
+                self._form = _form(accepted, arrays)
+
+    def add(self, roles: Mapping[str, Any]) -> bool:
+        """Whether the update was taken."""
+        arrays = _arrays(roles) if self._form else None
+        if not arrays or _form(roles, arrays) != self._form or not (size := _size(arrays)):
+            return False
+        if size > _SMALL or self._cells + size > CHUNK_CELLS:
+            return False
+        for array in arrays:
+            if array.dtype.kind == "f" and not all_finite(array):
+                return False
+        self._updates.append([array.copy() for array in arrays])
+        self._cells += size
+        return True
+
+    def joined(self) -> dict[str, Array]:
+        """The waiting updates as one."""
+        columns = zip(self._form or (), zip(*self._updates, strict=True), strict=False)
+        return {role: np.concatenate(arrays) for (role, *_), arrays in columns}
+
+    def clear(self) -> None:
+        self._updates, self._cells = [], 0
+
+
+def _arrays(roles: Mapping[str, Any]) -> list[Array] | None:
+    arrays = []
+    for role, values in roles.items():
+        array = as_array(values) if hasattr(values, "detach") else values
+        if role not in _ROLES or type(array) is not np.ndarray or array.dtype.kind not in "biuf":
+            return None
+        arrays.append(array)
+    return arrays
+
+
+def _form(roles: Mapping[str, Any], arrays: list[Array]) -> Form:
+    return [(role, array.dtype, array.shape[1:]) for role, array in zip(roles, arrays, strict=True)]
+
+
+def _size(arrays: list[Array]) -> int:
+    """The cells of the widest array, or 0 unless all have the same rows."""
+    lengths = {array.shape[:1] for array in arrays}
+    return max([array.size for array in arrays]) if len(lengths) == 1 and () not in lengths else 0

@@ -1,1 +1,0 @@
-"""Intervals and paired tests, for every metric."""

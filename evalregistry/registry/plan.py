@@ -1,0 +1,153 @@
+"""A checked metric set: its distinct statistics, the roles they read and the adapter."""
+
+import functools
+from collections.abc import Mapping, Sequence, Set
+from typing import Any
+
+from evalregistry.adapters.base import Adapter, reference
+from evalregistry.data.batch import Batch, is_carried
+from evalregistry.data.columns import ColumnType
+from evalregistry.definition.statistic import Options, Statistic
+from evalregistry.errors import UsageError, suggestion
+from evalregistry.registry.registry import Registry
+from evalregistry.registry.request import Declared, Request, requests
+
+ROLES = ("target", "prediction", "score", "weight", "query", "id")
+
+
+class Plan:
+    def __init__(self, requests: Sequence[Request], registry: Registry) -> None:
+        self.requests = requests
+        self.options = [request.options for request in requests]
+        #: Each distinct statistic, with the first metric that asks for it.
+        self.owners: dict[Statistic[Any, Any], Request] = {}
+        for request in requests:
+            for statistic in request.statistics:
+                self.owners.setdefault(statistic, request)
+        self.adapters = registry.adapters
+        self.adapter = self._adapter()
+        self.as_table = any(statistic.kind == "table" for statistic in self.owners)
+        self.types = self._types()
+        used = {request.metric.plugin for request in requests}
+        self.versions = {each.name: each.version for each in registry.plugins if each.name in used}
+        self._needs: dict[frozenset[str], tuple[str, ...]] = {}
+        self._checked: set[frozenset[str]] = set()
+
+    def _adapter(self) -> Adapter:
+        # A table's statistic reads plain columns, so it can run beside those of any one kind.
+        kinds = {each.kind: owner for each, owner in self.owners.items() if each.kind != "table"}
+        if len(kinds) > 1:
+            both = " and ".join(f"{owner.text} reads {kind}" for kind, owner in kinds.items())
+            raise UsageError(f"These metrics read different input: {both}. Evaluate them apart.")
+        kind = next(iter(kinds), "table")
+        general = {each.kind: each for each in reversed(self.adapters) if not each.suffixes}
+        if kind not in general:
+            raise UsageError(
+                f"No adapter reads input of kind {kind!r}. {suggestion(kind, general)}"
+            )
+        return general[kind]
+
+    def _types(self) -> dict[str, ColumnType]:
+        types = dict(self.adapter.types)
+        for statistic, owner in self.owners.items():
+            for role, wanted in statistic.types.items():
+                if types.setdefault(role, wanted) != wanted:
+                    raise UsageError(
+                        f"{owner.text} reads {role} as {wanted}, but another metric reads it as "
+                        f"{types[role]}. Evaluate them apart."
+                    )
+        return types
+
+    def adapter_for(self, data: Any, roles: Mapping[str, Any]) -> Adapter:
+        """A format's adapter if a file has its extension. Tables choose theirs file by file."""
+        if self.adapter.kind != "table":
+            formats = [a for a in self.adapters if a.suffixes and a.kind == self.adapter.kind]
+            for adapter in formats:
+                files = filter(None, map(reference, [data, *roles.values()]))
+                if any(file.suffix in adapter.suffixes for file in files):
+                    return adapter
+        return self.adapter
+
+    def needs(self, available: Set[str]) -> tuple[str, ...]:
+        """The roles to read, out of those on offer."""
+        offer = frozenset(available)
+        if offer not in self._needs:
+            read = [role for role in sorted(offer) if is_carried(role) and role != "query"]
+            for statistic, owner in self.owners.items():
+                roles = statistic.roles(offer)
+                if lacking := [role for role in roles if role not in offer]:
+                    raise UsageError(_lacking(owner.text, lacking[0]))
+                read += roles
+            self._needs[offer] = tuple(sorted(set(read), key=_role_order))
+        return self._needs[offer]
+
+    def output_role(self) -> str:
+        """What a model's output is read as: a score only if some metric cannot do without."""
+        offer = {"target", "prediction"}
+        needs_score = any("score" in statistic.roles(offer) for statistic in self.owners)
+        return "score" if needs_score else "prediction"
+
+    def check_columns(self, batch: Batch) -> None:
+        """Refuse a table's statistic where the adapter has found no plain columns for it."""
+        for statistic, owner in self.owners.items():
+            if statistic.kind == self.adapter.kind:
+                continue
+            for role in statistic.roles(batch.columns.keys()):
+                if not (is_carried(role) or _is_plain(batch.columns.get(role))):
+                    raise UsageError(
+                        f"{owner.text} reads {role} as a plain column, but the other metrics read "
+                        f"it as {self.adapter.name}. Evaluate them apart."
+                    )
+
+    def chunk_size(self, batch: Batch) -> int:
+        return min([statistic.chunk_size(batch) for statistic in self.owners])
+
+    def check_roles(self, given: frozenset[str], complete: bool) -> None:
+        """Refuse a role that nothing reads and, if no table can add any, a lacking one."""
+        if complete and given in self._checked:
+            return
+        known = {*ROLES}
+        for statistic, owner in self.owners.items():
+            roles = statistic.roles(given)
+            known.update(roles)
+            if "weight" in given and "weight" not in roles:
+                raise UsageError(f"{owner.text} cannot use weights. Remove it, or the weight.")
+        for role in given - known:
+            if not is_carried(role):
+                raise UsageError(f"No metric reads a role {role!r}. {suggestion(role, known)}")
+        if complete:
+            self.needs(given)
+            self._checked.add(given)
+
+
+def plan_of(metrics: Sequence[Declared], options: Options, registry: Registry) -> Plan:
+    """Metric strings are planned once, and again only if the registry has changed."""
+    declared = tuple(metrics)
+    if options or not all(type(each) is str for each in declared):
+        return Plan(requests(declared, options, registry), registry)
+    return _plan_of_strings(declared, registry, registry.revision)
+
+
+@functools.lru_cache(256)
+def _plan_of_strings(metrics: tuple[str, ...], registry: Registry, _revision: object) -> Plan:
+    return Plan(requests(metrics, {}, registry), registry)
+
+
+def _is_plain(column: Any) -> bool:
+    """Whether it is an array of single values, rather than of lists or in an adapter's own form."""
+    if getattr(column, "dtype", None) == "O":
+        return {list, tuple}.isdisjoint(map(type, column.flat))
+    return hasattr(column, "shape")
+
+
+def _role_order(role: str) -> tuple[int, str]:
+    return ROLES.index(role) if role in ROLES else len(ROLES), role
+
+
+def _lacking(metric: str, role: str) -> str:
+    python, flag = (
+        (f"{role}=...", f"--{role} COLUMN")
+        if role in ROLES
+        else (f"roles={{{role!r}: ...}}", f"--role {role}=COLUMN")
+    )
+    return f"{metric} needs a {role}. Give it with {python} ({flag})."

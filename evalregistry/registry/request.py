@@ -1,0 +1,147 @@
+"""A metric as declared: found in the registry, with its options converted."""
+
+import functools
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any, TypeAlias
+
+import attrs
+
+from evalregistry.definition import metric_string
+from evalregistry.definition.metric import Metric, metric_of
+from evalregistry.definition.statistic import Options, Statistic
+from evalregistry.errors import Error, PluginError, Undefined, UsageError, suggestion
+from evalregistry.registry.registry import Registry
+
+Declared: TypeAlias = str | Callable[..., Any] | Metric
+Metrics: TypeAlias = Declared | Iterable[Declared]
+
+
+@attrs.frozen(slots=False, eq=False)
+class Request:
+    text: str
+    metric: Metric
+    options: Options
+    statistics: list[Statistic[Any, Any]] = attrs.field(init=False)
+
+    @statistics.default
+    def _statistics(self) -> list[Statistic[Any, Any]]:
+        try:
+            return self.metric.statistics(self.options)
+        except ValueError as error:  # From a field's validator.
+            raise UsageError(f"{self.text}: {error}") from None
+
+    def with_defaults(self, defaults: Options) -> "Request":
+        """With these values for the options that are unset."""
+        chosen = {
+            name: _frozen(value)
+            for name, value in defaults.items()
+            if value is not None and self.options.get(name, 0) is None
+        }
+        return _with_options(self, **chosen) if chosen else self
+
+    @functools.cached_property
+    def signature(self) -> str:
+        options = {**dict(sorted(self.options.items())), "version": self.metric.version}
+        return metric_string.write(self.metric.full_name, options)
+
+    @functools.cached_property
+    def blame(self) -> "_Blame":
+        """The context in which to run the plugin's code."""
+        return _Blame(self.text, self.metric.plugin)
+
+
+@functools.lru_cache(64, typed=True)  # The calls of a loop resolve alike.
+def _with_options(request: Request, /, **options: Hashable) -> Request:
+    return Request(request.text, request.metric, {**request.options, **options})
+
+
+def _frozen(value: Any) -> Any:
+    return tuple(value) if type(value) is list else value
+
+
+@attrs.define
+class _Blame:
+    """Names the metric in an error, and its plugin too where the error is not meant for users."""
+
+    text: str
+    plugin: str
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if not isinstance(error, Exception) or isinstance(error, MemoryError | Undefined):
+            return
+        text, plugin = self.text, self.plugin
+        if isinstance(error, Error):
+            error.args = (f"{text}: {error}",)
+            return
+        raise PluginError(
+            f"The metric {text!r} of the plugin {plugin!r} failed: {type(error).__name__}: {error}"
+        ) from error
+
+
+def listed(items: Any) -> list[Any]:
+    """One item or several, as a list. A string is one."""
+    return list(items) if not isinstance(items, str) and isinstance(items, Iterable) else [items]
+
+
+def requests(metrics: Metrics, options: Options, registry: Registry) -> list[Request]:
+    """Look up a metric set. ``options`` apply to each metric that has them; inline ones win."""
+    found: dict[str, Request] = {}
+    functions: dict[str, object] = {}
+    for declared in listed(metrics):
+        request = _request(declared, options, registry)
+        metric = request.metric
+        for key in (request.text, metric.full_name):
+            if functions.setdefault(key, metric.function) is not metric.function:
+                raise UsageError(f"Two different metrics are named {key!r}. Rename one.")
+        found[request.text] = request
+    if not found:
+        raise UsageError("No metric was given. Name at least one, such as 'accuracy'.")
+    for name in options:
+        if not any(name in request.options for request in found.values()):
+            known = {option for request in found.values() for option in request.options}
+            raise UsageError(
+                f"None of the metrics has an option {name!r}. {suggestion(name, sorted(known))}"
+            )
+    return list(found.values())
+
+
+def _request(declared: Declared, shared: Options, registry: Registry) -> Request:
+    if isinstance(declared, str):
+        text, (metric, inline) = declared, _look_up(declared, registry)
+    elif callable(declared) or isinstance(declared, Metric):
+        metric, inline = metric_of(declared), {}
+        text = metric.name
+    else:
+        raise UsageError(f"{declared!r:.60} is not a metric. Give names, as in ['f1', 'ndcg@10'].")
+    for name in inline:
+        if name not in metric.options:
+            raise UsageError(
+                f"{text}: there is no option {name!r}. {suggestion(name, metric.options)}"
+            )
+    options, given = {}, {**shared, **inline}
+    for name, option in metric.options.items():
+        if name in given:
+            options[name] = option.convert(given[name], text)
+        elif option.required:
+            example = f"{metric.name.removesuffix('@k')}{'@10' if name == 'k' else f'({name}=...)'}"
+            raise UsageError(f"{text} needs the option {name} ({option.accepts}): write {example}.")
+        else:
+            options[name] = _frozen(option.default)
+    return Request(text, metric, options)
+
+
+def _look_up(text: str, registry: Registry) -> tuple[Metric, dict[str, Any]]:
+    name, cutoff, written = metric_string.parse(text)
+    metric = registry.metric(f"{name}@k" if cutoff else name)
+    inline = {key if key in metric.options else key.lower(): written[key] for key in written}
+    if cutoff and cutoff.isdigit() and inline.setdefault("k", cutoff) != cutoff:
+        raise UsageError(f"{text} gives two cutoffs. Keep the one after '@'.")
+    if (version := inline.pop("version", str(metric.version))) != str(metric.version):
+        raise UsageError(
+            f"{text} asks for version {version}, but the installed metric is version "
+            f"{metric.version}, whose values differ. Remove version=, or install that one."
+        )
+    return metric, inline

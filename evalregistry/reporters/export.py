@@ -1,0 +1,143 @@
+"""The formats that programs read: JSON, CSV, and the file of per-sample values."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, TextIO
+
+from evalregistry.concurrency import import_polars
+from evalregistry.errors import UsageError, listing
+from evalregistry.reporters.style import Style
+from evalregistry.results.records import Comparison, Row, Table
+from evalregistry.results.result import Result, slice_text
+
+if TYPE_CHECKING:
+    import polars as pl
+
+Record = dict[str, Any]
+
+# A spreadsheet runs a cell that starts so, unless it is a number or has an apostrophe before it.
+_FORMULA = r"^(\s*[=+@-]|[\t\r])"
+_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+_FIXED = ("metric", "system", "slice", "value", "low", "high", "n", "unit", "undefined", "notes")
+
+
+def write_json(result: Result, file: TextIO, style: Style) -> None:
+    print(result.to_json(), file=file)
+
+
+def inert(cell: Any) -> Any:
+    if isinstance(cell, str):
+        return f"'{cell}" if re.match(_FORMULA, cell) and not re.match(_NUMBER, cell) else cell
+    return None if cell != cell else cell
+
+
+def write_csv(result: Result, file: TextIO, style: Style) -> None:
+    """One rectangle: a line for each value, and one for each line of a metric's table."""
+    parts = list(_parts(result, style))
+    own = dict.fromkeys([*_FIXED, *(name for record, _ in parts for name in record)])
+
+    def named(column: str) -> str:
+        return f"table.{column}" if column in own else column
+
+    header = [*own, *dict.fromkeys(named(name) for _, table in parts for name in table)]
+    # The line end that is given to the writer decides which cells it quotes, so it has both.
+    writer = csv.writer(_LineFeeds(file), lineterminator="\r\n")
+    writer.writerow(map(inert, header))
+    for record, table in parts:
+        line = [inert(record.get(name)) for name in header]
+        places = [header.index(named(name)) for name in table]
+        columns = [column.tolist() for column in table.values()]
+        for cells in zip(*columns, strict=True) if table else [()]:
+            for place, cell in zip(places, cells, strict=True):
+                line[place] = inert(cell)
+            writer.writerow(line)
+
+
+class _LineFeeds:
+    def __init__(self, file: TextIO) -> None:
+        self.file = file
+
+    def write(self, line: str) -> None:
+        self.file.write(line.removesuffix("\r\n") + "\n")
+
+
+def _parts(result: Result, style: Style) -> Iterator[tuple[Record, Table]]:
+    compared = {(c.metric, c.system, repr(c.slice)): c for c in result.comparisons}
+    rows = {row.metric: row for row in result.results}
+    for row in result.results:
+        record = _record(row, style)
+        if comparison := compared.get((row.metric, str(row.system), repr(row.slice))):
+            record |= _compared(comparison, row, style)
+        yield record, row.table or {}
+    for spread in result.spreads:
+        for name, value in (("mean", spread.mean), ("std", spread.std)):
+            place = {"system": spread.system, "slice": f"{name} across {spread.across}"}
+            value = _number(value, rows.get(spread.metric), style)
+            yield {"metric": spread.metric, **place, "value": value, "n": spread.folds}, {}
+    for worst in result.worst:
+        yield {"metric": worst.metric, "system": worst.system, "slice": "worst"}, worst.table
+    for gate in result.gates:
+        record = {"metric": gate.requirement, "system": gate.system, "value": gate.value}
+        yield record | {"bound": gate.bound, "passed": str(gate.passed).lower()}, {}
+
+
+def _number(value: float, row: Row | None, style: Style) -> Any:
+    if style.digits is None or not math.isfinite(value):
+        return value * style.scale(row)
+    return style.number(value, row)
+
+
+def _ends(each: Row | Comparison, row: Row, style: Style) -> list[Any]:
+    ends = (getattr(each.interval, end, math.nan) for end in ("low", "high"))
+    return [_number(end, row, style) for end in ends]
+
+
+def _record(row: Row, style: Style) -> Record:
+    cells = [
+        *(style.label(row), row.system, slice_text(row.slice), _number(row.value, row, style)),
+        *(*_ends(row, row, style), row.n, row.unit, row.undefined, "; ".join(row.notes)),
+    ]
+    details = {f"details.{name}": value for name, value in row.details.items()}
+    return {**dict(zip(_FIXED, cells, strict=True)), "signature": row.signature, **details}
+
+
+def _compared(comparison: Comparison, row: Row, style: Style) -> Record:
+    low, high = _ends(comparison, row, style)
+    copied = ("p_value", "p_adjusted", "test", "wins", "ties", "losses")
+    return {
+        "notes": "; ".join([*row.notes, *comparison.notes]),
+        "baseline": comparison.baseline,
+        "difference": _number(comparison.difference, row, style),
+        "difference_low": low,
+        "difference_high": high,
+        **{name: getattr(comparison, name) for name in copied},
+    }
+
+
+def _for_spreadsheets(samples: "pl.DataFrame") -> "pl.DataFrame":
+    polars = import_polars()
+    text = polars.col(polars.String)
+    runs = text.str.contains(_FORMULA) & ~text.str.contains(_NUMBER)
+    guarded = polars.when(runs).then(text.str.replace("^", "'")).otherwise(text)
+    return samples.with_columns(guarded).fill_nan(None).rename(inert)
+
+
+_SAMPLE_WRITERS: dict[str, Callable[["pl.DataFrame", io.BytesIO], object]] = {
+    ".csv": lambda samples, file: _for_spreadsheets(samples).write_csv(file),
+    ".tsv": lambda samples, file: _for_spreadsheets(samples).write_csv(file, separator="\t"),
+    ".json": lambda samples, file: samples.write_json(file),
+    ".jsonl": lambda samples, file: samples.write_ndjson(file),
+    ".parquet": lambda samples, file: samples.write_parquet(file),
+    ".arrow": lambda samples, file: samples.write_ipc(file),
+}
+
+
+def sample_writer(suffix: str) -> Callable[["pl.DataFrame", io.BytesIO], object]:
+    if suffix.lower() not in _SAMPLE_WRITERS:
+        raise UsageError(
+            f"Samples cannot be written as {suffix!r}. End the name in {listing(_SAMPLE_WRITERS)}."
+        )
+    return _SAMPLE_WRITERS[suffix.lower()]

@@ -1,0 +1,1 @@
+"""Plots of a result. Importing a module of this package imports Matplotlib."""

@@ -1,0 +1,203 @@
+"""Decides what to draw of a result. A plot is planned first, so that its figure can fit it."""
+
+import functools
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from matplotlib.axes import Axes
+
+from evalregistry.definition.outcomes import Chart, Interval
+from evalregistry.errors import UsageError
+from evalregistry.reporters.plots import drawing
+from evalregistry.reporters.plots.drawing import COLOURS, Curve, Point
+from evalregistry.reporters.sections import charts, tables
+from evalregistry.reporters.sections.decisions import clearest
+from evalregistry.reporters.sections.grid import grouped
+from evalregistry.reporters.sections.notes import place
+from evalregistry.reporters.sections.values import interval_name, slice_groups
+from evalregistry.reporters.style import Style, direction
+from evalregistry.results.records import Comparison, Row
+from evalregistry.results.result import Result, declared_name, slice_text
+
+WIDTH, HEIGHT = 4.7, 3.6  # Inches.
+_POINTS = 600
+_MOST_LABELS = 30
+_MOST_MATRICES = 4
+
+
+class Plot(NamedTuple):
+    title: str
+    draw: Callable[[Axes], None]
+    height: float = HEIGHT
+
+
+def plot(
+    result: Result,
+    metric: Any,
+    ax: Axes | None,
+    system: str | None = None,
+    slice: Mapping[str, Any] | None = None,
+) -> Axes:
+    metric = declared_name(metric)
+    rows = [row for row in result.results if row.metric == metric]
+    if slice is not None or not rows:
+        rows = [result.get(metric, system, slice)]
+    elif system is not None:
+        rows = [row for row in rows if row.system == result.get(metric, system).system]
+    is_picked = system is not None or slice is not None
+    compared = [each for each in result.comparisons if each.metric == metric and not is_picked]
+    if rows[0].chart and rows[0].chart.kind == "matrix":
+        rows = [result.get(metric, system, slice)]
+    if (chosen := next(_of_metric(rows, compared, _systems(result), Style()), None)) is None:
+        reason = f"is undefined: {rows[0].undefined}" if rows[0].undefined else "declares no chart"
+        raise UsageError(f"There is nothing to plot: {metric} {reason}.")
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.subplots(figsize=(WIDTH, chosen.height), layout="constrained")[1]
+    chosen.draw(ax)
+    return ax
+
+
+def _systems(result: Result) -> list[str | None]:
+    return list(dict.fromkeys(row.system for row in result.results))
+
+
+def plots(result: Result, style: Style, *, lone_values: bool = False) -> list[Plot]:
+    """Curves and matrices, then differences and slices. A lone value is drawn only on request."""
+    compared = grouped(result.comparisons, lambda each: each.metric)
+    metrics = grouped(result.results, lambda row: row.metric).values()
+    return [
+        each
+        for rows in sorted(metrics, key=lambda rows: rows[0].chart is None)
+        if rows[0].chart or len(rows) > 1 or lone_values
+        for each in _of_metric(rows, compared.get(rows[0].metric, []), _systems(result), style)
+    ]
+
+
+def _of_metric(
+    rows: Sequence[Row], compared: Sequence[Comparison], systems: list[str | None], style: Style
+) -> Iterator[Plot]:
+    if any(row.table is not None for row in rows):
+        whole = [row for row in rows if not row.slice] or rows
+        drawable = [row for row in (whole if len(whole) > 1 else rows) if charts.chart_of(row)]
+        chart = drawable[0].chart if drawable else None
+        if chart and chart.kind == "matrix":
+            yield from (
+                _matrix(row, chart, style) for row in drawable[: len(whole)][:_MOST_MATRICES]
+            )
+        elif chart:
+            yield _lines(drawable, chart)
+    elif any(not math.isnan(row.value) for row in rows):
+        if compared:
+            yield _differences(compared, rows[0], systems, style)
+        if not compared or any(row.slice for row in rows):
+            yield _values(rows, systems, style)
+
+
+def _words(column: str) -> str:
+    return column.replace("_", " ")
+
+
+def _matrix(row: Row, chart: Chart, style: Style) -> Plot:
+    shown = charts.pivot(chart, row.table or {}, _MOST_LABELS)
+    title = tables.title(row)
+    if shown.labels > _MOST_LABELS:
+        title += f", largest {_MOST_LABELS} of {shown.labels:,}"
+    texts = [cell.text for cell in tables.cells(shown.cells.ravel(), Style(style.digits or 2))]
+    x, y = _words(chart.x), _words(chart.y[0])
+    height = max(HEIGHT, 0.15 * len(shown.down))
+    return Plot(title, lambda ax: drawing.matrix(ax, shown, texts, title, x, y), height)
+
+
+def _lines(rows: Sequence[Row], chart: Chart) -> Plot:
+    """Slices are laid over the whole only while each is a single line."""
+    table = rows[0].table or {}
+    ys = charts.ys(chart, table)
+    each = len(charts.series(chart, table)) * len(ys)
+    if not rows[0].slice and rows[-1].slice and (each > 1 or len(rows) > len(COLOURS)):
+        rows = rows[:1]
+    most = max(len(COLOURS) // (len(rows) * len(ys)), 1)
+    curves = []
+    for row in rows[: len(COLOURS)]:
+        for name, curve in charts.curves(chart, row.table or {}, _POINTS, most):
+            for y in charts.ys(chart, curve):
+                parts = [(place(row) or "all") * (len(rows) > 1), name, _words(y) * (len(ys) > 1)]
+                label = ", ".join(str(part) for part in parts if part not in (None, ""))
+                is_minor = bool(row.slice and not rows[0].slice)
+                curves.append(Curve(label, curve[chart.x], curve[y], is_minor))
+    title = rows[0].metric if len(rows) > 1 else tables.title(rows[0])
+    if (shown := min(len(curves), len(COLOURS))) < each * len(rows):
+        title += f", {shown} of {each * len(rows):,} curves"
+    x, y = _words(chart.x), _words(ys[0]) * (len(ys) == 1)
+    return Plot(title, lambda ax: drawing.lines(ax, curves, title, x, y, chart.diagonal))
+
+
+def _point(
+    label: str, system: str | None, value: float, ends: Interval | None, scale: int
+) -> Point:
+    low, high = (ends.low, ends.high) if ends else (math.nan, math.nan)
+    return Point(label, system, value * scale, low * scale, high * scale)
+
+
+def _points(
+    shown: Sequence[Point], systems: list[str | None], title: str, x: str, reference: float
+) -> Plot:
+    labels = len({each.label for each in shown})
+    draw = functools.partial(
+        drawing.points, shown=shown, systems=systems, title=title, x=x, reference=reference
+    )
+    return Plot(title, draw, min(1.1 + 0.15 * labels + 0.08 * len(shown), 9))
+
+
+def _axis(name: str, intervals: Sequence[Interval | None]) -> str:
+    return f"{name}, with {interval_name(intervals)}" if any(intervals) else name
+
+
+def _values(rows: Sequence[Row], systems: list[str | None], style: Style) -> Plot:
+    first, scale = rows[0], style.scale(rows[0])
+    whole = [row for row in rows if not row.slice]
+    groups, total = slice_groups((row for row in rows if row.slice), _MOST_LABELS)
+    shown = [
+        _point(
+            f"{slice_text(row.slice) or 'all'} (n={group[0].n:,})",
+            row.system,
+            row.value,
+            row.interval,
+            scale,
+        )
+        for group in [whole, *groups]
+        for row in group
+    ]
+    title = f"{first.metric} {direction(first.higher_is_better)}".strip()
+    if total:
+        title += (
+            " by slice" if total == len(groups) else f", weakest {len(groups)} of {total:,} slices"
+        )
+    x = _axis(style.label(first), [row.interval for row in rows])
+    return _points(shown, systems, title, x, first.value * scale if len(whole) == 1 else math.nan)
+
+
+def _differences(
+    compared: Sequence[Comparison], row: Row, systems: list[str | None], style: Style
+) -> Plot:
+    kept = clearest(compared, _MOST_LABELS)
+    is_sliced, scale = any(each.slice for each in kept), style.scale(row)
+    shown = [
+        _point(
+            (slice_text(each.slice) or "all") if is_sliced else each.system,
+            each.system,
+            each.difference,
+            each.interval,
+            scale,
+        )
+        for each in kept
+    ]
+    who = f"{kept[0].system} " if is_sliced and len({each.system for each in kept}) == 1 else ""
+    title = f"{row.metric} {direction(row.higher_is_better)}".strip()
+    title += f", {who}against {kept[0].baseline}"
+    if len(kept) < len(compared):
+        title += f" ({len(kept)} of {len(compared):,})"
+    x = _axis("difference (%)" if scale > 1 else "difference", [each.interval for each in kept])
+    return _points(shown, systems, title, x, 0)

@@ -1,0 +1,91 @@
+"""Grids of what was concluded: comparisons and requirements."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from evalregistry.reporters.sections.grid import MOST_ROWS, Cell, Grid, grid_of, shortened
+from evalregistry.reporters.sections.values import interval_name, metric_cell, overall, significance
+from evalregistry.reporters.style import Style, p_value
+from evalregistry.results.records import Comparison, Gate, Row
+from evalregistry.results.result import Result, slice_text
+
+
+def verdict(comparison: Comparison, row: Row) -> Literal["", "good", "bad"]:
+    if not significance(comparison) or row.higher_is_better is None:
+        return ""
+    return "good" if (comparison.difference > 0) == row.higher_is_better else "bad"
+
+
+def clearest(comparisons: Sequence[Comparison], most: int) -> Sequence[Comparison]:
+    """All of them or, of too many, the overall ones and then those with the smallest p."""
+
+    def doubt(each: Comparison) -> tuple[bool, bool, float]:
+        return bool(each.slice), math.isnan(each.p_value), each.p_value
+
+    return comparisons if len(comparisons) <= most else sorted(comparisons, key=doubt)[:most]
+
+
+def comparisons(result: Result, style: Style) -> Iterator[Grid]:
+    return _comparisons(result, style, is_sliced=False)
+
+
+def slice_comparisons(result: Result, style: Style) -> Iterator[Grid]:
+    return _comparisons(result, style, is_sliced=True)
+
+
+def _comparisons(result: Result, style: Style, is_sliced: bool) -> Iterator[Grid]:
+    rows = {row.metric: row for row in overall(result)}
+    wanted = [c for c in result.comparisons if c.metric in rows and bool(c.slice) == is_sliced]
+    if not (shown := clearest(wanted, MOST_ROWS)):
+        return
+    intervals = interval_name(each.interval for each in shown)
+    is_adjusted = any(each.p_adjusted > each.p_value for each in shown)
+
+    def record(each: Comparison, row: Row) -> dict[str, Cell]:
+        counts = "" if each.wins is None else f"{each.wins}/{each.ties}/{each.losses}"
+        difference = style.number(each.difference, row, "+")
+        return {
+            "metric": metric_cell(row, style),
+            "system": Cell(each.system),
+            "slice": Cell(slice_text(each.slice)),
+            "difference": Cell(difference, is_number=True, tone=verdict(each, row)),
+            intervals: Cell(style.interval(each.interval, row, "+"), tone="faint"),
+            "p": Cell(p_value(each.p_value), is_number=True),
+            "p (Holm)": Cell(p_value(each.p_adjusted) * is_adjusted, is_number=True),
+            "win/tie/loss": Cell(counts, is_number=True),
+            "test": Cell(each.test, tone="faint"),
+        }
+
+    part = shortened(len(shown), len(wanted), "comparisons, the smallest p first")
+    records = [record(each, rows[each.metric]) for each in shown]
+    title = f"Against {shown[0].baseline}{', by slice' if is_sliced else ''}"
+    yield grid_of(title, records, [part], keys=3)
+
+
+def gate_numbers(gate: Gate) -> list[str]:
+    """The value and the bound, with enough digits to tell them apart."""
+    pair = [gate.value, gate.bound]
+    if math.isclose(*pair, rel_tol=1e-12):
+        return [Style().number(gate.bound)] * 2
+    texts = ([Style(digits).number(each) for each in pair] for digits in (None, 6, 9, 13))
+    return next((each for each in texts if each[0] != each[1]), list(map(repr, pair)))
+
+
+def gates(result: Result, style: Style) -> Iterator[Grid]:
+    records = []
+    for gate in result.gates:
+        value, bound = gate_numbers(gate)
+        records.append(
+            {
+                "requirement": Cell(gate.requirement),
+                "system": Cell(gate.system or ""),
+                "value": Cell(value, is_number=True),
+                "bound": Cell(bound, is_number=True),
+                "outcome": Cell("passed", tone="good")
+                if gate.passed
+                else Cell("FAILED", tone="bad"),
+            }
+        )
+    if records:
+        yield grid_of("Requirements", records, keys=2)

@@ -1,0 +1,22 @@
+"""What a result shows, in order."""
+
+from evalregistry.reporters.sections import decisions, tables, values
+from evalregistry.reporters.sections.grid import Grid
+from evalregistry.reporters.style import Style
+from evalregistry.results.result import Result
+
+_SECTIONS = (
+    values.summary,
+    decisions.comparisons,
+    values.spreads,
+    values.slices,
+    decisions.slice_comparisons,
+    values.details,
+    tables.tables,
+    tables.worst,
+    decisions.gates,
+)
+
+
+def grids(result: Result, style: Style) -> list[Grid]:
+    return [grid for section in _SECTIONS for grid in section(result, style)]

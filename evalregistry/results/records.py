@@ -1,0 +1,114 @@
+"""The records that a result is made of."""
+
+import math
+from typing import Any, TypeAlias
+
+import attrs
+
+from evalregistry.data.columns import Array
+from evalregistry.definition.outcomes import Chart, Interval
+
+Table: TypeAlias = dict[str, Array]
+SliceValues: TypeAlias = dict[str, Any]
+
+
+def same_number(number: float) -> float | None:
+    """An equality key under which NaN equals NaN."""
+    return None if math.isnan(number) else number
+
+
+def same_table(table: Table | None) -> object:
+    cells = {name: column.tolist() for name, column in (table or {}).items()}
+    return {name: [cell if cell == cell else None for cell in cells[name]] for name in cells}
+
+
+@attrs.frozen(kw_only=True)
+class Row:
+    """One metric, for one system, on one slice."""
+
+    #: The string as declared.
+    metric: str
+    name: str
+    #: Every option, as resolved.
+    options: dict[str, Any]
+    system: str | None = None
+    #: Empty for the overall value.
+    slice: SliceValues = attrs.field(factory=dict)
+    #: NaN where the value is undefined, or is a table.
+    value: float = attrs.field(eq=same_number)
+    #: Why there is no value.
+    undefined: str | None = None
+    n: int
+    unit: str
+    interval: Interval | None = None
+    higher_is_better: bool | None
+    range: tuple[float, float]
+    #: A metric string that gives this value again.
+    signature: str
+    notes: list[str] = attrs.field(factory=list)
+    details: dict[str, float] = attrs.field(factory=dict, eq=repr)
+    table: Table | None = attrs.field(default=None, eq=same_table)
+    chart: Chart | None = None
+    #: Whether it reads as a percentage whatever its range, as an error rate does.
+    ratio: bool = False
+
+
+@attrs.frozen(kw_only=True)
+class Comparison:
+    """One system against the baseline, on one metric and slice."""
+
+    metric: str
+    slice: SliceValues
+    baseline: str
+    system: str
+    #: The system's value minus the baseline's.
+    difference: float = attrs.field(eq=same_number)
+    interval: Interval | None
+    p_value: float = attrs.field(eq=same_number)
+    #: After Holm's correction over all of the metric's comparisons.
+    p_adjusted: float = attrs.field(eq=same_number)
+    test: str
+    #: The units on which the system is better, equal and worse, if the metric scores units.
+    wins: int | None = None
+    ties: int | None = None
+    losses: int | None = None
+    notes: list[str] = attrs.field(factory=list)
+
+
+@attrs.frozen(kw_only=True)
+class Spread:
+    """A metric's mean and sample standard deviation over folds."""
+
+    metric: str
+    system: str | None
+    across: str
+    mean: float = attrs.field(eq=same_number)
+    std: float = attrs.field(eq=same_number)
+    folds: int
+
+
+@attrs.frozen(kw_only=True)
+class Worst:
+    """The units on which a metric is worst, the worst first."""
+
+    metric: str
+    system: str | None
+    table: Table = attrs.field(eq=same_table)
+
+
+@attrs.frozen(kw_only=True)
+class Gate:
+    """A requirement on one system's overall value, and whether it holds."""
+
+    requirement: str
+    system: str | None
+    value: float = attrs.field(eq=same_number)
+    bound: float = attrs.field(eq=same_number)
+    passed: bool
+
+
+def goodness(row: Row, values: Any) -> Any:
+    """A value of the row's metric, or an array of them, turned so that more is better."""
+    if row.higher_is_better is None:  # A signed error: the farther from 0, the worse.
+        return -abs(values)
+    return values if row.higher_is_better else -values

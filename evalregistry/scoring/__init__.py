@@ -1,0 +1,1 @@
+"""From states to a result: values, samples, intervals, tests and gates."""

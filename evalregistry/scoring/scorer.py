@@ -1,0 +1,144 @@
+"""Applies a metric's formula to a system's states, with its options resolved on all the data."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from evalregistry.data.columns import Array, objects
+from evalregistry.definition.generic import identity
+from evalregistry.definition.outcomes import Evidence, Outcome
+from evalregistry.engine import slices
+from evalregistry.engine.slices import Slice
+from evalregistry.engine.system import System
+from evalregistry.errors import Undefined
+from evalregistry.registry.request import Request
+from evalregistry.results.records import Row, Table
+from evalregistry.results.serialization import plain
+
+Cache = dict[Any, Any]  # Finished statistics, for the metrics that share them on one slice.
+
+_MOST_COPIED = 1 << 20
+
+
+class Scorer:
+    """One metric on one system."""
+
+    def __init__(self, index: int, system: System, systems: Sequence[System]) -> None:
+        declared = system.plan.requests[index]
+        self.system = system
+        self.summaries = [system.summaries[statistic] for statistic in declared.statistics]
+        self.request = self._resolved(declared, index, systems)
+        self.metric, self.text = declared.metric, declared.text
+        self._shown = plain(self.request.options)
+
+    def _resolved(self, request: Request, index: int, systems: Sequence[System]) -> Request:
+        """The request with its unset options chosen, on all the data of all the systems."""
+        ordered = [self.system, *(other for other in systems if other is not self.system)]
+        for place, summary in enumerate(self.summaries):
+            if () not in summary.tally.groups:
+                continue
+            tallies = [each.summary(index, place).tally for each in ordered]
+            states = [tally.groups[()][0] for tally in tallies if () in tally.groups]
+            with request.blame:
+                found = summary.statistic.resolve(states, request.options)
+                request = request.with_defaults({**found, **summary.tally.agreed()})
+        return request
+
+    def finished(self, key: Slice, cache: Cache) -> list[Any]:
+        values = []
+        for summary, statistic in zip(self.summaries, self.request.statistics, strict=True):
+            if key not in summary.tally.groups:
+                raise Undefined(f"there is no {self.unit} to evaluate")
+            slot = id(summary), identity(statistic)
+            if slot not in cache:
+                cache[slot] = statistic.finish(summary.tally.groups[key][0])
+            values.append(cache[slot])
+        return values
+
+    @property
+    def unit(self) -> str:
+        return self.summaries[0].statistic.key or self.system.plan.adapter.unit
+
+    def number(self, finished: Sequence[Any]) -> float:
+        """The value alone, or NaN: what a replicate needs."""
+        try:
+            outcome = self.metric.formula(finished, self.request.options)
+            return _number(outcome.value if isinstance(outcome, Outcome) else outcome)
+        except Undefined:
+            return math.nan
+
+    def row(self, key: Slice, cache: Cache) -> Row:
+        metric, undefined, table = self.metric, None, None
+        outcome, value = Outcome(math.nan), math.nan
+        with self.request.blame:
+            try:
+                given = metric.formula(self.finished(key, cache), self.request.options)
+                outcome = given if isinstance(given, Outcome) else Outcome(given)
+                if isinstance(outcome.value, Mapping):
+                    table = _table(outcome.value)
+                else:
+                    value = _number(outcome.value)
+            except Undefined as reason:
+                undefined = str(reason)
+        counted = (
+            [self.system.notes, *(each.tally.notes for each in self.summaries)] if not key else []
+        )
+        notes = [f"{note}: {count:,}" for each in counted for note, count in each.items() if count]
+        return Row(
+            metric=self.text,
+            name=metric.name,
+            options=dict(self._shown),
+            system=self.system.name,
+            slice=slices.shown(key, self.system.bins),
+            value=value,
+            undefined=undefined,
+            n=self.summaries[0].tally.groups.get(key, (None, 0))[1],
+            unit=self.unit,
+            higher_is_better=metric.higher_is_better,
+            range=(float(metric.range[0]), float(metric.range[1])),
+            signature=self.request.signature,
+            notes=[*dict.fromkeys(notes), *outcome.notes],
+            details={name: float(number) for name, number in outcome.details.items()},
+            table=table,
+            chart=metric.chart,
+            ratio=metric.ratio,
+        )
+
+    def evidence(self, key: Slice, cache: Cache, value: float) -> Evidence:
+        units = self.system.units_by_slice(self.summaries[0])[key]
+        request = self.request
+        return Evidence(
+            request.statistics[0], units, self.finished(key, cache)[0], request.options, value
+        )
+
+
+def _number(value: Any) -> float:
+    if not isinstance(value, float):
+        if value is None or np.size(value) != 1:
+            given = "None" if value is None else f"an array of shape {np.shape(value)}"
+            raise TypeError(
+                f"it gave {given}, not a number. Return their mean or, for a value a sample, "
+                "use er.mean_metric"
+            )
+        value = np.asarray(value).item()  # As from a statistic that has one entry, for one class.
+    if math.isnan(number := float(value)):
+        raise Undefined("the formula gave NaN")
+    return number
+
+
+def _table(columns: Mapping[str, Any]) -> Table:
+    table = {str(name): _column(cells) for name, cells in columns.items()}
+    shapes = {cells.shape for cells in table.values()}
+    if [len(shape) for shape in shapes] != [1]:
+        raise ValueError("a table's columns must be flat and of one length")
+    return table
+
+
+def _column(cells: Any) -> Array:
+    if isinstance(cells, list | tuple) and any(isinstance(cell, str) for cell in cells):
+        return objects(cells)
+    # It may be the state itself, which later updates change. Only a curve is too long to copy.
+    column = np.asarray(cells)
+    return column.copy() if column.size <= _MOST_COPIED else column
