@@ -11,7 +11,8 @@ from evalregistry.reporters.sections.grid import MOST_ROWS, Cell, Grid, grid_of,
 from evalregistry.reporters.sections.notes import place, undefined
 from evalregistry.reporters.sections.tables import cells
 from evalregistry.reporters.style import Style, counted, direction
-from evalregistry.results.records import Comparison, Row, goodness
+from evalregistry.results import records
+from evalregistry.results.records import Comparison, Row
 from evalregistry.results.result import Result, slice_text
 
 LEVELS = {"***": 0.001, "**": 0.01, "*": 0.05}
@@ -30,7 +31,7 @@ def overall(result: Result) -> list[Row]:
 
 def goodness(row: Row) -> float:
     """Orders rows from the worst to the best, and then the undefined."""
-    return math.inf if math.isnan(row.value) else float(goodness(row, row.value))
+    return math.inf if math.isnan(row.value) else float(records.goodness(row, row.value))
 
 
 def significance(comparison: Comparison) -> str:
