@@ -1,5 +1,6 @@
 """Metrics and tables of the whole confusion matrix."""
 
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -14,7 +15,7 @@ MOST_FULL_CLASSES = 256
 
 
 def wilson_of_rows(evidence: er.Evidence, level: float) -> er.Interval | None:
-    """For a metric that is a share of the rows."""
+    """Wilson's interval for a metric that is a share of the rows. None if they have weights."""
     rows = evidence.units.size
     return (
         None if "weight" in evidence.units else er.wilson(round(evidence.value * rows), rows, level)
@@ -40,10 +41,10 @@ def accuracy(counts: WholeConfusion) -> er.Outcome:
     most common class would do as well. Equals scikit-learn's accuracy_score.
     """
     value, actual = counts.right / counts.total, counts.classes.tp + counts.classes.fn
-    common = int(actual.argmax())
-    if counts.pairs is None or value > (share := actual[common] / counts.total) * (1 + 1e-12):
+    share = actual.max() / counts.total
+    if counts.pairs is None or value > share * (1 + 1e-12):
         return er.Outcome(value)
-    label = counts.labels[common]
+    label = counts.labels[actual.argmax()]
     return er.Outcome(
         value, [f"always predicting {label!r}, the most common class, scores {share:.4g}"]
     )
@@ -88,7 +89,7 @@ def mcc(counts: WholeConfusion) -> float:
     scikit-learn's matthews_corrcoef.
     """
     _pairs(counts)
-    tp, fp, fn, tn = (each / counts.total for each in counts.classes)
+    tp, fp, fn, tn = (count / counts.total for count in counts.classes)
     spreads = ((tp + fn) * (tn + fp)).sum(), ((tp + fp) * (tn + fn)).sum()
     for side, totals in (("target", tp + fn), ("prediction", tp + fp)):
         if np.count_nonzero(totals) < 2:
@@ -113,7 +114,7 @@ def cohen_kappa(
     distance = np.abs(pairs.target.codes - pairs.prediction.codes)
     if weights is None:
         distance, expected = distance > 0, actual @ (1 - predicted)
-    elif weights == "linear":  # The distance is the number of cuts between two classes.
+    elif weights == "linear":  # A distance counts the boundaries between two classes.
         below, guessed_below = actual.cumsum(), predicted.cumsum()
         expected = below @ (1 - guessed_below) + guessed_below @ (1 - below)
     else:
@@ -130,9 +131,9 @@ def confusion_matrix(counts: WholeConfusion) -> dict[str, Any]:
     A table of target, prediction and count, in the order of labels and then sorted. Beyond 256
     classes, empty cells are left out. Multilabel data gets tp, fp, fn and tn for each label.
     """
-    labels, size = _cells(counts.labels), len(counts.labels)
+    labels, size = _label_column(counts.labels), len(counts.labels)
     if (pairs := counts.pairs) is None:
-        outcomes = {name: _whole(each) for name, each in counts.classes._asdict().items()}
+        outcomes = {name: _whole(count) for name, count in counts.classes._asdict().items()}
         return {"label": labels, **outcomes}
     cells = pairs.target.codes * size + pairs.prediction.codes
     shown = np.arange(size**2) if size <= MOST_FULL_CLASSES else np.unique(cells)
@@ -152,7 +153,7 @@ def class_report(counts: WholeConfusion) -> dict[str, Any]:
     tp, fp, fn, _ = counts.classes
     with np.errstate(invalid="ignore"):
         return {
-            "label": _cells(counts.labels),
+            "label": _label_column(counts.labels),
             "precision": tp / (tp + fp),
             "recall": tp / (tp + fn),
             "f1": 2 * tp / (2 * tp + fp + fn),
@@ -160,7 +161,7 @@ def class_report(counts: WholeConfusion) -> dict[str, Any]:
         }
 
 
-def _cells(labels: Any) -> er.Array:
+def _label_column(labels: Sequence[Any]) -> er.Array:
     return np.asarray(er.Coded(np.arange(len(labels)), labels))
 
 

@@ -28,7 +28,7 @@ def largest(matrix: er.Array) -> tuple[er.Array, er.Array]:
     if (width := matrix.shape[1]) > _SHORT_ROW:
         columns = matrix.argmax(axis=1)
         return columns, matrix[np.arange(len(matrix)), columns]
-    # NumPy pays a call for each row that it reduces, so short rows go a column at a time.
+    # NumPy has a fixed cost for each row that it reduces, so reduce short rows column by column.
     by_column = np.empty((width, len(matrix)))
     copy_in_tiles(matrix, by_column.T)
     values = by_column.max(axis=0)
@@ -38,7 +38,7 @@ def largest(matrix: er.Array) -> tuple[er.Array, er.Array]:
 
 
 def copy_in_tiles(matrix: er.Array, into: er.Array) -> None:
-    """Between row order and column order, a copy is fast only while its rows stay in cache."""
+    """Copy between row order and column order, a few rows at a time so that they stay in cache."""
     step = max(_TILE_CELLS // matrix.shape[1], 64)
     for start in range(0, len(matrix), step):
         into[start : start + step] = matrix[start : start + step]
@@ -52,7 +52,7 @@ def row_sums(matrix: er.Array) -> er.Array:
 
 
 def changes(ascending: er.Array) -> er.Array:
-    """Where each distinct value starts, and where the last one ends."""
+    """A mask, one longer than the array, of where each run of equal values starts or ends."""
     marks = np.empty(len(ascending) + 1, bool)
     marks[0] = marks[-1] = True
     np.not_equal(ascending[1:], ascending[:-1], out=marks[1:-1])

@@ -35,7 +35,7 @@ class BinProbabilities(ScoreStatistic[Bins]):
         if stated.ndim == 2 and not inputs.is_multilabel(batch):
             width, (guess, stated) = stated.shape[1], largest(stated)
             columns["guess"] = er.Coded(guess, range(width))
-        # A bin includes its upper edge, to the last digit: 0.07 is in the seventh of a hundred.
+        # A bin includes its upper edge: 0.07 is in bin 7 of 100, though 0.07 * 100 rounds above 7.
         floor = np.floor(stated * self.bins)
         places = floor.astype(np.intp)
         places -= stated <= np.divide(floor, self.bins, out=floor)

@@ -25,7 +25,7 @@ def listing(labels: Collection[Any]) -> str:
 
 
 def folded(label: object) -> object:
-    """Without what hardly shows: case, spaces, the width of letters and invisible characters."""
+    """A label without differences of case, spacing, letter width or invisible characters."""
     if not isinstance(label, str):
         return label
     text = " ".join(unicodedata.normalize("NFKC", label).split()).casefold()
@@ -33,7 +33,7 @@ def folded(label: object) -> object:
 
 
 def check_classes(targets: Set[Any], predictions: Set[Any], options: er.Options) -> None:
-    """Refuse labels that are more likely a slip than classes of their own."""
+    """Refuse labels that are more likely a mistake than classes of their own."""
     seen, given = {*targets, *predictions}, options["labels"]
     listed = set(given or ())
     if len(seen) > MOST_CLASSES:
@@ -62,10 +62,10 @@ def _check_kinds(
             f"The target has {listing(targets)} but the prediction has {listing(predictions)}: "
             "numbers on one side and words on the other. Map one side to the other's labels."
         )
-    stray = words & targets
-    if len(stray) == 1 and len(targets) > 2 and stray.isdisjoint({*predictions, *listed}):
+    word = words & targets
+    if len(word) == 1 and len(targets) > 2 and word.isdisjoint({*predictions, *listed}):
         raise er.InputError(
-            f"The target has the one word {listing(stray)} among numbers, as a header or "
+            f"The target has the one word {listing(word)} among numbers, as a header or "
             "a totals row would. Remove that row, or list the classes with labels=[...]."
         )
 
@@ -75,11 +75,11 @@ def _check_spelling(labels: Set[Any], listed: Set[Any]) -> None:
     for label in labels:
         if isinstance(bare := folded(label), str):
             bare = bare.removesuffix(".").removesuffix("\u3002").rstrip()
-            bare = read if (read := er.as_label(bare)) in labels else bare  # "True." is 1.
+            if er.as_label(bare) in labels:  # "True." is a misspelling of the label 1.
+                bare = er.as_label(bare)
         spellings[bare].add(label)
-    if clashes := [
-        in_order(each) for each in spellings.values() if len(each) > 1 and each - listed
-    ]:
+    clashes = [in_order(group) for group in spellings.values() if len(group) > 1 and group - listed]
+    if clashes:
         raise er.InputError(
             f"The labels {er.listing(min(clashes, key=str))} differ only in letter case, width, "
             "spaces or a full stop. Spell them alike or, if they are different classes, list all "

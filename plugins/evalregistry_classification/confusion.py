@@ -12,7 +12,7 @@ from evalregistry_classification.pairs import JointCounts
 
 
 class Outcomes(NamedTuple):
-    """True and false positives and negatives, for each of several things."""
+    """True and false positives and negatives, with an entry for each class or kind of row."""
 
     tp: er.Array
     fp: er.Array
@@ -21,17 +21,15 @@ class Outcomes(NamedTuple):
 
     @classmethod
     def of(cls, pairs: JointCounts) -> "Outcomes":
-        """Of each class, from pairs whose two sides have the same values."""
-        target, prediction, size = (
-            pairs.target.codes,
-            pairs.prediction.codes,
-            len(pairs.target.values),
-        )
+        """The outcomes of each class. Both sides of the pairs must use the same list of values."""
+        target, prediction = pairs.target.codes, pairs.prediction.codes
+        size = len(pairs.target.values)
         wrong = pairs.counts * (target != prediction)
         tp = np.bincount(target, pairs.counts - wrong, size)
         fp, fn = np.bincount(prediction, wrong, size), np.bincount(target, wrong, size)
         actual, predicted = tp + fn, tp + fp
-        # Two ways to one number, so that rounded weights leave no dust where either total is 0.
+        # Both terms equal tn, apart from the rounding of weights. The smaller one is exactly 0
+        # where all targets, or all predictions, are of this class.
         tn = np.minimum(actual.sum() - actual - fp, predicted.sum() - predicted - fn)
         return cls(tp, fp, fn, np.maximum(tn, 0))
 
@@ -72,7 +70,7 @@ class ConfusionTable:
     def of_pairs(
         cls, pairs: JointCounts, average: Average | None, listed: Labels | None, positive: object
     ) -> "ConfusionTable":
-        """The listed labels come first among the values of the pairs."""
+        """The table of one label a row. Any ``listed`` labels must lead the pairs' values."""
         classes, labels = Outcomes.of(pairs), pairs.target.values
         if average == "binary":
             chosen = np.array([labels.index(positive)])

@@ -17,11 +17,13 @@ from evalregistry_classification.score_columns import Columns
 from evalregistry_classification.totals import Totals
 
 THRESHOLD = 0.5
-_BY_DEFAULT = "#default threshold"  # A column whose presence is all that it says.
+_BY_DEFAULT = (
+    "#default threshold"  # A measured column that marks, by being there, an unset threshold.
+)
 
 
 class Guess(NamedTuple):
-    """A prediction whose label is not yet known."""
+    """A prediction made from scores. Its label is known only once all the classes are."""
 
     columns: Columns
     #: The largest column or, at a threshold, a bit for each column that reaches it.
@@ -127,7 +129,7 @@ class CountLabels(PairStatistic[ConfusionTable]):
 
     def finish(self, state: Totals | Indicators) -> ConfusionTable:
         if isinstance(state, Totals):
-            return self._table(self.attach(JointCounts.of(state)))
+            return self._table(self._with_classes(JointCounts.of(state)))
         hits, actual, predicted = map(np.asarray, state.by_row.keys)
         rest = state.columns.width - actual - predicted + hits
         rows = Outcomes(hits, predicted - hits, actual - hits, rest)
@@ -139,12 +141,12 @@ class CountLabels(PairStatistic[ConfusionTable]):
     def _table(self, pairs: JointCounts) -> ConfusionTable:
         return ConfusionTable.of_pairs(pairs, self.average, self.labels, self.positive)
 
-    def attach(self, pairs: JointCounts) -> JointCounts:
+    def _with_classes(self, pairs: JointCounts) -> JointCounts:
         """The same pairs, with both sides coded into one list of classes."""
         targets, predictions = pairs.target.values, pairs.prediction.values
         if Guess in map(type, predictions):
-            known = {each for each in (*targets, *predictions) if not isinstance(each, Guess)}
-            predictions = [self._label(each, known) for each in predictions]
+            known = {value for value in (*targets, *predictions) if not isinstance(value, Guess)}
+            predictions = [self._label(value, known) for value in predictions]
         seen = {*targets, *predictions, *([self.positive] if self.average == "binary" else [])}
         labels = [*(self.labels or ()), *classes.in_order(seen.difference(self.labels or ()))]
         place = {label: at for at, label in enumerate(labels)}.__getitem__
@@ -170,12 +172,12 @@ class CountLabels(PairStatistic[ConfusionTable]):
 
         def multilabel(counts: er.Array) -> Iterator[ConfusionTable]:
             drawn = counts * (1.0 if weights is None else weights)
-            return (self.finish(_indicators(batch, each)) for each in drawn)
+            return (self.finish(_indicators(batch, replicate)) for replicate in drawn)
 
         if inputs.is_multilabel(batch):
             return multilabel
         totals = super().summarize(batch)
-        replicates = reweighter(self.attach(JointCounts.of(totals)), totals, batch)
+        replicates = reweighter(self._with_classes(JointCounts.of(totals)), totals, batch)
         return lambda counts: map(self._table, replicates(counts))
 
     def errors(self, units: er.Batch) -> er.Array:
@@ -183,7 +185,7 @@ class CountLabels(PairStatistic[ConfusionTable]):
         if inputs.is_multilabel(units):
             return (units["target"] != units["prediction"]).mean(axis=1)  # type: ignore[no-any-return]
         target, prediction = (units.labels(role).compact() for role in ("target", "prediction"))
-        pairs = self.attach(JointCounts(target, prediction, np.ones(units.size)))
+        pairs = self._with_classes(JointCounts(target, prediction, np.ones(units.size)))
         return (pairs.target.codes != pairs.prediction.codes).astype(np.float64)  # type: ignore[no-any-return]
 
 
@@ -197,7 +199,7 @@ def _indicators(batch: er.Batch, weights: er.Array | None) -> Indicators:
         by_label = np.einsum("kij->kj", cells, dtype=np.int32).astype(np.float64)
     else:
         by_label = np.einsum("i,kij->kj", weights, cells)
-    keys = [er.encode(row_sums(each)) for each in (hits, target, prediction)]
+    keys = [er.encode(row_sums(matrix)) for matrix in (hits, target, prediction)]
     columns = Columns.of(batch, "target")
     return Indicators(columns, by_label, Totals.of(keys, weights), _BY_DEFAULT in batch)
 
@@ -213,10 +215,10 @@ def _resolve_multilabel(state: Indicators, options: er.Options) -> er.Options:
 def _resolve(states: Sequence[Totals], options: er.Options) -> er.Options:
     targets = {label for state in states for label in state.keys[0].values}
     seen, labels = set(targets), options["labels"]
-    scorings: dict[Columns, bool] = {}  # Whether each is thresholded. This system's comes first.
+    scorings: dict[Columns, bool] = {}  # Is it cut at a threshold? This system's comes first.
     for state in states:
-        given = {each for each in state.keys[1].values if not isinstance(each, Guess)}
-        guesses = [each for each in state.keys[1].values if isinstance(each, Guess)]
+        given = {value for value in state.keys[1].values if not isinstance(value, Guess)}
+        guesses = [value for value in state.keys[1].values if isinstance(value, Guess)]
         own = {guess.columns: guess.thresholded for guess in guesses}
         if own and (common := Columns.common(own)).width > 1:
             own = {common: guesses[0].thresholded}

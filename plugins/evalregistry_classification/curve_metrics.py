@@ -29,7 +29,7 @@ def _roc_area(curve: Curve, max_fpr: float) -> float:
         return max(1 - curve.integrate(lambda at: at.fp + at.fp_above) / (2 * negatives), 0)
 
     def width(at: Steps) -> er.Array:
-        """To the right of each step, which slopes where scores are tied."""
+        """How far the area reaches from each step to max_fpr. Tied scores make a sloped step."""
         start, end = at.fp_above / negatives, at.fp / negatives
         slope = np.clip(max_fpr, start, end) - start
         under_slope = slope**2 / (2 * np.where(slope > 0, end - start, 1))
@@ -98,7 +98,7 @@ def pr_auc(curves: Ranked) -> er.Outcome:
 
 
 def _best(curve: Curve, merit: Callable[[Steps], er.Array]) -> dict[str, float]:
-    """The point of most merit. Of equals, the one with the lowest threshold."""
+    """The point where ``merit`` is largest. A tie goes to the lowest threshold."""
 
     def best_in(at: Steps) -> tuple[float, float, float, float]:
         merits = np.where(at.gain > 0, merit(at), -np.inf)
@@ -230,7 +230,7 @@ def threshold_curve(curves: Ranked) -> er.Outcome:
     """
 
     def columns(points: Points) -> dict[str, er.Array]:
-        thresholds, recall, precise = (each[1:] for each in _pr_columns(points).values())
+        thresholds, recall, precise = (column[1:] for column in _pr_columns(points).values())
         f1 = precise + recall
         np.divide(precise, f1, out=f1, where=f1 > 0)
         f1 *= recall

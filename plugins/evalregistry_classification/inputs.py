@@ -25,7 +25,7 @@ class LabelledStatistic(er.Statistic[Any, Value]):
     ignore: er.Label | None = None
 
     same_columns = ("score",)
-    #: The fewest rows in a chunk for each score column, since each label costs a chunk some work.
+    #: A chunk has at least so many rows for each score column, to outweigh its cost per class.
     rows_a_class: ClassVar[int] = 1
 
     def empty(self) -> None:
@@ -36,7 +36,7 @@ class LabelledStatistic(er.Statistic[Any, Value]):
 
     def chunk_size(self, batch: er.Batch) -> int:
         width = math.prod(shape_of(batch, "score" if "score" in batch else "target")[1:]) or 1
-        # Plain labels, and rows of class scores, make only small temporaries.
+        # Plain labels, and rows of class scores, make only small temporary arrays, so take more.
         is_light = not is_multilabel(batch) and (width > 1 or {"score", "weight"}.isdisjoint(batch))
         fewest = min(self.rows_a_class * width, _WIDE_CHUNK_CELLS // width)
         return max(_CHUNK_CELLS * (2 if is_light else 1) // width, fewest, 1)
@@ -107,7 +107,7 @@ def matching_target(batch: er.Batch, role: str, cells: er.Array | None = None) -
     cells, expected = batch[role] if cells is None else cells, shape_of(batch, "target")
     if len(expected) != 2 or not expected[1] or cells.shape != expected:
         shapes = {"target": expected, role: cells.shape}
-        found = " and ".join(f"{batch.where(each)} has shape {shapes[each]}" for each in shapes)
+        found = " and ".join(f"{batch.where(name)} has shape {shapes[name]}" for name in shapes)
         raise er.InputError(
             f"{found}. Give one label a row, or for multilabel data two matrices of one shape, "
             "rows by labels."
@@ -118,7 +118,7 @@ def matching_target(batch: er.Batch, role: str, cells: er.Array | None = None) -
 
 @functools.lru_cache(16)
 def _column_order(names: tuple[str, ...], wanted: tuple[str, ...]) -> list[int] | None:
-    """Where each of the target's columns is among another role's, unless they pair in order."""
+    """The place of each ``wanted`` column among ``names``. None if they pair by position."""
     if not names or not wanted or names == wanted:
         return None
     for spelling in (str, folded):

@@ -9,8 +9,8 @@ import evalregistry as er
 from evalregistry_classification.classes import folded
 
 _PADDING = re.compile(r"(?<![\d.])0+(?=\d)")
-_MOST_SHARED = 32  # Letters with which all classes may begin or end, as in Iris-setosa.
-# Only a separator tells p_1 from p1, and only a word tells score_yes from a system's score_1.
+_MOST_SHARED = 32  # So many shared letters may belong to the classes, as in Iris-setosa.
+# p_1 names the class 1, but p1 may be a system. So may score_1, whereas score_yes names a class.
 _CHANCE = r"(?:p|pr|prob|proba|probs|probability)"
 _SCORE = r"(?:score|logit|pred|conf|confidence)"
 _USUAL = re.compile(
@@ -26,13 +26,13 @@ def _split(names: Sequence[str]) -> tuple[list[list[str]], int, int]:
     """The names' pieces, and how many of the first and of the last they all share."""
     # Letter by letter, but numbers and truth values stay whole.
     pieces = [re.findall(r"(?is)\d+|true|false|.", name) for name in names]
-    forwards = [list(map(str.casefold, each)) for each in pieces]
-    backwards = [each[::-1] for each in forwards]
+    forwards = [list(map(str.casefold, name)) for name in pieces]
+    backwards = [name[::-1] for name in forwards]
     return pieces, len(commonprefix(forwards)), len(commonprefix(backwards))  # noqa: RUF071
 
 
 def _cut(pieces: list[list[str]], start: int, end: int) -> list[Any]:
-    return [er.as_label("".join(each[start : len(each) - end])) for each in pieces]
+    return [er.as_label("".join(name[start : len(name) - end])) for name in pieces]
 
 
 def stems(names: Sequence[str]) -> list[Any]:
@@ -48,7 +48,7 @@ def readings(names: Sequence[str]) -> list[list[Any]]:
         starts, ends = (range(count, -1, -1)[:_MOST_SHARED] for count in shared)
         found += [_cut(pieces, start, end) for start in starts for end in ends if start or end]
         found.append(stems(names))
-    return [each for each in (*found, list(map(_bare, names))) if None not in each]
+    return [reading for reading in (*found, list(map(_bare, names))) if None not in reading]
 
 
 def _bare(name: str) -> Any:

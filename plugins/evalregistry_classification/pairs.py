@@ -50,7 +50,7 @@ class PairStatistic(LabelledStatistic[Value]):
     keeps_rows = False
 
     def checks_values(self, batch: er.Batch) -> bool:
-        """One integer or boolean a row is a label, whatever its value."""
+        """Any integer or boolean is a valid label, so plain columns of them need no check."""
         roles = self.roles(batch.keys())
         return "score" in roles or any(
             batch[role].ndim != 1 or batch[role].dtype.kind not in "biu" for role in roles

@@ -38,7 +38,7 @@ class Mean(NamedTuple):
 @attrs.frozen(eq=False)
 class _Sum:
     settled: float = 0.0
-    #: By label and the column that it may have.
+    #: The sums that depend on a label's column, for each label and each column that it may have.
     open: Totals = attrs.field(factory=Totals)
 
     def __add__(self, other: "_Sum") -> "_Sum":
@@ -54,16 +54,16 @@ class _Sum:
 
 @attrs.frozen
 class RowValues(ScoreStatistic[Mean]):
-    """Its measured ``score`` is each row's value, or the matrix while the columns are open."""
+    """A base whose measured ``score`` is each row's value, or its scores if that must wait."""
 
     labels: Labels | None = None
     positive: er.Label | None = None
 
-    rows_a_class = 4  # A chunk then holds nearly all labels, which leaves few columns open.
+    rows_a_class = 4  # A chunk then has nearly all labels, so each has few possible columns.
 
     @abc.abstractmethod
     def of_binary(self, batch: er.Batch, is_positive: er.Array) -> er.Array:
-        """The value of each score that stands alone."""
+        """The value of each score of a binary task."""
 
     @abc.abstractmethod
     def of_classes(self, matrix: er.Array, columns: er.Array) -> er.Array:
@@ -152,7 +152,7 @@ class RowValues(ScoreStatistic[Mean]):
 
 def _possible_columns(target: er.Coded, layout: Columns) -> er.Array:
     """The columns that each row's target may turn out to have."""
-    if layout.names:  # The class 1 has p_1 or, if there is a class 0, p_2.
+    if layout.names:  # Class 1 has the column p_1, or p_2 if a class 0 turns up.
         named = [min(layout.named(label) or 0, layout.width - 2) for label in target.values]
         lowest, count = np.array(named).take(target.codes), 2
     else:

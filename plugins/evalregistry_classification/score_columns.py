@@ -38,7 +38,7 @@ class Columns:
 
     @staticmethod
     def common(batches: Collection["Columns"]) -> "Columns":
-        """Those of all batches, which agree in their number and, if several, their names."""
+        """Combine what several batches saw of the same columns."""
         common, *others = batches
         for other in others:
             common = attrs.evolve(
@@ -55,7 +55,7 @@ class Columns:
 
     @functools.cached_property
     def _places(self) -> dict[object, int]:
-        exact = {label: at for each in self._readings[::-1] for at, label in enumerate(each)}
+        exact = {label: at for reading in self._readings[::-1] for at, label in enumerate(reading)}
         return {folded(label): place for label, place in exact.items()} | exact
 
     @functools.cached_property
@@ -103,20 +103,20 @@ class Columns:
     def _spelled(self, by_name: dict[int | None, Any]) -> Labels:
         """The classes in the data, and the others as the names spell them."""
         found = set(map(folded, by_name.values()))
-        reading = max(self._readings, key=lambda each: len(found.intersection(map(folded, each))))
+        reading = max(self._readings, key=lambda names: len(found.intersection(map(folded, names))))
         labels = tuple(by_name.get(place, label) for place, label in enumerate(reading))
         if list(labels) == self._numbers == sorted(self._numbers) and labels[0] in (0, 1):
-            return self._sorted(set(labels))  # As positions, they may count the classes as words.
+            return self._sorted(set(labels))  # p_0, p_1, ... may number classes sorted as text.
         return labels
 
     def _allow_positions(self) -> bool:
-        """Whether no name speaks against the classes 0 to k - 1, in this order."""
+        """Whether the columns can be the classes 0 to k - 1 without contradicting their names."""
         leanings = list(map(leaning, self.names)) if self.width == 2 else []
-        are_in_order = all(each == sorted(each) for each in (self._numbers, leanings))
+        are_in_order = all(keys == sorted(keys) for keys in (self._numbers, leanings))
         return are_in_order and (self.count_from_one or not self._misplaced(range(self.width)))
 
     def _misplaced(self, labels: Sequence[Any]) -> list[Any]:
-        """Those that have a column named after them at another place."""
+        """The labels whose place in this order is not that of the column named after them."""
         return [label for at, label in enumerate(labels) if self.named(label) not in (None, at)]
 
     def _sorted(self, seen: Set[Any]) -> Labels:

@@ -63,5 +63,5 @@ def calibration_curve(bins: Calibration) -> dict[str, er.Array]:
     A table of predicted (the mean probability), observed and count, for the bins of ece that hold
     rows. For a single score, it equals scikit-learn's calibration_curve.
     """
-    weight, stated, observed = (each[bins.weight > 0] for each in bins)
+    weight, stated, observed = (column[bins.weight > 0] for column in bins)
     return {"predicted": stated / weight, "observed": observed / weight, "count": weight}

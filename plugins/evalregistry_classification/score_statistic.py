@@ -16,7 +16,7 @@ from evalregistry_classification.inputs import LabelledStatistic, Value
 from evalregistry_classification.score_columns import Columns
 from evalregistry_classification.totals import used
 
-_MOST_ROUNDING = 0.15  # How far from 1 rounded probabilities may add up.
+_MOST_ROUNDING = 0.15  # Rounded probabilities may add up to 1, give or take this much.
 
 
 @attrs.frozen(eq=False)

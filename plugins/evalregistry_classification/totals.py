@@ -37,13 +37,13 @@ class Totals:
     @classmethod
     def of(cls, keys: Sequence[er.Coded], weights: er.Array | None = None) -> "Totals":
         """Add up the weights, or count the rows. The keys' codes broadcast together."""
-        return cls((_tally(keys, weights),))
+        return cls((_sum_by_keys(keys, weights),))
 
     @classmethod
     def by_group(
         cls, keys: Sequence[er.Coded], weights: er.Array | None, groups: er.Array, count: int
     ) -> Iterator["Totals"]:
-        (_, *values), cells, sums = _tally([er.Coded(groups, range(count)), *keys], weights)
+        (_, *values), cells, sums = _sum_by_keys([er.Coded(groups, range(count)), *keys], weights)
         groups, cells = np.divmod(cells, math.prod(map(len, values)))
         ends = groups.searchsorted(np.arange(count), "right").tolist()
         for rows in map(slice, [0, *ends], ends):
@@ -53,7 +53,7 @@ class Totals:
         if not (parts := self._parts + other._parts):
             return self
         first, *others = parts
-        # Joining only once the rest outweighs the first part keeps the total work linear.
+        # Join the parts only when the later ones are as large as the first: the work stays linear.
         waiting = sum(max(len(part.cells), _SMALL_PART) for part in others)
         due = waiting >= max(len(first.cells), _MOST_PARTS * _SMALL_PART)
         return Totals((_join(parts),) if due else parts)
@@ -74,7 +74,7 @@ class Totals:
         return self._whole.sums
 
     def places(self, keys: Sequence[er.Coded]) -> er.Array:
-        """For the very rows that were counted, where each one's sum is."""
+        """The index in `sums` of each row. ``keys`` must be those that were passed to `of`."""
         return self._whole.cells.searchsorted(_flatten(keys))
 
 
@@ -94,13 +94,13 @@ def _flatten(keys: Sequence[er.Coded]) -> er.Array:
     return cells.ravel()
 
 
-def _tally(keys: Sequence[er.Coded], weights: er.Array | None) -> _Part:
+def _sum_by_keys(keys: Sequence[er.Coded], weights: er.Array | None) -> _Part:
     values = tuple([key.values for key in keys])
     weights = None if weights is None else weights.ravel()
-    if [len(each) for each in values] == [2, 2] and keys[0].shape == keys[1].shape:
+    if [len(known) for known in values] == [2, 2] and keys[0].shape == keys[1].shape:
         first, second = (key.codes.astype(np.uint8, copy=False).ravel() for key in keys)
         sums = _two_by_two(first, second, weights)
-        return _Part(values, (cells := sums.nonzero()[0]), sums[cells])
+        return _Part(values, sums.nonzero()[0], sums[sums != 0])
     return _add_up(values, _flatten(keys), weights)
 
 
@@ -136,4 +136,4 @@ def _join(parts: Sequence[_Part]) -> _Part:
     if all(part.values == parts[0].values for part in parts):
         return _add_up(parts[0].values, np.concatenate([part.cells for part in parts]), sums)
     columns = zip(*(part.keys() for part in parts), strict=True)
-    return _tally([er.Coded.concatenate(column) for column in columns], sums)
+    return _sum_by_keys([er.Coded.concatenate(column) for column in columns], sums)

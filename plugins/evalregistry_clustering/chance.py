@@ -1,4 +1,4 @@
-"""What random partitions with given group sizes would share."""
+"""The mutual information that random partitions with given group sizes have on average."""
 
 import numpy as np
 
@@ -26,7 +26,7 @@ def _mean_term(a: er.Array, b: er.Array, rows: float, reach: int) -> er.Array:
     """The mean of n ln(n rows / a b) over the overlap n, walking both ways from its mode."""
     mode, steps = np.floor((a + 1) * (b + 1) / (rows + 2)), np.arange(1, reach + 1)[:, None]
     rest, up, down = rows - a - b, mode + steps, mode - steps
-    # Each chance from its neighbour's: factorials of many rows would lose their digits.
+    # Derive each probability from its neighbour's, since factorials of many rows lose precision.
     rising = np.maximum(a - up + 1, 0) * np.maximum(b - up + 1, 0) / (up * (rest + up))
     falling = np.maximum(down + 1, 0) * np.maximum(rest + down + 1, 0) / ((a - down) * (b - down))
     chances = np.vstack([np.ones(len(a)), rising.cumprod(axis=0), falling.cumprod(axis=0)])

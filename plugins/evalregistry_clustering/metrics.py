@@ -21,14 +21,14 @@ def _rows(table: Contingency) -> int:
 
 
 def _pairs(table: Contingency) -> list[int]:
-    """The pairs of rows in all, of one class, of one cluster, and of both."""
+    """How many pairs of rows there are, and how many share a class, a cluster, and both."""
     if (rows := _rows(table)) < 2:
         raise er.Undefined("one row makes no pair")
     exact = np.int64 if rows**2 < 2**63 else object
     groups = table.target_totals, table.prediction_totals, table.counts
-    sizes = (each.astype(np.int64).astype(exact, copy=False) for each in groups)
-    # Python's integers, since products of these pass 2**63 at a hundred thousand rows.
-    return [math.comb(rows, 2), *((int(each @ each) - rows) // 2 for each in sizes)]
+    sizes = (group.astype(np.int64).astype(exact, copy=False) for group in groups)
+    # Return Python's integers: products of these counts pass 2**63 at a hundred thousand rows.
+    return [math.comb(rows, 2), *((int(size @ size) - rows) // 2 for size in sizes)]
 
 
 def _entropy(counts: er.Array) -> float:
@@ -43,7 +43,8 @@ def _mean_entropy(table: Contingency, mean: Mean) -> float:
 
 
 def _explained(table: Contingency, totals: er.Array) -> float:
-    return min(mutual_info(table) / entropy, 1.0) if (entropy := _entropy(totals)) else 1.0
+    entropy = _entropy(totals)
+    return min(mutual_info(table) / entropy, 1.0) if entropy else 1.0
 
 
 def _share(part: float, whole: float, reason: str) -> float:

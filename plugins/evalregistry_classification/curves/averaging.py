@@ -16,7 +16,7 @@ MOST_PAIRED_CLASSES = 1000
 
 
 class Contest(NamedTuple):
-    """Which scores make a curve. By default, those of all columns pooled."""
+    """Names one curve: which rows compete as positives and negatives. By default, all cells."""
 
     #: The column, whose class is the positive one.
     column: int | None = None
@@ -28,6 +28,8 @@ class Contest(NamedTuple):
 
 @attrs.frozen(eq=False)
 class Curves:
+    """The curves of a metric. `mean` averages a number over them, and `table` lists them."""
+
     build: Callable[[Contest], Curve]
     #: Shared between the metrics of the same rows, so that they sort once.
     built: dict[Contest, Curve]
@@ -79,7 +81,7 @@ class Curves:
             curve = self.curve(contest)
             return formula(curve), self._share(contest, curve)
 
-        values, notes = self._each(weighed)
+        values, notes = self._on_all_curves(weighed)
         numbers, shares = np.array(list(values.values())).T
         if not shares.any():
             raise er.Undefined("no row has both positive and negative labels")
@@ -91,15 +93,15 @@ class Curves:
             raise er.UsageError("A curve for each row makes no table. Use average=macro or micro.")
         if len(self.contests) == 1:
             return er.Outcome(formula(self._points(self.contests[0])))
-        tables, notes = self._each(lambda contest: formula(self._points(contest)))
+        tables, notes = self._on_all_curves(lambda contest: formula(self._points(contest)))
         sizes = [len(table["threshold"]) for table in tables.values()]
         labels = er.Coded(np.array([contest.column for contest in tables]), self.labels)
         names = list(next(iter(tables.values())))
-        joined = {at: np.concatenate([each.pop(at) for each in tables.values()]) for at in names}
+        joined = {at: np.concatenate([part.pop(at) for part in tables.values()]) for at in names}
         return er.Outcome({"label": np.asarray(labels).repeat(sizes), **joined}, notes)
 
     def _points(self, contest: Contest) -> Points:
-        """The curve makes way for its table: both would pass 40 bytes a row."""
+        """A curve's points. The curve is freed meanwhile, since both together take much memory."""
         curve = self.built.pop(contest, None) or self.build(contest)
         sides = [curve.positives, curve.negatives]
         del curve
@@ -114,13 +116,15 @@ class Curves:
             return 1.0
         return curve.positives.total + (0 if contest.against is None else curve.negatives.total)
 
-    def _each(self, work: Callable[[Contest], Any]) -> tuple[dict[Contest, Any], list[str]]:
+    def _on_all_curves(
+        self, work: Callable[[Contest], Any]
+    ) -> tuple[dict[Contest, Any], list[str]]:
         outcomes = spread(functools.partial(_attempt, work), self.contests, self.cells)
         found = dict(zip(self.contests, outcomes, strict=True))
         failed = {contest: why for contest, why in found.items() if isinstance(why, er.Undefined)}
         if len(failed) == len(found):
-            each = "row" if self.average == "samples" else "class"
-            raise er.Undefined(f"for every {each}, {outcomes[0]}")
+            item = "row" if self.average == "samples" else "class"
+            raise er.Undefined(f"for every {item}, {outcomes[0]}")
         defined = {contest: found[contest] for contest in found if contest not in failed}
         if self.average == "samples":
             which = f"{len(failed):,} rows"
@@ -134,4 +138,4 @@ def _attempt(work: Callable[[Contest], Any], contest: Contest) -> Any:
     try:
         return work(contest)
     except er.Undefined as reason:
-        return reason.with_traceback(None)  # Whose frames hold the curve.
+        return reason.with_traceback(None)  # The traceback would keep the curve in memory.

@@ -20,7 +20,7 @@ _WORTH_A_MERGE = 1 << 8
 
 
 def spread(function: Callable[[Item], Output], items: Iterable[Item], cells: int) -> list[Output]:
-    """Map on the pool, if each item has enough cells to pay for the hand-over."""
+    """Map on the pool, if each item has enough cells to be worth a thread."""
     return list((er.parallel_map if cells >= _WORTH_A_THREAD else map)(function, items))
 
 
@@ -82,14 +82,14 @@ def some(weight: float, kind: str) -> float:
 
 
 def near_reciprocal(weight: float) -> float:
-    """A power of two: it keeps products of weights of any size in range, and rounds nothing."""
+    """A power of two near 1 / weight. Scaling by it is exact, and keeps products in range."""
     return math.ldexp(1, -max(math.frexp(weight)[1], -1000))
 
 
 def precision(tp: er.Array, fp: er.Array) -> er.Array:
     """1 where nothing is predicted positive, which is where the curve starts."""
     predicted = tp + fp
-    if predicted[-1]:  # It is the smallest.
+    if predicted[-1]:  # The last entry is the smallest, so none is 0.
         return np.divide(tp, predicted, out=predicted)  # type: ignore[no-any-return]
     return np.divide(tp, predicted, out=np.ones(len(tp)), where=predicted > 0)  # type: ignore[no-any-return]
 
@@ -128,7 +128,7 @@ class Curve:
         bounds = changes(scores).nonzero()[0]
         thresholds = scores if len(bounds) > len(scores) else scores.take(bounds[:-1])
         left = right = count_below(others, thresholds)
-        if len(others) and len(tied := (others.take(left, mode="clip") == thresholds).nonzero()[0]):
+        if len(others) and (tied := others.take(left, mode="clip") == thresholds).any():
             right = left.copy()
             right[tied] = count_up_to(others, thresholds[tied])
         return _Places(thresholds, bounds + rows.start, left, right)
@@ -142,7 +142,7 @@ class Curve:
 class Points(NamedTuple):
     """Infinity and then each distinct score, descending, with the tp and fp at or above it.
 
-    They are the formula's to overwrite: at millions of points, copies are dear.
+    A formula may overwrite these arrays, which saves copying millions of points.
     """
 
     thresholds: er.Array
@@ -151,7 +151,7 @@ class Points(NamedTuple):
 
 
 def points(sides: list[Side]) -> Points:
-    """Of the positives and the negatives. Each leaves the list, and memory, once it is counted."""
+    """The points of ``[positives, negatives]``. It empties the list, to free each side early."""
     thresholds = np.concatenate([sides[0].scores, sides[1].scores, [np.inf]])
     thresholds.sort()
     thresholds = thresholds[changes(thresholds)[:-1]]

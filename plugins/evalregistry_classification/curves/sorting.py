@@ -26,10 +26,10 @@ def sorted_scores(pieces: Sequence[Piece], side: int) -> er.Array:
 
 
 def sorted_payload(pieces: Sequence[Piece], side: int) -> er.Array:
-    """In the order of `sorted_scores`."""
+    """One side's payload, in the order of `sorted_scores`."""
     order = _order(_gather(pieces, side, "score"))
     payload = _gather(pieces, side, "payload")
-    moved = order.view(payload.dtype)  # Each block of the order makes way for its payload.
+    moved = order.view(payload.dtype)  # The result overwrites the order, to save memory.
     for rows in _blocks(order):
         moved[rows] = payload.take(order[rows])
     return moved
@@ -40,7 +40,7 @@ def _gather(pieces: Sequence[Piece], side: int, field: Literal["score", "payload
     gathered, start = np.empty(sum(sizes), getattr(pieces[0], field).dtype), 0
     for piece, size in zip(pieces, sizes, strict=True):
         rows, place = piece.masks[side].nonzero()[0], gathered[start : (start := start + size)]
-        getattr(piece, field).take(rows, out=place, mode="clip")  # The default mode buffers.
+        getattr(piece, field).take(rows, out=place, mode="clip")  # The default mode copies.
     return gathered
 
 
@@ -51,13 +51,13 @@ def _blocks(values: er.Array) -> list[slice]:
 def _order(scores: er.Array) -> er.Array:
     """``argsort``, which NumPy does many times more slowly than it sorts values.
 
-    Each row's number rides in the lowest bits of its score. The few scores that agree in all their
-    other bits are put right afterwards.
+    So each row's number replaces the lowest bits of its score, and those keys are sorted. The few
+    scores that differ only in the replaced bits are sorted again afterwards.
     """
     low, bits = (1 << len(scores).bit_length()) - 1, scores.view(np.int64)
     keys = np.arange(len(scores), dtype=np.int64)
     for rows in _blocks(keys):
-        backwards = bits[rows] >> 63 & np.iinfo(np.int64).max  # As negative floats count.
+        backwards = bits[rows] >> 63 & np.iinfo(np.int64).max  # Negative floats sort backwards.
         keys[rows] |= (bits[rows] ^ backwards) & ~low
     keys.sort()
     in_doubt = np.zeros(len(keys), bool)

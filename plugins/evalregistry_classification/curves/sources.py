@@ -44,7 +44,7 @@ class Parts:
         return Parts, self.parts
 
     def labelled(self, labels: Sequence[Any]) -> "Kept":
-        """Metrics that average differently still share the sorting, for as long as any needs it."""
+        """The rows with these classes. Metrics share one result, and so its sorted curves."""
         return self._in_use.get(labels) or self._in_use.setdefault(labels, Kept(self.parts, labels))
 
 

@@ -34,7 +34,7 @@ class RankScores(ScoreStatistic[Curves]):
         if self.bins:
             score = np.floor(inputs.probabilities_of(batch, self.logits) * self.bins)
             score = np.minimum(score, self.bins - 1, out=score)
-        # A sigmoid would keep the order, except for making ties of large logits.
+        # Single logits are ranked as they are: a sigmoid would only make ties of the large ones.
         elif self.logits and score.ndim == 2 and not inputs.is_multilabel(batch):
             score = inputs.probabilities_of(batch, True)
         return {"score": in_target_order(batch, score)}
@@ -140,7 +140,7 @@ class RankScores(ScoreStatistic[Curves]):
         return replicates
 
     def on_common_scale(self, batch: er.Batch) -> er.Batch:
-        """Ranks, since one system's logits mixed with another's probabilities rank nothing."""
+        """Ranks in place of scores, since one system may give logits and another probabilities."""
         if not self.scale_free:
             return batch
         _, places, ties = np.unique(batch["score"], return_inverse=True, return_counts=True)
