@@ -16,7 +16,7 @@ def rankings() -> dict[str, dict[str, list[Any]]]:
         grades = dict(zip(documents, random.choice([0, 0, 1, 1, 2, 3], 10).tolist(), strict=False))
         retrieved = documents[2 : random.integers(8, 20)]
         targets.append(grades)
-        runs.append({each: round(random.normal(grades.get(each, -1)), 1) for each in retrieved})
+        runs.append({name: round(random.normal(grades.get(name, -1)), 1) for name in retrieved})
     lists = [sorted(run, key=run.__getitem__, reverse=True) for run in runs]
     return {
         "scores": {"target": targets, "prediction": runs},

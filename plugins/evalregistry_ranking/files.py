@@ -46,13 +46,13 @@ def _read(path: Path, role: str, source: er.Source) -> ByQuery:
         head[-1] = block[: record.start()] + block[record.end() :]
         query, document = map(fields.index, columns[:2])
         value = None if columns.value is None else fields.index(columns.value)
-        layout = trec.Layout(query, document, value, len(fields))
+        form = trec.LineFormat(query, document, value, len(fields))
     else:
-        layout = trec.layout_of(fields, role, name)
+        form = trec.format_of(fields, role, name)
     blocks = itertools.chain(head, blocks)
     if separator != b" ":
         blocks = (block.replace(separator, b" ") for block in blocks)
-    found = trec.read(blocks, layout, role, name, source.missing == "drop")
+    found = trec.read(blocks, form, role, name, source.missing == "drop")
     if columns:
         return _from_ranks(found) if tables.is_rank(columns.value) else found
     return _scores_or_ranks(found, name) if role == "prediction" and len(fields) == 3 else found

@@ -17,19 +17,19 @@ import numpy as np
 import evalregistry as er
 
 _WIDEST = 64
-#: What must follow the last id in a text that is `cut`.
+#: `cut` reads whole words past the end of an id, so its text must end with this.
 PADDING = b"\xff" * _WIDEST
 _MASKS = (np.tri(_WIDEST + 1, _WIDEST, -1, np.uint8) * np.uint8(255)).view(np.uint64)
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
 class NotAnId(Exception):
-    """The place of a value among those given, and what is wrong with it."""
+    """Its arguments are the index of a value among those given, and what is wrong with it."""
 
 
 @attrs.frozen(eq=False)
 class Ids:
-    """A column of ids, which become Python's text only if something asks for that."""
+    """A batch's column of ids. They become Python strings only if something asks for them."""
 
     ids: er.Array
 
@@ -53,7 +53,7 @@ class Ids:
 
 
 def cut(text: bytes, starts: er.Array, stops: er.Array) -> er.Array:
-    """These pieces of a padded text."""
+    """The ids between these starts and stops of a text that ends with `PADDING`."""
     lengths = stops - starts
     words = -(-int(lengths.max(initial=1)) // 8)
     if 8 * words > _WIDEST:
@@ -64,7 +64,11 @@ def cut(text: bytes, starts: er.Array, stops: er.Array) -> er.Array:
 
 
 def from_items(items: Sequence[Any]) -> er.Array:
-    """Python values as ids, spelled as `er.as_id` would."""
+    """Python values as ids, spelled as `er.as_id` would.
+
+    Strings are joined with NULs, encoded in one call and cut apart again, which is much faster
+    than encoding each.
+    """
     try:
         text = "\0".join(items)
     except TypeError:
@@ -73,8 +77,9 @@ def from_items(items: Sequence[Any]) -> er.Array:
         items = list(map(_spelled, range(len(items)), items))
         text = "\0".join(items)
     data = text.encode(errors="backslashreplace")
-    (gaps,) = (np.frombuffer(data, np.int8) <= 32).nonzero()  # Signed: all but visible ASCII.
-    if len(gaps) >= len(items) > 0:
+    # As signed bytes, everything but visible ASCII is 32 or less.
+    (gaps,) = (np.frombuffer(data, np.int8) <= 32).nonzero()
+    if len(gaps) >= len(items) > 0:  # More than our NULs: some id has spaces or is not ASCII.
         text = unicodedata.normalize("NFC", "\0".join(map(str.strip, items)))
         data = text.encode(errors="backslashreplace")
         gaps = np.flatnonzero(np.frombuffer(data, np.uint8) == 0)
@@ -143,16 +148,16 @@ def hashed(ids: er.Array, seeds: er.Array) -> er.Array:
 
 
 def equal_pairs(ids: er.Array, groups: er.Array | None = None) -> tuple[er.Array, er.Array]:
-    """The places of the ids that come again in their group, and of the next time that each does.
+    """Find equal ids within each group, as two arrays of indices: the earlier and the later.
 
-    The pairs of one id follow each other.
+    An id that occurs three times gives two neighbouring pairs: (first, second), (second, third).
     """
     owners = np.zeros(len(ids), np.intp) if groups is None else groups
 
     def are_equal(a: er.Array, b: er.Array) -> er.Array:
         return ~_differ(ids[a], ids[b]) & (owners[a] == owners[b])  # type: ignore[no-any-return]
 
-    # Sorting hashes that end in their own index is much faster than an argsort.
+    # Put each hash's index in its low bits: sorting those is much faster than an argsort.
     low = np.uint64((1 << len(ids).bit_length()) - 1)
     keys = hashed(ids, owners)
     keys &= ~low
@@ -162,6 +167,7 @@ def equal_pairs(ids: er.Array, groups: er.Array | None = None) -> tuple[er.Array
     a, b = (keys[alike] & low).view(np.intp), (keys[alike + 1] & low).view(np.intp)
     if not len(a) or (equal := are_equal(a, b)).all():
         return a, b
+    # Some different ids share a hash. Sort only those, by the ids themselves.
     hashes = keys[alike] | low
     collides = np.isin(hashes, hashes[~equal])
     mixed = np.union1d(a[collides], b[collides])
@@ -176,7 +182,7 @@ def _differ(a: er.Array, b: er.Array) -> er.Array:
     return functools.reduce(np.logical_or, map(np.not_equal, _words(a).T, _words(b).T))
 
 
-def runs(ids: er.Array) -> er.Array:
+def stretch_starts(ids: er.Array) -> er.Array:
     """Where each stretch of equal ids starts."""
     is_first = np.ones(len(ids), bool)
     is_first[1:] = _differ(ids[1:], ids[:-1])
@@ -191,4 +197,5 @@ def sort_keys(ids: er.Array) -> Iterator[er.Array]:
 
 
 def shown(ids: er.Array, place: int) -> str:
+    """One id, quoted for a message."""
     return repr(er.as_id(ids.item(place)))[:100]

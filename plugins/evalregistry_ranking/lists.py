@@ -122,7 +122,7 @@ def parts(lengths: er.Array, entries: int = ENTRIES) -> Iterator[slice]:
 
 def grouping(keys: er.Array) -> tuple[er.Array, Callable[[Lists], Lists]]:
     """The first row with each key, and a function that joins the lists of rows with equal keys."""
-    rows = heads = ids.runs(keys)
+    rows = heads = ids.stretch_starts(keys)
     earlier, later = ids.equal_pairs(keys[heads])
     order: slice | er.Array = slice(None)
     if len(later):
@@ -131,7 +131,7 @@ def grouping(keys: er.Array) -> tuple[er.Array, Callable[[Lists], Lists]]:
         groups[later] = earlier[is_root][is_root.cumsum() - 1]
         groups = groups.repeat(np.diff(heads, append=len(keys)))
         order, rows = stable_order(groups), np.delete(heads, later)
-        heads = ids.runs(groups[order])
+        heads = ids.stretch_starts(groups[order])
     elif len(rows) == len(keys):
         return rows, lambda lists: lists
 

@@ -8,13 +8,13 @@ from evalregistry_ranking.lists import Lists, stable_order, steps
 
 
 class Repeated(Exception):
-    """The role, the row and the document, where one list has a document twice."""
+    """A list has a document twice. The arguments are the role, the row and the document."""
 
 
 def match(target: Lists, ranking: Lists, may_repeat: bool) -> tuple[Lists, er.Array]:
-    """The distinct judgments' ``grade``, and that of each ranked document: NaN if it has none.
+    """Return each query's distinct judgments, and each ranked document's grade (NaN if unjudged).
 
-    ``may_repeat`` lets a document be judged twice alike, as when a query has several rows.
+    ``may_repeat`` allows the same judgment twice, as when a query came in several rows.
     """
     grades = target.flat["value"].astype(np.float64)  # A copy, which outlives the user's buffer.
     judgments = Lists.of(target.lengths, grade=grades)
@@ -40,7 +40,7 @@ def match(target: Lists, ranking: Lists, may_repeat: bool) -> tuple[Lists, er.Ar
 
 
 def descending(values: er.Array, groups: er.Array) -> slice | er.Array:
-    """The order by falling value within each group. The groups' numbers must not fall."""
+    """The indices that sort each group from its highest value down. ``groups`` must be sorted."""
     together = groups[1:] == groups[:-1]
 
     def falls(ordered: er.Array) -> bool:
@@ -49,7 +49,7 @@ def descending(values: er.Array, groups: er.Array) -> slice | er.Array:
     if falls(values):
         return slice(None)
     lengths = steps(np.append(~together, True).nonzero()[0] + 1)
-    if (lengths == lengths[0]).all():  # The rows of a matrix sort twice as fast, one by one.
+    if (lengths == lengths[0]).all():  # Groups of one size sort twice as fast as a matrix.
         order = values.reshape(len(lengths), -1).argsort()[:, ::-1]
         return (order + np.arange(0, len(values), lengths[0])[:, None]).ravel()
     if values.dtype.kind == "f" and falls(values[order := _roughly_descending(values, groups)]):
@@ -67,7 +67,10 @@ def highest_first(lists: Lists, field: str) -> er.Array:
 
 
 def _roughly_descending(values: er.Array, groups: er.Array) -> er.Array:
-    """One sort of integers that hold the group, the leading bits of the value, and the index."""
+    """A fast guess at `descending`, which is wrong only among values that are very close.
+
+    It sorts integers that hold the group, the leading bits of the value, and the index.
+    """
     value_bits = 63 - len(values).bit_length() - int(groups[-1]).bit_length()
     highest, lowest = float(values.max()), float(values.min())
     with np.errstate(all="ignore"):  # Infinite values spoil only the order within a group.
@@ -90,8 +93,11 @@ def first_of_each(*keys: er.Array) -> er.Array:
 
 
 def place(ranking: Lists, grades: er.Array, by_id: bool) -> Lists:
-    """For each judged document, best first: its ``grade``, the documents ``above`` it, and how
-    many are ``tied`` for its place, itself included."""
+    """The judged documents of each ranking, best first.
+
+    Each has its ``grade``, the number of documents ``above`` it, and the number ``tied`` for its
+    place, itself included. With ``by_id``, ties are broken by the documents' ids.
+    """
     owners, scores = ranking.owners, ranking.flat["value"]
     order = descending(scores, owners)
     grades, is_first = grades[order], first_of_each(owners, scores[order])
@@ -110,7 +116,7 @@ def place(ranking: Lists, grades: er.Array, by_id: bool) -> Lists:
 
 
 def _untied(grades: er.Array, is_first: er.Array, documents: er.Array) -> er.Array:
-    """The grades after ordering by falling id every tie that holds a judged document."""
+    """Reorder the grades within each tie, largest id first. Wholly unjudged ties are skipped."""
     in_tie = ~is_first
     in_tie[:-1] |= in_tie[1:]
     places = np.flatnonzero(in_tie)

@@ -15,13 +15,17 @@ import evalregistry as er
 from evalregistry_ranking.lists import Lists, steps
 from evalregistry_ranking.placing import first_of_each, highest_first
 
-_NEGLIGIBLE = 45  # exp(-45) is below the rounding of a float.
-_MOST_PASSED = 10_000  # Documents that may satisfy, among those of a tie that a reader may pass.
+_NEGLIGIBLE = 45  # A chance of exp(-45) is lost in the rounding of a float.
+# The time for a tie grows with the square of its positive grades that a reader may pass.
+_MOST_PASSED = 10_000
 
 
 @attrs.frozen(eq=False)
 class Places:
-    """Some ranks (from 1) of the queries (from 0), each with a value. Other ranks hold 0."""
+    """Values at some ranks of some queries, as three arrays of one length. Other ranks hold 0.
+
+    ``query`` counts from 0 and ``rank`` from 1. ``queries`` is the number of all queries.
+    """
 
     queries: int
     query: er.Array
@@ -29,7 +33,7 @@ class Places:
     value: er.Array
 
     def sum(self, weights: Any = None) -> er.Array:
-        """For each query, the sum of its values, each times its weight."""
+        """For each query, the sum of its values, each times its entry of ``weights`` if given."""
         values = self.value if weights is None else self.value * weights
         return np.bincount(self.query, values, self.queries).astype(np.float64, copy=False)
 
@@ -38,7 +42,7 @@ class Places:
 class Hits(Places):
     """Ranks with relevant documents. The value is 1, or within a tie the chance of one."""
 
-    #: The relevant documents down to this rank, given that it holds one.
+    #: The expected number of relevant documents down to this rank, if this rank holds one.
     found: er.Array
 
 
@@ -62,14 +66,17 @@ class _Documents(NamedTuple):
 
 @attrs.define(eq=False, init=False)
 class _Ties:
-    """Documents in groups that share their place, and a slot for each rank that a group covers."""
+    """Documents grouped by their place. A document that ties with no other is a group of one.
+
+    A tie of n documents covers n ranks. Each such rank within the cutoff is a *slot*.
+    """
 
     #: Where each group starts among the documents, and how many of them it has.
     heads: er.Array
     counts: er.Array
     query: er.Array
     above: er.Array
-    #: The ranks that each group covers, and how many of these get a slot.
+    #: The number of ranks that each group covers, and the number of its slots.
     size: er.Array
     spans: er.Array
 
@@ -84,7 +91,7 @@ class _Ties:
         return values if len(values) == len(self.heads) else np.add.reduceat(values, self.heads)
 
     def spread(self, values: er.Array) -> er.Array:
-        """A value of each group, for each of its slots."""
+        """Repeat each group's value for each of its slots."""
         return values if self._is_plain else values.repeat(self.spans)
 
     @functools.cached_property
@@ -97,6 +104,7 @@ class _Ties:
         return self.spans - 1 if self._is_plain else Lists.of(self.spans).offsets
 
     def slots(self) -> tuple[er.Array, er.Array]:
+        """The query and the rank of each slot."""
         return self.spread(self.query), self.spread(self.above + 1) + self.offset
 
 
@@ -119,7 +127,19 @@ def _product_before(values: er.Array, query: er.Array) -> er.Array:
 
 @attrs.frozen(eq=False)
 class Rankings:
-    """The rankings of some queries. Every ``k`` is a cutoff, or None for the whole ranking."""
+    """The rankings of some queries, which a formula gets through a parameter of type `Ranked`.
+
+    Every method's ``k`` is a cutoff, or None for the whole ranking.
+
+    Example:
+        >>> import evalregistry as er
+        >>> from evalregistry_ranking import Ranked
+        >>> @er.mean_metric(higher_is_better=True)
+        ... def hits(rankings: Ranked, *, k: int = 10):
+        ...     return rankings.hits(k).sum()
+        >>> er.evaluate(hits, target=[{"a", "b"}], prediction=[["a", "c", "b"]])["hits"]
+        2.0
+    """
 
     _judgments: Lists
     _placed: Lists
@@ -207,7 +227,10 @@ class Rankings:
         return self._cascade(documents.where(above == best[query]), np.ones_like, k)
 
     def stops(self, chance: Callable[[er.Array], er.Array], k: int | None = None) -> Places:
-        """Where a reader stops, whom a document of a grade above 0 satisfies with this chance."""
+        """The chance that a reader stops at each rank.
+
+        The reader goes down the ranking, and stops at a positive grade with ``chance(grade)``.
+        """
         return self._cascade(self._positive(k), chance, k)
 
     def _cascade(
@@ -216,14 +239,15 @@ class Rankings:
         chances, ties = chance(documents.grade), _Ties(documents, k)
         reach = _product_before(1 - chances, documents.query)[ties.heads]
         if ties.size.max(initial=1) > 1:
-            # Hardly anyone passes that many (Maclaurin's inequality), which keeps the work linear.
+            # By Maclaurin's inequality, the chance of passing more of a tie's ranks than this is
+            # negligible. Leaving those ranks out keeps the work linear.
             enough = _NEGLIGIBLE * ties.size / np.maximum(ties.sum(chances), 1)
             ties.spans = np.minimum(ties.spans, enough).astype(np.intp)
             chances = _stops_in_ties(ties, chances)
         return Places(self.size, *ties.slots(), ties.spread(reach) * chances)
 
     def irrelevant_above(self) -> Places:
-        """For each query, ``value`` relevant documents have ``rank`` irrelevant ones above them."""
+        """For bpref: ``value`` relevant documents have exactly ``rank`` irrelevant ones above."""
         judged = self._judged
         ties = _Ties(judged, None)
         good = ties.sum((judged.grade >= self._level).astype(np.intp))
@@ -240,9 +264,10 @@ def _stops_in_ties(ties: _Ties, chances: er.Array) -> er.Array:
             f"A reader may pass {most:,} documents with a positive grade that share one score, but "
             f"ties=average has a limit of {_MOST_PASSED:,}. Give a cutoff, as in err@20."
         )
-    # The chance of passing the first j of n documents is a mean over the subsets of j. It is built
-    # up from the documents that satisfy nobody, by adding one more of the others in each round.
-    # Groups with more of those come first, so that a round works on the first slots.
+    # The chance of passing the first j of a tie's n documents is a mean over all subsets of size j.
+    # Start from the documents that satisfy nobody, for which it is 1, and add one document with a
+    # positive grade in each round. Groups with more such documents are put first, so that the
+    # slots that a round still has to update are a prefix of the array.
     group = ties.spread(np.arange(len(ties.heads)))
     order = (-ties.counts[group]).argsort(kind="stable")
     group, j = group[order], ties.offset[order] + 1.0

@@ -1,5 +1,6 @@
 """TREC's qrels and runs, and their three-column relatives: one judgment or result a line."""
 
+import contextlib
 import functools
 import re
 import unicodedata
@@ -9,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 import evalregistry as er
-from evalregistry_ranking import decimals, ids
+from evalregistry_ranking import ids
 from evalregistry_ranking.values import SWAPPED, ByQuery
 
 BLOCK = 1 << 20
@@ -21,29 +22,29 @@ _FORMS = {
 }
 
 
-class Layout(NamedTuple):
-    """Where a line's query, document and value are, and how many fields it has."""
+class LineFormat(NamedTuple):
+    """Which fields of a line hold the query, the document and the value, and how many it has."""
 
     query: int
     document: int
-    #: None where the lines are the relevant documents, without grades.
+    #: None if the lines only list the relevant documents, without grades.
     value: int | None
     fields: int
-    #: Whether anything may follow, as after a run's tag.
+    #: Whether a line may have more fields than that, as a run may have words after its tag.
     is_open: bool = False
 
 
 class _BadLine(Exception):
-    """A line of a block, from 0, and what is wrong with it."""
+    """Its arguments are the number of a line within its block, from 0, and what is wrong."""
 
 
 def tidy(block: bytes) -> bytes:
-    """Line feeds only, and ids in one Unicode form."""
+    """The block with plain line feeds and spaces, and in one Unicode form so that ids match."""
     if b"\r" in block:
         block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     if block.isascii():
         return block
-    # Files that were concatenated have a byte-order mark at each seam.
+    # Where files were concatenated, each part may still begin with a byte-order mark.
     text = block.decode().replace("\ufeff", "").replace("\xa0", " ").replace("\u3000", " ")
     return unicodedata.normalize("NFC", text).encode()
 
@@ -53,14 +54,14 @@ def first_record(block: bytes) -> re.Match[bytes] | None:
     return _RECORD.search(block)
 
 
-def layout_of(fields: list[str], role: str, name: str) -> Layout:
-    """The layout of a file without a header, from its first line."""
+def format_of(fields: list[str], role: str, name: str) -> LineFormat:
+    """The format of a file without a header, from its first line."""
     if len(fields) == 3:
-        return Layout(0, 1, 2, 3)
+        return LineFormat(0, 1, 2, 3)
     if role == "target" and len(fields) == 4:
-        return Layout(0, 2, 3, 4)
+        return LineFormat(0, 2, 3, 4)
     if role == "prediction" and len(fields) > 4:
-        return Layout(0, 2, 4, min(len(fields), 6), len(fields) > 5)
+        return LineFormat(0, 2, 4, min(len(fields), 6), len(fields) > 5)
     line = " ".join(fields)
     raise er.InputError(
         f"{name} begins with {line[:80]!r}, which has {len(fields)} fields. {_FORMS[role]} "
@@ -68,11 +69,16 @@ def layout_of(fields: list[str], role: str, name: str) -> Layout:
     )
 
 
-def read(blocks: Iterable[bytes], layout: Layout, role: str, name: str, gaps: bool) -> ByQuery:
-    """A row for each query of each block. With ``gaps``, a value may be NaN or NA."""
+def read(
+    blocks: Iterable[bytes], form: LineFormat, role: str, name: str, allow_missing: bool
+) -> ByQuery:
+    """Parse the blocks on several threads. With ``allow_missing``, a value may be NaN or NA.
+
+    A query that spans blocks has a row for each of them.
+    """
     pieces, line = [], 1
     try:
-        for piece, lines in er.parallel_map(functools.partial(_parse, layout, gaps), blocks):
+        for piece, lines in er.parallel_map(functools.partial(_parse, form, allow_missing), blocks):
             pieces.append(piece)
             line += lines
     except _BadLine as error:
@@ -82,14 +88,17 @@ def read(blocks: Iterable[bytes], layout: Layout, role: str, name: str, gaps: bo
 
 
 class _Lines:
-    """The fields of a block's lines, without the empty lines and the comments."""
+    """A block split into lines and fields, without its empty lines and comments.
+
+    A field is whatever lies between two white-space bytes that are not neighbours.
+    """
 
     def __init__(self, block: bytes) -> None:
         self.text = b"".join([b"\n", block, b"" if block.endswith(b"\n") else b"\n", ids.PADDING])
         self._data = data = np.frombuffer(self.text, np.uint8)
         blanks = np.flatnonzero(data <= 32)
         breaks = np.flatnonzero(data.take(blanks) == 10)
-        self._before, self._after = blanks[:-1], blanks[1:]
+        self._before, self._after = blanks[:-1], blanks[1:]  # The blanks around each field.
         if b"\0" in block:
             line = block.count(b"\n", 0, block.index(b"\0"))
             raise _BadLine(
@@ -99,13 +108,14 @@ class _Lines:
             fields = np.flatnonzero(is_field)
             self._before, self._after = self._before[fields], self._after[fields]
             breaks = np.concatenate([[0], is_field.cumsum()])[breaks]
-        self.total = len(breaks) - 1
+        self.count = len(breaks) - 1
         filled = np.flatnonzero(breaks[1:] > breaks[:-1])
         self.numbers = filled[data[self._before[breaks[filled]] + 1] != ord("#")]
-        self._first = breaks[self.numbers]
+        self._first = breaks[self.numbers]  # The first field of each line.
         self.fields = breaks[self.numbers + 1] - self._first
 
     def field(self, index: int, lines: slice | er.Array = slice(None)) -> er.Array:
+        """One field of these lines, as text."""
         places = self._first[lines] + index
         starts, stops = self._before.take(places) + 1, self._after.take(places)
         if b'"' in self.text:  # R and spreadsheets quote text.
@@ -121,35 +131,56 @@ class _Lines:
         return _BadLine(int(self.numbers[line]), f"({text[:80]!r}) {problem}")
 
 
-def _parse(layout: Layout, gaps: bool, block: bytes) -> tuple[ByQuery, int]:
+def _parse(form: LineFormat, allow_missing: bool, block: bytes) -> tuple[ByQuery, int]:
     lines = _Lines(block)
-    wrong = lines.fields < layout.fields if layout.is_open else lines.fields != layout.fields
+    wrong = lines.fields < form.fields if form.is_open else lines.fields != form.fields
     if wrong.any():
         line = int(wrong.argmax())
-        raise lines.refuse(line, f"has {lines.fields[line]} fields, not {layout.fields}.")
-    if len(long := np.flatnonzero(lines.fields > layout.fields)):
-        _check_long(lines, long)
-    queries, documents = lines.field(layout.query), lines.field(layout.document)
-    values = np.ones(len(queries)) if layout.value is None else _values(lines, layout.value, gaps)
-    return ByQuery.of(queries, documents, values), lines.total
+        raise lines.refuse(line, f"has {lines.fields[line]} fields, not {form.fields}.")
+    if len(long := np.flatnonzero(lines.fields > form.fields)):
+        _check_extra_words(lines, long)
+    queries, documents = lines.field(form.query), lines.field(form.document)
+    values = (
+        np.ones(len(queries)) if form.value is None else _values(lines, form.value, allow_missing)
+    )
+    return ByQuery.of(queries, documents, values), lines.count
 
 
-def _values(lines: _Lines, field: int, gaps: bool) -> er.Array:
-    values = decimals.numbers(words := lines.field(field))
+def _values(lines: _Lines, field: int, allow_missing: bool) -> er.Array:
+    values = _numbers(words := lines.field(field))
     for line in np.flatnonzero(np.isnan(values)).tolist():
-        if not (gaps and words[line].lower() in (b"nan", b"-nan", b"na")):
+        if not (allow_missing and words[line].lower() in (b"nan", b"-nan", b"na")):
             comma = " Its comma may set off decimals or thousands." * (b"," in words[line])
             raise lines.refuse(line, f"has no number in field {field + 1}.{comma}")
     return values
 
 
-def _check_long(lines: _Lines, long: er.Array) -> None:
-    """Words after a run's tag are ignored, unless they show that something else went wrong."""
-    if (shifted := np.isnan(decimals.numbers(lines.field(3, long)))).any():
+def _numbers(words: er.Array) -> er.Array:
+    """The words as floats, with NaN for a word that is no number."""
+    with contextlib.suppress(ValueError), np.errstate(over="ignore"):
+        return words.astype(np.float64)
+    text = b" ".join(words.tolist()).replace("−".encode(), b"-")
+    # Commas are decimal if no word has a point, and some comma cannot be a thousands separator.
+    if b"." not in text and re.search(rb"\b0,|\d{4},|,(?!\d{3}\b)", text):
+        text = text.replace(b",", b".")
+    return np.fromiter(map(_number, text.split()), np.float64, len(words))
+
+
+def _number(word: bytes) -> float:
+    try:
+        return float(word)
+    except ValueError:
+        return np.nan
+
+
+def _check_extra_words(lines: _Lines, long: er.Array) -> None:
+    """Words after a run's tag are ignored, unless they show that the line's fields have shifted."""
+    if (shifted := np.isnan(_numbers(lines.field(3, long)))).any():
         raise lines.refuse(long[shifted.argmax()], "has no rank in field 4. An id has no spaces.")
     tags = lines.field(5, long).tolist()
-    if rest := next(filter(re.compile(rb"\d{3}([.,]\d+)?").fullmatch, dict.fromkeys(tags)), None):
-        raise lines.refuse(long[tags.index(rest)], "has a space inside its score. Remove it.")
+    for tag in dict.fromkeys(tags):
+        if re.fullmatch(rb"\d{3}([.,]\d+)?", tag):  # The end of a number such as 1 467.5.
+            raise lines.refuse(long[tags.index(tag)], "has a space inside its score. Remove it.")
     long = long[lines.fields[long] > 10]
     if (merged := lines.field(6, long) == lines.field(1, long)).any():
         raise lines.refuse(long[merged.argmax()], "is two lines in one. Put a line break between.")

@@ -160,3 +160,14 @@ def test_damaged_files_give_a_value_or_an_input_error(evaluate, in_qrels, in_run
     for files in [(edited(saved(QRELS), in_qrels), RUN), (QRELS, edited(saved(RUN), in_run))]:
         with contextlib.suppress(er.InputError):
             assert 0 <= evaluate(*files) <= 1
+
+
+def test_a_comma_is_decimal_only_beyond_doubt(evaluate):
+    assert evaluate("1 a 1\n", "1 a 1,234\n1 b 1,5\n1 c 1\n") == 0.5
+    for other in ("999", "2.5"):
+        with pytest.raises(er.InputError, match="decimals or thousands"):
+            evaluate("1 a 1\n", f"1 a 1,234\n1 b {other}\n")
+
+
+def test_scores_that_differ_in_the_last_digit_do_not_tie(evaluate):
+    assert evaluate("1 a 1\n", "1 a 0.30000000000000004\n1 b 0.3\n") == 1
