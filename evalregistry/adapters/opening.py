@@ -19,11 +19,27 @@ from evalregistry.data.columns import Array
 from evalregistry.errors import Error, InputError
 
 MB = 1 << 20
-LARGEST_DOCUMENT = 2048 * MB  # Of a file that is parsed whole.
+BLOCK_SIZE = 4 * MB  # How much of a table is parsed at once.
+LARGEST_DOCUMENT = 2048 * MB  # The limit for a file that is parsed whole.
+LONGEST_LINE = 64 * MB
+LONGEST_BLANK = 4 * MB
+# A compressed file may unpack to this size, or to this many times its own size if that is more.
 FREELY_UNPACKED = 256 * MB
 HIGHEST_COMPRESSION = 200
 
 _pipes: ContextVar[dict[Path, bytes] | None] = ContextVar("pipes", default=None)
+
+
+class TextFile(NamedTuple):
+    """Builds the errors that point at a line of a file."""
+
+    name: str
+    #: The number to show for each line. A sheet sets this, since one row may span several lines.
+    numbers: Array | None = None
+
+    def refuse(self, line: int, problem: str) -> InputError:
+        number = line if self.numbers is None else self.numbers[line]
+        return InputError(f"{self.name}: line {number} {problem}")
 
 
 def name_of(path: Path) -> str:
@@ -32,7 +48,7 @@ def name_of(path: Path) -> str:
 
 @contextlib.contextmanager
 def rereading() -> Iterator[None]:
-    """Within this context, what a pipe gave is kept, so that it can be read again."""
+    """Within this context, keep the bytes read from a pipe, so that it can be read again."""
     kept = _pipes.get()
     token = _pipes.set({} if kept is None else kept)
     try:
@@ -43,7 +59,15 @@ def rereading() -> Iterator[None]:
 
 @contextlib.contextmanager
 def open_bytes(path: Path) -> Iterator[IO[bytes]]:
-    """A file, a gzip file's contents, or standard input. A failure to read is an `InputError`."""
+    """Open a file for reading bytes. A failure to read it raises an `InputError`.
+
+    :param path: The file, which is unpacked if it ends in ``.gz``, or ``-`` for standard input.
+
+    For example::
+
+        with er.open_bytes(Path("scores.bin.gz")) as file:
+            magic = file.read(4)
+    """
     try:
         with _open(path) as file:
             is_packed = path.suffix.lower() == ".gz"
@@ -70,7 +94,7 @@ def read_document(path: Path) -> bytes:
 
 @contextlib.contextmanager
 def opened_as(path: Path, format: str) -> Iterator[IO[bytes]]:
-    """A file that can seek. Whatever its parser raises is put down to the file."""
+    """Open a seekable file for a parser, and report whatever that raises as a damaged file."""
     with open_bytes(path) as file:
         try:
             yield file if file.seekable() else io.BytesIO(file.read())
@@ -87,7 +111,8 @@ def opened_as(path: Path, format: str) -> Iterator[IO[bytes]]:
 def _open(path: Path) -> contextlib.AbstractContextManager[IO[bytes]]:
     if path == STDIN and not hasattr(sys.stdin, "buffer"):
         raise OSError("it is closed")
-    if (kept := _pipes.get()) is None or (path != STDIN and path.is_file()):
+    kept = _pipes.get()
+    if kept is None or (path != STDIN and path.is_file()):
         return contextlib.nullcontext(sys.stdin.buffer) if path == STDIN else path.open("rb")
     if path not in kept:
         kept[path] = sys.stdin.buffer.read() if path == STDIN else path.read_bytes()
@@ -95,6 +120,8 @@ def _open(path: Path) -> contextlib.AbstractContextManager[IO[bytes]]:
 
 
 class _Unpacked(io.RawIOBase):
+    """The contents of a gzip file, which are refused once they grow past the limit."""
+
     def __init__(self, path: Path, file: IO[bytes]) -> None:
         self.path, self.packed_size = path, path.stat().st_size
         self.contents = gzip.GzipFile(fileobj=file)
@@ -111,39 +138,31 @@ def check_unpacked(path: Path, packed_size: int, size: int) -> None:
     if size > max(FREELY_UNPACKED, HIGHEST_COMPRESSION * packed_size):
         raise InputError(
             f"{path} unpacks to over {FREELY_UNPACKED // MB} MB and {HIGHEST_COMPRESSION} times "
-            "its size, which is the limit. If it is sound, save it uncompressed, as CSV."
+            "its size, which is the limit. If it is the right file, save it uncompressed, as CSV."
         )
 
 
-BLOCK_SIZE = 4 * MB  # Of a table.
-LONGEST_LINE = 64 * MB
-LONGEST_BLANK = 4 * MB
-
-
-class TextFile(NamedTuple):
-    """A file, as messages speak of it."""
-
-    name: str
-    #: The user's number for each line, where that is not its own: a sheet counts rows.
-    numbers: Array | None = None
-
-    def refuse(self, line: int, problem: str) -> InputError:
-        number = line if self.numbers is None else self.numbers[line]
-        return InputError(f"{self.name}: line {number} {problem}")
-
-
 def count(block: bytes, character: bytes = b"\n") -> int:
-    """As ``bytes.count`` for one byte, but several times as fast, and without the GIL."""
+    """Count a byte, like ``bytes.count``, but several times as fast, and without the GIL."""
     return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(character)))
 
 
 def text_blocks(path: Path, encoding: str = "utf-8", size: int = 1 << 23) -> Iterator[bytes]:
-    """A text file as UTF-8 without a byte-order mark, in blocks of whole lines.
+    """Read a text file in blocks of whole lines, as UTF-8 without a byte-order mark.
 
     Lines end at line feeds. In a file that has none, carriage returns become line feeds.
+
+    :param path: The file, as `open_bytes` takes it.
+    :param encoding: The file's encoding. An adapter passes ``source.encoding``.
+    :param size: About how many bytes a block holds.
+
+    For example::
+
+        for block in er.text_blocks(Path("hypotheses.txt")):
+            lines = block.decode().split("\\n")
     """
     longest = LARGEST_DOCUMENT if Reference(path).suffix == ".json" else LONGEST_LINE
-    line: list[bytes | memoryview] = []  # The pieces of one that has not ended yet.
+    line: list[bytes | memoryview] = []  # The pieces of the line that has not ended yet.
     length = blank = 0
     for chunk in _with_line_feeds(_as_utf8(path, encoding, size)):
         end = chunk.rfind(b"\n") + 1
@@ -152,7 +171,8 @@ def text_blocks(path: Path, encoding: str = "utf-8", size: int = 1 << 23) -> Ite
                 f"{name_of(path)} has a line of over {longest // MB:,} MB, which is the limit. "
                 "Check that it is the right file, with one row a line."
             )
-        if (blank := blank + len(chunk) if chunk.isspace() else 0) >= LONGEST_BLANK:
+        blank = blank + len(chunk) if chunk.isspace() else 0
+        if blank >= LONGEST_BLANK:
             raise InputError(
                 f"{name_of(path)} has a run of empty lines past the limit of "
                 f"{LONGEST_BLANK // MB} MB. Remove them."
@@ -167,19 +187,21 @@ def text_blocks(path: Path, encoding: str = "utf-8", size: int = 1 << 23) -> Ite
 
 
 def first_and_all(path: Path, encoding: str) -> tuple[bytes, Iterator[bytes]]:
-    """The first block of a table, to look at, and all of them."""
+    """Return the first block, which shows the format, and an iterator over all the blocks."""
     rest = text_blocks(path, encoding, BLOCK_SIZE)
     first = next(rest, b"")
     return first, itertools.chain([first] if first else [], rest)
 
 
 def _with_line_feeds(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """Turn carriage returns into line feeds, if the file has no line feed of its own."""
     head, size = [], 0
     for chunk in chunks:
         head.append(chunk)
-        if b"\n" in chunk or (size := size + len(chunk)) > LONGEST_LINE:
+        size += len(chunk)
+        if b"\n" in chunk or size > LONGEST_LINE:
             break
-    ends_with_returns = bool(head) and b"\n" not in head[-1] and any(b"\r" in c for c in head)
+    ends_with_returns = any(b"\r" in chunk for chunk in head) and b"\n" not in head[-1]
     while chunk := (head.pop(0) if head else next(chunks, b"")):
         yield chunk.replace(b"\r", b"\n") if ends_with_returns else chunk
 
@@ -194,7 +216,7 @@ def _as_utf8(path: Path, encoding: str, size: int) -> Iterator[bytes]:
                 if not is_utf8:
                     chunk = decoder.decode(chunk).encode()
                 elif not chunk.isascii() or decoder.getstate()[0]:
-                    decoder.decode(chunk)
+                    decoder.decode(chunk)  # Only to check it: the bytes stay as they are.
                 if is_first and b"\0" in chunk[:2]:
                     raise UnicodeError  # UTF-16 without a mark is valid UTF-8, but not text.
                 chunk, is_first = chunk.removeprefix(codecs.BOM_UTF8 if is_first else b""), False

@@ -1,1 +1,1 @@
-"""CSV and its kin, as people save them. Polars parses the cells; this package finds the layout."""
+"""Delimited text as people save it. This package finds the layout, and Polars parses the cells."""

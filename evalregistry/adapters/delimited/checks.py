@@ -1,4 +1,4 @@
-"""Refuses what reads as data but is none: totals, a stray header, slices that would merge."""
+"""Refuses tables that parse but would mislead: with totals, extra headers or clashing slices."""
 
 import csv
 import io
@@ -21,12 +21,12 @@ _SUBTOTAL = re.compile(r"sub-?totals?|소계|小[計计]")
 _TOTAL = re.compile(
     r"(grand|sub-?)?totals?|sum|summe|gesamt\w*|[합총소]계|총합계?|[合総总小][計计]"
 )
-#: These may as well be classes.
+#: In a column of labels, these words may be classes.
 _SUMMARY = re.compile(r"mean|median|average|avg|overall|평균|전체|平均")
 _TABLE = re.compile(r"(?i)\.([ct]sv|xls[xm])\b")
 _PAIR = "target", "prediction"
 _SAMPLE = 1000
-_FOOTER = 4  # Lines at the end, among which totals may stand above means and notes.
+_FOOTER = 4  # How many last lines are searched, since means and notes may follow the totals.
 _FEWEST_TERMS = 8  # Fewer numbers may well add up to the next by chance.
 
 
@@ -41,7 +41,8 @@ def check_edges(
         # After an odd number of quotes, a line is only the rest of a cell.
         quotes, line = count(rows, b'"'), line + count(rows)
         for back, row in enumerate(reversed(rows.rsplit(b"\n", _FOOTER)[-_FOOTER:])):
-            if (quotes := quotes - row.count(b'"')) % 2 == 0:
+            quotes -= row.count(b'"')
+            if quotes % 2 == 0:
                 edges.append((line - back, row))
     for number, row in edges:
         text = io.StringIO(row[:100_000].decode(errors="ignore"))
@@ -53,7 +54,7 @@ def check_edges(
 
 
 def _summary_word(cells: list[str], layout: Layout, labels: Set[int]) -> str | None:
-    """The word for totals in a row that else has only numbers, if no other row has that word."""
+    """The word for totals in a row that has only numbers besides, if no other row has it."""
     filled = [
         (at, c) for at, c in enumerate(cells) if re.search(r"\w", c) and c not in MISSING_WORDS
     ]
@@ -94,7 +95,7 @@ def _numbers(batch: Batch) -> dict[str, Array]:
 
 
 def _is_sum(last: float, whole: float, start: Array | None) -> bool:
-    """As far as rounding allows, and only if it stands out from the rows at the ``start``."""
+    """Whether ``last`` is half the ``whole`` column's sum, and larger than all at its ``start``."""
     if start is None or not abs(whole - 2 * float(last)) < 1e-3 * abs(float(last)):
         return False
     others = start[:-1]
@@ -106,7 +107,7 @@ def _totals(file: TextFile, line: int, problem: str) -> InputError:
 
 
 def check_first_row(batch: Batch) -> Batch:
-    """Refuse a first pair of labels that alone returns in no other row, as two headers would."""
+    """Refuse a first row that may be a header, since only its labels appear in no other row."""
     for role in _PAIR:
         column = batch.columns.get(role)
         is_words = isinstance(column, Coded) and len(column.shape) == 1 and LINE + role in batch
@@ -122,8 +123,8 @@ def check_first_row(batch: Batch) -> Batch:
     differs = target != prediction
     counts = np.bincount(np.r_[target, prediction[differs]])
     lone = (counts[codes] == 1).all(axis=0) & (differs == differs[0])
-    # One right answer with a label of its own is nothing odd among a few rows. But two tables
-    # mostly have headers, and often the same.
+    # In a short list, one right answer may well have a label of its own. Two table files,
+    # however, usually have headers, and often the same one.
     are_tables = _TABLE.search(file) and file != batch.origins["prediction"].file
     fewest = 3 if differs[0] or are_tables else 11
     is_odd = lone[0] and len(lone) >= fewest and lone.sum() <= 1 + len(lone) // 50
@@ -156,7 +157,7 @@ def check_second_header(batch: Batch, names: Set[str], file: TextFile) -> None:
 
 
 def check_slices(batch: Batch) -> None:
-    """1.1 and 1.10 are one number, but two versions or months."""
+    """Refuse slices 1.1 and 1.10 together: they are one number, but may be two versions."""
     for role, column in batch.columns.items():
         if role.startswith(BY) and isinstance(column, Coded):
             cells = {cell.strip() for cell in column.values if cell and "." in cell}

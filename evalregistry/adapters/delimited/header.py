@@ -20,12 +20,14 @@ _USUAL_NAME = re.compile(
     r"|value|정답|예측|예측값|실제값|라벨|레이블)s?([ _](id|label|class))?|y|y_?hat"
 )
 _ALSO_LABELS = {"y", "gold", "source", "text", "value", "index", "reference", "sentence"}
-MOST_ABOVE = 200  # Rows above the header.
+MOST_ABOVE = 200  # The header is looked for in this many rows.
 
 
 class Record(NamedTuple):
+    """One of the first rows of a file, split at a candidate separator."""
+
     cells: list[str]
-    #: The lines before it, and those up to its end.
+    #: The range of its lines, counted from 0.
     start: int
     end: int
     is_comment: bool
@@ -41,7 +43,7 @@ class Record(NamedTuple):
 
 
 def widths_of(records: list[Record]) -> Counter[int]:
-    return Counter([len(each.cells) for each in records if each.is_filled])
+    return Counter([len(record.cells) for record in records if record.is_filled])
 
 
 def usual_width(records: list[Record]) -> int:
@@ -54,28 +56,31 @@ def names_in(record: Record, names: Set[str]) -> int:
 
 
 def named_header(records: list[Record], names: Set[str]) -> int | None:
+    """The position of the row with the most of these names, or None if that row is data."""
     width = usual_width(records)
-    fits = [(names_in(each, names), len(each.cells) == width) for each in records[:MOST_ABOVE]]
+    fits = [
+        (names_in(record, names), len(record.cells) == width) for record in records[:MOST_ABOVE]
+    ]
     at = fits.index(max(fits))
-    # A name that recurs among rows like the one above it is a label, and no column's name.
+    # If the row above looks like data and the name comes again below, the name is only a label.
     is_inside = at and len(records[at - 1].cells) == width and all(records[at - 1].cells)
     recurs = any(folded(cell) in names and cell in below for cell, below in _columns(records[at:]))
     return None if is_inside and recurs and not records[at - 1].is_comment else at
 
 
 def unnamed_header(records: list[Record], is_needed: bool) -> int | None:
-    """The header by its looks alone, or None if the first row is data."""
+    """The position of the header where no names are known, or None if the first row is data."""
     width, top = usual_width(records), records[:MOST_ABOVE]
-    filled = [at for at, each in enumerate(top) if each.is_filled]
+    filled = [at for at, record in enumerate(top) if record.is_filled]
     # A title fills one cell. A header fills more, unless it stands over row names and one column.
-    is_single = not any(any(each.cells[1:]) for each in records)
+    is_single = not any(any(record.cells[1:]) for record in records)
     full = [
         at
         for at in filled
         if 0 <= width - len(top[at].cells) <= (len(top[at].cells) > 1)
         and (is_single or any(top[at].cells[1:]))
     ]
-    # Details of an export may be as wide as the table, but an empty row follows them.
+    # A line such as "Exported,today" may be as wide as the table, but an empty row follows it.
     for at in full[1:8]:
         if not any(top[at - 1].cells) and _is_header(records[at:], strictly=True):
             return at
@@ -88,22 +93,22 @@ def unnamed_header(records: list[Record], is_needed: bool) -> int | None:
     return None
 
 
-def titles(records: list[Record]) -> int:
+def count_titles(records: list[Record]) -> int:
     """How many rows stand above data that has no header: comments, or titles and an empty row."""
-    top = next((at for at, each in enumerate(records) if not each.is_comment), len(records))
-    wide = next((at for at, each in enumerate(records) if any(each.cells[1:])), 0)
+    top = next((at for at, record in enumerate(records) if not record.is_comment), len(records))
+    wide = next((at for at, record in enumerate(records) if any(record.cells[1:])), 0)
     is_titled = top < wide <= top + 8 and not any(records[wide - 1].cells)
-    firsts = [each.cells[0] for each in records[top:wide] if any(each.cells)]
+    firsts = [record.cells[0] for record in records[top:wide] if any(record.cells)]
     return wide if is_titled and firsts and all(map(is_word, firsts)) else top
 
 
 def check_numbered(records: list[Record], is_table: bool, file: TextFile) -> None:
-    """pandas heads an unnamed column with 0, which only fractions below it can give away."""
-    first, *rest = [each.cells for each in records if not each.is_comment] or [[]]
+    """Refuse a first row of 0, 1, ... above fractions: pandas heads unnamed columns that way."""
+    first, *rest = [record.cells for record in records if not record.is_comment] or [[]]
     is_numbered = is_table and first == list(map(str, range(len(first)))) and len(rest) >= 10
     if first and is_numbered and all("." in cell for row in rest for cell in row):
         raise file.refuse(
-            next(each.start for each in records if not each.is_comment) + 1,
+            next(record.start for record in records if not record.is_comment) + 1,
             f"({listing(first, 5)}) may be a header of column numbers, as pandas writes, or data. "
             "If it is a header, remove it. If not, write 0 as 0.0.",
         )
@@ -111,7 +116,7 @@ def check_numbered(records: list[Record], is_table: bool, file: TextFile) -> Non
 
 def _columns(records: list[Record]) -> list[tuple[str, list[str]]]:
     """Each cell of the first row, with the values under it."""
-    first, *rest = (each.cells for each in records)
+    first, *rest = (record.cells for record in records)
     rows = [row[-len(first) :] for row in rest if 0 <= len(row) - len(first) <= 1]
     return [
         (cell, [row[at] for row in rows if row[at] not in MISSING_WORDS])
@@ -142,7 +147,7 @@ def _is_header(records: list[Record], strictly: bool = False) -> bool:
 
 
 def _is_over_row_numbers(first: list[str], below: list[str]) -> bool:
-    """R and pandas leave the name of that column empty."""
+    """Whether the first column counts the rows under an empty name, as R and pandas write it."""
     counted = [list(map(str, range(start, start + len(below)))) for start in (0, 1)]
     return len(first) > 1 and not first[0] and bool(below) and below in counted
 
@@ -150,10 +155,10 @@ def _is_over_row_numbers(first: list[str], below: list[str]) -> bool:
 def _is_marked(columns: list[tuple[str, list[str]]]) -> bool:
     """Whether the first row alone starts with #."""
     cell, below = columns[0]
-    return len(columns) > 1 and cell.startswith("#") and all(each[0] != "#" for each in below)
+    return len(columns) > 1 and cell.startswith("#") and all(value[0] != "#" for value in below)
 
 
 def has_row_names(header: list[str], rows: list[list[str]], is_plausible: bool) -> bool:
-    """R's write.table gives its row names no heading."""
+    """Whether every row starts with a name that has no heading, as R's write.table saves it."""
     is_wider = all(len(row) == len(header) + 1 for row in rows) and any(row[-1] for row in rows)
     return is_plausible and is_wider and len({row[0] for row in rows}) == len(rows)

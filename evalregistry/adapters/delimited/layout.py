@@ -14,11 +14,11 @@ from evalregistry.adapters.delimited.header import (
     MOST_ABOVE,
     Record,
     check_numbered,
+    count_titles,
     has_row_names,
     is_word,
     named_header,
     names_in,
-    titles,
     unnamed_header,
     usual_width,
     widths_of,
@@ -40,6 +40,8 @@ _RULE = re.compile(r"[ |+:]*--[ |+:-]*\n")  # Under the header, in Markdown and 
 
 @attrs.frozen
 class Layout:
+    """How a delimited file is laid out, as its first lines show."""
+
     separator: str
     #: A range if the columns have no names.
     header: Sequence[str] | range
@@ -51,8 +53,8 @@ class Layout:
     def column(self, at: int) -> list[str]:
         return [row[at] for row in self.rows if at < len(row)]
 
-    def names_apart(self) -> set[str]:
-        """The names of several columns, in lower case, that no row of data has as a value."""
+    def names_that_are_no_values(self) -> set[str]:
+        """The columns' names, in lower case, that no row of data has as a value."""
         if isinstance(self.header, range) or len(self.header) == 1:
             return set()
         names = {str(name).casefold() for name in self.header}
@@ -60,24 +62,27 @@ class Layout:
         return names.difference(*(row for row in rows if row != names))
 
     @functools.cached_property
-    def named(self) -> int:
+    def named_width(self) -> int:
         """The number of columns, without those at the end that have no name."""
         return max((at + 1 for at, name in enumerate(self.header) if name != ""), default=1)
 
     @functools.cached_property
-    def has_open_end(self) -> bool:
-        """Whether the last column has gaps, so that a stray separator could shift a row into it."""
-        return any(len(row) == len(self.header) and not row[self.named - 1] for row in self.rows)
+    def has_gaps_in_last_column(self) -> bool:
+        """If so, a row whose cells a stray separator has shifted may still end with a gap."""
+        return any(
+            len(row) == len(self.header) and not row[self.named_width - 1] for row in self.rows
+        )
 
     def shorter_widths(self) -> list[int]:
-        """Those of several rows, from a writer that leaves out the empty cells at a row's end."""
+        """The widths that several short rows share. Some writers omit a row's last empty cells."""
         widths = Counter(len(row) for row in self.rows if row and not row[0].startswith("#"))
         if self.separator == " " or len(self.header) not in widths:
-            return []  # The cells that are lacking may be any.
+            return []  # Nothing shows which of the cells are missing.
         return [width for width in widths if 1 < width < len(self.header) and widths[width] > 1]
 
 
 def find_layout(source: Source, lines: list[str], file: TextFile, is_table: bool) -> Layout:
+    """Choose the separator that gives a header with the roles' names, or else the evenest rows."""
     names, needs_header = _names(source)
     prefers_lines = is_whole(source) and not is_table
     if declared := re.fullmatch(r'"?sep=([ -!#-~\t])"?[,;\t]*\s*', lines[0]):
@@ -105,26 +110,26 @@ def find_layout(source: Source, lines: list[str], file: TextFile, is_table: bool
         at = unnamed_header(records, needs_header)
     if at is None:
         check_numbered(records, is_table, file)
-        top, width = titles(records), usual_width(records)
-        rows = [each.cells for each in records[top:]]
+        top, width = count_titles(records), usual_width(records)
+        rows = [record.cells for record in records[top:]]
         if whole(source) and width > 1 and not any(any(row[width - 1 :]) for row in rows):
             width -= 1  # Each line ends with a separator.
         return Layout(separator, range(width), records[top - 1].end if top else 0, rows)
     header = records[at].cells
     at += len(header) > 1 and any(map(_RULE.fullmatch, lines[records[at].end :][:1]))
-    rows, end = [each.cells for each in records[at + 1 :] if any(each.cells)], records[at].end
+    rows, end = [row.cells for row in records[at + 1 :] if any(row.cells)], records[at].end
     if rows and has_row_names(header, rows, separator != "," or lines[end][0] == '"'):
         header = ["", *header]
-    elif separator == " " and header[0] == "#" and usual_width(records) < len(header):  # NumPy's.
-        header = header[1:]
+    elif separator == " " and header[0] == "#" and usual_width(records) < len(header):
+        header = header[1:]  # NumPy writes the header as a comment.
     elif len(header) == 1 and not declared:
         separator = _separator_of_one_column(lines[end:], is_table)
-        rows = [each.cells for each in _records(lines[end:], separator)]
+        rows = [record.cells for record in _records(lines[end:], separator)]
     return Layout(separator, header, end, rows)
 
 
 def _names(source: Source) -> tuple[set[str], bool]:
-    """The names to look for, and whether the roles can do only with a header."""
+    """The column names to look for, and whether the roles need the file to have a header."""
     asked = [name for name in names_asked(source) if not str(name).isdecimal()]
     try:
         source.needs(source.roles.keys())
@@ -145,13 +150,13 @@ def _records(lines: list[str], separator: str) -> list[Record]:
 
 def _fit(records: list[Record], names: Set[str]) -> tuple[int, float]:
     """How many of the names one row has, and the share of rows that have the usual width."""
-    matched = max((names_in(each, names) for each in records[:MOST_ABOVE]), default=0)
+    matched = max((names_in(record, names) for record in records[:MOST_ABOVE]), default=0)
     width, widths = usual_width(records), widths_of(records)
     return matched, widths[width] / widths.total() if width > 1 else 0
 
 
 def _separator_of_one_column(lines: list[str], is_table: bool) -> str:
-    """One that no row should hold. Outside CSV, and in a number, a comma is a part of the value."""
+    """A separator that no row should hold. Outside CSV, and in a number, a comma is just text."""
     with_commas = [line.strip() for line in lines if "," in line]
     return "," if is_table and not marks_decimals(",", with_commas) else "\t"
 
@@ -162,9 +167,9 @@ def _is_word_over_numbers(lines: list[str]) -> bool:
 
 
 def _are_decimals(source: Source, lines: list[str]) -> bool:
-    """Whether lines such as 3,5 cannot be two columns, for one such as 3,05 or a 0 before each."""
+    """Whether lines such as 3,5 are single numbers: one is like 3,05, or all start with 0."""
     found = [re.fullmatch(r"\s*(-?\d+),(\d+)\s*", line) for line in lines if line.strip()]
-    parts = [each.groups() for each in found if each]
+    parts = [match.groups() for match in found if match]
     if len(parts) < len(found) or any(source.type_of(role) != "number" for role in whole(source)):
         return False
     has_zero = any(len(fraction) > 1 and fraction[0] == "0" for _, fraction in parts)
@@ -172,8 +177,8 @@ def _are_decimals(source: Source, lines: list[str]) -> bool:
 
 
 def _has_spaced_columns(records: list[Record]) -> bool:
-    """Whether lines are an id and a number, or several numbers, and not such as ``grade 2``."""
-    rows = [each.cells for each in records if each.is_filled]
+    """Whether each line is an id and numbers, or only numbers, and no label like ``grade 2``."""
+    rows = [record.cells for record in records if record.is_filled]
     if not rows or any(is_word(cell) for row in rows for cell in row[1:]):
         return False
     firsts = [row[0] for row in rows]

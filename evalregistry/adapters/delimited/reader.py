@@ -1,4 +1,4 @@
-"""CSV and its kin."""
+"""Reads CSV, TSV and other delimited text: finds the layout, then parses block after block."""
 
 import codecs
 import io
@@ -11,7 +11,7 @@ from evalregistry.adapters.base import Adapter, Source
 from evalregistry.adapters.delimited import checks
 from evalregistry.adapters.delimited.layout import Layout, find_layout
 from evalregistry.adapters.delimited.numbers import Notations, from_text
-from evalregistry.adapters.delimited.rows import Block, Sieve, whole_rows
+from evalregistry.adapters.delimited.rows import Block, RowFilter, whole_rows
 from evalregistry.adapters.memory.frames import batch_of
 from evalregistry.adapters.opening import TextFile, count, first_and_all, name_of
 from evalregistry.adapters.selection import select, used
@@ -35,7 +35,7 @@ class Delimited(Adapter):
 def read_delimited(
     source: Source, blocks: Iterable[bytes], file: TextFile, *, is_table: bool = True
 ) -> Iterator[Batch]:
-    """``is_table`` is false for a file that may well hold one value a line."""
+    """Read a table. ``is_table`` is False for a file, such as .txt, that may be a plain list."""
     blocks = map(plain_lines, blocks)
     head = b""
     for block in blocks:
@@ -64,17 +64,18 @@ def read_delimited(
 
 
 def plain_lines(block: bytes) -> bytes:
-    """Each line ends with a line feed, and with nothing else."""
+    """End every line with a single line feed, and remove byte-order marks."""
     if b"\r" in block:
         block = block.replace(b"\r\n", b"\n")
-    if b"\r" in block:  # Windows may have doubled it.
+    if b"\r" in block:  # Python's csv module on Windows can write two before each line feed.
         block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    if b"\xef" in block:  # Files that were put end to end.
+    if b"\xef" in block:  # Each of several concatenated files may have had a mark.
         block = block.replace(codecs.BOM_UTF8, b"")
     return block if block.endswith(b"\n") else block + b"\n"
 
 
 def _single_spaces(block: bytes) -> bytes:
+    """Trim the lines, and shorten each run of spaces outside quotes to one."""
     if block.startswith(b" ") or any(spaces in block for spaces in (b"  ", b" \n", b"\n ")):
         return re.sub(rb'(?m)("[^"\n]*")|^ ++| ++$|( ) ++', rb"\1\2", block)
     return block
@@ -83,25 +84,29 @@ def _single_spaces(block: bytes) -> bytes:
 class _Parser:
     """Turns blocks of whole rows into batches."""
 
-    def __init__(self, source: Source, layout: Layout, file: TextFile, last_above: bytes) -> None:
+    def __init__(self, source: Source, layout: Layout, file: TextFile, header_line: bytes) -> None:
         self.source, self.layout, self.file = source, layout, file
         self.polars = import_polars()
         self.chosen = select(source, layout.header, file.name)
-        kinds = {
+        types = {
             at: {source.type_of(role) for role in self.chosen if at in self.chosen[role]}
             for at in used(self.chosen)
         }
-        self.labels = {at for at in kinds if kinds[at] & {"label", "text"}}
-        found = Notations(layout.rows, layout.separator)
-        self.notations = {at: found.of(layout.column(at), "number" in kinds[at]) for at in kinds}
-        self.floats = {
-            at for at in kinds if kinds[at] == {"number"} and self.notations[at].is_plain
+        self.labels = {at for at in types if types[at] & {"label", "text"}}
+        notations = Notations(layout.rows, layout.separator)
+        self.notations = {
+            at: notations.of(layout.column(at), "number" in types[at]) for at in types
         }
-        # Where the names are labels too, as A and B may be, a row that equals the header is data.
-        apart = layout.names_apart()
+        self.floats = {
+            at for at in types if types[at] == {"number"} and self.notations[at].is_plain
+        }
+        # A row that equals the header is a repeated header, unless the names are also values in
+        # the data, as they may be for columns named A and B.
+        only_names = layout.names_that_are_no_values()
         names = {str(layout.header[at]).casefold() for at in self.labels}
-        self.names = names if names <= apart else set()
-        self.sieve = Sieve(layout, file, kinds, last_above if apart else None, source.missing)
+        self.names = names if names <= only_names else set()
+        repeated = header_line if only_names else b""
+        self.filter = RowFilter(layout, file, types, repeated, source.missing)
 
     def parse(self, block: Block) -> Batch:
         is_first = block.lines.start == self.layout.skipped + 1
@@ -110,9 +115,9 @@ class _Parser:
 
         def column(role: str, at: int) -> Any:
             cells, notation = frame[str(at)], self.notations[at]
-            is_unread = self.source.type_of(role) == "number" and not cells.dtype.is_float()
-            if is_unread and any(mark in block.text for mark in notation.doubtful.encode()):
-                cells = notation.settled(cells, self.file, lines)
+            is_unparsed = self.source.type_of(role) == "number" and not cells.dtype.is_float()
+            if is_unparsed and any(mark in block.text for mark in notation.doubtful.encode()):
+                cells = notation.without_thousands(cells, self.file, lines)
             return from_text(self.source, role, cells, notation.decimal == ",")
 
         batch = batch_of(self.chosen, self.layout.header, column, self.file.name, lines)
@@ -121,21 +126,22 @@ class _Parser:
         return Batch(batch.columns, batch.origins, notes)
 
     def _rows(self, block: Block) -> tuple[Any, Any, dict[str, int]]:
-        """The rows of data as a frame, the line of each, and notes on the others."""
+        """Return the rows of data as a frame, their line numbers, and counts of rows left out."""
         try:
             frame = self._frame(block.text, self.floats)
-        except self.polars.exceptions.ComputeError:  # A cell needs a closer look.
+        except self.polars.exceptions.ComputeError:  # A cell is no plain number, so read text.
             frame = self._frame(block.text, set())
-        if self.sieve.passes_all(block, frame):
+        if self.filter.keeps_all(block, frame):
             return frame, block.lines, {}
-        if (mended := self.sieve.with_tabs(block.text)) != block.text:
+        if (mended := self.filter.restore_tabs(block.text)) != block.text:
             return self._rows(block._replace(text=mended))
-        lines, kept, notes = self.sieve.sift(block)
+        lines, kept, notes = self.filter.data_rows(block)
         return frame.filter(kept), lines[kept], notes
 
     def _frame(self, text: bytes, floats: set[int]) -> Any:
         polars, width = self.polars, len(self.layout.header)
-        # From a first line of the user's, Polars would take the width, or even a compression.
+        # Polars takes the number of columns from the first line, and may mistake its bytes for a
+        # compressed file. So a header of ours goes first.
         header = self.layout.separator.encode().join(b'"%d"' % at for at in range(width))
         return polars.read_csv(
             b"\n".join([header, text]),

@@ -1,4 +1,8 @@
-"""Cuts delimited text into whole rows, and tells data from empty rows, comments and headers."""
+"""Finds the rows of data in delimited text.
+
+`whole_rows` cuts the text into blocks that never end inside a quoted cell. `RowFilter` then tells
+a block's rows of data from its empty rows, comments and repeated headers.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
@@ -14,10 +18,12 @@ from evalregistry.data.columns import Array
 from evalregistry.errors import InputError
 
 QUOTE, LINE_FEED = ord('"'), ord("\n")
+_EMPTY_END = "empty rows at the end of the table left out"
+_NUMBERED = re.compile(r"(?=\D*\d)[!-~]+")  # One word with a digit, such as 17 or doc-17.wav.
 
 
 class Block(NamedTuple):
-    """Whole rows of a table."""
+    """Whole rows of a table, and the numbers of their lines in the file."""
 
     text: bytes
     lines: range
@@ -27,7 +33,7 @@ class Block(NamedTuple):
 def whole_rows(
     blocks: Iterable[bytes], separator: str, line: int, file: TextFile
 ) -> Iterator[Block]:
-    """Blocks that end where a row does. The last has all the empty rows at the end of the file."""
+    """Yield blocks of whole rows. Any empty rows that end the file are all in the last block."""
     held, content = b"", re.compile(rb"[^\s%s]" % re.escape(separator).encode())
     for block in blocks:
         if held and content.search(block):
@@ -37,7 +43,7 @@ def whole_rows(
         if len(held) > LONGEST_LINE:
             if held.count(b'"') % 2:
                 raise _bad_quote(file, line)
-            raise file.refuse(line, "is followed by a vast run of empty lines. Remove them.")
+            raise file.refuse(line, "is followed by a very long run of empty lines. Remove them.")
         held += block
     if size := len(held.rstrip(b" \n")):
         held = held[: held.index(b"\n", size) + 1]
@@ -46,7 +52,7 @@ def whole_rows(
 
 
 def outside_quotes(data: Array) -> Array:
-    """For each byte, whether an even number of quotes leads up to it."""
+    """Mark each byte that is outside quotes, since an even number of them precede it."""
     outside: Array = ~np.logical_xor.accumulate(data == QUOTE)
     return outside
 
@@ -54,12 +60,13 @@ def outside_quotes(data: Array) -> Array:
 def _cut(
     text: bytes, separator: str, line: int, file: TextFile, is_last: bool
 ) -> tuple[bytes, bytes]:
-    """The rows that are complete, and the start of one whose quote is still open."""
+    """Split the text into its complete rows, and a last row whose quote is still open."""
     if b'"' not in text:
         return text, b""
     data = np.frombuffer(text, np.uint8)
     quotes = np.flatnonzero(data == QUOTE)
-    # The text ends with a line feed, which so also stands before its first byte.
+    # Regular quotes open and close at a cell's edges. For a quote at the very start, index -1 finds
+    # the line feed that ends the text, which serves just as well.
     neighbours = np.concatenate([data[quotes[::2] - 1], data[quotes[1::2] + 1]])
     is_regular = np.isin(neighbours, [ord(separator), LINE_FEED, QUOTE], kind="table").all()
     if not is_regular or (is_last and len(quotes) % 2):
@@ -74,7 +81,7 @@ def _cut(
 
 
 def _requoted(text: bytes, separator: str, line: int, file: TextFile, is_last: bool) -> bytes:
-    """Drop the spaces around a quoted cell, and quote a cell that has a quote inside it."""
+    """Make quotes regular: drop spaces around a quoted cell, and quote a cell such as 5" wide."""
     ends = re.escape(separator) + r"\n"
     quoted = rf' *+(?P<start>"(?:[^"]++|"")*+)(?:(?P<closed>") *(?=[{ends}])|\Z)'
     pattern = rf'(?<![^{ends}])(?:{quoted}|[^{ends}"]*+"[^{ends}]*+)'
@@ -84,7 +91,7 @@ def _requoted(text: bytes, separator: str, line: int, file: TextFile, is_last: b
     def requote(cell: re.Match[bytes]) -> bytes:
         if cell["start"]:
             return cell["start"] + (cell["closed"] or b"")
-        # Tab-separated text is mostly written without quoting, so there a quote may start a cell.
+        # Most tab-separated text is written without quoting, so a cell's text may start with one.
         if separator != "\t" and cell[0].lstrip().startswith(b'"'):
             raise _bad_quote(file, line + text.count(b"\n", 0, cell.start()))
         return b'"' + cell[0].replace(b'"', b'""') + b'"'
@@ -100,30 +107,32 @@ def _bad_quote(file: TextFile, line: int) -> InputError:
     )
 
 
-_EMPTY_END = "empty rows at the end of the table left out"
-_NUMBERED = re.compile(r"(?=\D*\d)[!-~]+")  # 17 or doc-17.wav, and surely no sentence.
+class RowFilter:
+    """Decides which rows of a block are data.
 
-
-class Sieve:
-    """``kinds`` has the types that each column is read as, by its position."""
+    ``types`` maps the position of each column that is read to the types that it is read as.
+    ``header_line`` is skipped wherever it comes again.
+    """
 
     def __init__(
         self,
         layout: Layout,
         file: TextFile,
-        kinds: Mapping[int, Set[str]],
-        header_line: bytes | None,
+        types: Mapping[int, Set[str]],
+        header_line: bytes,
         missing: Missing,
     ) -> None:
         self.layout, self.file, self.header_line, self.missing = layout, file, header_line, missing
         self.width, self.separator = len(layout.header), layout.separator.encode()
-        self.shorter = [width for width in layout.shorter_widths() if width > max(kinds, default=0)]
-        # No label or number starts as a comment does, but a text or an id might.
-        self.has_plain_start = kinds.get(0, {"text"}) <= {"label", "number"}
-        self.may_be_empty = _may_be_empty(layout, kinds)
+        self.shorter_widths = [
+            width for width in layout.shorter_widths() if width > max(types, default=0)
+        ]
+        # A text or an id may start with "# ". Only where neither comes first is that a comment.
+        self.may_have_comments = types.get(0, {"text"}) <= {"label", "number"}
+        self.allows_empty_rows = _allows_empty_rows(layout, types)
 
-    def passes_all(self, block: Block, frame: Any) -> bool:
-        """Whether each line is surely a row of data with all its cells, and no more."""
+    def keeps_all(self, block: Block, frame: Any) -> bool:
+        """A quick test that every line is a complete row of data, so `data_rows` is not needed."""
         last = frame[str(self.width - 1)]
         has_floats = any(dtype.is_float() for dtype in frame.dtypes)
         return bool(
@@ -135,7 +144,7 @@ class Sieve:
             and (has_floats or not self._repeated_header(block.text))
         )
 
-    def with_tabs(self, text: bytes) -> bytes:
+    def restore_tabs(self, text: bytes) -> bytes:
         """Mend the rows in which an editor has turned every tab into a run of spaces."""
 
         def mend(row: re.Match[bytes]) -> bytes:
@@ -146,8 +155,8 @@ class Sieve:
             return text
         return re.sub(rb'(?m)^[^\t\n"#][^\t\n"]*+$', mend, text)
 
-    def sift(self, block: Block) -> tuple[Array, Array, dict[str, int]]:
-        """Each row's line, whether it is data, and notes. A row of another width is refused."""
+    def data_rows(self, block: Block) -> tuple[Array, Array, dict[str, int]]:
+        """Return each row's line number, a mask of the rows of data, and counts for the notes."""
         text, data = block.text, np.frombuffer(block.text, np.uint8)
         feeds, separators = np.flatnonzero(data == LINE_FEED), data == ord(self.separator)
         last_lines = np.arange(len(feeds))
@@ -157,23 +166,25 @@ class Sieve:
         ends = feeds[last_lines] + 1
         starts, lines = np.r_[0, ends[:-1]], block.lines.start + np.r_[0, last_lines[:-1] + 1]
         widths = np.diff(np.searchsorted(np.flatnonzero(separators), ends), prepend=0) + 1
-        fits = np.isin(widths, [self.width, *self.shorter])
-        if self.layout.named == self.width and not self.layout.has_open_end:
+        fits = np.isin(widths, [self.width, *self.shorter_widths])
+        # A separator at the end of a row is harmless, unless it could mean that cells have shifted.
+        if self.layout.named_width == self.width and not self.layout.has_gaps_in_last_column:
             fits |= (widths == self.width + 1) & separators[ends - 2]
 
-        marks = (data > ord(" ")) & ~separators
-        is_empty = ~np.logical_or.reduceat(marks & (data != QUOTE), starts)
+        is_content = (data > ord(" ")) & ~separators
+        is_empty = ~np.logical_or.reduceat(is_content & (data != QUOTE), starts)
         kept = ~is_empty & ~np.isin(starts, self._comments(text))
         if header := self._repeated_header(text):
             for row in np.flatnonzero(ends - starts == len(header)):
                 kept[row] &= text[starts[row] : ends[row]] != header
         for row in np.flatnonzero(kept & ~fits):
             kept[row] = self._is_data(text[starts[row] : ends[row]], widths[row], lines[row])
-        if self.width > 1 and not self.may_be_empty:
+        if self.width > 1 and not self.allows_empty_rows:
             return lines, kept, {}
 
-        # Only a program that means an empty text quotes it. A spreadsheet leaves bare separators.
-        kept |= (is_quoted := is_empty & np.logical_or.reduceat(marks, starts))
+        # A program writes "" to mean an empty text. A spreadsheet's empty row has bare separators.
+        is_quoted = is_empty & np.logical_or.reduceat(is_content, starts)
+        kept |= is_quoted
         is_bare = is_empty & ~is_quoted
         is_at_end = np.logical_and.accumulate(is_bare[::-1])[::-1] & block.is_last
         if self.width == 1:  # An empty line keeps its place, or the pairs after it would shift.
@@ -190,25 +201,24 @@ class Sieve:
         return lines, kept, {note: int(rows) for note, rows in notes.items() if rows}
 
     def _comments(self, text: bytes) -> list[int]:
-        """Where the comments start that may have as many separators as a row."""
-        if not self.has_plain_start or b"#" not in text:
+        """The offsets of comment lines. Their width cannot tell, since it may be that of a row."""
+        if not self.may_have_comments or b"#" not in text:
             return []
         return [found.start() for found in re.finditer(rb"(?m)^# +[^\s,;|]", text)]
 
-    def _repeated_header(self, text: bytes) -> bytes | None:
-        # To look for one byte is many times as fast, and mostly one of the header's is lacking.
+    def _repeated_header(self, text: bytes) -> bytes:
+        """The header's line, if the text has it."""
         header = self.header_line
-        return (
-            header
-            if header and all(byte in text for byte in {*header}) and header in text
-            else None
-        )
+        # Searching for single bytes is many times as fast, and usually one of them is absent.
+        return header if all(byte in text for byte in {*header}) and header in text else b""
 
     def _is_data(self, row: bytes, width: int, line: int) -> bool:
-        """Only a comment, and empty cells at the end, may give a row another width."""
+        """Judge a row of the wrong width: a comment, data with empty cells at its end, or bad."""
         if row.startswith(b"# " if width > 1 else (b"#", b"```")) and self.width > 1:
             return False
-        named = self.layout.named - (width > self.width and self.layout.has_open_end)
+        named = self.layout.named_width - (
+            width > self.width and self.layout.has_gaps_in_last_column
+        )
         if width >= named and not b"".join(row.rsplit(self.separator, width - named)[1:]).strip():
             return True
         hint = (
@@ -223,12 +233,12 @@ class Sieve:
         )
 
 
-def _may_be_empty(layout: Layout, kinds: Mapping[int, Set[str]]) -> bool:
-    """Whether an empty row could be a sample: texts are read, and no column marks every sample."""
-    texts = {at for at in kinds if "text" in kinds[at]}
+def _allows_empty_rows(layout: Layout, types: Mapping[int, Set[str]]) -> bool:
+    """Whether an empty row may be a sample: texts are read, and no column is always filled."""
+    texts = {at for at in types if "text" in types[at]}
     rows = [row for row in layout.rows if len(row) == len(layout.header) and any(row)]
     return bool(texts) and not any(
-        all(cells) and (at in kinds or _is_no_text(layout.header[at], cells))
+        all(cells) and (at in types or _is_no_text(layout.header[at], cells))
         for at, cells in enumerate(zip(*rows, strict=True))
         if at not in texts
     )

@@ -33,7 +33,7 @@ class Parquet(Adapter):
             yield from from_lazy_frame(source, rows, str(path))
 
     def split(self, source: Source, count: int) -> list[_Rows]:
-        """Runs of rows. Each is read from the row groups that hold it, and from no others."""
+        """Split into ranges of rows. A worker reads only the row groups that hold its range."""
         polars = import_polars()
         with opened_as(source.data, "Parquet") as file:
             rows = polars.scan_parquet(file).select(polars.len()).collect().item()

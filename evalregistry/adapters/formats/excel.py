@@ -45,7 +45,7 @@ class Excel(Adapter):
 
 
 def _read_sheet(source: Source, text: bytes, name: str) -> Iterator[Batch]:
-    """Lines are numbered as the sheet's rows are: a line break in a cell starts no new one."""
+    """Read a sheet's text. Messages give its row numbers, which skip line breaks inside cells."""
     text = b"sep=\t\n" + plain_lines(text)
     data = np.frombuffer(text, np.uint8)
     rows = np.r_[0, 0, outside_quotes(data)[data == LINE_FEED].cumsum()]
@@ -75,12 +75,12 @@ def _exact(text: Any, numbers: Any) -> Any:
     """Cells as text, with all the digits of a number, and a date without its midnight."""
     is_rounded = (text.cast(float, strict=False) != numbers).fill_null(False)
     is_rounded &= numbers.is_not_nan().fill_null(False)
-    # An empty text, as a pasted formula leaves, looks like any other empty cell.
+    # A pasted formula may leave an empty text, which the user cannot tell from an empty cell.
     return plain_dates(text.zip_with(~is_rounded, numbers.cast(str))).replace("", None)
 
 
 def _check_size(path: Path, contents: bytes) -> None:
-    """The parser holds every cell up to the farthest one, filled or not."""
+    """Refuse a huge sheet. The parser allocates every cell up to the farthest one, empty or not."""
     with zipfile.ZipFile(io.BytesIO(contents)) as archive:
         size = sum(member.file_size for member in archive.infolist())
         check_unpacked(path, len(contents), size)
@@ -95,6 +95,7 @@ def _check_size(path: Path, contents: bytes) -> None:
 
 
 def _extent(sheet: bytes) -> int:
+    """The number of cells in the rectangle from A1 to the farthest filled cell."""
     # A cell that is only formatted closes its own tag, and the parser skips it.
     cells = re.findall(rb"""[<:]c [^<>]*?\br=["']([A-Z]{1,9})(\d{1,18})[^<>]*+(?<!/)>""", sheet)
     letters = max({column for column, _ in cells}, key=lambda name: (len(name), name), default=b"")

@@ -1,4 +1,8 @@
-"""JSON and JSON Lines. The field ``b`` inside the field ``a`` is the column ``a.b``."""
+"""JSON and JSON Lines.
+
+Either becomes a list of records, whose fields are the columns: the field ``b`` inside the field
+``a`` is the column ``a.b``. JSON Lines is read in blocks, and a JSON document whole.
+"""
 
 import contextlib
 import io
@@ -29,10 +33,11 @@ from evalregistry.concurrency import import_polars, parallel_map
 from evalregistry.data.batch import Batch
 from evalregistry.errors import InputError
 
-Field: TypeAlias = tuple[str, ...]  # The keys that lead to it. Empty for a record that has none.
+#: The keys that lead from a record to a value. Empty if the record is a bare value.
+Field: TypeAlias = tuple[str, ...]
 
 DEEPEST = 200
-_SAMPLE = 1000  # The records whose fields make the header.
+_SAMPLE = 1000  # The fields of this many records are the columns.
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 
 
@@ -58,11 +63,11 @@ def read_json(source: Source, blocks: Iterable[bytes], file: str) -> Iterable[Ba
     blocks = list(blocks)
     text = b"".join(blocks)
     _check_nesting(text, file)
-    # Keys that are ids must not overwrite each other.
+    # The keys of an object may be ids, and a repeated id must not silently replace the first.
     hook = _unique_keys if text[:100].lstrip().startswith(b"{") else None
     try:
         document = json.loads(text.decode(), object_pairs_hook=hook) if text.strip() else []
-        table = table_in(source, document)
+        table = _table_in(source, document)
     except InputError:
         raise
     except ValueError as error:
@@ -82,11 +87,58 @@ def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return unique
 
 
+def _table_in(source: Source, document: Any) -> list[Any] | dict[str, list[Any]]:
+    """Find the table in a document: a list of records, or a dict of columns."""
+    if not isinstance(document, dict):
+        return _named_rows(source, document) if isinstance(document, list) else [document]
+    asked = {*USUAL_ROLES, *map(folded, names_asked(source))}
+    lists = {key: value for key, value in document.items() if isinstance(value, list)}
+    if {"columns", "data"} <= lists.keys() and all(type(row) is list for row in lists["data"]):
+        return _as_records(lists["columns"], lists["data"])
+    named = [value for key, value in document.items() if folded(key) in asked]
+    wrapped = [rows for rows in lists.values() if rows and isinstance(rows[0], dict)]
+    if len(wrapped) == 1 and not any(isinstance(value, list) for value in named):
+        return wrapped[0]
+    if any(isinstance(value, list) for value in named):
+        return lists
+    if all(isinstance(value, dict) for value in document.values()) and named:
+        rows = dict.fromkeys(itertools.chain(*document.values()))  # As pandas writes by default.
+        return {key: [cells.get(row) for row in rows] for key, cells in document.items()}
+    key = source.roles.get(KEY, source.roles.get("id"))
+    if key is None:
+        if is_whole(source) and document and not lists:
+            raise InputError(f"{source.data} holds values by id. Pair them with id='id' (--id id).")
+        records = list(document.values())  # As pandas writes by index.
+        is_by_row = all(type(row) is dict and asked & {*map(folded, row)} for row in records)
+        return lists or (records if is_by_row and len(records) > 1 else [document])
+    return [
+        {str(key): name, **(value if isinstance(value, dict) else {"value": value})}
+        for name, value in document.items()
+    ]
+
+
+def _named_rows(source: Source, rows: list[Any]) -> list[Any]:
+    """Turn a list of lists into records, if columns are asked for. The first may be a header."""
+    if is_whole(source) or not rows or not all(type(row) is list for row in rows):
+        return rows
+    names = {folded(name) for name in names_asked(source) if not str(name).isdecimal()}
+    if names & {*map(folded, rows[0])}:
+        return _as_records(rows[0], rows[1:])
+    return _as_records(range(len(rows[0])), rows)
+
+
+def _as_records(header: Sequence[Any], rows: list[list[Any]]) -> list[dict[str, Any]]:
+    for number, row in enumerate(rows, 1):
+        if len(row) != len(header):
+            raise ValueError(f"row {number} has {len(row)} values for {len(header)} columns")
+    return [dict(zip(map(str, header), row, strict=True)) for row in rows]
+
+
 def read_json_lines(source: Source, blocks: Iterable[bytes], file: str) -> Iterator[Batch]:
-    numbered, head, sample = _numbered(blocks, file), [], list[Any]()
+    numbered, head, sample = _with_line_numbers(blocks, file), [], list[Any]()
     for block, lines in numbered:
         head.append((block, lines))
-        sample += (each for _, each in itertools.islice(_parse(block, lines, file), _SAMPLE))
+        sample += (record for _, record in itertools.islice(_parse(block, lines, file), _SAMPLE))
         if len(sample) >= _SAMPLE:
             break
     if sample:
@@ -95,8 +147,8 @@ def read_json_lines(source: Source, blocks: Iterable[bytes], file: str) -> Itera
         yield from parallel_map(lambda item: records.parse(*item), itertools.chain(head, numbered))
 
 
-def _numbered(blocks: Iterable[bytes], file: str) -> Iterator[tuple[bytes, range]]:
-    """Each block with its lines. Only a long line can nest too deep for the parsers."""
+def _with_line_numbers(blocks: Iterable[bytes], file: str) -> Iterator[tuple[bytes, range]]:
+    """Yield each block with its line numbers, and refuse nesting that would crash the parsers."""
     line = 1
     for block in blocks:
         ends = np.flatnonzero(np.frombuffer(block, np.uint8) == ord("\n"))
@@ -156,7 +208,7 @@ class _Records:
         return batch_of(self.chosen, self.header, column, self.file, lines)
 
     def parse(self, block: bytes, lines: range) -> Batch:
-        """Polars parses what is like the first records. Python's parser also takes the rest."""
+        """Parse with Polars if the block has the types of the first records, else with Python."""
         if None not in self.types.values() and self.fields != [()] and block[:1] == b"{":
             with contextlib.suppress(import_polars().exceptions.PolarsError):
                 columns = self._columns(block)
@@ -174,7 +226,7 @@ class _Records:
             columns[at] = frame[name]
             for name in inner:
                 columns[at] = columns[at].struct.unnest()[name]
-            # Polars would turn a list or an object into text, and round a vast whole number.
+            # Polars would turn a list or an object into text, and round a very large whole number.
             if type is str and columns[at].str.contains(r"^[\[{]").any():
                 return None
             if type is float and (columns[at].abs().max() or 0) >= EXACT:
@@ -183,7 +235,7 @@ class _Records:
 
 
 def _fields(record: Any, raw: set[str], above: Field = ()) -> Iterator[Field]:
-    """An object's keys are fields of their own, unless a role takes it ``raw``."""
+    """Yield a record's fields. An object is split into its keys, unless its name is in ``raw``."""
     if isinstance(record, dict) and not (above and ".".join(above) in raw):
         for key, value in record.items():
             yield from _fields(value, raw, (*above, key))
@@ -194,15 +246,15 @@ def _fields(record: Any, raw: set[str], above: Field = ()) -> Iterator[Field]:
 def _values(records: Sequence[Any], field: Field) -> list[Any]:
     values = list(records)
     for key in field:
-        values = [each.get(key) if isinstance(each, dict) else None for each in values]
+        values = [value.get(key) if isinstance(value, dict) else None for value in values]
     return values
 
 
 def _type(values: list[Any]) -> Any:
-    """The one type of these values, if they have a plain one."""
+    """The type that all these values share, or None if Polars cannot read them as one."""
     types = set(map(type, values)) - {type(None)}
     if types == {list}:
-        inner = _type([item for each in values for item in each or ()])
+        inner = _type([item for items in values for item in items or ()])
         return list[inner] if inner in (int, float) else None  # type: ignore[valid-type]
     if types == {int, float}:
         return float
@@ -215,50 +267,3 @@ def _schema(polars: Any, types: dict[Field, Any]) -> Any:
         inner = {field[1:]: type for field, type in types.items() if field[0] == name}
         schema[name] = inner[()] if () in inner else polars.Struct(_schema(polars, inner))
     return polars.Schema(schema)
-
-
-def table_in(source: Source, document: Any) -> list[Any] | dict[str, list[Any]]:
-    """A document's records, or else its columns."""
-    if not isinstance(document, dict):
-        return _named_rows(source, document) if isinstance(document, list) else [document]
-    asked = {*USUAL_ROLES, *map(folded, names_asked(source))}
-    lists = {key: value for key, value in document.items() if isinstance(value, list)}
-    if {"columns", "data"} <= lists.keys() and all(type(row) is list for row in lists["data"]):
-        return _zipped(lists["columns"], lists["data"])
-    named = [value for key, value in document.items() if folded(key) in asked]
-    wrapped = [rows for rows in lists.values() if rows and isinstance(rows[0], dict)]
-    if len(wrapped) == 1 and not any(isinstance(value, list) for value in named):
-        return wrapped[0]
-    if any(isinstance(value, list) for value in named):
-        return lists
-    if all(isinstance(value, dict) for value in document.values()) and named:
-        rows = dict.fromkeys(itertools.chain(*document.values()))  # As pandas writes by default.
-        return {key: [cells.get(row) for row in rows] for key, cells in document.items()}
-    key = source.roles.get(KEY, source.roles.get("id"))
-    if key is None:
-        if is_whole(source) and document and not lists:
-            raise InputError(f"{source.data} holds values by id. Pair them with id='id' (--id id).")
-        records = list(document.values())  # As pandas writes by index.
-        is_by_row = all(type(each) is dict and asked & {*map(folded, each)} for each in records)
-        return lists or (records if is_by_row and len(records) > 1 else [document])
-    return [
-        {str(key): name, **(value if isinstance(value, dict) else {"value": value})}
-        for name, value in document.items()
-    ]
-
-
-def _named_rows(source: Source, rows: list[Any]) -> list[Any]:
-    """Lists are the rows of a table, perhaps under a header, if columns are asked of them."""
-    if is_whole(source) or not rows or not all(type(row) is list for row in rows):
-        return rows
-    names = {folded(name) for name in names_asked(source) if not str(name).isdecimal()}
-    if names & {*map(folded, rows[0])}:
-        return _zipped(rows[0], rows[1:])
-    return _zipped(range(len(rows[0])), rows)
-
-
-def _zipped(header: Sequence[Any], rows: list[list[Any]]) -> list[dict[str, Any]]:
-    for number, row in enumerate(rows, 1):
-        if len(row) != len(header):
-            raise ValueError(f"row {number} has {len(row)} values for {len(header)} columns")
-    return [dict(zip(map(str, header), row, strict=True)) for row in rows]

@@ -43,7 +43,7 @@ class PlainText(Adapter):
 
 
 def _segments(roles: list[str], blocks: Iterable[bytes], file: str) -> Iterator[Batch]:
-    """Every line as it stands, an empty one too."""
+    """Read every line as one segment of text, exactly as it stands, even if it is empty."""
     line, text = 1, ""
     for block in blocks:
         text = block.decode().replace("\r\n", "\n").removesuffix("\n")

@@ -16,19 +16,19 @@ _WEEK_ENDS = ("SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT")
 
 
 def plain_date(text: str) -> str | None:
-    """From NumPy's spelling of a timestamp, in which NaT is a gap."""
+    """Respell a NumPy timestamp: no T, and no time if it is midnight. NaT becomes None."""
     plain = re.sub(r"\.0+$", "", text).replace("T", " ").removesuffix(" 00:00:00")
     return None if text == "NaT" else plain
 
 
 def plain_dates(text: Any) -> Any:
-    """A Polars series of text, with its timestamps as people write them: a day has no midnight."""
+    """Respell the timestamps in a Polars series of text, as `plain_date` does."""
     text = text.str.replace(r"^(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d)\.0+([+-]|$)", "${1}${2}")
     return text.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "${1}")
 
 
 def periods(ordinals: Array, metadata: str | bytes) -> Coded:
-    """Spelled as pandas does. It stores each as its distance from 1970, and the unit apart."""
+    """Spell periods as pandas does. It stores counts from 1970, with the unit in the metadata."""
     unit, _, end = json.loads(metadata)["freq"].lstrip("0123456789").partition("-")
 
     def spelled(ordinal: Any) -> Any:

@@ -37,6 +37,7 @@ def from_lazy_frame(source: Source, frame: Any, file: str | None = None) -> Iter
 
 
 def typed(source: Source, role: str, values: Any) -> Any:
+    """Convert values to the role's type. Ids for a join stay in Polars, which does the join."""
     if not role.startswith(KEY):
         return as_column(values, role, source.type_of(role))[0]
     is_polars = type(values).__module__.startswith("polars")
@@ -52,7 +53,7 @@ def batch_of(
     file: str | None,
     lines: Column | None = None,
 ) -> Batch:
-    """A batch from each role's columns. A header that is a range stands for unnamed columns."""
+    """Build a batch from ``column(role, position)``. A range as header means unnamed columns."""
     columns, origins = {}, {}
     for role, positions in chosen.items():
         columns[role] = side_by_side(role, [column(role, at) for at in positions])
