@@ -13,7 +13,7 @@ import numpy as np
 import evalregistry as er
 from evalregistry_image import examples, files
 from evalregistry_image.batching import holds_files, in_batches, runs
-from evalregistry_image.layouts import Layout, as_batch
+from evalregistry_image.layouts import AxisOrder, as_batch
 from evalregistry_image.pairing import Image, Side, paired
 from evalregistry_image.pairs import ROLES
 
@@ -49,7 +49,7 @@ class Images(er.Adapter):
             yield from in_batches(sides, table, layout)
 
     def split(self, source: er.Source, count: int) -> list[Any]:
-        """Pairs of files are dealt out by name. Pixels that are in arrays stay together."""
+        """Share out pairs of files as their paths. Images that are in memory stay in one part."""
         batches = []
         for batch in self.read(source):
             if batch.size and not all(holds_files(batch.columns[role]) for role in ROLES):
@@ -62,8 +62,8 @@ class Images(er.Adapter):
         return examples.images()
 
 
-def _layout(options: Iterable[er.Options]) -> Layout | None:
-    layouts = {each.get("layout") for each in options} - {None}
+def _layout(options: Iterable[er.Options]) -> AxisOrder | None:
+    layouts = {chosen.get("layout") for chosen in options} - {None}
     if len(layouts) > 1:
         raise er.UsageError(
             f"The metrics give the layouts {er.listing(sorted(map(str, layouts)))} for the same "
@@ -94,7 +94,7 @@ def _is_missing(item: Any) -> bool:
     return item is None or (isinstance(item, str | float) and er.as_id(item) is None)
 
 
-def _from_roles(source: er.Source, layout: Layout | None) -> Iterator[er.Batch]:
+def _from_roles(source: er.Source, layout: AxisOrder | None) -> Iterator[er.Batch]:
     notes: dict[str, int] = {}
     sides = [_side(source.roles[role], role, layout, notes) for role in ROLES]
     others = [role for role in source.needs(source.roles.keys()) if role not in ROLES]
@@ -113,10 +113,10 @@ def _from_roles(source: er.Source, layout: Layout | None) -> Iterator[er.Batch]:
     yield from in_batches(sides, er.Batch(columns), layout)
 
 
-def _side(given: Any, role: str, layout: Layout | None, notes: dict[str, int]) -> Side:
+def _side(given: Any, role: str, layout: AxisOrder | None, notes: dict[str, int]) -> Side:
     if isinstance(given, str | os.PathLike):
-        place = Path(os.path.expanduser(given))  # noqa: PTH111 (it never raises)
-        if not os.path.isfile(place):  # noqa: PTH113 (likewise)
+        place = Path(os.path.expanduser(given))  # noqa: PTH111 (Path.expanduser can raise)
+        if not os.path.isfile(place):  # noqa: PTH113 (so can Path.is_file)
             found, notes[f"files left out of {role} that are no images"] = files.find(place, role)
             return dict(found)
         if files.is_array_file(place):
@@ -143,8 +143,8 @@ def _side(given: Any, role: str, layout: Layout | None, notes: dict[str, int]) -
     return as_batch(given, layout, role)
 
 
-def _listed(items: er.Array, role: str, layout: Layout | None) -> er.Array:
-    """The images of a list's items. Of a run of like arrays, the first speaks for the rest."""
+def _listed(items: er.Array, role: str, layout: AxisOrder | None) -> er.Array:
+    """The images in a list. Among arrays of one shape and type, only the first needs checking."""
     parts = []
     for start, stop in runs(items):
         run = items[start:stop]
@@ -158,14 +158,14 @@ def _listed(items: er.Array, role: str, layout: Layout | None) -> er.Array:
     return parts[0] if len(parts) == 1 else np.concatenate(parts or [items])
 
 
-def _is_ready(array: er.Array, name: str, layout: Layout | None) -> bool:
-    """Whether it is an `Image` as it stands."""
+def _is_ready(array: er.Array, name: str, layout: AxisOrder | None) -> bool:
+    """Whether an array is already one image, as (H, W, C) or (H, W), and needs no conversion."""
     images = np.asarray(_images(array, name, layout))
     is_same = len(images) == 1 and images[0].__array_interface__ == array.__array_interface__
     return is_same or (array.ndim == 2 and array.dtype == images.dtype)
 
 
-def _from_column(table: er.Batch, role: str, layout: Layout | None) -> Side:
+def _from_column(table: er.Batch, role: str, layout: AxisOrder | None) -> Side:
     side = _side(table[role], role, layout, {})
     if not (file := table.origins[role].file) or isinstance(side, dict) or side.dtype != object:
         return side
@@ -186,11 +186,11 @@ def _is_numeric(value: Any) -> bool:
 
 
 def _is_row(item: Any) -> bool:
-    """Whether an item of a list is a part of one nested array."""
+    """Whether a list's item is a row or a number, so that the list as a whole is one array."""
     return isinstance(item, list | tuple | int | float) or getattr(item, "ndim", 2) < 2
 
 
-def _images(item: Any, name: str, layout: Layout | None) -> Sequence[Image] | er.Array:
+def _images(item: Any, name: str, layout: AxisOrder | None) -> Sequence[Image] | er.Array:
     if isinstance(item, str | os.PathLike):
         return [Path(item)]
     if _is_pillow(item):
@@ -202,7 +202,7 @@ def _images(item: Any, name: str, layout: Layout | None) -> Sequence[Image] | er
     return as_batch(item, layout, name, listed=True)
 
 
-def _image(item: Any, name: str, layout: Layout | None) -> Image:
+def _image(item: Any, name: str, layout: AxisOrder | None) -> Image:
     if len(images := _images(item, name, layout)) != 1:
         raise er.InputError(f"{name} has {len(images):,} images. Give each its own id.")
     return images[0]

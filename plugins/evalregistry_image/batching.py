@@ -1,7 +1,8 @@
-"""Cuts paired images into batches of one size and type: a file, or some million values."""
+"""Cuts paired images into batches: one pair of files, or a few million values of like arrays."""
 
 import copy
 import itertools
+import operator
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -11,20 +12,21 @@ import numpy as np
 
 import evalregistry as er
 from evalregistry_image.files import read_image
-from evalregistry_image.layouts import Layout
+from evalregistry_image.layouts import AxisOrder
 from evalregistry_image.pairs import ROLES
 
-# The values in a batch that is a view of the user's array, and in one that is stacked from a list.
+# The most values in a batch that is a view of the user's array, and in one copied from a list.
 _VIEWED, _COPIED = 1 << 24, 1 << 22
-_SMALL = 1 << 17  # Larger images in a list are not worth copying.
+_SMALL = 1 << 17  # In a list, an image with more values is scored alone, which needs no copy.
+_shape_and_type = operator.attrgetter("shape", "dtype")
 
 
 @attrs.frozen
 class ImageList:
-    """A column of files or of arrays. The thread or machine that asks decodes or stacks them."""
+    """A column of files or arrays, decoded or stacked only by the worker that needs the pixels."""
 
     images: er.Array
-    layout: Layout | None
+    layout: AxisOrder | None
 
     def __len__(self) -> int:
         return len(self.images)
@@ -36,12 +38,7 @@ class ImageList:
         images = self.images
         if holds_files(self):
             images = er.objects(read_image(path, self.layout) for path in images)
-        if len(images) == 1:
-            stacked = images[0][None]
-        else:
-            from evalregistry_image.stacking import stack
-
-            stacked = stack(images)
+        stacked = images[0][None] if len(images) == 1 else np.array(images.tolist())
         return np.asarray(stacked[..., None] if stacked.ndim == 3 else stacked, dtype)
 
     def copy(self) -> Self:
@@ -56,9 +53,11 @@ def holds_files(column: object) -> bool:
     return isinstance(column, ImageList) and isinstance(column.images[0], Path)
 
 
-def in_batches(sides: Sequence[Any], rest: er.Batch, layout: Layout | None) -> Iterator[er.Batch]:
+def in_batches(
+    sides: Sequence[Any], rest: er.Batch, layout: AxisOrder | None
+) -> Iterator[er.Batch]:
     """The images in batches, each with its rows of the other columns."""
-    # It refuses unequal lengths.
+    # Building one batch of everything refuses columns of unequal lengths.
     whole = er.Batch({**rest.columns, **dict(zip(ROLES, sides, strict=True))}, rest.origins)
     for rows in _spans(sides):
         columns, origins = dict(whole.take(rows).columns), dict(whole.origins)
@@ -74,18 +73,16 @@ def in_batches(sides: Sequence[Any], rest: er.Batch, layout: Layout | None) -> I
 
 
 def runs(*lists: er.Array) -> Iterator[tuple[int, int]]:
-    """Ranges in which each object array holds one item, or arrays of one shape and type."""
-    count = len(lists[0])
-    if not all(np.ndarray in map(type, items) for items in lists):  # Files need no Numba yet.
-        return itertools.pairwise(range(count + 1))
-    from evalregistry_image.stacking import run_starts
-
-    starts = np.any([run_starts(items) for items in lists], axis=0)
-    return itertools.pairwise([*np.flatnonzero(starts).tolist(), count])
+    """Ranges in which every object array holds arrays of one shape and type, or a single item."""
+    if any(set(map(type, items)) != {np.ndarray} for items in lists):
+        return itertools.pairwise(range(len(lists[0]) + 1))
+    forms = zip(*(map(_shape_and_type, items) for items in lists), strict=True)
+    lengths = (len(list(run)) for _, run in itertools.groupby(forms))
+    return itertools.pairwise(itertools.accumulate(lengths, initial=0))
 
 
 def _spans(sides: Sequence[er.Array]) -> Iterator[slice]:
-    """Images that can share an array on each side, in nearly equal parts."""
+    """The rows of each batch: every run of like images, cut into nearly equal parts."""
     lists = [side for side in sides if side.dtype == object]
     for start, stop in runs(*lists) if lists else [(0, len(sides[0]))]:
         values = max(getattr(side[start], "size", _SMALL) for side in sides) if stop else 1

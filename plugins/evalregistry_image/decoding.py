@@ -30,12 +30,12 @@ _UPRIGHT = {
 }
 _MAY_ORIENT = re.compile(rb"eXIf|..Xt(Raw profile type exif|XML:com\.adobe\.xmp)")
 
-# Or libpng's remarks on colour profiles, which are not applied, would be printed for each file.
+# Without a handler, libpng's warnings about colour profiles, which we ignore, would be printed.
 logging.getLogger("imagecodecs").addHandler(logging.NullHandler())
 
 
 class _WholeFile(io.BufferedReader):
-    """Fails at its end, where Pillow would pad the image if LOAD_TRUNCATED_IMAGES were set."""
+    """Raises at the end of the file, or Pillow might pad it, under LOAD_TRUNCATED_IMAGES."""
 
     def read(self, size: int | None = -1, /) -> bytes:
         data = super().read(size)
@@ -100,7 +100,7 @@ def _upright(image: Any, path: Path) -> er.Array:
         stored = _deep_tiff(image, path)
     else:
         stored = _png(image, path) if image.format == "PNG" else _pixels(image)
-    # Only now: Pillow turns a TIFF as it decodes it, and then removes the tag.
+    # Read the tag after decoding: Pillow turns a TIFF itself, and then removes the tag.
     try:
         exif = Image.Image.getexif(image)  # A PNG's own method would decode it again.
     except SyntaxError:
@@ -116,10 +116,10 @@ def _png(image: Any, path: Path) -> er.Array:
         if chunk >= len(data):
             raise OSError("it is truncated")
         if _MAY_ORIENT.match(data, chunk + 4):
-            image.load()  # Only so does Pillow reach the tags that follow the pixels.
+            image.load()  # Pillow reads the tags after the pixels only when it loads the image.
         chunk += 12 + int.from_bytes(data[chunk : chunk + 4])
     stored = np.atleast_3d(imagecodecs.png_decode(data))
-    # Outside a palette, one transparent colour makes no alpha channel.
+    # libpng turns a single transparent colour into an alpha channel. Keep it only for a palette.
     return stored if image.mode == "P" else stored[..., : len(image.getbands())]
 
 

@@ -11,7 +11,7 @@ _BLOCKS, _BLOCK = 21, 8  # 168 pixels a side are enough for the five scales of M
 def images() -> dict[str, dict[str, er.Array]]:
     """Mosaics of random colours, and copies with more and more noise."""
     random = np.random.default_rng(0)
-    # Unequal, or a metric that scales by its batch's brightest pixel would pass.
+    # The peaks differ, to catch a metric that scales by the brightest pixel of its batch.
     peaks = np.linspace(256, 156, _COUNT, dtype=int).reshape(-1, 1, 1, 1)
     mosaics = random.integers(0, peaks, (_COUNT, _BLOCKS, _BLOCKS, 3), np.uint8)
     target = mosaics.repeat(_BLOCK, axis=1).repeat(_BLOCK, axis=2)

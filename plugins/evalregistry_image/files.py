@@ -9,13 +9,13 @@ from pathlib import Path
 import numpy as np
 
 import evalregistry as er
-from evalregistry_image.layouts import Layout, as_batch
+from evalregistry_image.layouts import AxisOrder, as_batch
 
 ID = "{id}"
 SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".tif", ".tiff", ".webp", ".bmp", ".npy"})
 
 
-def read_image(path: Path, layout: Layout | None) -> er.Array:
+def read_image(path: Path, layout: AxisOrder | None) -> er.Array:
     """A file's one image, as (H, W, C)."""
     if not is_array_file(path):
         from evalregistry_image.decoding import decode
@@ -41,7 +41,7 @@ def load_array(path: Path) -> er.Array:
 def find(place: Path, role: str) -> tuple[dict[str, Path], int]:
     """The images in a folder or that match a pattern, by id, and how many other files there are."""
     text = str(place)
-    if os.path.isdir(text):  # noqa: PTH112 (it never raises)
+    if os.path.isdir(text):  # noqa: PTH112 (Path.is_dir can raise)
         named: Iterable[tuple[str, Path]] = ((path.stem, path) for path in _listed(place))
     elif ID in text:
         named = _matches(text)

@@ -8,7 +8,7 @@ import numpy as np
 from evalregistry import Array
 from evalregistry.kernels import kernel
 
-BLOCK = 1 << 15  # So many squared 8-bit differences fit in 32 bits.
+BLOCK = 1 << 15  # The sum of this many squared 8-bit differences fits in 32 bits.
 
 
 @kernel(fastmath={"contract", "reassoc"})

@@ -7,13 +7,13 @@ import numpy as np
 
 import evalregistry as er
 
-Layout: TypeAlias = Literal["HW", "HWC", "CHW", "NHWC", "NCHW", "NHW"]
+AxisOrder: TypeAlias = Literal["HW", "HWC", "CHW", "NHWC", "NCHW", "NHW"]
 
 _MOST_CHANNELS = 4  # A longer axis is taken for channels only if the layout says so.
 
 
-def as_batch(values: Any, layout: Layout | None, name: str, *, listed: bool = False) -> er.Array:
-    """A view with four axes. ``listed`` says that it is one of several, so it needs no N."""
+def as_batch(values: Any, layout: AxisOrder | None, name: str, *, listed: bool = False) -> er.Array:
+    """A view with four axes. ``listed`` marks an item of a list, which may lack the layout's N."""
     try:
         array = er.as_array(values)
     except ValueError:
@@ -27,7 +27,7 @@ def as_batch(values: Any, layout: Layout | None, name: str, *, listed: bool = Fa
 
 @functools.lru_cache(256)
 def _view(
-    shape: tuple[int, ...], layout: Layout | None, listed: bool
+    shape: tuple[int, ...], layout: AxisOrder | None, listed: bool
 ) -> tuple[tuple[Any, ...], list[int]] | None:
     """The index that appends the axes that a shape lacks, and the order of all four."""
     axes = layout or _evident(shape)
@@ -40,6 +40,7 @@ def _view(
 
 
 def _evident(shape: tuple[int, ...]) -> str:
+    """The only layout that fits a shape, or "" if several do."""
     if len(shape) not in (3, 4):
         return "HW" if len(shape) == 2 else ""
     first, last = shape[-3] <= _MOST_CHANNELS, shape[-1] <= _MOST_CHANNELS
@@ -49,11 +50,11 @@ def _evident(shape: tuple[int, ...]) -> str:
     return "" if first == last else "HWC" if last else "CHW" if shape[0] in (1, 3) else ""
 
 
-def _problem(shape: tuple[int, ...], layout: Layout | None) -> str:
+def _problem(shape: tuple[int, ...], layout: AxisOrder | None) -> str:
     if 0 in shape:
         return "so it has no pixels."
     if layout:
-        return f"which does not fit layout={layout}. Correct either."
+        return f"which does not fit layout={layout}. Correct the layout or the array."
     if choices := {3: "HWC, CHW or NHW", 4: "NHWC or NCHW"}.get(len(shape)):
         return f"which leaves the order of its axes in doubt. Set layout to {choices}."
     return "but an image has 2 or 3 axes, and a batch one more. Reshape it."

@@ -23,11 +23,13 @@ class Survey(NamedTuple):
 
     mse: er.Array
     mae: er.Array
-    #: Of floats: by image, block and side, two values that include the farthest on each side of 0.
+    #: For floats, by image, block and side: the greatest value if any is positive, and the least
+    #: if any is negative.
     extremes: er.Array
 
 
-# With slots, attrs caches properties itself. Those of Python 3.11 hold one lock for all threads.
+# Keep the slots: attrs then caches the properties itself, whereas Python 3.11's cached_property
+# takes one lock for all instances, which would let only one thread work at a time.
 @attrs.define(eq=False)
 class ImagePairs:
     """Some images of one size, each beside its original, checked, cropped and converted."""
@@ -51,7 +53,7 @@ class ImagePairs:
 
     @functools.cached_property
     def prediction(self) -> er.Array:
-        """The images to score, likewise."""
+        """The images to score, as float64 of that shape."""
         return read_only(self.stored[1].astype(np.float64, copy=False))
 
     @property

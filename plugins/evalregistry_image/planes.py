@@ -38,7 +38,7 @@ def computable(dtype: np.dtype[Any]) -> np.dtype[Any]:
 
 
 def read_only(array: er.Array) -> er.Array:
-    """Numba would compile again for an array that can be written."""
+    """A read-only view, as Numba would compile a kernel a second time for writable arrays."""
     view = array.view()
     view.setflags(write=False)
     return view

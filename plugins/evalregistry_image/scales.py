@@ -5,7 +5,8 @@ import numpy as np
 import evalregistry as er
 from evalregistry_image.pairs import ROLES, ImagePairs
 
-# Scales differ by 255 times or more. These leave room for dark images and for overshoot.
+# Two scales differ by a factor of 255 or more. Smaller factors than that leave room for dark
+# images and for predictions that overshoot.
 _FAR, _BRIGHTER = 8, 64
 
 
@@ -16,9 +17,10 @@ def type_range(images: er.Array) -> float | None:
 
 
 def checked_range(pairs: ImagePairs, given: float | None) -> float | None:
-    """The data range, if anything tells it. No image's answer depends on the others in its batch.
+    """The data range as given, or from the type, or 1 for floats in [0, 1]. Otherwise None.
 
-    Where one image of floats leaves it unknown, any metric that asks for it fails, in any order.
+    Batching cannot change the outcome: if any one image leaves the range unknown, then its batch
+    has none, and every metric that needs one fails.
     """
     typed = [type_range(side) for side in pairs.stored]
     if None in typed:

@@ -21,7 +21,7 @@ _SCALE_WEIGHTS = (0.0448, 0.2856, 0.3001, 0.2363, 0.1333)
 def single_scale(pairs: ImagePairs, window: Window) -> er.Array:
     """Each image's SSIM."""
     _require(pairs, _SIZES[window], "one whole window")
-    # Only a box's sums of 8-bit pixels are exact in float32. Any others stray past 1e-6.
+    # float32 is exact for unweighted sums of 8-bit pixels. Elsewhere its error would exceed 1e-6.
     is_exact = window == "uniform" and pairs.planes.x.dtype == np.uint8
     number = np.float32 if is_exact and pairs.data_range == 255 else np.float64
     return _by_image(pairs, _mean_map(pairs.planes, window, pairs.data_range, number))
@@ -63,7 +63,7 @@ def _by_image(pairs: ImagePairs, by_channel: er.Array) -> er.Array:
 def _mean_map(
     planes: Planes, window: Window, data_range: float, number: Any, luminance: bool = True
 ) -> er.Array:
-    """The mean SSIM of each plane and channel. Without luminance, of contrast and structure."""
+    """The mean SSIM of each plane and channel; without luminance, only its other two terms."""
     from evalregistry_image.ssim_kernel import BAND, sum_bands
 
     (x, y, step), size = planes, _SIZES[window]

@@ -16,12 +16,12 @@ import numpy as np
 
 from evalregistry import Array
 from evalregistry.kernels import kernel
-from evalregistry_image.memory import pointer, prefetch
+from evalregistry_image.prefetch import prefetch
 
 BAND = 144  # The most rows of the SSIM map in one piece of work.
 BOX = 7
 _TILE_BITS = 8192
-_LANES = 16  # Loops run on to a whole vector, over columns that nothing reads.
+_LANES = 16  # Loops are padded to a multiple of this, to fill vectors. The padding is never summed.
 _LINE = 64  # The bytes in a line of the cache.
 
 _part = kernel(fastmath={"contract"}, error_model="numpy", forceinline=True)
@@ -31,7 +31,7 @@ _part = kernel(fastmath={"contract"}, error_model="numpy", forceinline=True)
 def _geometry(taps: Any, number: Any) -> tuple[int, int, int]:
     """The window's size, the columns in a tile, and the distance between the ring's rows.
 
-    The ring fits the first cache. The compiler knows all three, so it can unroll and vectorise.
+    The ring fits the L1 cache. All three are compile-time constants, so loops can be vectorised.
     """
     size, tile = BOX if taps is None else len(taps), _TILE_BITS // np.finfo(number).bits
     return size, tile, 4 * tile + _LANES
@@ -44,7 +44,7 @@ def _weighted(taps: Any, tap: int, value: Any) -> Any:
 
 @_part
 def _turn(twice: Any, start: int) -> Any:
-    """The ring's rows stay where they are, and the weights go round."""
+    """The weights, rotated to match the ring. That is cheaper than moving the ring's rows."""
     return None if twice is None else twice[start:]
 
 
@@ -52,7 +52,7 @@ def _turn(twice: Any, start: int) -> Any:
 def _moments(values: Array, first: int, stride: int, taps: Any, weights: Any) -> tuple[Any, Any]:
     """The sum along one axis of a window, and the scatter: the variance times the weight squared.
 
-    Both are taken about the first value, so that a flat, bright region costs no digits.
+    Both are taken relative to the first value, so that a flat, bright region loses no precision.
     """
     size, whole = _geometry(taps, values.dtype)[0], values.dtype.type(BOX if taps is None else 1)
     origin = values[np.uint64(first)]  # Unsigned, so that an index cannot wrap around.
@@ -113,10 +113,10 @@ def _aligned(size: int, number: Any) -> Array:
 
 @_part
 def _fetch_ahead(x: Array, plane: int, row: int, left: int, right: int) -> None:
-    """A tile's rows lie too far apart for the processor to foresee that they will be read."""
+    """Prefetch a later row: a tile's rows lie too far apart for the processor to predict them."""
     start = np.intp(x.ctypes.data) + plane * x.strides[0] + (row + 2) * x.strides[1]
     for at in range(start + left * x.itemsize, start + right * x.itemsize + _LINE - 1, _LINE):
-        prefetch(pointer(at))
+        prefetch(at)
 
 
 @kernel(fastmath={"contract"}, error_model="numpy")
@@ -147,7 +147,7 @@ def sum_bands(
                 _fetch_ahead(x, plane, row, left, right)
                 _load(x[plane, row, left:right], y[plane, row, left:right], s, d)
                 _filter_across(s, d, taps, step, ring[slot * pitch :], padded)
-                _fetch_ahead(y, plane, row, left, right)  # Both at once would stall.
+                _fetch_ahead(y, plane, row, left, right)  # Beside x's prefetch, it would stall.
                 if row - top >= size - 1:
                     _score(ring, taps, _turn(twice, size - 1 - slot), terms, s[:padded])
                     for at in range(padded):

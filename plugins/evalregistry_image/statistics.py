@@ -8,7 +8,7 @@ import numpy as np
 
 import evalregistry as er
 from evalregistry_image.batching import holds_files
-from evalregistry_image.layouts import Layout
+from evalregistry_image.layouts import AxisOrder
 from evalregistry_image.pairs import ROLES, ImagePairs, where
 from evalregistry_image.planes import computable, read_only
 from evalregistry_image.scales import checked_range, type_range
@@ -30,7 +30,7 @@ class PreparePairs(er.KeepParts[ImagePairs, ImagePairs]):
     kind: ClassVar[str] = "image"
 
     data_range: Annotated[float, er.Within(1e-30, 1e30)] | None = None
-    layout: Layout | None = None  # The adapter reads it.
+    layout: AxisOrder | None = None  # The adapter reads it.
     color: Literal["rgb", "y", "gray"] | None = None
     round: bool | None = None
     alpha: Literal["drop", "keep"] | None = None
@@ -67,7 +67,7 @@ class PreparePairs(er.KeepParts[ImagePairs, ImagePairs]):
             {"images scored without their alpha channel": batch.size} if had_alpha else {},
             {"data_range": data_range},
         )
-        units.shared("pairs", lambda: pairs)  # With the survey, if the checks have made it.
+        units.shared("pairs", lambda: pairs)  # Reuse the errors that the checks have computed.
         return units
 
     def summarize(self, batch: er.Batch) -> list[ImagePairs]:
@@ -106,7 +106,8 @@ class PreparePairs(er.KeepParts[ImagePairs, ImagePairs]):
         if self.alpha == "keep" or not any(has_alpha):
             return sides
         if self.alpha is None:
-            # Opacity from 0 to 1, so that sides on different scales get that message instead.
+            # Compare opacity from 0 to 1, so that sides on different scales are refused for that
+            # reason later, and not here for their alpha.
             white = self.data_range or type_range(sides[0]) or type_range(sides[1]) or 1
             target, prediction = (
                 side[..., -1] / np.float64(type_range(side) or white) if has else 1
