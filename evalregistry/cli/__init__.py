@@ -18,20 +18,20 @@ INTERRUPTED = 130
 
 
 def main() -> int:
-    """The whole process."""
-    # Imports make many objects and no garbage. Searching them takes a tenth of a short run.
+    """Run the command line as a process of its own, and return its exit status."""
+    # Imports create many objects but no garbage. Collecting would take a tenth of a short run.
     gc.set_threshold(20_000)
-    for name in ("stdout", "stderr"):  # A closed one is None.
+    for name in ("stdout", "stderr"):  # Python sets a closed stream to None.
         setattr(sys, name, getattr(sys, name) or Path(os.devnull).open("w"))  # noqa: SIM115
     status = status_of(None)
     if status == INTERRUPTED:
         os._exit(status)  # An ordinary exit would wait for the threads to finish their work.
-    gc.freeze()
+    gc.freeze()  # Skip the collection at exit.
     return status
 
 
 def status_of(arguments: Sequence[str] | None) -> int:
-    """Run a command."""
+    """Run a command, report any error, and return the exit status."""
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: tell("note", message)
@@ -40,7 +40,7 @@ def status_of(arguments: Sequence[str] | None) -> int:
         return INTERRUPTED
     except click.ClickException as error:
         error.show()
-    except Exception as error:  # Python's own status, 1, would pass for a failed requirement.
+    except Exception as error:  # Uncaught, it would exit with 1, like a failed requirement.
         if os.environ.get("EVALREGISTRY_TRACEBACK"):
             traceback.print_exc()
         tell("error", _message(error))

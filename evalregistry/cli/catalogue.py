@@ -47,8 +47,12 @@ def description(text: str, width: int) -> list[Line]:
         "version": str(metric.version),
     }
     options = [
-        {"option": Cell(name, tone="best"), "default": _default(each), "takes": Cell(each.accepts)}
-        for name, each in metric.options.items()
+        {
+            "option": Cell(name, tone="best"),
+            "default": _default(option),
+            "takes": Cell(option.accepts),
+        }
+        for name, option in metric.options.items()
     ]
     lines: list[Line] = [[(printable(metric.full_name), "bold cyan")], []]
     lines += [[(line, "")] for line in _reflowed(metric.description, min(width, 100))]
@@ -80,13 +84,13 @@ def plugins(width: int) -> list[Line]:
             "package": Cell(plugin.distribution or "", plugin.version or ""),
             "status": Cell("disabled", tone="bad") if plugin.error else Cell("ok", tone="good"),
             "metrics": Cell(str(len(plugin.metrics)), is_number=True),
-            "adapters": Cell(", ".join(each.name for each in plugin.adapters)),
-            "formats": Cell(", ".join(each.name for each in plugin.reporters)),
+            "adapters": Cell(", ".join(adapter.name for adapter in plugin.adapters)),
+            "formats": Cell(", ".join(reporter.name for reporter in plugin.reporters)),
         }
         for plugin in default_registry.plugins
     ]
     reasons = [_disabled(plugin) for plugin in default_registry.plugins if plugin.error]
-    return [*laid_out([grid_of("", records)], width), *([(each, "red")] for each in reasons)]
+    return [*laid_out([grid_of("", records)], width), *([(reason, "red")] for reason in reasons)]
 
 
 def _disabled(plugin: Plugin) -> str:

@@ -32,7 +32,7 @@ def files_of(name: str) -> list[Path]:
 
 
 def load(path: Path, has_data: bool) -> Declaration:
-    """``has_data`` says that the command line names a table, so that roles are its columns."""
+    """Read and check a file. ``has_data``: the command names a table, whose columns roles name."""
     import tomllib
 
     try:
@@ -90,11 +90,11 @@ class _Reader:
             return _table(key, value)
         if key == "by":
             slicings = value if isinstance(value, list) else [value]
-            return [self.slicing(",".join(_texts(key, each))) for each in slicings]
+            return [self.slicing(",".join(_texts(key, columns))) for columns in slicings]
         if key in ROLES:
             return self.role(key, value)
         if key in ("data", "output"):
-            return [self.beside(each) for each in _texts(key, value)]
+            return [self.beside(name) for name in _texts(key, value)]
         if key in ("metrics", "require"):
             return _texts(key, value)
         if key == "percent" or (key == "samples" and isinstance(value, bool)):
@@ -107,13 +107,17 @@ class _Reader:
         return self.table(own if isinstance(own, dict) else {"prediction": own}, _SYSTEM_KEYS)
 
     def role(self, key: str, value: Any) -> list[str]:
-        return [self.column(each) for each in _texts(key, value)]
+        return [self.column(name) for name in _texts(key, value)]
 
     def slicing(self, text: str) -> str:
         return ",".join(self.column(part.strip()) for part in text.split(","))
 
     def column(self, name: str) -> str:
-        """A name that is a file in the working folder only is moved too, so that it is missed."""
+        """A column's name as it is, or a file's name resolved from the TOML file's folder.
+
+        A file that exists only in the working folder is resolved likewise. It is then reported as
+        missing, so the result never depends on where the command was run.
+        """
         moved = self.beside(name)
         if self.has_data:
             is_file = file_in_place_of_column(name) or ({*name} & {*".:/"} and files_of(moved))
@@ -126,7 +130,7 @@ class _Reader:
         return self.beside(value) if is_path else value
 
     def beside(self, name: str) -> str:
-        """A path as seen from the working folder."""
+        """A path that is relative to the TOML file, as seen from the working folder."""
         return name if name == str(STDIN) else str(self.folder / os.path.expanduser(name))  # noqa: PTH111
 
 

@@ -1,6 +1,6 @@
-"""From flags, over an ``evaluation.toml``, to the arguments of `evaluate` and `compare`.
+"""Merges the flags with an ``evaluation.toml`` into the arguments of `evaluate` or `compare`.
 
-A declaration has Python's names. Until the call, every role in it is a list of strings.
+A declaration is a dict under the names of those arguments. Every role in it is a list of strings.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -23,13 +23,14 @@ def declared(given: Mapping[str, Any], comparing: bool) -> Declaration:
         name: listed(value) if name in ROLES or isinstance(value, tuple) else value
         for name, value in given.items()
     }
-    files = [each for each in flags.get("data", []) if each.lower().endswith(".toml")]
+    files = [name for name in flags.get("data", []) if name.lower().endswith(".toml")]
     if len(files) > 1:
         raise UsageError(f"Give one .toml file, not {len(files)}.")
-    if data := [each for each in flags.pop("data", []) if each not in files]:
+    if data := [name for name in flags.pop("data", []) if name not in files]:
         flags["data"] = data
     saved = configuration.load(Path(files[0]), bool(data)) if files else {}
-    if "output" in flags or "format" in flags:  # Or JSON might go into the file's report.html.
+    # Either flag replaces both keys, or --format json would write JSON into the file's report.html.
+    if "output" in flags or "format" in flags:
         saved = {name: saved[name] for name in saved if name not in ("output", "format")}
     if comparing and "system" not in saved | flags:
         flags = split_systems(flags)
@@ -60,7 +61,7 @@ def _pairs(flags: Declaration, name: str, example: str) -> list[tuple[str, str]]
 
 
 def _over(under: Declaration, over: Declaration) -> Declaration:
-    """Tables are merged, and anything else is replaced."""
+    """One declaration laid over another: dicts are merged, and any other value is replaced."""
     return under | {
         name: _over(under[name], value) if isinstance(under.get(name), dict) else value
         for name, value in over.items()
@@ -83,9 +84,9 @@ def _set_option(declaration: Declaration, name: str, value: str) -> None:
 def inputs_of(declaration: Declaration, arguments: Sequence[str]) -> list[str]:
     """Every name that may be read as a file."""
     named = [*_columns(declaration)]
-    named += [part.strip() for each in declaration.get("by", []) for part in each.split(",")]
+    named += [part.strip() for slicing in declaration.get("by", []) for part in slicing.split(",")]
     if "data" in declaration:
-        named = [each for each in named if file_in_place_of_column(each)]
+        named = [name for name in named if file_in_place_of_column(name)]
     baseline = [declaration["baseline"]] if "baseline" in declaration else []
     return [*arguments, *declaration.get("data", []), *named, *baseline]
 
@@ -104,7 +105,7 @@ def _arguments(declaration: Declaration, has_data: bool) -> dict[str, Any]:
         if len(values) == 1:
             return values[0]
         are_files = not has_data or all(map(file_in_place_of_column, values))
-        return [Path(each) for each in values] if are_files else values
+        return [Path(name) for name in values] if are_files else values
 
     arguments = {}
     for name, value in declaration.items():
@@ -113,9 +114,9 @@ def _arguments(declaration: Declaration, has_data: bool) -> dict[str, Any]:
         elif name in ROLES:
             arguments[name] = role(value)
         elif name == "roles":
-            arguments[name] = {each: role(columns) for each, columns in value.items()}
+            arguments[name] = {own_role: role(columns) for own_role, columns in value.items()}
         elif name == "systems":
-            arguments[name] = {each: _arguments(own, has_data) for each, own in value.items()}
+            arguments[name] = {system: _arguments(own, has_data) for system, own in value.items()}
         elif name not in OUTPUT:
             arguments[name] = value
     return arguments
@@ -126,7 +127,7 @@ def evaluated(declaration: Declaration, progress: Callable[[int], None] | None) 
     if not arguments.get("metrics"):
         raise UsageError("No metric was given. Name one with -m, from 'evalregistry list'.")
     if files := arguments.get("data"):
-        arguments["data"] = files[0] if len(files) == 1 else [Path(each) for each in files]
+        arguments["data"] = files[0] if len(files) == 1 else [Path(file) for file in files]
     arguments |= {"samples": bool(declaration.get("samples")), "progress": progress}
     if "system" not in arguments and "systems" not in arguments:
         if "test" in arguments:

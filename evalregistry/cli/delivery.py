@@ -1,4 +1,4 @@
-"""Where a command's result goes. Whatever can be refused is refused before the work."""
+"""Writes a command's result. The outputs are checked first, so that no evaluation is wasted."""
 
 import contextlib
 import os
@@ -34,7 +34,7 @@ class Delivery:
     def of(cls, declaration: Declaration) -> "Delivery":
         samples = declaration.get("samples")
         return cls(
-            [Path(each) for each in declaration.get("output", [])],
+            [Path(name) for name in declaration.get("output", [])],
             declaration.get("format"),
             declaration.get("digits"),
             declaration.get("percent", False),
@@ -85,7 +85,7 @@ class Delivery:
         with standard_output() as file:
             if not file.isatty():
                 rest = memoryview(output.rendered(result, reporter, style))
-                while rest:  # An unbuffered stream may take only a part, and say nothing.
+                while rest:  # An unbuffered stream may write only a part, without an error.
                     rest = rest[file.buffer.write(rest) :]
             elif reporter.name == "table":
                 terminal.write_table(result, file, style)
@@ -105,6 +105,6 @@ def _refuse_input(path: Path, read: Iterable[Path]) -> None:
                     "that afterwards if you want to."
                 )
             if file.is_dir() and any(
-                each.is_relative_to(file.resolve()) for each in (real, path.parent.resolve())
+                written.is_relative_to(file.resolve()) for written in (real, path.parent.resolve())
             ):
                 raise UsageError(f"{path} is in the input folder {file}. Write it elsewhere.")

@@ -10,14 +10,14 @@ _NAMES = {"metric": "metrics", "option": "options", "role": "roles"}
 
 
 def _one_column(context: click.Context, flag: click.Parameter, names: tuple[str, ...]) -> object:
-    """Otherwise the last would win, and ``--id a --id b`` would pass for a key of two columns."""
+    """Refuse ``--id a --id b``: it looks like a key of two columns, but Click would keep only b."""
     if len(set(names)) > 1:
         raise UsageError(f"{flag.opts[0]} takes one column, not {listing(names)}. Keep one.")
     return names[0] if names else None
 
 
 class Flag(click.Option):
-    """Declared as the help shows it. ``...`` after its value lets it be repeated."""
+    """A flag declared by its usage, such as ``--by COLUMN...``. The dots let it be repeated."""
 
     def __init__(self, section: str, usage: str, help: str) -> None:
         names = [word for word in usage.split() if word.startswith("-")]
@@ -36,10 +36,10 @@ class Flag(click.Option):
 
 
 class Command(click.Command):
-    """Its help has the flags in sections, and its epilog is lines of examples."""
+    """A command whose help groups the flags in sections, and ends with lines of examples."""
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        flags = [each for each in self.params if isinstance(each, Flag)]
+        flags = [param for param in self.params if isinstance(param, Flag)]
         for section, own in itertools.groupby(flags, lambda flag: flag.section):
             with formatter.section(click.style(section, bold=True)):
                 records = filter(None, (flag.get_help_record(ctx) for flag in own))
@@ -56,7 +56,7 @@ class Commands(click.Group):
 
 
 def _flags(sections: dict[str, dict[str, str]]) -> list[Flag]:
-    return [Flag(title, *each) for title, flags in sections.items() for each in flags.items()]
+    return [Flag(title, *flag) for title, flags in sections.items() for flag in flags.items()]
 
 
 EVALUATION = _flags(
@@ -72,21 +72,21 @@ EVALUATION = _flags(
             "--score COLUMN...": "Probabilities or scores. Repeat for each class.",
             "--weight COLUMN": "The weight of each row.",
             "--query COLUMN": "The query of each row, in a ranking.",
-            "--id COLUMN": "Names each row. Files are joined on it, or not with @position.",
+            "--id COLUMN": "Names each row. Files are joined on it. @position pairs rows in order.",
             "--role ROLE=COLUMN...": "A role that a plugin defines.",
             "--missing HOW": "error (default), drop the row, or read NA as a label.",
             "--encoding NAME": "Of text files that are not UTF-8, such as cp949.",
         },
-        "Slices and units": {
+        "Slices and samples": {
             "--by COLUMN...": "Evaluate each group too. A,B crosses two columns.",
             "--bins COLUMN=CUTS...": "age=10 for ten bins of equal size, or age=18,40,65.",
             "--across COLUMN": "The mean and standard deviation over these folds.",
             "--worst N": "Show the N worst rows, segments, queries or images.",
-            "--samples FILE": "Write each unit's values, as .csv, .jsonl or .parquet.",
+            "--samples FILE": "Write each sample's values, as .csv, .jsonl or .parquet.",
         },
         "Intervals and comparisons": {
             "--interval LEVEL": "Add intervals at this level, such as 0.95.",
-            "--unit COLUMN": "Resample whole patients or documents.",
+            "--unit COLUMN": "Each row's cluster, such as its patient, to resample whole.",
             "--resamples N": "Default: 1000.",
             "--seed N": "Default: 0.",
             "--system COLUMN": "Compare the systems that a long table names.",

@@ -55,7 +55,7 @@ def _names(given: str) -> dict[str, str]:
             "single - or _ between them, as in my-metrics."
         )
     name = match[1].replace("-", "_")
-    if name in {LOCAL, PROJECT, *(each.name.casefold() for each in default_registry.plugins)}:
+    if name in {LOCAL, PROJECT, *(plugin.name.casefold() for plugin in default_registry.plugins)}:
         raise UsageError(f"There is already a plugin {name!r}. Choose another name.")
     module = f"{PROJECT}_{name}"
     return {"name": name, "module": module, "distribution": module.replace("_", "-")}

@@ -17,7 +17,7 @@ _PATIENCE = 0.8  # Seconds of work before the progress bar appears.
 
 
 def _abandon(stream: TextIO) -> None:
-    """Python flushes the stream once more as it exits, and would complain."""
+    """Point a broken stream at the null device, or Python's flush at exit would fail too."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 

@@ -18,7 +18,7 @@ _NAMINGS: list[Callable[[Reference], str]] = [
 
 
 def split_systems(flags: Declaration) -> Declaration:
-    """A role that is given once, without a name, is left to all systems."""
+    """Move repeated or named roles into ``systems``. A role given once, unnamed, stays shared."""
     flags, systems = dict(flags), dict[str, Declaration]()
     names: list[str] = []
     for role in [name for name in flags if name in ("prediction", "score")]:
@@ -42,7 +42,7 @@ def split_systems(flags: Declaration) -> Declaration:
 
 
 def _named(text: str) -> tuple[str, str]:
-    """A file's own name may hold ``=``, as ``lr=0.1/run.txt`` does."""
+    """Split ``NAME=VALUE``, unless the whole text names a file, as ``lr=0.1/run.txt`` may."""
     name, equals, value = text.partition("=")
     return (name, value) if equals and not files_of(text) else ("", text)
 
@@ -50,13 +50,16 @@ def _named(text: str) -> tuple[str, str]:
 def _names(values: Sequence[str]) -> list[str]:
     files = [file_in_place_of_column(value) or _unfound(value) for value in values]
     candidates = ([naming(file) for file in files] for naming in _NAMINGS)
-    names = next((each for each in candidates if len(set(each)) == len(set(values))), list(values))
+    names = next(
+        (candidate for candidate in candidates if len(set(candidate)) == len(set(values))),
+        list(values),
+    )
     repeats = [names[:place].count(name) for place, name in enumerate(names)]
     return [f"{name} ({n + 1})" if n else name for name, n in zip(names, repeats, strict=True)]
 
 
 def _unfound(value: str) -> Reference:
-    """A column, or a pattern such as ``SR/{id}.png``, which is named by its folder."""
+    """What names a system that is no file: its column, or the folder of ``SR/{id}.png``."""
     path = Path(value)
     if "{id}" not in value:
         return Reference(Path(), value)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 Record = dict[str, Any]
 
-# A spreadsheet runs a cell that starts so, unless it is a number or has an apostrophe before it.
+# A spreadsheet runs a cell that starts like this as a formula, unless the cell is a number.
 _FORMULA = r"^(\s*[=+@-]|[\t\r])"
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 _FIXED = ("metric", "system", "slice", "value", "low", "high", "n", "unit", "undefined", "notes")
@@ -29,13 +29,14 @@ def write_json(result: Result, file: TextIO, style: Style) -> None:
 
 
 def inert(cell: Any) -> Any:
+    """A cell for a spreadsheet: an apostrophe disarms a formula, and NaN becomes empty."""
     if isinstance(cell, str):
         return f"'{cell}" if re.match(_FORMULA, cell) and not re.match(_NUMBER, cell) else cell
     return None if cell != cell else cell
 
 
 def write_csv(result: Result, file: TextIO, style: Style) -> None:
-    """One rectangle: a line for each value, and one for each line of a metric's table."""
+    """One table: a line for each value, and one for each line of a metric's table."""
     parts = list(_parts(result, style))
     own = dict.fromkeys([*_FIXED, *(name for record, _ in parts for name in record)])
 
@@ -43,7 +44,7 @@ def write_csv(result: Result, file: TextIO, style: Style) -> None:
         return f"table.{column}" if column in own else column
 
     header = [*own, *dict.fromkeys(named(name) for _, table in parts for name in table)]
-    # The line end that is given to the writer decides which cells it quotes, so it has both.
+    # The writer quotes only the line ends in its terminator. So give it both, and then drop the CR.
     writer = csv.writer(_LineFeeds(file), lineterminator="\r\n")
     writer.writerow(map(inert, header))
     for record, table in parts:
@@ -90,8 +91,8 @@ def _number(value: float, row: Row | None, style: Style) -> Any:
     return style.number(value, row)
 
 
-def _ends(each: Row | Comparison, row: Row, style: Style) -> list[Any]:
-    ends = (getattr(each.interval, end, math.nan) for end in ("low", "high"))
+def _ends(estimate: Row | Comparison, row: Row, style: Style) -> list[Any]:
+    ends = (getattr(estimate.interval, end, math.nan) for end in ("low", "high"))
     return [_number(end, row, style) for end in ends]
 
 

@@ -68,7 +68,7 @@ def write_html(result: Result, file: TextIO, style: Style) -> None:
         undrawn={clipped(tables.title(row)) for row in whole if not row.chart},
         notes=notes(result),
         signatures=_signatures(whole),
-        provenance=[clipped(each) for each in _provenance(result.provenance)],
+        provenance=[clipped(fact) for fact in _provenance(result.provenance)],
     )
     file.write(text + "\n")
 
@@ -80,7 +80,7 @@ def _figures(result: Result, style: Style) -> tuple[list[tuple[str, Markup]], st
     from evalregistry.reporters.plots.planning import plots
 
     planned = plots(result, style)
-    drawn = [(each.title, saved([each], "svg").decode()) for each in planned[:MOST_PLOTS]]
+    drawn = [(plot.title, saved([plot], "svg").decode()) for plot in planned[:MOST_PLOTS]]
     # Matplotlib has escaped the text in them.
     figures = [(clipped(title), Markup(svg[svg.index("<svg") :])) for title, svg in drawn]
     return figures, shortened(len(drawn), len(planned), "plots")
@@ -94,7 +94,7 @@ def _card(row: Row, style: Style) -> _Card:
     return _Card(
         values.metric_cell(row, style),
         style.number(row.value, row),
-        [clipped(each) for each in (interval, style.details(row), row.undefined) if each],
+        [clipped(remark) for remark in (interval, style.details(row), row.undefined) if remark],
         [round(100 * (x - low) / (high - low), 1) for x in [row.value, *ends] if is_placed],
     )
 

@@ -19,7 +19,7 @@ _MARKDOWN = re.compile(
 )
 _LATEX = str.maketrans(
     {mark: f"\\{mark}" for mark in "&%$#_{}"}
-    | {mark: f"{{{mark}}}" for mark in "[]*"}  # After a line's end they would be its argument.
+    | {mark: f"{{{mark}}}" for mark in "[]*"}  # After \\, LaTeX would read them as its options.
     | {
         "\\": r"\textbackslash{}",
         "~": r"\textasciitilde{}",
@@ -44,7 +44,7 @@ def latex(text: str) -> str:
 
 
 def _aligned(grid: Grid, rows: list[list[str]]) -> list[list[str]]:
-    """Padded, so that the source reads as a table too."""
+    """The cells padded to their columns' widths, so that the source reads as a table too."""
     widths = [max(3, *map(cell_len, column)) for column in zip(*rows, strict=True)]
     to_right = [grid.alignment(place) == "right" for place in range(len(widths))]
 

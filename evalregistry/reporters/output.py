@@ -20,7 +20,7 @@ from evalregistry.results.result import Result
 
 
 def reporter_for(path: Path | None, format: str | None, registry: Registry | None) -> Reporter:
-    """By name or else by extension: a reporter's ``suffixes``, or its name if it has none."""
+    """The reporter named by ``format``, or else the one that claims the path's extension."""
     registry = registry or default_registry
     if format or path is None:
         return registry.reporter(format or "table")
@@ -76,7 +76,8 @@ def write(
 
 def write_samples(result: Result, path: Path) -> None:
     writer, content = sample_writer(path.suffix), io.BytesIO()
-    writer(result.samples(), content)  # In memory first: Polars disguises a failing disk's errors.
+    # Write to memory first: Polars would wrap a disk's errors in its own, and hide their cause.
+    writer(result.samples(), content)
     with replacing(path) as file:
         file.write(content.getbuffer())
 
@@ -107,7 +108,7 @@ def check_writable(path: Path) -> None:
             raise FileNotFoundError(f"there is no folder {path.parent}")
         if real.is_dir():
             raise IsADirectoryError("it is a folder")
-        if not all(os.access(each, os.W_OK) for each in (real, real.parent) if each.exists()):
+        if not all(os.access(place, os.W_OK) for place in (real, real.parent) if place.exists()):
             raise PermissionError("permission denied")
 
 

@@ -12,7 +12,7 @@ from evalregistry.results.records import Row
 
 _DIGITS = Option("digits", Annotated[int, Within(0, 17)] | None)
 _SMALL, _HUGE = 1e-3, 1e9
-# What moves a cursor, reverses the text after it, or is invalid in XML or UTF-8.
+# Characters that move the cursor, reverse the text after them, or are invalid in XML or UTF-8.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
@@ -67,7 +67,8 @@ class Style:
         value *= self.scale(row)
         digits = (2 if self.scale(row) > 1 else 4) if self.digits is None else self.digits
         vanishes = not round(value, digits)
-        # A ratio's scale is known, so it may be rounded to nothing on request. An error's is not.
+        # A ratio may be rounded to 0.00 if the user chose the digits. Any other value has no known
+        # scale, so a small one is shown with an exponent, never as zero.
         if _is_ratio(row):
             is_tiny = vanishes and self.digits is None
         else:

@@ -53,6 +53,7 @@ def show(lines: Iterable[Line], file: TextIO) -> None:
 
 
 def laid_out(shown: Iterable[Grid], width: int) -> list[Line]:
+    """The grids as lines of at most that width, with their titles and footnotes."""
     lines: list[Line] = []
     for grid in shown:
         blocks = [line for block in _blocks(grid, width) for line in ([], *block)]
@@ -94,6 +95,7 @@ def _column(grid: Grid, place: int, room: int) -> list[list[Line]]:
 
 
 def _blocks(grid: Grid, width: int) -> Iterator[list[Line]]:
+    """Wrap long text until the grid fits. If it still does not, cut it and repeat its keys."""
     places = range(len(grid.header))
     room = width
     while True:
@@ -106,11 +108,11 @@ def _blocks(grid: Grid, width: int) -> Iterator[list[Line]]:
         room = narrower
     keys, block = list(places[: grid.keys]), list[int]()
     for place in places[grid.keys :]:
-        if block and sum(widths[each] for each in [*keys, *block, place]) - _GAP > width:
-            yield _block([columns[each] for each in keys + block])
+        if block and sum(widths[at] for at in [*keys, *block, place]) - _GAP > width:
+            yield _block([columns[at] for at in keys + block])
             block = []
         block.append(place)
-    yield _block([columns[each] for each in keys + block])
+    yield _block([columns[at] for at in keys + block])
 
 
 def _block(columns: Sequence[list[list[Line]]]) -> list[Line]:

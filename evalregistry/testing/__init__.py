@@ -49,8 +49,15 @@ def check_metric(
 ) -> list[str]:
     """Raise a `ConformanceError` unless a metric obeys the laws. Return those that applied.
 
-    ``data`` maps each role to its values, one for each row, or names one example of the adapter.
-    By default, every example on which the metric has a value is used.
+    :param metric: A metric's string or function.
+    :param data: Each role's values, one for each row, or the name of one of the adapter's examples.
+        By default, every example on which the metric has a value is used.
+    :param laws: The names of the laws to check, from `LAWS`. By default, all.
+    :param skip: The names of laws to leave out.
+    :param checking: Options, a registry, a tolerance or a seed: see `Checking`.
+
+    >>> check_metric("mae", laws=["batching", "order"])
+    ['batching', 'order']
     """
     chosen = _chosen(laws, skip)
     return _check(_trials(metric, data, **checking), chosen)
@@ -64,7 +71,14 @@ def parametrize_laws(
     skip: Iterable[str] = (),
     **checking: Unpack[Checking],
 ) -> Any:
-    """A pytest mark with a case for each metric and law. The test calls its argument ``check``."""
+    """A pytest mark with a case for each metric and law. It takes what `check_metric` takes.
+
+    The test calls its argument ``check``::
+
+        @parametrize_laws([my_metric])
+        def test_the_laws(check):
+            check()
+    """
     import pytest
 
     def case(trials: Callable[[], list[Trial]], law: str) -> Callable[[], list[str]]:

@@ -212,7 +212,7 @@ def resampling(trial: Trial) -> None:
         plain.append(list(Statistic.resampler(statistic, units)(counts)))
     for pair in zip(zip(*plain, strict=True), zip(*quick, strict=True), strict=True):
         # A replicate's details are never read.
-        expected, found = (measured.of_finished(each)._replace(columns={}) for each in pair)
+        expected, found = (measured.of_finished(finished)._replace(columns={}) for finished in pair)
         trial.compare(expected, "on the drawn rows", found, "from resampler")
 
 

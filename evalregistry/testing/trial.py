@@ -50,7 +50,7 @@ class Trial:
     def of(
         cls, plan: Plan, name: str, columns: Mapping[str, Any], tolerance: float, seed: int
     ) -> "Trial":
-        """Other metrics may share the data, so roles of theirs are left out."""
+        """A trial on these columns, without the roles that only other metrics read."""
         read = {role for statistic in plan.owners for role in statistic.roles(columns.keys())}
         data = {
             role: list(values) if isinstance(values, list | tuple) else np.asarray(values)
@@ -110,7 +110,9 @@ class Trial:
         return [attrs.evolve(self, name=f"{self.name} with weights", data=data)]
 
     def why_unusable(self) -> str | Error | None:
-        if not all(np.ndim(each) for each in self.data.values() if not isinstance(each, list)):
+        if not all(
+            np.ndim(column) for column in self.data.values() if not isinstance(column, list)
+        ):
             return "each role must hold a list or an array, not a file or a single value"
         if len(sizes := {len(values) for values in self.data.values()}) > 1:
             return f"its roles have unequal lengths, from {min(sizes):,} to {max(sizes):,}"
@@ -126,7 +128,7 @@ class Trial:
     def scorer(
         self, data: Data, settings: Settings = DEFAULTS, chunk_size: int | None = None
     ) -> Scorer:
-        """Evaluate. With a chunk size, the core treats so few rows as it would a full chunk."""
+        """Evaluate. ``chunk_size`` makes the core treat a few rows as it would a full chunk."""
         reading = Reading(self.plan, settings, None, {"roles": data})
         chunks = reading.chunks(settings.keeps_units)
         if chunk_size:
@@ -140,7 +142,7 @@ class Trial:
             return Value.of_row(self.scorer(data, chunk_size=chunk_size).row((), {}))
 
     def number(self, data: Data) -> float:
-        """NaN where the metric refuses the data, as it may do with data that a law made up."""
+        """The value, or NaN if the metric refuses the data, as it may when a law made that up."""
         with contextlib.suppress(Error):
             return self.value(data).number
         return math.nan
@@ -152,7 +154,7 @@ class Trial:
     def fed(
         self, *parts: Data, into: Accumulator | None = None, settle: bool = True
     ) -> Accumulator:
-        """Small updates wait to be summarized together, unless ``compute`` comes between them."""
+        """An accumulator after these updates. ``settle`` calls compute() between them."""
         accumulator = into or Accumulator(self.plan, DEFAULTS, None, 1)
         for part in parts:
             own = {role: part[role] for role in part if role not in ROLES}
@@ -185,7 +187,9 @@ class Measured:
 
     def each(self, make: Callable[[Statistic[Any, Any], Batch], Any]) -> list[Any]:
         """Make something from each statistic and its rows."""
-        return [make(each.statistic, each.units or Batch({})) for each in self.scorer.summaries]
+        return [
+            make(summary.statistic, summary.units or Batch({})) for summary in self.scorer.summaries
+        ]
 
     @property
     def resolved(self) -> list[Statistic[Any, Any]]:
@@ -205,6 +209,6 @@ class Measured:
 
 
 def cut(size: int, count: int, random: np.random.Generator) -> list[Array]:
-    """The numbers below a size, in order, in at most so many parts. None is empty."""
+    """``range(size)`` cut at random into at most ``count`` parts, none of them empty."""
     ends = random.permutation(np.arange(1, size))[: count - 1]
     return np.split(np.arange(size), np.sort(ends))

@@ -45,7 +45,7 @@ class Value(NamedTuple):
         if not same_number or self.columns.keys() != other.columns.keys():
             return str(self), str(other)
         for name in self.columns:
-            own, others = (np.atleast_1d(each.columns[name]) for each in (self, other))
+            own, others = (np.atleast_1d(value.columns[name]) for value in (self, other))
             if own.shape != others.shape:
                 return f"a table of {len(own):,} rows", f"one of {len(others):,}"
             if not (same := agree(own, others, tolerance)).all():

@@ -11,7 +11,7 @@ from evalregistry_regression.statistics import OnNumbers, by_output, measure_ter
 
 _SAMPLE = 1 << 13
 _AROUND_THE_MIDDLE = (0.475, 0.525)  # Over four standard errors of such a sample's median.
-_EVEN = np.array([0.5 - 1e-13, 0.5 + 1e-13])  # Halves that balance, to within rounding.
+_EVEN = np.array([0.5 - 1e-13, 0.5 + 1e-13])  # Two halves count as equal within this margin.
 
 
 class _Part(NamedTuple):
@@ -58,14 +58,14 @@ def _median(parts: list[_Part]) -> float:
     joined, below, above = np.concatenate(values), sum(belows), sum(aboves)
     if weights[0] is not None:
         return _weighted_median(joined, joined.argsort(), np.concatenate(weights), below, above)
-    # One selection in place, where np.median makes a copy and two.
+    # Partition once, in place: np.median would copy the values and partition twice.
     middle, is_odd = divmod(len(joined) + above - below, 2)
     joined.partition(middle)
     return float(joined[middle] if is_odd else (joined[:middle].max() + joined[middle]) / 2)
 
 
 def _narrowed(parts: list[_Part]) -> list[_Part]:
-    """The few rows that a sample puts near the median, or all if it is not among those."""
+    """Only the rows near a sample's median, or all rows if the true median lies outside those."""
     step = sum(len(part.values) for part in parts) // _SAMPLE
     if step < 16:
         return parts
@@ -97,7 +97,7 @@ def _weighted_median(
     weight = weight.take(order)
     marks = (below + weight.sum() + above) * _EVEN - below
     running = weight.cumsum()
-    # A long running sum drifts by more than the tolerance, and a pairwise one does not.
+    # A long cumsum drifts by more than that margin, so correct it by the more exact sum().
     near = running.searchsorted(marks[0])
     marks += running[near] - weight[: near + 1].sum()
     return float(values[order[running.searchsorted(marks)]].mean())

@@ -48,7 +48,7 @@ def _over_outputs(values: Any) -> float | er.Outcome:
     return er.Outcome(values.mean(), details=details)
 
 
-def _existing(sums: er.Sums, reason: str) -> Any:
+def _finite_mean(sums: er.Sums, reason: str) -> Any:
     if not np.isfinite(sums.total).all():
         raise er.Undefined(reason)
     return sums.mean
@@ -93,7 +93,7 @@ def mape(relative: Relative) -> float | er.Outcome:
 
     The mean of |prediction - target| / |target|, so 0.25 is 25%. Undefined if a target is 0.
     """
-    return _over_outputs(_existing(relative, "a target is 0; wape allows that"))
+    return _over_outputs(_finite_mean(relative, "a target is 0; wape allows that"))
 
 
 @_loss(range=(0, 2), ratio=True, samples=_terms)
@@ -104,7 +104,7 @@ def smape(symmetric: Symmetric) -> float | er.Outcome:
     some row.
     """
     reason = "a target and its prediction are both 0; wape allows that"
-    return _over_outputs(_existing(symmetric, reason))
+    return _over_outputs(_finite_mean(symmetric, reason))
 
 
 @_loss(ratio=True)
@@ -171,7 +171,7 @@ def rmsle(squared: SquaredLog) -> float | er.Outcome:
     The rmse of log(1 + prediction) against log(1 + target). Undefined for values of -1 or less.
     """
     reason = "a target or prediction is -1 or less, where log(1 + x) does not exist"
-    return _over_outputs(np.sqrt(_existing(squared, reason)))
+    return _over_outputs(np.sqrt(_finite_mean(squared, reason)))
 
 
 @_loss(samples=_terms)

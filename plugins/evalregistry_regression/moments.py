@@ -86,14 +86,14 @@ class Covary(OnNumbers[Moments, list[Any]]):
             for (a, b), product in zip(self.pairs, products, strict=True):
                 raw = (counts @ product).T / total
                 centred = raw - means[a] * means[b]
-                # A replicate of equal values has no spread, whatever rounding leaves.
+                # A resample of equal values has no variance: discard what rounding leaves.
                 covariances.append(np.where(abs(centred) > 1e-12 * abs(raw), centred, 0).T)
             return map(list, zip(*covariances, strict=True))
 
         return replicates
 
     def on_common_scale(self, batch: er.Batch) -> er.Batch:
-        """Standard scores: a correlation ignores a prediction's scale, but not a mix of two."""
+        """Standard scores, so that a test can swap predictions of systems on different scales."""
         if "prediction" not in batch:
             return batch
         deviations = _centred(batch, ["prediction"])[1]["prediction"]

@@ -22,7 +22,7 @@ class _Ordering(NamedTuple):
         return cls(order, None if differs.all() else np.flatnonzero(differs))
 
     def ranks(self, weight: er.Array | None) -> er.Array:
-        """Centred mid-ranks as shares of all places, of which a row of weight w takes up w."""
+        """Mid-ranks, scaled to run from -1/2 to 1/2. A row of weight w counts as w tied rows."""
         places = np.ones(len(self.order)) if weight is None else weight.take(self.order)
         if self.run_starts is not None:
             places = np.add.reduceat(places, self.run_starts)
@@ -58,7 +58,7 @@ class RankCorrelation(OnNumbers[list[er.Batch], er.Array], er.KeepParts[er.Batch
         return lambda counts: map(correlations, counts * weight)
 
     def on_common_scale(self, batch: er.Batch) -> er.Batch:
-        """Ranks, since predictions on two scales, once mixed, rank nothing."""
+        """Ranks, so that a test can swap predictions of systems on different scales."""
         prediction, weight = batch["prediction"], batch.get("weight")
         ranks = np.array([_Ordering.of(output).ranks(weight) for output in by_output(prediction)])
         return er.Batch({**batch.columns, "prediction": ranks.T.reshape(prediction.shape)})
@@ -76,7 +76,7 @@ def _rank_correlations(rows: er.Batch) -> Callable[[er.Array | None], er.Array]:
             [[sum_products(*two, weight) for two in ((a, b), (a, a), (b, b))] for a, b in pairs]
         )
         with np.errstate(invalid="ignore", divide="ignore"):
-            products, first, second = sums.T / sums[:, 1]  # Weights of any size cancel.
+            products, first, second = sums.T / sums[:, 1]  # Huge weights must not overflow.
             return np.asarray(products / np.sqrt(first * second))
 
     return correlations

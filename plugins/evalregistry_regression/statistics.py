@@ -45,7 +45,7 @@ def sides(batch: er.Batch) -> tuple[er.Array, er.Array]:
 
 
 def measure_term(batch: er.Batch, term: terms.Term) -> er.Batch:
-    with np.errstate(all="ignore"):  # A term that does not exist spoils the sum, as it should.
+    with np.errstate(all="ignore"):  # The formula reports a NaN or infinite sum as undefined.
         return batch.shared(term, lambda: batch.derive({"rows": term(*sides(batch))}))
 
 

@@ -16,7 +16,7 @@ from evalregistry.data.columns import Array
 from evalregistry.reporters.sections.charts import Matrix
 from evalregistry.reporters.style import clipped
 
-# Told apart with the common kinds of colour blindness too.
+# These stay distinct under the common kinds of colour blindness.
 COLOURS = (
     *("#2563c9", "#e08214", "#1a9a78", "#c2408e", "#6b4fbb"),
     *("#56b4e9", "#8c6239", "#b3a400", "#d03b3b", "#555f6d"),
@@ -145,24 +145,24 @@ def points(
     reference: float,
 ) -> None:
     """A row for each label, and in it a colour for each of the result's ``systems``."""
-    places = {label: at for at, label in enumerate(dict.fromkeys(each.label for each in shown))}
-    present = list(dict.fromkeys(each.system for each in shown))
+    places = {label: at for at, label in enumerate(dict.fromkeys(point.label for point in shown))}
+    present = list(dict.fromkeys(point.system for point in shown))
     shares_rows = len(shown) > len(places)
     if math.isfinite(reference):
         ax.axvline(reference, color=FAINT, linewidth=0.8, linestyle=(0, (4, 4)))
     drawn: dict[str, Artist] = {}
     for rank, system in enumerate(present):
-        own = [each for each in shown if each.system == system]
+        own = [point for point in shown if point.system == system]
         shift = shares_rows * 0.6 * ((rank + 0.5) / len(present) - 0.5)
-        ys = [places[each.label] + shift for each in own]
-        values, lows, highs = np.array([each[2:] for each in own]).T
+        ys = [places[point.label] + shift for point in own]
+        values, lows, highs = np.array([point[2:] for point in own]).T
         colour = COLOURS[systems.index(system) % len(COLOURS)]
         spans = np.isfinite(lows) & np.isfinite(highs)
         ax.hlines(np.array(ys)[spans], lows[spans], highs[spans], colour, linewidth=2, alpha=0.55)
         (drawn[str(system)],) = ax.plot(values, ys, "o", color=colour, markersize=5.5)
     _frame(ax, title, x, "")
     ax.set_yticks(
-        range(len(places)), [clipped(each, 30) for each in places], **_literal(fontsize=9)
+        range(len(places)), [clipped(label, 30) for label in places], **_literal(fontsize=9)
     )
     ax.set_ylim(len(places) - 0.5, -0.5)
     ax.tick_params(axis="y", length=0)

@@ -27,13 +27,13 @@ def saved(shown: Sequence[Plot], format: str) -> bytes:
     """One figure with all these plots."""
     columns = len(shown) if len(shown) <= 3 else 2 if len(shown) == 4 else 3
     heights = [
-        max(each.height for each in shown[start : start + columns])
+        max(plot.height for plot in shown[start : start + columns])
         for start in range(0, len(shown), columns)
     ]
     figure = Figure((WIDTH * columns, sum(heights)), layout="constrained")
     places = figure.add_gridspec(len(heights), columns, height_ratios=heights)
-    for place, each in enumerate(shown):
-        each.draw(figure.add_subplot(places[place]))
+    for place, plot in enumerate(shown):
+        plot.draw(figure.add_subplot(places[place]))
     content = io.BytesIO()
     with matplotlib.rc_context(_SETTINGS), warnings.catch_warnings():
         if format == "svg":  # Its viewer draws the text, with fonts of its own.

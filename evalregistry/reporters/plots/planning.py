@@ -46,10 +46,15 @@ def plot(
     elif system is not None:
         rows = [row for row in rows if row.system == result.get(metric, system).system]
     is_picked = system is not None or slice is not None
-    compared = [each for each in result.comparisons if each.metric == metric and not is_picked]
+    compared = [
+        comparison
+        for comparison in result.comparisons
+        if comparison.metric == metric and not is_picked
+    ]
     if rows[0].chart and rows[0].chart.kind == "matrix":
         rows = [result.get(metric, system, slice)]
-    if (chosen := next(_of_metric(rows, compared, _systems(result), Style()), None)) is None:
+    chosen = next(_of_metric(rows, compared, _systems(result), Style()), None)
+    if chosen is None:
         reason = f"is undefined: {rows[0].undefined}" if rows[0].undefined else "declares no chart"
         raise UsageError(f"There is nothing to plot: {metric} {reason}.")
     if ax is None:
@@ -66,13 +71,13 @@ def _systems(result: Result) -> list[str | None]:
 
 def plots(result: Result, style: Style, *, lone_values: bool = False) -> list[Plot]:
     """Curves and matrices, then differences and slices. A lone value is drawn only on request."""
-    compared = grouped(result.comparisons, lambda each: each.metric)
+    compared = grouped(result.comparisons, lambda comparison: comparison.metric)
     metrics = grouped(result.results, lambda row: row.metric).values()
     return [
-        each
+        planned
         for rows in sorted(metrics, key=lambda rows: rows[0].chart is None)
         if rows[0].chart or len(rows) > 1 or lone_values
-        for each in _of_metric(rows, compared.get(rows[0].metric, []), _systems(result), style)
+        for planned in _of_metric(rows, compared.get(rows[0].metric, []), _systems(result), style)
     ]
 
 
@@ -112,11 +117,11 @@ def _matrix(row: Row, chart: Chart, style: Style) -> Plot:
 
 
 def _lines(rows: Sequence[Row], chart: Chart) -> Plot:
-    """Slices are laid over the whole only while each is a single line."""
+    """A plot of curves. Slices are drawn beside the overall curve only if each is one line."""
     table = rows[0].table or {}
     ys = charts.ys(chart, table)
-    each = len(charts.series(chart, table)) * len(ys)
-    if not rows[0].slice and rows[-1].slice and (each > 1 or len(rows) > len(COLOURS)):
+    per_row = len(charts.series(chart, table)) * len(ys)
+    if not rows[0].slice and rows[-1].slice and (per_row > 1 or len(rows) > len(COLOURS)):
         rows = rows[:1]
     most = max(len(COLOURS) // (len(rows) * len(ys)), 1)
     curves = []
@@ -128,8 +133,9 @@ def _lines(rows: Sequence[Row], chart: Chart) -> Plot:
                 is_minor = bool(row.slice and not rows[0].slice)
                 curves.append(Curve(label, curve[chart.x], curve[y], is_minor))
     title = rows[0].metric if len(rows) > 1 else tables.title(rows[0])
-    if (shown := min(len(curves), len(COLOURS))) < each * len(rows):
-        title += f", {shown} of {each * len(rows):,} curves"
+    shown, total = min(len(curves), len(COLOURS)), per_row * len(rows)
+    if shown < total:
+        title += f", {shown} of {total:,} curves"
     x, y = _words(chart.x), _words(ys[0]) * (len(ys) == 1)
     return Plot(title, lambda ax: drawing.lines(ax, curves, title, x, y, chart.diagonal))
 
@@ -144,7 +150,7 @@ def _point(
 def _points(
     shown: Sequence[Point], systems: list[str | None], title: str, x: str, reference: float
 ) -> Plot:
-    labels = len({each.label for each in shown})
+    labels = len({point.label for point in shown})
     draw = functools.partial(
         drawing.points, shown=shown, systems=systems, title=title, x=x, reference=reference
     )
@@ -183,21 +189,28 @@ def _differences(
     compared: Sequence[Comparison], row: Row, systems: list[str | None], style: Style
 ) -> Plot:
     kept = clearest(compared, _MOST_LABELS)
-    is_sliced, scale = any(each.slice for each in kept), style.scale(row)
+    is_sliced, scale = any(comparison.slice for comparison in kept), style.scale(row)
     shown = [
         _point(
-            (slice_text(each.slice) or "all") if is_sliced else each.system,
-            each.system,
-            each.difference,
-            each.interval,
+            (slice_text(comparison.slice) or "all") if is_sliced else comparison.system,
+            comparison.system,
+            comparison.difference,
+            comparison.interval,
             scale,
         )
-        for each in kept
+        for comparison in kept
     ]
-    who = f"{kept[0].system} " if is_sliced and len({each.system for each in kept}) == 1 else ""
+    who = (
+        f"{kept[0].system} "
+        if is_sliced and len({comparison.system for comparison in kept}) == 1
+        else ""
+    )
     title = f"{row.metric} {direction(row.higher_is_better)}".strip()
     title += f", {who}against {kept[0].baseline}"
     if len(kept) < len(compared):
         title += f" ({len(kept)} of {len(compared):,})"
-    x = _axis("difference (%)" if scale > 1 else "difference", [each.interval for each in kept])
+    x = _axis(
+        "difference (%)" if scale > 1 else "difference",
+        [comparison.interval for comparison in kept],
+    )
     return _points(shown, systems, title, x, 0)

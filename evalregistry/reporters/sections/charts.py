@@ -48,9 +48,9 @@ def pivot(chart: Chart, table: Table, most: int) -> Matrix:
         totals.append(np.bincount(codes[-1], np.abs(values), len(labels)))
     if is_square:
         totals = [totals[0] + totals[1]] * 2
-    kept = [np.sort(np.argsort(-each, kind="stable")[:most]) for each in totals]
+    kept = [np.sort(np.argsort(-total, kind="stable")[:most]) for total in totals]
     inside = np.isin(codes[0], kept[0]) & np.isin(codes[1], kept[1])
-    cells = np.zeros([len(each) for each in kept])
+    cells = np.zeros([len(labels) for labels in kept])
     at = tuple(np.searchsorted(k, c[inside]) for k, c in zip(kept, codes, strict=True))
     np.add.at(cells, at, values[inside])
     return Matrix(
@@ -62,12 +62,12 @@ def pivot(chart: Chart, table: Table, most: int) -> Matrix:
 
 
 def series(chart: Chart, table: Table) -> list[Any]:
-    """The name of each curve in a table: only None if it has one curve."""
+    """The name of each curve in a table, or [None] if the chart has a single curve."""
     return list(dict.fromkeys(table[chart.series].tolist())) if chart.series in table else [None]
 
 
 def curves(chart: Chart, table: Table, points: int, most: int) -> Iterator[tuple[Any, Table]]:
-    """The first few curves with their names, each thinned to at most so many points."""
+    """The first few curves with their names, each thinned to at most ``points`` points."""
     for name in series(chart, table)[:most]:
         rows = slice(None) if name is None else np.flatnonzero(table[str(chart.series)] == name)
         curve = {column: cells[rows] for column, cells in table.items()}

@@ -18,10 +18,10 @@ def verdict(comparison: Comparison, row: Row) -> Literal["", "good", "bad"]:
 
 
 def clearest(comparisons: Sequence[Comparison], most: int) -> Sequence[Comparison]:
-    """All of them or, of too many, the overall ones and then those with the smallest p."""
+    """At most ``most`` comparisons, preferring the overall ones and then the smallest p-values."""
 
-    def doubt(each: Comparison) -> tuple[bool, bool, float]:
-        return bool(each.slice), math.isnan(each.p_value), each.p_value
+    def doubt(comparison: Comparison) -> tuple[bool, bool, float]:
+        return bool(comparison.slice), math.isnan(comparison.p_value), comparison.p_value
 
     return comparisons if len(comparisons) <= most else sorted(comparisons, key=doubt)[:most]
 
@@ -39,26 +39,30 @@ def _comparisons(result: Result, style: Style, is_sliced: bool) -> Iterator[Grid
     wanted = [c for c in result.comparisons if c.metric in rows and bool(c.slice) == is_sliced]
     if not (shown := clearest(wanted, MOST_ROWS)):
         return
-    intervals = interval_name(each.interval for each in shown)
-    is_adjusted = any(each.p_adjusted > each.p_value for each in shown)
+    intervals = interval_name(comparison.interval for comparison in shown)
+    is_adjusted = any(comparison.p_adjusted > comparison.p_value for comparison in shown)
 
-    def record(each: Comparison, row: Row) -> dict[str, Cell]:
-        counts = "" if each.wins is None else f"{each.wins}/{each.ties}/{each.losses}"
-        difference = style.number(each.difference, row, "+")
+    def record(comparison: Comparison, row: Row) -> dict[str, Cell]:
+        counts = (
+            ""
+            if comparison.wins is None
+            else f"{comparison.wins}/{comparison.ties}/{comparison.losses}"
+        )
+        difference = style.number(comparison.difference, row, "+")
         return {
             "metric": metric_cell(row, style),
-            "system": Cell(each.system),
-            "slice": Cell(slice_text(each.slice)),
-            "difference": Cell(difference, is_number=True, tone=verdict(each, row)),
-            intervals: Cell(style.interval(each.interval, row, "+"), tone="faint"),
-            "p": Cell(p_value(each.p_value), is_number=True),
-            "p (Holm)": Cell(p_value(each.p_adjusted) * is_adjusted, is_number=True),
+            "system": Cell(comparison.system),
+            "slice": Cell(slice_text(comparison.slice)),
+            "difference": Cell(difference, is_number=True, tone=verdict(comparison, row)),
+            intervals: Cell(style.interval(comparison.interval, row, "+"), tone="faint"),
+            "p": Cell(p_value(comparison.p_value), is_number=True),
+            "p (Holm)": Cell(p_value(comparison.p_adjusted) * is_adjusted, is_number=True),
             "win/tie/loss": Cell(counts, is_number=True),
-            "test": Cell(each.test, tone="faint"),
+            "test": Cell(comparison.test, tone="faint"),
         }
 
     part = shortened(len(shown), len(wanted), "comparisons, the smallest p first")
-    records = [record(each, rows[each.metric]) for each in shown]
+    records = [record(comparison, rows[comparison.metric]) for comparison in shown]
     title = f"Against {shown[0].baseline}{', by slice' if is_sliced else ''}"
     yield grid_of(title, records, [part], keys=3)
 
@@ -68,8 +72,8 @@ def gate_numbers(gate: Gate) -> list[str]:
     pair = [gate.value, gate.bound]
     if math.isclose(*pair, rel_tol=1e-12):
         return [Style().number(gate.bound)] * 2
-    texts = ([Style(digits).number(each) for each in pair] for digits in (None, 6, 9, 13))
-    return next((each for each in texts if each[0] != each[1]), list(map(repr, pair)))
+    texts = ([Style(digits).number(number) for number in pair] for digits in (None, 6, 9, 13))
+    return next((shown for shown in texts if shown[0] != shown[1]), list(map(repr, pair)))
 
 
 def gates(result: Result, style: Style) -> Iterator[Grid]:

@@ -54,8 +54,8 @@ def grid_of(
 ) -> Grid:
     """A grid from records with the same keys. A column that is empty throughout is left out."""
     names = list(records[0]) if records else []
-    kept = [name for name in names if any(each[name].text for each in records)]
-    rows = [[each[name] for name in kept] for each in records]
+    kept = [name for name in names if any(record[name].text for record in records)]
+    rows = [[record[name] for name in kept] for record in records]
     keys = len({*kept} & {*names[:keys]})
     return Grid(title, [Cell(name) for name in kept], rows, list(footnotes), keys)
 

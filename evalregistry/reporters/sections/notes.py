@@ -22,7 +22,7 @@ def _said_once(said: Iterable[tuple[str, Row | Comparison]], sentence: str) -> l
     for text, pairs in list(by_text.items())[:_MOST_NOTES]:
         metrics = ", ".join(dict.fromkeys(row.metric for _, row in pairs))
         places = list(dict.fromkeys(place(row) for _, row in pairs))
-        named = [clipped(each or "all", 60) for each in places[:_MOST_NAMED]]
+        named = [clipped(name or "all", 60) for name in places[:_MOST_NAMED]]
         if len(places) > _MOST_NAMED:
             named.append(f"{len(places) - _MOST_NAMED:,} more")
         where = f" ({'; '.join(named)})" if any(places) else ""

@@ -32,7 +32,7 @@ def title(row: Row) -> str:
 
 
 def cells(column: Array, style: Style, row: Row | None = None) -> list[Cell]:
-    """A column of whole numbers, such as counts, has no decimals."""
+    """A column as cells. One of whole numbers, such as counts, is shown without decimals."""
     values = column.tolist()
     if row is None and style.percent and style.digits is not None:
         style = Style(min(style.digits + 2, 17))  # As precise as the percentages beside it.
@@ -74,7 +74,7 @@ def table_grid(row: Row, style: Style) -> Grid:
     if chart and chart.kind == "matrix":
         return _matrix(row, chart, table, style)
     if chart:
-        curves = [each for _, each in charts.curves(chart, table, _POINTS, MOST_ROWS // _POINTS)]
+        curves = [curve for _, curve in charts.curves(chart, table, _POINTS, MOST_ROWS // _POINTS)]
         shown = {name: np.concatenate([curve[name] for curve in curves]) for name in table}
     else:
         shown = {name: column[:MOST_ROWS] for name, column in table.items()}
@@ -94,14 +94,14 @@ def tables(result: Result, style: Style) -> Iterator[Grid]:
 
 
 def worst(result: Result, style: Style) -> Iterator[Grid]:
-    """As many rows as were asked for."""
+    """The worst units of each metric. These grids are never shortened: the user chose the count."""
     rows = {row.metric: row for row in result.results if not row.slice}
-    for each in result.worst:
-        row = rows.get(each.metric)
+    for units in result.worst:
+        row = rows.get(units.metric)
         header, columns = [], []
-        for name, column in each.table.items():
-            own = row if name == each.metric else None
+        for name, column in units.table.items():
+            own = row if name == units.metric else None
             header.append(Cell(style.label(own) if own else name))
             columns.append(cells(column, style, own))
-        name = f"Worst by {each.metric}" + (f" ({each.system})" if each.system else "")
+        name = f"Worst by {units.metric}" + (f" ({units.system})" if units.system else "")
         yield Grid(name, header, list(zip(*columns, strict=True)))

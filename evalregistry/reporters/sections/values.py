@@ -20,7 +20,7 @@ _WEAKEST = 3
 
 
 def valued(result: Result) -> list[Row]:
-    """The rows shown as values. A table that is undefined throughout is one, for its reason."""
+    """The rows shown as values. A table that is always undefined is too, to show the reason."""
     tabled = {row.metric for row in result.results if row.table is not None}
     return [row for row in result.results if row.metric not in tabled]
 
@@ -39,7 +39,9 @@ def significance(comparison: Comparison) -> str:
 
 
 def interval_name(intervals: Iterable[Interval | None]) -> str:
-    return next((f"{each.level * 100:g}% interval" for each in intervals if each), "interval")
+    return next(
+        (f"{interval.level * 100:g}% interval" for interval in intervals if interval), "interval"
+    )
 
 
 def metric_cell(row: Row, style: Style) -> Cell:
@@ -74,12 +76,12 @@ def _systems(rows: Sequence[Row], comparisons: Sequence[Comparison], style: Styl
     marks = {(c.metric, c.system): significance(c) for c in comparisons if not c.slice}
     metrics = grouped(rows, lambda row: row.metric)
     best = {
-        metric: max((goodness(row) for row in each if not math.isnan(row.value)), default=None)
-        for metric, each in metrics.items()
+        metric: max((goodness(row) for row in own if not math.isnan(row.value)), default=None)
+        for metric, own in metrics.items()
     }
 
     def cell(row: Row) -> Cell:
-        plain = _packed(row, row.n, style)
+        plain = _value_with_interval(row, row.n, style)
         is_best = row.higher_is_better is not None and goodness(row) == best[row.metric]
         is_best &= not math.isnan(row.value)
         mark = marks.get((row.metric, str(row.system)), "")
@@ -87,17 +89,17 @@ def _systems(rows: Sequence[Row], comparisons: Sequence[Comparison], style: Styl
 
     body = []
     for system, own in grouped(rows, lambda row: row.system).items():
-        packed = {row.metric: cell(row) for row in own}
-        body.append([Cell(str(system)), *(packed.get(metric, Cell()) for metric in metrics)])
+        by_metric = {row.metric: cell(row) for row in own}
+        body.append([Cell(str(system)), *(by_metric.get(metric, Cell()) for metric in metrics)])
     legend = f"{counted(max(row.n for row in rows), rows[0].unit)}.{_brackets(rows)}"
     if used := [mark for mark in reversed(LEVELS) if mark in marks.values()]:
         levels = ", ".join(f"{mark} p < {LEVELS[mark]:g}" for mark in used)
         legend += f" Against {comparisons[0].baseline}, after Holm's correction: {levels}."
-    header = [Cell("system"), *(metric_cell(each[0], style) for each in metrics.values())]
+    header = [Cell("system"), *(metric_cell(own[0], style) for own in metrics.values())]
     return Grid("", header, body, [legend, *undefined(rows)])
 
 
-def _packed(row: Row, n: int, style: Style) -> Cell:
+def _value_with_interval(row: Row, n: int, style: Style) -> Cell:
     """A value with its interval, and with its count unless that is the ``n`` beside it."""
     asides = [style.interval(row.interval, row), f"n {row.n:,}" * (row.n != n)]
     return value_cell(row.value, row, style, " ".join(filter(None, asides)))
@@ -126,13 +128,13 @@ def slices(result: Result, style: Style) -> Iterator[Grid]:
         for group in groups:
             for system, own in grouped(group, lambda row: row.system).items():
                 n = max(row.n for row in own)
-                packed = {row.metric: _packed(row, n, style) for row in own}
+                by_metric = {row.metric: _value_with_interval(row, n, style) for row in own}
                 keys = ["(missing)" if key is None else key for key in own[0].slice.values()]
                 body.append(
                     [
                         *map(Cell, [*keys, system] if systems else keys),
                         Cell(f"{n:,}", is_number=True),
-                        *(packed.get(metric, Cell()) for metric in metrics),
+                        *(by_metric.get(metric, Cell()) for metric in metrics),
                     ]
                 )
         names = [*columns, "system"] if systems else list(columns)
@@ -171,7 +173,7 @@ def weakest(result: Result, style: Style) -> Iterator[Grid]:
                         "system": Cell(row.system or ""),
                         "slice": Cell(slice_text(row.slice)),
                         "n": Cell(f"{row.n:,}", is_number=True),
-                        "value": _packed(row, row.n, style),
+                        "value": _value_with_interval(row, row.n, style),
                         "overall": value_cell(whole.value, row, style),
                         "gap": Cell(gap, is_number=True, tone="bad"),
                     }
