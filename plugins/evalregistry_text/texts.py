@@ -83,18 +83,12 @@ def _flattened(batch: er.Batch, strings: list[Any], cells: list[Any]) -> tuple[l
     if not er.all_text(strings):
         odd = np.array([not isinstance(cell, str) for cell in strings])
         raise batch.refuse("prediction", odd, "but it must be one text. Join or decode tokens.")
-    if not _all_lists_of_text(cells):
-        cells = list(map(_references, cells))
+    cells = list(map(_references, cells))
     if not (counts := lengths_of(cells)).all():
         problem = "but it must be a text, or a list of one or more texts. Correct the cell."
         raise batch.refuse("target", counts == 0, problem)
     strings += itertools.chain.from_iterable(cells)
     return strings, Layout(offsets_of(counts) + batch.size)
-
-
-def _all_lists_of_text(cells: list[Any]) -> bool:
-    are_lists = set(map(type, cells)) <= {list, tuple}
-    return are_lists and er.all_text(itertools.chain.from_iterable(cells))
 
 
 def _references(cell: object) -> list[str]:
@@ -111,14 +105,10 @@ def _is_nan(item: object) -> bool:
 
 def code_points(strings: list[str]) -> tuple[er.Array, er.Array]:
     """The strings end to end, with the spare entries that kernels need, and their offsets."""
-    from evalregistry_text.kernels.strings import copy_codes, find_offsets
-
-    offsets = np.zeros(len(strings) + 1, np.int64)
-    find_offsets(id(strings), offsets)
-    codes = np.empty(offsets[-1] + characters.BLOCK, np.uint32)
-    copy_codes(id(strings), offsets, codes.ctypes.data)
-    codes[-characters.BLOCK :] = ord(" ")
-    return codes, offsets
+    joined = "".join([*strings, " " * characters.BLOCK])
+    # NumPy holds a string as 32-bit code points, and converts it faster than the UTF-32 codec.
+    codes = np.array([joined], f"U{len(joined)}").view(np.uint32)
+    return codes, offsets_of(lengths_of(strings))
 
 
 class Texts(NamedTuple):

@@ -111,6 +111,7 @@ class Tokens:
             self.offsets,
             predictions,
             first,
+            pooled,
             np.zeros(slots, np.uint64),
             np.zeros((slots, 4), np.uint32),
             np.empty((together.max() + 1, 4), np.uint32),

@@ -11,12 +11,27 @@ SMALLEST_TABLE = 2048
 WANTED, SEEN, CREDITED = range(3)
 
 
+@kernel(inline="always")
+def _common_ends(ids: Array, offsets: Array, one: int, other: int, orders: int) -> tuple[int, int]:
+    """Count the first and the last positions at which the same n-grams start in both texts."""
+    shortest = min(offsets[one + 1] - offsets[one], offsets[other + 1] - offsets[other])
+    head, tail = 0, 0
+    while head < shortest and ids[offsets[one] + head] == ids[offsets[other] + head]:
+        head += 1
+    head = max(head - orders + 1, 0)  # The longest n-gram must end within the common start.
+    last, other_last = offsets[one + 1] - 1, offsets[other + 1] - 1
+    while head + tail < shortest and ids[last - tail] == ids[other_last - tail]:
+        tail += 1
+    return head, tail
+
+
 @kernel()
 def match(
     ids: Array,
     offsets: Array,
     predictions: Array,
     first: Array,
+    pooled: bool,
     keys: Array,
     counts: Array,
     live: Array,
@@ -26,24 +41,31 @@ def match(
 ) -> None:
     """Match text ``predictions[g]`` against the texts ``first[g]:first[g + 1]``, order by order.
 
-    An n-gram is credited as often as it occurs in the prediction and in any one reference. Its key
-    is its prefix's slot beside its last token, which is exact. Only n-grams that both sides have
-    are extended: ``live`` lists their next positions and their slots, the prediction's first.
-    ``credits`` gets bit n - 1 set where a credited n-gram ends in a reference.
+    An n-gram is credited as often as it occurs both in the prediction and in any one reference.
+    The prediction's n-grams go into a hash table. The key of an n-gram is the slot of its first
+    n - 1 tokens together with its last token, so different n-grams never share a key.
+
+    Only an n-gram that both sides have can grow into a longer match. ``live`` lists those, by
+    their next position and their slot: first the prediction's, then each reference's.
+
+    If ``pooled``, ``credits`` gets bit n - 1 set where a credited n-gram ends in a reference.
+    Otherwise each group has one reference, and the n-grams of a start or end that it shares with
+    the prediction are counted without the table.
     """
     for group in range(len(predictions)):
         prediction, references = predictions[group], first[group + 1] - first[group]
-        total = 0
+        total, head, tail = 0, 0, 0
+        if not pooled:
+            head, tail = _common_ends(ids, offsets, prediction, first[group], matches.shape[1])
         for side in range(references + 1):
             text = first[group] + side - 1 if side else prediction
-            sizes[side] = offsets[text + 1] - offsets[text]
-            for position in range(offsets[text], offsets[text + 1]):
+            sizes[side] = offsets[text + 1] - offsets[text] - head - tail
+            for position in range(offsets[text] + head, offsets[text + 1] - tail):
                 live[at(total), 0], live[at(total), 1] = position, 0
                 total += 1
         own, mask = sizes[0], at(SMALLEST_TABLE - 1)
         while mask < at(2 * own):
             mask += mask + at(1)
-        read = own
         for order in range(matches.shape[1]):
             for i in range(sizes[0]):
                 key = at(live[i, 1] + 1) << at(32) | at(ids[live[i, 0]])
@@ -53,7 +75,7 @@ def match(
                 keys[slot], live[i, 1] = key, slot
                 counts[slot, WANTED] += 1
             read = write = own
-            matched = 0
+            matched = head + max(tail - order, 0)
             for side in range(1, references + 1):
                 end, start = offsets[first[group] + side], write
                 for i in range(read, read + sizes[side]):

@@ -6,6 +6,7 @@ import os
 import pickle
 import subprocess
 import sys
+import threading
 
 import numpy as np
 import pandas as pd
@@ -265,3 +266,24 @@ def test_utterance_ids_are_never_scored_as_words(tmp_path, name):
     files = written("ref.tsv", "\t", said), written("hyp.tsv", "\t", heard)
     result = er.evaluate("wer", target=f"{files[0]}:1", prediction=f"{files[1]}:1", id="0")
     assert result["wer"] == pytest.approx(1 / 6)
+
+
+def test_another_thread_may_change_the_lists_of_references():
+    lists = [["a b c"] for _ in range(3000)]
+    done = threading.Event()
+
+    def change():
+        while not done.is_set():
+            for references in lists:
+                references[1:] = [] if len(references) > 1 else ["u v w x y z"] * 3
+
+    interval, thread = sys.getswitchinterval(), threading.Thread(target=change)
+    sys.setswitchinterval(1e-5)
+    thread.start()
+    try:
+        # Whichever state of a list is read, its first reference is the nearest: one edit in three.
+        assert {score("wer", ["a b d"] * 3000, lists) for _ in range(20)} == {1 / 3}
+    finally:
+        done.set()
+        thread.join()
+        sys.setswitchinterval(interval)
