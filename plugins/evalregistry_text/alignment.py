@@ -44,7 +44,7 @@ def last_first(
             if i not in links:
                 words = fitting(own[i]) if fitting else [own[i]]
                 if places := [*filter(None, map(free.get, words))]:
-                    links[i] = max(places, key=lambda each: each[-1]).pop()
+                    links[i] = max(places, key=lambda positions: positions[-1]).pop()
     return Alignment(len(links), sum(links.get(i - 1) != j - 1 for i, j in links.items()))
 
 
@@ -100,34 +100,39 @@ class _Search:
             for first in firsts:
                 for second in seconds:
                     found = places.get((first, second), [])
-                    if len(found) > 2 * reach:  # Endless repetition: keep to the nearest.
+                    if len(found) > 2 * reach:  # In very repetitive text, try only the nearest.
                         middle = bisect.bisect(found, i * len(self.reference) / len(fitting))
                         found, self.proven = found[max(middle - reach, 0) : middle + reach], False
                     for j in found:
                         yield i, j
 
     def allowed(self, joints: set[Joint], known: int = 0) -> set[Joint]:
-        """The most joints that leave every stage all its matches, if they are more than known."""
+        """Choose the most joints that still leave every stage all of its matches.
+
+        If that is no more than ``known``, the size of an earlier answer, it may return none.
+        """
         chosen = self._most(joints)
         best = set(chosen) if len(chosen) > known else set()
-        misfits = self._misfits(best)
-        culprits = min(misfits, key=len, default=[])
+        conflicts = self._conflicts(best)
+        culprits = min(conflicts, key=len, default=[])
         rounds = 0
-        while misfits:  # One way out: drop links, ever more at a time, until the rest fit.
-            dropped = [link for links in misfits for link in links[-(1 << rounds // 4) :]]
+        # First get any valid answer: drop links, more in each round, until no conflict is left.
+        while conflicts:
+            dropped = [link for links in conflicts for link in links[-(1 << rounds // 4) :]]
             best.difference_update(*map(self._through, dropped))
-            misfits, rounds = self._misfits(best), rounds + 1
-        for link in culprits:  # One of them has to go.
+            conflicts, rounds = self._conflicts(best), rounds + 1
+        # The best answer lacks some link of the smallest conflict, so try it without each in turn.
+        for link in culprits:
             known = max(known, len(best))
             if known < len(chosen) and self._spend(20 * len(joints)):
                 best = max(best, self.allowed(joints - self._through(link), known), key=len)
         return best
 
-    def _misfits(self, joints: set[Joint]) -> list[list[tuple[int, int]]]:
+    def _conflicts(self, joints: set[Joint]) -> list[list[tuple[int, int]]]:
         own, theirs = self.prediction, self.reference
         links = {(i + k, j + k) for i, j in joints for k in (0, 1) if own[i + k] != theirs[j + k]}
         pairs = {(i, j): (own[i], theirs[j]) for i, j in sorted(links)}
-        groups = self.stages.misfits(pairs.values())
+        groups = self.stages.conflicts(pairs.values())
         return [[link for link in pairs if pairs[link] in group] for group in groups]
 
     @staticmethod
@@ -166,7 +171,10 @@ class _Search:
         return chosen
 
     def _reduced(self, joints: Set[Joint]) -> set[Joint]:
-        """Without each joint that has all the conflicts of one that it conflicts with."""
+        """Drop the joints that a best answer never needs.
+
+        If A and B exclude each other, and B also excludes all that A does, A can take B's place.
+        """
         left, size = set(joints), None
         while size != len(left):
             size = len(left)
@@ -180,7 +188,7 @@ class _Search:
         return left
 
     def _parts(self, joints: set[Joint]) -> Iterator[frozenset[Joint]]:
-        """Sets of joints with no conflict between them."""
+        """Split the joints into the connected parts of their graph, which can be solved apart."""
         for first in sorted(joints):
             if first in joints:
                 part = [first]
@@ -192,7 +200,7 @@ class _Search:
                 yield frozenset(part)
 
     def _near(self, joint: Joint) -> set[Joint]:
-        """A joint, and those that would match one of its words otherwise."""
+        """Return a joint and those that it excludes, as they match one of its words elsewhere."""
         if joint not in self.known:
             i, j = joint
             lines = [
@@ -209,4 +217,5 @@ class _Search:
 
 
 def _bound(joints: Set[Joint]) -> int:
+    """An upper bound on how many of these joints go together."""
     return min(len({i for i, _ in joints}), len({j for _, j in joints}))

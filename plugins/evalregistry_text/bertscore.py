@@ -70,7 +70,8 @@ class MatchEmbeddings(TextStatistic[list[er.Batch], er.Array], KeepRows[er.Array
     def _choice(self) -> tuple[str, int]:
         model = self.model or _BY_LANGUAGE.get(self.language, MULTILINGUAL)
         tuned = _LAYERS.get(model.rstrip("/").rpartition("/")[2])
-        if (layer := tuned if self.layer is None else self.layer) is None:
+        layer = tuned if self.layer is None else self.layer
+        if layer is None:
             raise ValueError(
                 f"no layer is known to suit the model {model!r}. Choose one with layer=N; about "
                 "three quarters of the way up is usual."
@@ -92,13 +93,16 @@ class MatchEmbeddings(TextStatistic[list[er.Batch], er.Array], KeepRows[er.Array
         # A tokenizer takes no lone surrogates.
         texts = [text.strip().encode(errors="replace").decode() for text in strings]
         segments = layout.pair(encode(*self._choice(), texts))
-        pairs = [[_compare(own, each) for each in theirs] for own, theirs in segments]
-        cut = sum(any(each.truncated for each in (own, *theirs)) for own, theirs in segments)
+        pairs = [[_compare(own, other) for other in theirs] for own, theirs in segments]
+        cut = sum(any(text.truncated for text in (own, *theirs)) for own, theirs in segments)
         notes = {"segments cut off at the longest input that the model takes": cut}
         return batch.derive({"pairs": er.objects(pairs)}, notes)
 
     def scorer(self, units: er.Batch) -> Callable[[er.Array], er.Array]:
-        """From the segments' weights, which idf counts by, to their precision, recall and F."""
+        """Return a function from the segments' weights to their precision, recall and F.
+
+        The weights matter only to idf, where a segment of weight 2 counts as two documents.
+        """
         segments = units["pairs"].tolist()
         layout = Layout(offsets_of(lengths_of(segments)) + units.size)
         sides = [side for pairs in segments for pair in pairs for side in pair]
@@ -107,8 +111,8 @@ class MatchEmbeddings(TextStatistic[list[er.Batch], er.Array], KeepRows[er.Array
 
         def scores(importance: er.Array) -> er.Array:
             sums = (
-                np.bincount(texts, each, len(sides))
-                for each in (importance * similarity, importance)
+                np.bincount(texts, terms, len(sides))
+                for terms in (importance * similarity, importance)
             )
             precision, recall = ratio(*sums).reshape(-1, 2).T
             f1 = ratio(2 * precision * recall, precision + recall)
@@ -126,7 +130,8 @@ class MatchEmbeddings(TextStatistic[list[er.Batch], er.Array], KeepRows[er.Array
             copies = weights[layout.owners]
             having = np.bincount(contained, copies[references], size)
             idf = np.log((copies.sum() + 1) / (having + 1))
-            return scores(np.where(idf > 1e-12, idf, 0)[ids] * own)  # Rounding is no weight.
+            # A token of every reference has an idf of 0, even if the two sums round differently.
+            return scores(np.where(idf > 1e-12, idf, 0)[ids] * own)
 
         return with_idf
 

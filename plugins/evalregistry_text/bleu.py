@@ -37,7 +37,8 @@ class CountNgrams(WordRows[Overlap]):
 
     def columns(self, batch: er.Batch, tokens: Tokens, notes: Notes) -> Iterable[er.Array]:
         excess = tokens.expected - tokens.predicted[tokens.layout.owners]
-        closest = tokens.layout.best(-2 * np.abs(excess) - (excess > 0))  # A tie: the shorter.
+        # Of two references that are equally close in length, the shorter counts.
+        closest = tokens.layout.best(-2 * np.abs(excess) - (excess > 0))
         return (
             tokens.predicted,
             tokens.expected[closest],
@@ -61,7 +62,7 @@ class CountNgrams(WordRows[Overlap]):
             hits, tries = matches + added, totals + added
         elif self.smooth != "none":
             granted = 0.5 ** missing.cumsum(1) if self.smooth == "exp" else value
-            # Small weights may leave less than one n-gram in all.
+            # Small weights can make a total less than 1. A precision must still not pass 1.
             hits = matches + missing * granted * np.minimum(totals, 1)
         precisions = ratio(hits * ~missing[:, :1], tries)
         exponents: er.Array | float = 1 / orders

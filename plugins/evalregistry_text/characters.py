@@ -55,12 +55,14 @@ _PATTERNS = {
 }
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
 
-#: Above its traits, an entry has a vote: 1 for a script without spaces, -1 for other letters.
+#: The bits of an entry from here up hold its vote: 1 for a script without spaces, -1 for any other
+#: letter, and 0 for the rest. A text whose votes add up to more than 0 is mostly without spaces.
 VOTE_SHIFT = 24
 #: How many code points the kernels read at once, and so how many spare ones follow a text.
 BLOCK = 64
 
-#: By code point. Text uses few of the million, so `learn` fills in only those.
+#: The traits and the lower case of each code point. Real text uses few of the million there are,
+#: so `learn` fills in only those that occur.
 TRAITS = np.full(sys.maxunicode + 1, Trait.UNKNOWN, np.uint32)
 LOWER = np.zeros(sys.maxunicode + 1, np.uint32)
 
@@ -80,4 +82,5 @@ def learn(codes: er.Array) -> None:
     votes = np.where(having(_UNSPACED), 1, -having(r"\p{L}"))
     entries = sum(having(pattern) * trait for trait, pattern in _PATTERNS.items())
     LOWER[points] = [ord(character.lower()[0]) for character in text]
-    TRAITS[points] = entries + (votes << VOTE_SHIFT)  # Last: other threads now use the entries.
+    # The traits come last: once they are known, other threads read both tables.
+    TRAITS[points] = entries + (votes << VOTE_SHIFT)

@@ -33,7 +33,7 @@ class CountCharacterNgrams(TextStatistic[er.Sums, float], er.SumRows[float]):
                 parts.append(_counts(self.within_limit(batch, tokens), orders))
         rows = np.hstack(parts)
         if len(rows) > batch.size:
-            # On sacreBLEU's scale, so that rounding makes the same references tie.
+            # Compare percentages, as sacreBLEU does, so that rounding gives the same ties.
             rows = rows[tokens.layout.best(100 * self.score(rows))]
         return batch.derive({"rows": rows})
 

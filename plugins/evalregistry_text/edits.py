@@ -54,7 +54,7 @@ class CountCharacterEdits(TextStatistic[er.Sums, er.Sums], er.SumRows[er.Sums]):
 
 
 def _edits_to_nearest(tokens: Tokens) -> tuple[er.Array, er.Array]:
-    """Of two references that are equally near, the longer counts."""
+    """Each segment's fewest edits, and that reference's length. In a tie the longer counts."""
     edits = tokens.edit_distances()
     nearest = tokens.layout.best(tokens.expected - edits * (_LONGEST_EDITED + 1))
     return edits[nearest], tokens.expected[nearest]
@@ -118,7 +118,7 @@ def cer(sums: Annotated[er.Sums, CountCharacterEdits]) -> er.Outcome:
 
 @attrs.frozen
 class CountEqual(TextStatistic[er.Sums, er.Sums], er.SumRows[er.Sums]):
-    chunk_characters = 10_000_000  # All of its work holds the GIL.
+    chunk_characters = 10_000_000  # Its work holds the GIL, so more threads would not help.
 
     lowercase: bool = False
 

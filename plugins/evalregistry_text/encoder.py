@@ -17,7 +17,7 @@ _BATCH_TOKENS = {"cpu": 1024, "cuda": 16_384, "mps": 8192}
 _MOST_PADDING = 1.1
 _USUAL_WINDOW = 512
 
-# The model's own threads fill the machine, and a tokenizer is not to be shared.
+# One call runs at a time: the model already uses every core, and a tokenizer is not thread-safe.
 _running = threading.Lock()
 
 
@@ -25,13 +25,13 @@ class Encoded(NamedTuple):
     ids: er.Array
     #: Whether each token belongs to the text, rather than marking its start or end.
     own: er.Array
-    #: Of length 1.
+    #: A unit vector for each token.
     vectors: er.Array
     truncated: bool
 
 
 def encode(name: str, layer: int, texts: list[str]) -> list[Encoded]:
-    """Equal texts are encoded once."""
+    """Return each text's tokens and their vectors. Equal texts are encoded once."""
     distinct = sorted(set(texts))
     with _running:
         found = dict(zip(distinct, _load(name, layer).encode(distinct), strict=True))
@@ -54,8 +54,11 @@ class _Encoder:
             name, config=config, output_loading_info=True, **safely
         )
         unused = ("pooler", "decoder")
-        if lacking := [key for key in report["missing_keys"] if not key.startswith(unused)]:
-            raise er.UsageError(f"{name} lacks the weights {er.listing(lacking, 3)}. Use another.")
+        lacking = [key for key in report["missing_keys"] if not key.startswith(unused)]
+        if lacking:
+            raise er.UsageError(
+                f"{name} lacks the weights {er.listing(lacking, 3)}. Use another model."
+            )
         self.device = (
             "cuda" if torch.cuda.is_available() else "mps" if torch.mps.is_available() else "cpu"
         )
@@ -65,7 +68,8 @@ class _Encoder:
             _multiply_with_onednn(self.model)
         stated = self.tokenizer.model_max_length
         self.window = stated if stated < 1 << 20 else _USUAL_WINDOW
-        # RoBERTa's kind spells a word differently after a space, and saw the first word so too.
+        # Tokenizers like RoBERTa's spell a word differently after a space. bert-score puts a space
+        # before the text, so that the first word is spelled as the others are.
         first, second = (self.tokenizer.tokenize(text) for text in ("a", " a"))
         self.prefix = " " if first != second and second[0].startswith("Ġ") else ""
 
@@ -76,9 +80,10 @@ class _Encoder:
         ids, marks = tokens["input_ids"], tokens["special_tokens_mask"]
         is_full = max(map(len, ids)) == self.window
         longer = split(max_length=self.window + 1)["input_ids"] if is_full else ids
-        ends = {self.tokenizer.cls_token_id, self.tokenizer.sep_token_id}  # Even inside a text.
+        # As in bert-score, these two get no weight even where the text itself contains them.
+        ends = {self.tokenizer.cls_token_id, self.tokenizer.sep_token_id}
         vectors: dict[int, er.Array] = {}
-        for batch in self._batches([len(each) for each in ids]):
+        for batch in self._batches(list(map(len, ids))):
             vectors.update(zip(batch, self._run([ids[text] for text in batch]), strict=True))
         return [
             Encoded(
@@ -113,18 +118,21 @@ class _Encoder:
     @torch.inference_mode()
     def _run(self, ids: list[list[int]]) -> list[er.Array]:
         width, pad = len(ids[0]), self.tokenizer.pad_token_id or 0
-        padded = torch.tensor([each + [pad] * (width - len(each)) for each in ids])
-        mask = torch.arange(width) < torch.tensor([len(each) for each in ids])[:, None]
+        padded = torch.tensor([text + [pad] * (width - len(text)) for text in ids])
+        mask = torch.arange(width) < torch.tensor(list(map(len, ids)))[:, None]
         with torch.autocast(self.device, enabled=False):  # A training loop may have turned it on.
             output = self.model(
                 input_ids=padded.to(self.device), attention_mask=mask.long().to(self.device)
             )
         vectors = torch.nn.functional.normalize(output.last_hidden_state, dim=-1).cpu().numpy()
-        return [row[: len(each)] for row, each in zip(vectors, ids, strict=True)]
+        return [row[: len(text)] for row, text in zip(vectors, ids, strict=True)]
 
 
 def _multiply_with_onednn(model: torch.nn.Module) -> None:
-    """Also in float32, but on AMD's processors twice as fast as MKL, which torch would take."""
+    """Run the linear layers on oneDNN, which on AMD's processors is twice as fast as torch's MKL.
+
+    The arithmetic is still float32.
+    """
     backend: Any = torch.backends.mkldnn
     for module in model.modules():
         if type(module) is torch.nn.Linear and backend.is_available():
@@ -149,7 +157,7 @@ def _load(name: str, layer: int) -> _Encoder:
 
 @contextlib.contextmanager
 def _quietly() -> Iterator[None]:
-    """Transformers would report each weight of the layers that are left out."""
+    """Silence Transformers, which would list each weight of the layers that are left out."""
     logging: Any = transformers.utils.logging
     verbosity, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
     logging.set_verbosity_error()

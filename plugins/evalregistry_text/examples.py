@@ -45,8 +45,9 @@ _SEGMENTS = [
 
 def segments() -> dict[str, dict[str, list[str] | list[list[str]]]]:
     predictions = [prediction for prediction, *_ in _SEGMENTS]
-    references = [each[: 2 - row % 3 // 2] for row, (_, *each) in enumerate(_SEGMENTS)]
+    # Every third segment has only one reference.
+    references = [texts[: 2 - row % 3 // 2] for row, (_, *texts) in enumerate(_SEGMENTS)]
     return {
-        "one reference": {"target": [each[0] for each in references], "prediction": predictions},
+        "one reference": {"target": [texts[0] for texts in references], "prediction": predictions},
         "several references": {"target": references, "prediction": predictions},
     }

@@ -16,7 +16,7 @@ from evalregistry_text.tokens import Tokens
 class AlignWords(WordRows[er.Sums]):
     """A segment's row: its score against its best reference."""
 
-    chunk_characters = 10_000_000  # Nearly all of its work holds the GIL.
+    chunk_characters = 10_000_000  # Its work holds the GIL, so more threads would not help.
     limit = 20_000
 
     lowercase: bool = True
@@ -34,7 +34,9 @@ class AlignWords(WordRows[er.Sums]):
         words = tokens.vocabulary()
         stem = dict(zip(words.spelled(), words.stems(3).spelled(), strict=True)).__getitem__
         found = [
-            align(own, each, stem, look_up) for own, theirs in tokens.segments for each in theirs
+            align(prediction, reference, stem, look_up)
+            for prediction, references in tokens.segments
+            for reference in references
         ]
         matches, chunks, proven = np.array(found).T
         layout = tokens.layout
@@ -52,7 +54,9 @@ class AlignWords(WordRows[er.Sums]):
         return load(self.wordnet).lemmas if self.align == "nltk" else load(self.wordnet).senses
 
 
-@er.metric(higher_is_better=True, range=(0, 1), samples=lambda each: each.units["rows"][:, 0])
+@er.metric(
+    higher_is_better=True, range=(0, 1), samples=lambda evidence: evidence.units["rows"][:, 0]
+)
 def meteor(sums: Annotated[er.Sums, AlignWords]) -> float:
     """METEOR: matched words, stems and synonyms, less for matches that are out of order.
 

@@ -13,7 +13,7 @@ from evalregistry_text.statistics import KeepWords, ratio
 from evalregistry_text.texts import Layout, lengths_of, offsets_of
 from evalregistry_text.tokens import MOST_ORDERS, Tokens, Vocabulary, ngram_counts
 
-_STEEPNESS = math.log(0.5) / math.log(1.5) ** 2  # Two thirds of the length halves the score.
+_STEEPNESS = math.log(0.5) / math.log(1.5) ** 2  # Output of 2/3 the length scores half.
 
 
 @attrs.frozen
@@ -28,6 +28,8 @@ class _Order:
 
 
 class _Corpus:
+    """The n-grams of a test set, numbered once, so that any weights can be scored quickly."""
+
     def __init__(self, units: er.Batch, orders: int) -> None:
         predictions, references = map(list, zip(*units["words"], strict=True))
         layout = Layout(offsets_of(lengths_of(references)) + units.size)
@@ -70,12 +72,12 @@ class _Corpus:
         return np.column_stack(columns)
 
     def score(self, weights: er.Array) -> float:
-        sums = (weights @ each for each in (self.information(weights), self.totals, self.expected))
+        sums = (weights @ part for part in (self.information(weights), self.totals, self.expected))
         return float(_score(*sums))
 
 
 def _log2(counts: er.Array) -> er.Array:
-    """An n-gram that a replicate lacks has no match in it either, so any number will do."""
+    """Take 0 for the log of 0. An n-gram that a replicate lacks has no match in it to weigh."""
     return np.log2(np.where(counts, counts, 1))
 
 

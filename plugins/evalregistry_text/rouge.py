@@ -41,18 +41,18 @@ class _Rouge(WordRows[er.Sums]):
 
     @abc.abstractmethod
     def overlap(self, batch: er.Batch, tokens: Tokens, notes: Notes) -> tuple[er.Array, int]:
-        """The units that each reference shares with its prediction, and the tokens in a unit."""
+        """Return how many n-grams each reference shares with its prediction, and that n."""
 
     def columns(self, batch: er.Batch, tokens: Tokens, notes: Notes) -> Iterable[er.Array]:
         shared, order = self.overlap(batch, tokens, notes)
-        units = np.maximum(tokens.lengths - (order - 1), 1)
-        precision, recall = shared / units[tokens.layout.owners], shared / units[batch.size :]
+        ngrams = np.maximum(tokens.lengths - (order - 1), 1)
+        precision, recall = shared / ngrams[tokens.layout.owners], shared / ngrams[batch.size :]
         f1 = ratio(2 * precision * recall, precision + recall)
         best = tokens.layout.best(f1)
         return precision[best], recall[best], f1[best]
 
 
-@functools.cache  # Equal tokenizers share their tokens.
+@functools.cache  # The same function each time keeps tokenizers equal, so they share their tokens.
 def _by_line(prepare: Callable[[str], str]) -> Callable[[str], str]:
     return lambda text: "\n".join(map(prepare, text.split("\n")))
 
@@ -95,11 +95,11 @@ def mean_measure(means: er.Array, measure: Measure) -> er.Outcome:
     return er.Outcome(details[measure], details=details)
 
 
-_ROUGE: dict[str, Any] = {
-    "higher_is_better": True,
-    "range": (0, 1),
-    "samples": lambda each: each.units["rows"][:, MEASURES.index(each.options["measure"])],
-}
+def _segment_scores(evidence: er.Evidence) -> er.Array:
+    return evidence.units["rows"][:, MEASURES.index(evidence.options["measure"])]
+
+
+_ROUGE: dict[str, Any] = {"higher_is_better": True, "range": (0, 1), "samples": _segment_scores}
 
 
 @er.metric(**_ROUGE)

@@ -31,19 +31,26 @@ class Stages:
         #: The other words that each predicted word can match.
         self.partners = _partners(self.spare, self.lacking, stem, senses)
         self._family = _families(self.partners)
-        self._most = {words: self._later(words, []) for words in set(self._family.values())}
+        self._most = {words: self._later_matches(words, []) for words in set(self._family.values())}
         self.matches = (
             len(prediction) - sum(self.spare.values()) + sum(map(sum, self._most.values()))
         )
 
-    def misfits(self, pairs: Iterable[Pair]) -> list[set[Pair]]:
-        """Groups of these matches of unequal words that would together cost a stage a match."""
+    def conflicts(self, pairs: Iterable[Pair]) -> list[set[Pair]]:
+        """Find the groups of these pairs of unequal words that cannot all be matched.
+
+        Matching a whole group would leave some stage with fewer matches than it can have.
+        """
         chosen = defaultdict(list)
         for pair in pairs:
             chosen[self._family[pair[0]]].append(pair)
-        return [set(own) for key, own in chosen.items() if self._later(key, own) != self._most[key]]
+        return [
+            set(own)
+            for key, own in chosen.items()
+            if self._later_matches(key, own) != self._most[key]
+        ]
 
-    def _later(self, family: tuple[str, ...], fixed: list[Pair]) -> tuple[int, int]:
+    def _later_matches(self, family: tuple[str, ...], fixed: list[Pair]) -> tuple[int, int]:
         """The most matches by stem, and then by synonym, that include the fixed ones."""
         stem = self._stem
         pairs = [(word, other) for word in family for other in self.partners[word]]
@@ -59,7 +66,8 @@ class Stages:
             for word, count in words.items():
                 surplus[stem(word)] += sign * count
         stems = sum(spare.values()) - sum(max(count, 0) for count in surplus.values())
-        # What a stem has left over flows through its words to their synonyms, and so to theirs.
+        # Synonym matches are a flow: from each stem with spare predicted words, through those words
+        # and their synonyms in the reference, to each stem with reference words left unmatched.
         pipes: defaultdict[Any, dict[Any, int]] = defaultdict(dict)
         for word, other in pairs:
             source, sink = stem(word), stem(other)
@@ -110,7 +118,7 @@ def _families(partners: dict[str, list[str]]) -> dict[str, tuple[str, ...]]:
 
 
 def _greatest_flow(pipes: defaultdict[Any, dict[Any, int]]) -> int:
-    """From node 0 to node 1, by shortest augmenting paths. It uses the capacities up."""
+    """The maximum flow from node 0 to node 1, by Edmonds and Karp. It changes ``pipes``."""
     total = 0
     while True:
         routes, queue = {0: [0]}, [0]

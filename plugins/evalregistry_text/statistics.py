@@ -4,7 +4,7 @@ import abc
 import math
 import re
 from collections.abc import Callable, Iterable, Sequence, Set
-from typing import Annotated, Any, ClassVar, Literal, NamedTuple, TypeAlias, TypeVar
+from typing import Annotated, ClassVar, Literal, NamedTuple, TypeAlias, TypeVar
 
 import attrs
 import numpy as np
@@ -22,6 +22,7 @@ _COUNTRIES = {"cn": "zh", "jp": "ja", "kr": "ko"}
 
 
 def language_code(_: object, __: object, language: str | None) -> None:
+    """Validate the option ``language``. A country's code is a common slip, and gets a hint."""
     if language is not None and (language in _COUNTRIES or not re.fullmatch("[a-z]{2}", language)):
         raise ValueError(
             f"language cannot be {language!r}. Give the two letters of the references' language, "
@@ -50,7 +51,7 @@ class TextStatistic(er.Statistic[State, Value]):
         length = batch.shared(TextStatistic, mean_length) + 8
         largest = self.chunk_characters // length + 1
         rounds = math.ceil(batch.size / largest / er.threads())
-        # An equal number of chunks for each thread, unless they would not be worth handing over.
+        # Give each thread the same number of chunks, but none so small that a task costs more.
         return max(math.ceil(batch.size / rounds / er.threads()), largest // 8 + 1)
 
     def within_limit(self, batch: er.Batch, tokens: Tokens) -> Tokens:
@@ -91,7 +92,7 @@ class WordStatistic(TextStatistic[State, Value]):
         return self.within_limit(batch, tokens)
 
     def votes(self, batch: er.Batch) -> er.Array:
-        """The references' letters of scripts without spaces, less their other letters."""
+        """For each segment's references: letters of scripts without spaces, minus other letters."""
         votes = texts_of(batch, self.normalize).votes[batch.size :]
         return strings_of(batch)[1].reduce(np.add, votes)
 
@@ -111,7 +112,7 @@ class WordStatistic(TextStatistic[State, Value]):
 
 @attrs.frozen
 class WordRows(WordStatistic[er.Sums, Value], er.SumRows[Value]):
-    """Adds up a few numbers for each segment. The last is its references' vote."""
+    """Adds up a row of numbers for each segment: the subclass's `columns`, and then `votes`."""
 
     @abc.abstractmethod
     def columns(self, batch: er.Batch, tokens: Tokens, notes: Notes) -> Iterable[er.Array]:
@@ -128,7 +129,7 @@ class WordRows(WordStatistic[er.Sums, Value], er.SumRows[Value]):
 
 @attrs.frozen
 class CountVotes(WordRows[er.Sums]):
-    """No more than it takes to refuse a script without spaces."""
+    """Counts only the votes, which is all that `resolve` needs to refuse text without spaces."""
 
     def columns(self, batch: er.Batch, tokens: Tokens, notes: Notes) -> Iterable[er.Array]:
         return ()
@@ -140,7 +141,10 @@ class KeepRows(er.KeepParts[er.Batch, Value]):
 
     @abc.abstractmethod
     def weigh(self, units: er.Batch) -> Callable[[er.Array], Value]:
-        """Do once what weights do not change, and give a function from weights to the value."""
+        """Return a function from the segments' weights to the value.
+
+        Resampling calls that function many times, so work that needs no weights belongs here.
+        """
 
     def summarize(self, batch: er.Batch) -> list[er.Batch]:
         return [batch.take(slice(None))]
@@ -163,7 +167,14 @@ def reweighted(
 
 
 class Segment(NamedTuple):
-    """The words of one prediction, and those of each of its references."""
+    """The words of one prediction, and those of each of its references.
+
+    A metric's parameter that is annotated with `Words` receives a list of these::
+
+        @er.mean_metric(higher_is_better=False)
+        def invented_words(segments: Words):
+            return [len(set(own).difference(*references)) for own, references in segments]
+    """
 
     prediction: list[str]
     references: list[list[str]]
@@ -171,6 +182,8 @@ class Segment(NamedTuple):
 
 @attrs.frozen
 class KeepWords(WordStatistic[list[er.Batch], Value], KeepRows[Value]):
+    """Keeps each segment's words as strings."""
+
     def measure(self, batch: er.Batch) -> er.Batch:
         segments = er.objects(map(Segment._make, self.tokens(batch).segments))
         return batch.derive({"words": segments, "votes": self.votes(batch)})
@@ -181,6 +194,8 @@ class KeepWords(WordStatistic[list[er.Batch], Value], KeepRows[Value]):
 
 @attrs.frozen
 class ListWords(KeepWords[list[Segment]]):
+    """Gives a formula the words of every segment. See `Words`."""
+
     def roles(self, available: Set[str]) -> tuple[str, ...]:
         return "target", "prediction"
 
@@ -198,6 +213,6 @@ class ListWords(KeepWords[list[Segment]]):
 Words = Annotated[list[Segment], ListWords]
 
 
-def ratio(top: Any, bottom: Any) -> er.Array:
+def ratio(top: er.Array, bottom: er.Array) -> er.Array:
     """A quotient that is 0 where there is nothing to divide by."""
     return np.asarray(top / np.where(bottom, bottom, np.inf))

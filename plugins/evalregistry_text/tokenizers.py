@@ -16,6 +16,8 @@ Name: TypeAlias = Literal["13a", "intl", "zh", "ja-mecab", "ko-mecab", "char", "
 
 
 class Rules(NamedTuple):
+    """How to cut a text into tokens. A field of type `Trait` names the characters that act so."""
+
     #: Separates tokens, and belongs to none.
     gap: Trait = Trait.SPACE
     #: Is a token of its own.
@@ -69,6 +71,8 @@ def split(batch: er.Batch, tokenizer: Tokenizer, normalize: str, lowercase: bool
 
 
 def prepared(batch: er.Batch, tokenizer: Tokenizer, normalize: str, lowercase: bool) -> Texts:
+    """A batch's texts, normalised, lower-cased and rewritten as the tokenizer needs."""
+
     def prepare() -> Texts:
         texts = texts_of(batch, normalize)
         if not lowercase:
@@ -81,12 +85,16 @@ def prepared(batch: er.Batch, tokenizer: Tokenizer, normalize: str, lowercase: b
 
 
 def _if_changed(tokenizer: Tokenizer, text: str) -> str:
-    """Lower case alone is no reason to lay the texts out again."""
+    """Prepare the lower-cased text, but return the original if that changes only its case.
+
+    A changed string has to be converted to code points again, where a kernel lowers case in bulk.
+    """
     lowered = text.lower()
     return text if (changed := tokenizer.prepare(lowered)) == lowered else changed
 
 
 def cut(texts: Texts, rules: Rules, layout: Layout) -> Tokens:
+    """Cut texts into numbered tokens."""
     from evalregistry_text.kernels import splitting
 
     codes, offsets = texts.codes, np.zeros_like(texts.offsets)

@@ -47,7 +47,7 @@ class Vocabulary(NamedTuple):
         return stems
 
     def numbered(self) -> tuple[er.Array, "Vocabulary"]:
-        """The distinct words, after the number of each word among them."""
+        """Return each word's number among the distinct words, and those distinct words."""
         from evalregistry_text.kernels.splitting import number
 
         ids, firsts = np.empty((2, len(self.starts)), np.uint32)
@@ -58,7 +58,8 @@ class Vocabulary(NamedTuple):
         return Vocabulary(self.codes, self.starts.take(numbers), self.ends.take(numbers))
 
 
-# With slots, attrs caches properties itself. Those of Python 3.11 hold one lock for all threads.
+# In a slotted class attrs implements cached_property itself. Python 3.11's own version would make
+# all threads wait for one lock.
 @attrs.frozen(eq=False)
 class Tokens:
     """All the texts of a batch. Two tokens have the same number exactly if they are equal."""
@@ -66,7 +67,7 @@ class Tokens:
     layout: Layout
     ids: er.Array
     offsets: er.Array
-    #: Most metrics never ask for it.
+    #: Gives the word for each number. It is built on demand, since most metrics need only numbers.
     vocabulary: Callable[[], Vocabulary]
 
     @functools.cached_property
@@ -143,7 +144,10 @@ class Tokens:
         return lengths
 
     def common_by_sentence(self, sentences: er.Array) -> er.Array:
-        """Like `common_lengths`, for sentences at these offsets, among which the texts' are."""
+        """Count each reference's tokens that are in a sentence's longest common subsequence.
+
+        ``sentences`` holds the offsets of the sentences, and so also those of the texts.
+        """
         from evalregistry_text.kernels.sequences import common_by_sentence
 
         longest, (masks, carries) = int(np.diff(sentences).max(initial=0)), self._scratch()

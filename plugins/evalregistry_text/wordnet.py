@@ -59,7 +59,10 @@ class WordNet:
         self.lemmas = functools.lru_cache(1 << 17)(self._lemmas)
 
     def _senses(self, word: str) -> frozenset[str]:
-        """The word's meanings. Synonyms have one in common. With its space, none is a stem."""
+        """Return the word's meanings. Two words are synonyms if they have one in common.
+
+        A meaning's name has a space in it, so it can share a dict with stems without a clash.
+        """
         return frozenset(
             f"{part.name} {sense}" for part in self._parts for sense in part.senses(word)
         )

@@ -107,7 +107,8 @@ def stem(codes: Array, starts: Array, ends: Array, shortest: int) -> None:
         start, end = np.int64(starts[word]), np.int64(ends[word])
         if end - start < shortest:
             continue
-        tail = needs = at(0)  # The tail is the last eight letters, a byte each. 0: not yet read.
+        # The tail holds the word's last eight letters, a byte each, or 0 if they must be read.
+        tail = needs = at(0)
         for step in range(len(_FIRST_RULES) - 1):
             for i in range(end if tail else max(start, end - 8), end):
                 tail = tail << at(8) | at(min(codes[i], 127) or 127)

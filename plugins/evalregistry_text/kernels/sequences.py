@@ -58,7 +58,7 @@ def _common(
     trace: Array,
     stride: int,
 ) -> int:
-    """The length of the subsequence, by Crochemore et al. (2001).
+    """The length of the longest common subsequence, by Crochemore et al. (2001).
 
     Row ``block * stride + i`` of ``trace`` gets a zero bit wherever a reference token lengthens
     the subsequence of the first i + 1 predicted tokens.

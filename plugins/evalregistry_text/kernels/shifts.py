@@ -53,7 +53,8 @@ def _search(original: Array, reference: Array) -> int:
         table[j] = j
     for i in range(size):
         words[i] = original[i]
-    shifts = tried = zero = len(words) * 0  # Not a literal, which would compile the callees twice.
+    # With a literal 0, Numba would compile the functions below twice: for it, and for any integer.
+    shifts = tried = zero = len(words) * 0
     while True:
         distance = _fill(words, reference, band, table, zero)
         _align(words, reference, band, table, wrong, missed, after)
@@ -103,7 +104,7 @@ def _search(original: Array, reference: Array) -> int:
 
 @kernel()
 def _fill(words: Array, reference: Array, band: Array, table: Array, row: int) -> int:
-    """The edit distance, from a table that is filled as far as this row."""
+    """Fill the table below ``row``, which must be filled already, and return the edit distance."""
     cost = FAR
     for i in range(row + 1, len(words) + 1):
         low, high, above = band[i - 1, 0], band[i - 1, 1], band[i - 1, 2]
@@ -131,7 +132,11 @@ def _align(
     missed: Array,
     after: Array,
 ) -> None:
-    """Each side's words in error, and how many words the first j of the reference use up."""
+    """Trace the cheapest edits back through the table.
+
+    ``wrong`` marks the predicted words that are in error, and ``missed`` the reference's.
+    ``after[j]`` is the number of predicted words that go with the first j of the reference.
+    """
     i, j = len(words), len(reference)
     after[0] = 0
     while i or j:

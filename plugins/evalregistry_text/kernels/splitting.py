@@ -23,7 +23,7 @@ def translate(codes: Array, table: Array, translated: Array) -> None:
 def survey(
     codes: Array, offsets: Array, table: Array, traits: Array, unions: Array, votes: Array
 ) -> None:
-    """Look up the traits. Give the union of each text's, and the sum of its votes."""
+    """Look up each character's traits, and for each text their union and the sum of the votes."""
     translate(codes, table, traits)
     for text in range(len(unions)):
         union = total = np.int32(0)
@@ -47,7 +47,7 @@ def _trimmed(traits: Array, start: int, end: int, leading: int, trailing: int) -
 def keep_characters(
     codes: Array, offsets: Array, traits: Array, gap: int, trim: int, kept: Array, cuts: Array
 ) -> None:
-    """Each character that is not a gap is a token, and its own number."""
+    """Make a token of each character that is not a gap. Its number is its code point."""
     count = 0
     for text in range(len(offsets) - 1):
         start, end = _trimmed(traits, offsets[text], offsets[text + 1], trim, trim)
@@ -61,10 +61,11 @@ def keep_characters(
 def split(
     offsets: Array, traits: Array, rules: Any, starts: Array, ends: Array, cuts: Array
 ) -> None:
-    """Where each token starts and ends, and in ``cuts`` the offsets of the texts' tokens.
+    """Find where each token starts and ends. ``cuts`` gets the offsets of each text's tokens.
 
-    Word lengths defeat branch prediction, so a block of characters is a bit each: ``token`` marks
-    those of any token, and ``word`` those that join a neighbour which it also marks.
+    A branch on every character would be mispredicted at the end of most words. So 64 characters are
+    handled at once, as masks with a bit for each. ``token`` marks those that belong to any token.
+    ``word`` marks those that can be part of a longer one: two such neighbours are in one token.
     """
     gap, alone, stop, dash, digit, edge, padded, stripped = rules
     begun = ended = at(0)
@@ -78,13 +79,14 @@ def split(
             word = token & ~marks & ~having(traits, block, alone)
             while marks:
                 i, marks = block + lowest_bit(marks), marks & marks - ONE
-                # Without padding, the ends of the text hold a stop as a digit does.
+                # Without padding, the start and end of the text act as digits do.
                 digit_before = traits[i - 1] & digit != 0 if i > start else not padded
                 digit_after = traits[i + 1] & digit != 0 if i + 1 < end else not padded
                 if traits[i] & dash:
                     joins = i == start or not digit_before
                 elif traits[i] & stop:
-                    # mteval's patterns do not overlap: one that freed a stop skips the next.
+                    # mteval's patterns do not overlap. The match that splits off one stop uses it
+                    # up, so it cannot also be the non-digit before the next.
                     if not digit_before and freed != i - 1:
                         freed = i
                     joins = freed != i and digit_after
@@ -111,7 +113,10 @@ def split(
 def number(
     codes: Array, starts: Array, ends: Array, table: Array, ids: Array, firsts: Array
 ) -> int:
-    """Number the distinct tokens, and note where each first occurs. Hashes only find candidates."""
+    """Number the distinct tokens, note where each first occurs, and return how many there are.
+
+    Tokens with the same hash are compared in full, so a collision changes no number.
+    """
     distinct, mask = 0, at(len(table) - 1)
     for token in range(len(ids)):
         start, end = np.int64(starts[token]), np.int64(ends[token])
@@ -142,7 +147,10 @@ def number(
 def tokenize(
     codes: Array, offsets: Array, traits: Array, rules: Any, work: Array, table: Array, cuts: Array
 ) -> int:
-    """`split` and `number` into the rows of ``work``, without waiting for the GIL between them."""
+    """Call `split` and then `number`, without waiting for the GIL in between.
+
+    The rows of ``work`` get their ``starts``, ``ends``, ``ids`` and ``firsts``.
+    """
     split(offsets, traits, rules, work[0], work[1], cuts)
     slots = 2
     while slots < cuts[-1] * 5 // 4 + 1:

@@ -1,7 +1,8 @@
-"""Vector operations on 32-bit entries, which Numba has no words for.
+"""SIMD operations on arrays of 32-bit entries, written in LLVM's IR because Numba lacks them.
 
-A loop over a word's letters would end in a mispredicted branch, which costs more than all the rest.
-A vector is read whole and then masked, so `BLOCK` spare entries must follow the text.
+A loop over a word's letters would end in a mispredicted branch, which costs more than the rest of
+tokenizing. So a whole vector is loaded, and the entries past the word are masked. That load can
+pass the end of the last text, which is why `BLOCK` spare entries must follow it.
 """
 
 from typing import Any
@@ -83,11 +84,11 @@ def _lowest_bit(_: Any, bits: Any) -> Any:
     return types.int64(types.uint64), generate
 
 
-#: ``digest(codes, start, length)``: a hash of a window.
+#: ``digest(codes, start, length)``: a hash of up to `WINDOW` code points.
 digest: Any = intrinsic(_digest)
-#: ``differ(codes, start, other_start, length)``: whether two windows do.
+#: ``differ(codes, start, other_start, length)``: whether two such runs of code points differ.
 differ: Any = intrinsic(_differ)
 #: ``having(traits, start, wanted)``: a bit for each entry of a block, set if it has a wanted trait.
 having: Any = intrinsic(_having)
-#: ``lowest_bit(bits)``: its position, or 64.
+#: ``lowest_bit(bits)``: the position of the lowest bit that is set, or 64 if none is.
 lowest_bit: Any = intrinsic(_lowest_bit)
