@@ -1,6 +1,5 @@
 """The reference tools, set up to take the same input as we do."""
 
-import os
 import shutil
 import warnings
 from pathlib import Path
@@ -11,7 +10,7 @@ from sacrebleu.tokenizers.tokenizer_13a import Tokenizer13a
 DEBIAN_WORDNET = Path("/usr/share/wordnet")
 
 needs_wordnet = pytest.mark.skipif(
-    not (DEBIAN_WORDNET.is_dir() or os.environ.get("CI")), reason="needs wordnet-base"
+    not (DEBIAN_WORDNET / "data.noun").is_file(), reason="needs wordnet-base"
 )
 
 
@@ -20,12 +19,14 @@ def lines(path):
 
 
 def nltk_wordnet(folder):
-    """NLTK's reader on Debian's files, to which it needs a list of 45 names added."""
+    """NLTK's reader on the files of wordnet-base, with stand-ins for two that it also opens."""
     import nltk
     from nltk.corpus.reader import WordNetCorpusReader
 
     copy = shutil.copytree(DEBIAN_WORDNET, Path(folder, "corpora", "wordnet"))
+    # Neither bears on synonyms: one names 45 topics, the other links versions of WordNet.
     (copy / "lexnames").write_text("".join(f"{n:02} file{n} 0\n" for n in range(45)))
+    (copy / "index.sense").write_text("")
     nltk.data.path.insert(0, str(folder))
     with warnings.catch_warnings(action="ignore"):
         return WordNetCorpusReader(str(copy), None)
