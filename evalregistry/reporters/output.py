@@ -101,6 +101,8 @@ def is_stream(path: Path) -> bool:
 
 def check_writable(path: Path) -> None:
     with writing(path):
+        with contextlib.suppress(FileNotFoundError):
+            path.stat()  # Raises for a name that is too long, say, which exists() would hide.
         if is_stream(path):
             return
         real = Path(os.path.realpath(path))

@@ -39,7 +39,7 @@ class _WholeFile(io.BufferedReader):
 
     def read(self, size: int | None = -1, /) -> bytes:
         data = super().read(size)
-        if size and not data:
+        if not data and not self.peek(1):
             raise OSError("it is empty or truncated")
         return data
 
