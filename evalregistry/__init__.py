@@ -2,9 +2,10 @@
 
 from evalregistry.accumulator import Accumulator
 from evalregistry.adapters.base import Adapter, Reference, Source, reference
-from evalregistry.adapters.memory.arrays import as_array, as_column, column_names
+from evalregistry.adapters.ids import IdPairs, pair_by_id
+from evalregistry.adapters.memory.arrays import as_array, as_column, as_lists, column_names
 from evalregistry.adapters.opening import open_bytes, text_blocks
-from evalregistry.adapters.tables.adapter import read_tables
+from evalregistry.adapters.tables.adapter import read_tables, table_header
 from evalregistry.adapters.tables.files import split_tables
 from evalregistry.composer import Composer, compare, evaluate
 from evalregistry.concurrency import import_polars, parallel_map, threads
@@ -19,17 +20,30 @@ from evalregistry.data.columns import (
     objects,
 )
 from evalregistry.data.labels import Label, as_id, as_label, label_order
+from evalregistry.data.lists import Lists, written_list
 from evalregistry.definition.generic import SumRows, Sums
 from evalregistry.definition.metric import Metric, mean_metric, metric, metrics_in
 from evalregistry.definition.options import Within
 from evalregistry.definition.outcomes import Chart, Evidence, Interval, Outcome, Paired
 from evalregistry.definition.statistic import KeepParts, Options, Resampler, Statistic, with_weight
-from evalregistry.errors import Error, InputError, PluginError, Undefined, UsageError, listing
+from evalregistry.errors import (
+    Error,
+    InputError,
+    PluginError,
+    Undefined,
+    UsageError,
+    listing,
+    suggestion,
+)
 from evalregistry.registry.hookspecs import Reporter, hookimpl
 from evalregistry.registry.registry import Registry, default_registry, register
+from evalregistry.registry.request import Metrics, Request
 from evalregistry.results.records import Comparison, Gate, Row, Spread, Worst
-from evalregistry.results.result import Result
+from evalregistry.results.result import Result, flat_key
 from evalregistry.scoring.intervals import wilson
+from evalregistry.settings import Roles
+
+__version__ = "0.2.0"
 
 __all__ = [
     "Accumulator",
@@ -45,11 +59,14 @@ __all__ = [
     "Error",
     "Evidence",
     "Gate",
+    "IdPairs",
     "InputError",
     "Interval",
     "KeepParts",
     "Label",
+    "Lists",
     "Metric",
+    "Metrics",
     "Options",
     "Origin",
     "Outcome",
@@ -58,8 +75,10 @@ __all__ = [
     "Reference",
     "Registry",
     "Reporter",
+    "Request",
     "Resampler",
     "Result",
+    "Roles",
     "Row",
     "Source",
     "Spread",
@@ -75,11 +94,13 @@ __all__ = [
     "as_column",
     "as_id",
     "as_label",
+    "as_lists",
     "column_names",
     "compare",
     "default_registry",
     "encode",
     "evaluate",
+    "flat_key",
     "hookimpl",
     "import_polars",
     "label_order",
@@ -89,13 +110,17 @@ __all__ = [
     "metrics_in",
     "objects",
     "open_bytes",
+    "pair_by_id",
     "parallel_map",
     "read_tables",
     "reference",
     "register",
     "split_tables",
+    "suggestion",
+    "table_header",
     "text_blocks",
     "threads",
     "wilson",
     "with_weight",
+    "written_list",
 ]

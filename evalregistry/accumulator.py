@@ -7,9 +7,10 @@ from typing import Any, NamedTuple, Unpack
 from evalregistry.concurrency import Threads
 from evalregistry.data.batch import Batch
 from evalregistry.engine.chunks import Reading
+from evalregistry.engine.gathering import gather
 from evalregistry.engine.small_updates import Queue
-from evalregistry.engine.states import Gathered, gather
-from evalregistry.engine.system import System
+from evalregistry.engine.states import Gathered
+from evalregistry.engine.systems import finish
 from evalregistry.errors import UsageError
 from evalregistry.registry.plan import Plan
 from evalregistry.results.result import Result
@@ -28,9 +29,16 @@ class State(NamedTuple):
 
 
 class Accumulator:
-    """Gives the value that one evaluation of all its rows would. Get one from a `Composer`.
+    """An evaluation that is fed batch by batch. It gives what one call on all the rows would.
 
-    It pickles. Use each from one thread at a time.
+    Get one from a `Composer`. It pickles. Use it from one thread at a time.
+
+    >>> import evalregistry as er
+    >>> accumulator = er.Composer("accuracy").accumulator()
+    >>> accumulator.update(target=[0, 1], prediction=[0, 0])
+    >>> accumulator.update(target=[1, 1], prediction=[1, 1])
+    >>> accumulator.compute()["accuracy"]
+    0.75
     """
 
     def __init__(
@@ -46,7 +54,11 @@ class Accumulator:
         self._admitted: dict[Any, Any] = {}
 
     def update(self, data: Any = None, **roles: Unpack[Roles]) -> None:
-        """Add rows, given as to `evaluate`. If that fails, the accumulator is as it was."""
+        """Add rows, given as to `evaluate`. If that fails, the accumulator is as it was.
+
+        :param data: A table whose columns the roles name, if they are not the values themselves.
+        :param roles: ``target``, ``prediction`` and the other :class:`~.settings.Roles`.
+        """
         if data is not None or not self._queue.add(roles):
             self._flush()
             self._read(data, roles)
@@ -69,8 +81,8 @@ class Accumulator:
                 f"has {own.metrics}, the other {state.metrics}. Make both from one Composer."
             )
         gathered = copy.deepcopy(state.gathered)
-        tallies = dict(zip(state.statistics, gathered.tallies, strict=True))
-        gathered.tallies = [tallies[name] for name in own.statistics]
+        by_name = dict(zip(state.statistics, gathered.states, strict=True))
+        gathered.states = [by_name[name] for name in own.statistics]
         self._absorb(gathered)
         return self
 
@@ -78,14 +90,14 @@ class Accumulator:
         """The result so far. Updates can go on afterwards."""
         self._flush()
         with Threads(self._threads):
-            system = System(self._plan, self._gathered, self._settings)
-            return conclude([system], self._settings, self._requirements, {})
+            systems = finish({None: (self._plan, self._gathered)}, self._settings)
+            return conclude(systems, self._settings, self._requirements, {})
 
     def _read(self, data: Any, roles: Mapping[str, Any]) -> None:
-        reading = Reading(self._plan, self._settings, data, roles)
+        reading = Reading.of(self._plan, self._settings, data, roles)
         with Threads(self._threads):
             chunks = reading.chunks(identify=True, partial=True)
-            self._absorb(gather(reading, chunks, borrowed=True))
+            self._absorb(gather(reading, chunks, is_update=True))
 
     def _flush(self) -> None:
         if roles := self._queue.joined():
@@ -97,13 +109,14 @@ class Accumulator:
         if new.keeps_units or new.held or new.weightless:
             new.follow(total.rows)
         if new.held:
-            if total.roles:  # Nothing may be refused once the adapter has admitted it.
+            if total.roles:  # Check this first: `admit` remembers the rows that it accepts.
                 total.check_alike(new)
             rows = self._plan.adapter.admit(Batch.concatenate(new.held), self._admitted)
+            rows.key_roles = new.held[0].key_roles
             new.held = [rows] if rows.size else []
         total.absorb(self._plan, new)
         if total.backlog >= 1:
-            total.settle(self._plan, self._settings)
+            total.flush(self._plan, self._settings)
 
     def _identity(self) -> object:
         settings = self._settings

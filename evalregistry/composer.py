@@ -2,7 +2,7 @@
 
 import functools
 import numbers
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Unpack
 
 import attrs
@@ -13,13 +13,14 @@ from evalregistry.concurrency import Threads
 from evalregistry.data.batch import SYSTEM
 from evalregistry.definition.statistic import Options
 from evalregistry.engine.chunks import Reading
-from evalregistry.engine.states import Gathered, gather
-from evalregistry.engine.system import System
-from evalregistry.engine.systems import Chunks, align, check_targets, split_systems
+from evalregistry.engine.gathering import gather
+from evalregistry.engine.long_tables import Chunks, check_targets, split_systems
+from evalregistry.engine.states import Gathered
+from evalregistry.engine.systems import finish
 from evalregistry.errors import InputError, UsageError, by_name, suggestion
 from evalregistry.registry.plan import Plan, plan_of
 from evalregistry.registry.registry import Registry, default_registry
-from evalregistry.registry.request import Metrics, listed
+from evalregistry.registry.request import Metrics, Request, listed
 from evalregistry.results.result import Result
 from evalregistry.scoring.assemble import conclude
 from evalregistry.scoring.gates import Requirements
@@ -29,9 +30,18 @@ Systems = Mapping[str, Any]
 
 
 class Composer:
-    """A set of metrics. A wrong name or option fails here, before any data is read.
+    """A set of metrics, checked once and run on any data.
 
-    ``options`` apply to every metric that has them. ``threads`` caps the threads used.
+    A wrong name or option fails here, before any data is read.
+
+    :param metrics: A metric or a list of them: strings such as ``"ndcg@10"``, or marked functions.
+    :param registry: Where to look the names up. By default, among the installed plugins.
+    :param threads: The most threads to use. By default, one for each core.
+    :param options: Options for every metric that has them, such as ``{"positive": "spam"}``.
+
+    >>> composer = Composer(["mae", "rmse"])
+    >>> composer.run(target=[1, 2], prediction=[2, 3]).to_dict()
+    {'mae': 1.0, 'rmse': 1.0}
     """
 
     def __init__(
@@ -53,6 +63,11 @@ class Composer:
         self._options = by_name(options, "options")
         self._plan = self._planned({})
 
+    @property
+    def requests(self) -> Sequence[Request]:
+        """The metrics as they were declared, each with its options and statistics."""
+        return self._plan.requests
+
     def _planned(self, options: Options) -> Plan:
         registry = self._registry or default_registry
         return plan_of(self._metrics, {**self._options, **options}, registry)
@@ -63,7 +78,11 @@ class Composer:
     def accumulator(
         self, *, options: Options | None = None, **choices: Unpack[Choices]
     ) -> Accumulator:
-        """An empty accumulator with these settings."""
+        """An empty `Accumulator`.
+
+        :param options: Further options for the metrics.
+        :param choices: Its :class:`settings <.settings.Choices>`, such as ``interval=0.95``.
+        """
         plan, settings = self._plan_with(options), settings_of(choices)
         if settings.scheduler is not None:
             raise UsageError("An accumulator runs in this process. Give scheduler to evaluate.")
@@ -75,7 +94,7 @@ class Composer:
         """Evaluate, as `evaluate` does."""
         plan, (roles, settings) = self._plan_with(options), _separate(arguments)
         requirements = _requirements(plan, settings)
-        readings = {None: Reading(plan, settings, data, roles)}
+        readings = {None: Reading.of(plan, settings, data, roles)}
         with Threads(self._threads):
             return self._evaluated(readings, {}, requirements)
 
@@ -105,7 +124,7 @@ class Composer:
         def reading_of(declared: Any) -> Reading:
             own_roles, own_options = _declaration(declared, output)
             plan = self._plan_with({**(options or {}), **own_options})
-            return Reading(plan, settings, data, {**roles, **own_roles})
+            return Reading.of(plan, settings, data, {**roles, **own_roles})
 
         readings = {name: reading_of(each) for name, each in by_name(systems, "systems").items()}
         with Threads(self._threads), rereading():
@@ -116,7 +135,9 @@ class Composer:
                 found = split_systems(whole.chunks(identify=True))
                 for name in readings.keys() - found.keys():
                     raise InputError(f"The table has no system {name!r}. {suggestion(name, found)}")
-                if len(readings) < len(found):  # Giving one its options makes it no baseline.
+                # Keep the table's order: a system that is named only to set its options must not
+                # become the baseline.
+                if len(readings) < len(found):
                     readings = {name: readings.get(name, whole) for name in found}
                 check_targets(found, whole.types)
             if len(readings) < 2:
@@ -136,12 +157,12 @@ class Composer:
         settings = next(iter(readings.values())).settings
         plans = {name: reading.plan for name, reading in readings.items()}
         inputs = {name: reading.inputs() for name, reading in readings.items()}
-        finish = functools.partial(_result, plans, settings, requirements, inputs.get(None, inputs))
+        result = functools.partial(_result, plans, settings, requirements, inputs.get(None, inputs))
         if settings.scheduler is not None:
             from evalregistry.distributed.graph import on_workers  # It imports Dask.
 
-            return on_workers([*readings.values()], finish, self._threads)
-        return finish(
+            return on_workers([*readings.values()], result, self._threads)
+        return result(
             gather(reading, read.get(name) or reading.chunks(settings.keeps_units))
             for name, reading in readings.items()
         )
@@ -162,7 +183,7 @@ def _declaration(declared: Any, output: str) -> tuple[dict[str, Any], Options]:
 
 
 def _rereadable(values: Any) -> Any:
-    """Each system reads what they share."""
+    """An iterator as a list, since every system reads the roles that they share."""
     return list(values) if isinstance(values, Iterator) else values
 
 
@@ -181,17 +202,14 @@ def _result(
     inputs: Mapping[str, Any],
     gathered: Iterable[Gathered],
 ) -> Result:
-    systems = []
-    for (name, plan), each in zip(plans.items(), gathered, strict=True):
-        if not each.roles:
-            notes = "".join(f" ({note}: {count:,})" for note, count in each.notes.items())
+    systems = dict(zip(plans, zip(plans.values(), gathered, strict=True), strict=True))
+    for _, own in systems.values():
+        if not own.roles:
+            notes = "".join(f" ({note}: {count:,})" for note, count in own.notes.items())
             raise InputError(
                 f"There is nothing to evaluate: the input has no rows{notes}. Check it."
             )
-        systems.append(System(plan, each, settings, name))
-    if settings.paired:
-        align(systems)
-    return conclude(systems, settings, requirements, inputs)
+    return conclude(finish(systems, settings), settings, requirements, inputs)
 
 
 def evaluate(
@@ -205,8 +223,27 @@ def evaluate(
 ) -> Result:
     """Compute a set of metrics in one pass.
 
-    With ``data`` (a path, a glob, a frame, a dict of columns or an iterable of these), the roles
-    name its columns. Without, they are the values themselves, or files.
+    Say what each column is by its role. The truth is the ``target``. What the model gave is the
+    ``prediction`` or, for probabilities and other scores, the ``score``:
+
+    >>> evaluate("accuracy", target=["cat", "dog"], prediction=["cat", "cat"])["accuracy"]
+    0.5
+
+    With ``data``, the roles name its columns:
+
+    >>> table = {"price": [10, 20, 30], "guess": [12, 20, 27], "city": ["a", "a", "b"]}
+    >>> result = evaluate("mae", table, target="price", prediction="guess", by="city")
+    >>> result.get("mae", slice={"city": "b"}).value
+    3.0
+
+    :param metrics: A metric or a list of them: strings such as ``"ndcg@10"``, or marked functions.
+    :param data: A path, a glob, a frame, a dict of columns or an iterable of these. Without it,
+        the roles are the values themselves, or files.
+    :param options: Options for every metric that has them, such as ``{"positive": "spam"}``.
+    :param registry: Where to look the names up. By default, among the installed plugins.
+    :param threads: The most threads to use. By default, one for each core.
+    :param arguments: The :class:`roles <.settings.Roles>`, such as ``target``, ``weight`` and
+        ``by``, and the :class:`settings <.settings.Choices>`, such as ``interval=0.95``.
     """
     return Composer(metrics, registry, threads, options=options).run(data, **arguments)
 
@@ -224,8 +261,14 @@ def compare(
 ) -> Result:
     """Evaluate several systems on the same units, and test each against the first.
 
-    ``systems`` maps each name to its own roles and ``options``. For a long table, ``system`` is the
-    column that names each row's system.
+    >>> result = compare("mae", target=[1, 2, 3], systems={"old": [2, 3, 4], "new": [1, 2, 3]})
+    >>> result.comparisons[0].difference
+    -1.0
+
+    :param systems: Each system's name, with its output or a dict of its own roles and ``options``.
+    :param system: For a long table, the column that names each row's system.
+
+    The other parameters are those of `evaluate`. Roles that are given there hold for all systems.
     """
     composer = Composer(metrics, registry, threads, options=options)
     return composer.compare(data, systems=systems, system=system, **arguments)

@@ -26,7 +26,7 @@ class Roles(TypedDict, total=False):
     score: Any
     #: How much each row counts.
     weight: Any
-    #: The query of each row, in a ranking.
+    #: The query or question that each row belongs to, for metrics that group their rows.
     query: Any
     #: The name of each row, by which files are joined and systems paired.
     id: Any
@@ -36,7 +36,7 @@ class Roles(TypedDict, total=False):
     by: Any
     #: The fold of each unit, for a mean and standard deviation over folds.
     across: Any
-    #: What to resample whole, such as the patient or the document.
+    #: The cluster of each row, such as its patient or document. Clusters are resampled whole.
     unit: Any
 
 
@@ -47,6 +47,8 @@ class Choices(TypedDict, total=False):
     interval: float | None
     #: How many replicates an interval or a test draws.
     resamples: int | None
+    #: How intervals are made: ``auto``, ``bootstrap``, or a metric's own method such as ``delong``.
+    interval_method: str
     #: Picks the replicates.
     seed: int
     #: For a numeric slice column: its cut points, or a number of bins of equal size.
@@ -79,6 +81,7 @@ class Arguments(Roles, Choices, total=False):
 class Settings:
     interval: Annotated[float, Within(0, 1, open=True)] | None = None
     resamples: Annotated[int, Within(20, 10_000_000)] | None = None
+    interval_method: str = "auto"
     seed: Annotated[int, Within(0)] = 0
     bins: Any = attrs.field(factory=dict)
     samples: bool = False

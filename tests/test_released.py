@@ -11,7 +11,10 @@ import pytest
 ROOT = Path(__file__).parent.parent
 #: Each public path of the release, with its parameters if it has any.
 RELEASED = json.loads((ROOT / "tests/saved/public-names-0.1.0.json").read_text())
-REMOVED = set()
+REMOVED = {
+    f"evalregistry:{name}"
+    for name in ("Statistic.check", "Statistic.empty", "KeepParts.empty", "SumRows.empty")
+}
 
 
 def parameters(value):

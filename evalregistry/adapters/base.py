@@ -10,7 +10,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import attrs
 
-from evalregistry.data.batch import Batch
+from evalregistry.data.batch import Batch, is_carried
 from evalregistry.data.cleaning import Missing, type_of
 from evalregistry.data.columns import ColumnType
 
@@ -40,6 +40,16 @@ class Source:
     options: Sequence[Mapping[str, Any]] = ()
     #: Whether a metric of tables reads the batches too, so that plain columns must stay as given.
     as_table: bool = False
+    #: The roles that are some statistic's ``key``.
+    key_roles: tuple[str, ...] = ()
+    #: Each metric as it was declared, in the order of ``options``.
+    metrics: Sequence[str] = ()
+    #: Whether this is one of the systems of a comparison, or a long table of them all.
+    compared: bool = False
+
+    def is_carried(self, role: str) -> bool:
+        """Whether a role says which unit a row is, or how it counts, rather than what it holds."""
+        return is_carried(role) or role in self.key_roles
 
     def type_of(self, role: str) -> ColumnType:
         return type_of(role, self.types)
@@ -71,10 +81,11 @@ class Adapter(abc.ABC):
         return [source.data]
 
     def admit(self, rows: Batch, memory: dict[Any, Any]) -> Batch:
-        """What an accumulator should hold of the clean rows that wait for a statistic with a key.
+        """Check an update's rows now, since a statistic with a key sees them only at the end.
 
-        Refuse rows that clash with earlier ones, and leave out what adds nothing. ``memory`` is
-        the adapter's own in that accumulator. It must pickle, and a refusal must add nothing to it.
+        Refuse rows that are bad or that clash with earlier ones, and return those that the
+        accumulator should hold. ``memory`` is a dict that the accumulator keeps for this adapter.
+        What goes into it must pickle, and a refusal must leave it as it was.
         """
         return rows
 

@@ -17,9 +17,12 @@ Chosen: TypeAlias = dict[str, list[int]]
 WHOLE = None
 #: The ids that files are joined on. Text and whole numbers may stay a Polars series.
 KEY = "#id"
-#: Roles that name no column, so they have no say in how a file is read. Both are read as `KEY` is.
-#: One takes a column that looks like ids, and one counts the rows of a table that gives no other.
-LIKELY_ID, ANY_COLUMN = f"{KEY}:likely", f"{KEY}:any"
+#: A column that looks like ids, if the table has one. It is read as `KEY` is.
+LIKELY_ID = f"{KEY}:likely"
+#: The first column, which counts the rows of a table that gives no other. Its origin names all
+#: the table's columns.
+ANY_COLUMN = f"{KEY}:any"
+#: In place of a column's name, for those last two: they have no say in how a file is read.
 UNNAMED = ()
 USUAL_ROLES = frozenset({"target", "prediction", "score"})
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?id)|.*[a-z]I[dD]")

@@ -8,30 +8,31 @@ import numpy as np
 
 from evalregistry.data import columns as forms
 from evalregistry.data.columns import Array, Coded, Column, Rows
+from evalregistry.data.lists import Lists, lists_of
 from evalregistry.errors import InputError
 
 Shared = TypeVar("Shared")
 
-# Columns that the core adds. No role of a user or a plugin can start with "#".
-POSITION = "#position"
-CLUSTER = "#unit"
-BY = "#by:"
-LINE = "#line:"
-ROW = "#row:"  # From 1, within the role's own file.
-FILE = "#file:"  # Each row's origin, once rows from several files are in one batch.
-PLACES = (LINE, ROW, FILE)
-INPUT = "#input:"  # A role as it was given, to show beside per-sample values.
-SYSTEM = "#system"
-ENTRY = "#entry"  # From an adapter: names a row within its query, as ``id`` would, but is no unit.
+# Columns that the core adds. No role can start with "#".
+POSITION = "#position"  # The row's place in all the data, from 0.
+CLUSTER = "#unit"  # From the argument ``unit``: the rows of a cluster are resampled together.
+BY = "#by:"  # Followed by the name of a column to slice by.
+SYSTEM = "#system"  # In a long table, the system that the row belongs to.
+INPUT = "#input:"  # Followed by a role: its values as given, to show beside per-sample values.
 FINGERPRINT = "#fingerprint"  # Of the target, to tell a repeated row from a repeated id.
+# Each of these is followed by a role, and tells a message where that role's values stood.
+LINE = "#line:"  # The line in a text file.
+ROW = "#row:"  # From 1, within the role's own file.
+FILE = "#file:"  # The `Origin` of each row, once rows from several files are in one batch.
+PLACES = (LINE, ROW, FILE)
 
-_CARRIED = frozenset({"weight", "id", "query", POSITION, CLUSTER, SYSTEM, ENTRY, FINGERPRINT})
+_CARRIED = frozenset({"weight", "id", POSITION, CLUSTER, SYSTEM, FINGERPRINT})
 
 NOTHING: Mapping[Any, Any] = MappingProxyType({})
 
 
 def is_carried(role: str) -> bool:
-    """Whether a column says which unit a row is or how it counts, whatever the metric."""
+    """Whether a column stays with its row whatever the metric, as an id or a weight does."""
     return role in _CARRIED or role.startswith((BY, INPUT))
 
 
@@ -57,13 +58,18 @@ class Origin(NamedTuple):
 class Batch(Mapping[str, Array]):
     """A read-only mapping from role to array, all of one length.
 
-    ``origins`` and the optional columns ``"#line:ROLE"`` (line numbers) serve error messages.
-    A column ``"#input:NAME"`` is shown beside the per-sample values.
-    ``notes`` counts things that the user should hear of, such as ``{"queries skipped": 3}``.
-    ``choices`` gives the value that an unset option took; the result shows it if all batches agree.
+    :param columns: A column for each role: an array, a `Coded`, a `Lists` or a `CustomColumn`.
+    :param origins: The file and columns that each role came from, for error messages.
+    :param notes: Counts that the user should hear of, such as ``{"queries skipped": 3}``.
+    :param choices: The value that an unset option took. The result shows it if all batches agree.
+    :param key_roles: The roles that are some statistic's ``key``. The core sets it.
+
+    >>> batch = Batch({"target": np.array([3, 4, 5])})
+    >>> batch.take(slice(2))["target"], batch.size
+    (array([3, 4]), 3)
     """
 
-    __slots__ = ("_shared", "choices", "columns", "notes", "origins", "size")
+    __slots__ = ("_shared", "choices", "columns", "key_roles", "notes", "origins", "size")
 
     def __init__(
         self,
@@ -71,8 +77,10 @@ class Batch(Mapping[str, Array]):
         origins: Mapping[str, Origin] = NOTHING,
         notes: Mapping[str, int] = NOTHING,
         choices: Mapping[str, Hashable] = NOTHING,
+        key_roles: tuple[str, ...] = (),
     ) -> None:
         self.columns, self.origins, self.notes, self.choices = columns, origins, notes, choices
+        self.key_roles = key_roles
         self._shared: dict[Hashable, Any] = {}
         sizes = set(map(len, columns.values()))
         if len(sizes) > 1:
@@ -103,11 +111,15 @@ class Batch(Mapping[str, Array]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         parts = self.columns, self.origins, self.notes, self.choices
-        return Batch, tuple(dict(part) for part in parts)
+        return Batch, (*map(dict, parts), self.key_roles)
 
     def labels(self, role: str) -> Coded:
         """A column as codes into its distinct values."""
         return self.shared((Coded, role), lambda: forms.encode(self.columns[role]))
+
+    def lists(self, role: str) -> Lists:
+        """A column as lists. A single value is a list of one."""
+        return self.shared((Lists, role), lambda: lists_of(self.columns[role]))
 
     def weights(self) -> Array:
         """Each row's weight: 1 where none was given."""
@@ -124,7 +136,7 @@ class Batch(Mapping[str, Array]):
         return self._shared[key]  # type: ignore[no-any-return]
 
     def forget(self) -> None:
-        """Free what was shared, now: it may refer back to this batch, and be large."""
+        """Free the shared values now. They may be large, and may refer back to this batch."""
         self._shared.clear()
 
     def derive(
@@ -133,18 +145,23 @@ class Batch(Mapping[str, Array]):
         notes: Mapping[str, int] = NOTHING,
         choices: Mapping[str, Hashable] = NOTHING,
     ) -> "Batch":
-        """New columns for the same rows. Weights, slices, ids and the ids' places come along."""
+        """New columns for the same rows. Their weights, slices, ids and keys come along."""
         carried = {
             role: column
             for role, column in self.columns.items()
-            if is_carried(role) or role.endswith(":id")
+            if is_carried(role) or role in self.key_roles or role.endswith(":id")
         }
-        return Batch({**carried, **columns}, self.origins, notes, choices)
+        return Batch({**carried, **columns}, self.origins, notes, choices, self.key_roles)
+
+    def with_columns(self, columns: Mapping[str, Column]) -> "Batch":
+        """The same batch, with these columns added or replaced."""
+        columns = {**self.columns, **columns}
+        return Batch(columns, self.origins, self.notes, self.choices, self.key_roles)
 
     def take(self, rows: Rows) -> "Batch":
         """Some rows, by slice or by index."""
         taken = {role: forms.take(column, rows) for role, column in self.columns.items()}
-        return Batch(taken, self.origins)
+        return Batch(taken, self.origins, key_roles=self.key_roles)
 
     def chunks(self, size: int) -> Iterator["Batch"]:
         """The rows in order, in nearly equal parts of at most that size."""
@@ -160,12 +177,13 @@ class Batch(Mapping[str, Array]):
             role: column if isinstance(column, range) else column.copy()
             for role, column in self.columns.items()
         }
-        return Batch(copies, self.origins)
+        return Batch(copies, self.origins, key_roles=self.key_roles)
 
     @staticmethod
     def concatenate(batches: Sequence["Batch"]) -> "Batch":
+        """The rows of several batches, with the roles that all of them have."""
         if len(batches) == 1:
-            return Batch(batches[0].columns, batches[0].origins)
+            return Batch(batches[0].columns, batches[0].origins, key_roles=batches[0].key_roles)
         roles = set(batches[0]).intersection(*batches[1:])
         joined = {
             role: forms.concatenate([batch.columns[role] for batch in batches])
@@ -177,7 +195,7 @@ class Batch(Mapping[str, Array]):
                 FILE + role in batch or batch.origins[role].file != first.file for batch in batches
             ):
                 joined[FILE + role] = forms.concatenate([each._files(role) for each in batches])
-        return Batch(joined, batches[0].origins)
+        return Batch(joined, batches[0].origins, key_roles=batches[0].key_roles)
 
     def _files(self, role: str) -> Any:
         known = self.columns.get(FILE + role)
@@ -213,5 +231,6 @@ class Batch(Mapping[str, Array]):
 
 
 def add_counts(total: dict[str, int], counts: Mapping[str, int]) -> None:
+    """Add one batch's notes to a running total."""
     for note, count in counts.items():
         total[note] = total.get(note, 0) + count

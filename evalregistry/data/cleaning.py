@@ -5,7 +5,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from evalregistry.data.batch import BY, CLUSTER, LINE, SYSTEM, Batch, Origin
+from evalregistry.data.batch import BY, CLUSTER, FILE, LINE, POSITION, ROW, SYSTEM, Batch, Origin
 from evalregistry.data.columns import (
     Array,
     Coded,
@@ -18,6 +18,7 @@ from evalregistry.data.columns import (
     objects,
 )
 from evalregistry.data.labels import as_group, as_id, as_label, is_missing
+from evalregistry.data.lists import Lists, gaps_in, lists_of
 from evalregistry.errors import InputError
 
 Missing: TypeAlias = Literal["error", "drop", "label"]
@@ -43,23 +44,28 @@ def type_of(role: str, declared: Mapping[str, ColumnType]) -> ColumnType:
 
 
 def clean(batch: Batch, types: Mapping[str, ColumnType], missing: Missing) -> Batch:
-    """The rows that have all their values, with a note on the others."""
+    """Convert each column to its role's type. A missing value is refused, or its row dropped."""
     columns, origins = dict(batch.columns), dict(batch.origins)
     dropped = None
     for role, column in batch.columns.items():
-        if isinstance(column, np.ndarray | Coded) and (kind := type_of(role, types)) != "raw":
+        kind = type_of(role, types)
+        if kind.startswith("list"):
+            columns[role], gaps = _lists(batch, role, kind)
+        elif kind != "raw" and isinstance(column, np.ndarray | Coded):
             if kind == "label" and not _is_numeric(column):
                 column = _encode(batch, role, column)
             columns[role], gaps = _CONVERTERS[kind](batch, role, column)
             if kind == "label" and (numerals := _numerals(column, columns[role])):
                 origins[role] = origins.get(role, Origin())._replace(numerals=numerals)
-            if gaps is None:
-                continue
-            if missing != "drop":
-                raise _missing_value(batch, role, gaps, kind == "label" and missing != "label")
-            gaps = np.asarray(gaps.reshape(batch.size, -1).any(axis=1))
-            dropped = gaps if dropped is None else dropped | gaps
-    batch = Batch(columns, origins)
+        else:
+            continue
+        if gaps is None:
+            continue
+        if missing != "drop":
+            raise _missing_value(batch, role, gaps, kind == "label" and missing != "label")
+        gaps = np.asarray(gaps.reshape(batch.size, -1).any(axis=1))
+        dropped = gaps if dropped is None else dropped | gaps
+    batch = Batch(columns, origins, key_roles=batch.key_roles)
     if dropped is not None:
         batch = _without(batch, dropped, DROPPED)
     if "weight" in batch and batch.size:
@@ -72,7 +78,7 @@ def clean(batch: Batch, types: Mapping[str, ColumnType], missing: Missing) -> Ba
 
 
 def with_some_weight(batch: Batch) -> Batch:
-    """The rows of a clean batch that count."""
+    """The rows of a clean batch whose weight is above 0."""
     if "weight" not in batch or _lightest(batch) > 0:
         return batch
     return _without(batch, batch["weight"] == 0, "rows left out for a weight of 0")
@@ -95,7 +101,8 @@ def _numerals(given: Array | Coded, labels: Any) -> frozenset[str]:
 
 def _without(batch: Batch, rows: Array, note: str) -> Batch:
     kept = batch.take(np.flatnonzero(~rows))
-    return Batch(kept.columns, kept.origins, {**batch.notes, note: batch.size - kept.size})
+    kept.notes = {**batch.notes, note: batch.size - kept.size}
+    return kept
 
 
 def _missing_value(batch: Batch, role: str, gaps: Array, may_be_label: bool) -> InputError:
@@ -120,7 +127,8 @@ def _numbers(batch: Batch, role: str, column: Any) -> Converted:
             words = np.array([number is None for number in parsed])
             raise batch.refuse(role, words[coded.codes], "which is not a number. Correct the cell.")
         numbers = np.array(parsed, np.float64).take(coded.codes)
-    gaps = None if all_finite(numbers) else np.isnan(numbers)  # Before float32 doubles in size.
+    # Look for gaps before float32 is widened, while there are half as many bytes to read.
+    gaps = None if all_finite(numbers) else np.isnan(numbers)
     if gaps is not None and (infinite := np.isinf(numbers)).any():
         raise batch.refuse(role, infinite, "but it must be finite. Clip it or remove the row.")
     return numbers.astype(np.float64, copy=False), gaps
@@ -160,6 +168,23 @@ def _text(value: object) -> object:
     return str(value) if isinstance(value, int | float | np.number) else value
 
 
+def _lists(batch: Batch, role: str, kind: str) -> Converted:
+    """Convert the lists' values as a column of their own, whose errors name their rows."""
+    lists, gaps = lists_of(column := batch.columns[role]), np.zeros(batch.size, bool)
+    if len(getattr(column, "shape", ())) == 1:  # In a matrix, a row of gaps is an empty list.
+        gaps = gaps_in(column)
+    if convert := _CONVERTERS.get(kind.removeprefix("list[").removesuffix("]")):
+        names = [name for name in (POSITION, LINE + role, ROW + role, FILE + role) if name in batch]
+        places = Batch({name: batch.columns[name] for name in names}, batch.origins)
+        entries = places.take(lists.owners).with_columns({role: lists.values})
+        values = lists.values if kind != "list[label]" else _encode(entries, role, lists.values)
+        values, inner_gaps = convert(entries, role, values)
+        if inner_gaps is not None:
+            gaps[lists.owners[inner_gaps.nonzero()[0]]] = True
+        lists = Lists.of(lists.lengths, **{**lists.flat, "value": values})
+    return lists, gaps if gaps.any() else None
+
+
 def _keys(batch: Batch, role: str, column: Any, spelling: Callable[[Any], Any]) -> Converted:
     if len(column.shape) != 1:
         raise InputError(f"{batch.where(role)} has shape {column.shape}. Give one value a row.")
@@ -189,7 +214,7 @@ def _encode(batch: Batch, role: str, column: Column) -> Coded:
         raise batch.refuse(role, nested.astype(bool), problem) from None
 
 
-_CONVERTERS: dict[ColumnType, Callable[[Batch, str, Any], Converted]] = {
+_CONVERTERS: dict[str, Callable[[Batch, str, Any], Converted]] = {
     "number": _numbers,
     "label": _labels,
     "text": _texts,

@@ -14,7 +14,10 @@ from evalregistry.data.labels import is_missing
 Array: TypeAlias = NDArray[Any]
 Rows: TypeAlias = slice | NDArray[np.intp]
 
-ColumnType: TypeAlias = Literal["number", "label", "text", "id", "group", "raw"]
+ColumnType: TypeAlias = Literal[
+    "number", "label", "text", "id", "group", "raw",
+    "list[number]", "list[label]", "list[text]", "list[id]", "list[raw]",
+]  # fmt: skip
 
 
 class CustomColumn(Protocol):
@@ -104,7 +107,9 @@ def objects(items: Iterable[object]) -> Array:
 
 def all_text(items: Iterable[Any]) -> bool:
     """Whether every item is a ``str``, three times as fast as a look at each one's type."""
-    try:  # No text is found past the end, so each is tried, and anything else is refused.
+    # Given a tuple, startswith tries each item and raises on one that is not text. Starting past
+    # the end of the string makes sure that no item matches, so that all are tried.
+    try:
         return not "".startswith(tuple(items), 1)
     except TypeError:
         return False
@@ -124,7 +129,7 @@ def concatenate(columns: Sequence[Any]) -> Column:
             return range(columns[0].start, columns[-1].stop)
     elif any(isinstance(column, Coded) for column in columns):
         return Coded.concatenate([encode(column) for column in columns])
-    elif hasattr(columns[0], "concatenate"):
+    elif not isinstance(columns[0], np.ndarray | range):
         return type(columns[0]).concatenate(columns)  # type: ignore[no-any-return]
     return np.concatenate([as_array(column) for column in columns])
 

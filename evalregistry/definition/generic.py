@@ -14,6 +14,7 @@ from evalregistry.definition.statistic import (
     Resampler,
     Statistic,
     Value,
+    measured,
     with_weight,
 )
 from evalregistry.errors import InputError, listing
@@ -41,9 +42,6 @@ class Sums(NamedTuple):
 class SumRows(Statistic[Sums, Value]):
     """A base whose ``measure`` derives the column ``rows``: a number, or a few, for each unit."""
 
-    def empty(self) -> Sums:
-        return Sums(0.0, 0.0)
-
     def summarize(self, batch: Batch) -> Sums:
         return Sums.of(batch["rows"], batch.get("weight"))
 
@@ -58,7 +56,7 @@ class SumRows(Statistic[Sums, Value]):
 
     def resampler(self, batch: Batch) -> Resampler[Value]:
         rows, weight = _weighted(batch)
-        if not np.isfinite(rows).all():  # Zero times infinity would spoil every replicate.
+        if not np.isfinite(rows).all():  # A count of 0 times infinity would give NaN.
             return Statistic.resampler(self, batch)
 
         def replicates(counts: Array) -> Iterator[Value]:
@@ -93,6 +91,9 @@ class KeepColumns(KeepParts[Batch, dict[str, Array]]):
     def finish(self, state: list[Batch]) -> dict[str, Array]:
         return dict(Batch.concatenate(state))
 
+    def resolver(self) -> None:
+        return None
+
 
 def _widened(values: Array) -> Array:
     """A user's formula should not wrap around in uint8 or lose digits in float32."""
@@ -104,7 +105,7 @@ def _widened(values: Array) -> Array:
 
 
 def check_unmixed(columns: Mapping[str, Array]) -> None:
-    """Once a function has failed: a word among numbers is the likely cause, and the user's."""
+    """After a function has failed, report a word among numbers, which is the likely cause."""
     for role, cells in columns.items():
         kinds = set(map(type, cells.flat)) if cells.dtype == object else set()
         if str in kinds and kinds & {int, float}:
@@ -140,12 +141,9 @@ class MeanOf(SumRows[Sums]):
     def chunk_size(self, batch: Batch) -> int:
         return self.base.chunk_size(batch)
 
-    def check(self, batch: Batch) -> None:
-        batch.shared(("check", self.base), lambda: self.base.check(batch))
-
     def measure(self, batch: Batch) -> Batch:
         base = self.base
-        units = batch.shared(("units", base), lambda: base.measure(batch))
+        units = measured(base, batch)
         values = np.empty(0)
         if units.size:
             state = units.shared(("state", base), lambda: base.summarize(units))

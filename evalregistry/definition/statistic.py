@@ -25,78 +25,85 @@ class Statistic(abc.ABC, Generic[State, Value]):
 
     The fields become options of every metric that asks for the statistic, and equal statistics are
     computed once. Mark a field that only `finish` reads with ``eq=False``, so that it does not
-    prevent sharing. Only `roles`, `empty`, `summarize` and `merge` are required.
+    prevent sharing. Only `roles`, `summarize` and `merge` are required:
+
+    >>> @attrs.frozen
+    ... class Hits(Statistic):
+    ...     def roles(self, available):
+    ...         return "target", "prediction"
+    ...
+    ...     def summarize(self, batch):
+    ...         return int((batch["target"] == batch["prediction"]).sum())
+    ...
+    ...     def merge(self, a, b):
+    ...         return a + b
     """
 
-    #: The kind of input, which selects the adapter.
-    kind: ClassVar[str] = "table"
-    #: The roles to read as ``"number"`` (finite float64) or ``"text"``, rather than as labels.
-    types: ClassVar[Mapping[str, ColumnType]] = {}
-    #: A role whose equal values make several rows one unit. Where the data has that role,
-    #: `measure` gets all rows at once; where it has not, each row is a unit.
-    key: ClassVar[str | None] = None
-    #: False if a measured row means nothing among another system's, as with cluster ids.
-    #: Comparisons then use the paired bootstrap in place of randomisation.
-    swappable: ClassVar[bool] = True
-    #: The roles whose columns must keep their number and names from batch to batch, as the columns
-    #: of measured rows always must.
-    same_columns: ClassVar[tuple[str, ...]] = ()
-    #: False if no state refers to the arrays that `summarize` got, so an update need not be copied.
-    keeps_rows: ClassVar[bool] = True
+    # Every statistic writes these.
 
     @abc.abstractmethod
     def roles(self, available: Set[str]) -> tuple[str, ...]:
         """The roles to read, given those on offer. ``weight`` is among them if it can be used."""
 
-    def measure(self, batch: Batch) -> Batch:
-        """Check a batch and do the costly work, giving a small row for each unit.
-
-        Return ``batch.derive(...)``, after ``batch.take(...)`` if some rows are not units.
-        `summarize` receives such rows in any selection, for slices and replicates, and must not
-        fail on them: small updates are summarized later, together.
-        """
-        return batch
-
-    def check(self, batch: Batch) -> None:
-        """With a `key`: refuse a bad update now, since `measure` sees it only at the end."""
-
-    def checks_values(self, batch: Batch) -> bool:
-        """Whether finite numbers of this batch's types and widths could still be refused.
-
-        If not, small updates are joined before they are read.
-        """
-        return True
-
-    @abc.abstractmethod
-    def empty(self) -> State:
-        """The state of no rows. States must pickle."""
-
     @abc.abstractmethod
     def summarize(self, batch: Batch) -> State:
-        """The state of one or more measured rows."""
+        """The state of one or more measured rows. States must pickle."""
 
     @abc.abstractmethod
     def merge(self, a: State, b: State) -> State:
         """Associative and commutative. It may change and return ``a``, but leaves ``b`` alone."""
 
+    # Many statistics need these.
+
+    #: The kind of input, which selects the adapter.
+    kind: ClassVar[str] = "table"
+    #: The roles to read as something other than labels, such as ``"number"`` or ``"list[id]"``.
+    types: ClassVar[Mapping[str, ColumnType]] = {}
+
+    def measure(self, batch: Batch) -> Batch:
+        """Check a batch and do the costly work, giving a small row for each unit.
+
+        Return ``batch.derive(...)``, after ``batch.take(...)`` if some rows are not units.
+        `summarize` receives any selection of such rows, for slices and resamples. It must not
+        fail on them, since small updates are summarized later, together.
+        """
+        return batch
+
     def resolve(self, states: Sequence[State], options: Options) -> Options:
         """Check a metric's options against all the data, and give values for the unset ones.
 
         There is a state for each system under comparison, this system's first. Slices and
-        replicates inherit the answer, and it reaches `finish` as this statistic's fields.
+        resamples inherit the answer, and it reaches `finish` as this statistic's fields.
         """
         return {}
-
-    def resolver(self) -> "Statistic[Any, Any] | None":
-        """What a mean_metric gathers for `resolve`, since it finishes each chunk and keeps none.
-
-        Override it where a statistic with a smaller state comes to the same answer.
-        """
-        return None if type(self).resolve is Statistic.resolve else self
 
     def finish(self, state: State) -> Value:
         """What formulas receive. It leaves the state as it is."""
         return state  # type: ignore[return-value]
+
+    # These describe special units, and how two systems' units compare.
+
+    #: A role whose equal values make several rows one unit. It is read as ids. Where the data has
+    #: that role, `measure` gets all rows at once; where it has not, each row is a unit.
+    key: ClassVar[str | None] = None
+    #: The roles whose columns must keep their number and names from batch to batch. The columns
+    #: that `measure` derives always must.
+    same_columns: ClassVar[tuple[str, ...]] = ()
+    #: False if a measured row means nothing among another system's, as with the ids that a
+    #: clustering gives. Comparisons then use the paired bootstrap in place of randomisation.
+    swappable: ClassVar[bool] = True
+
+    def on_common_scale(self, batch: Batch) -> Batch:
+        """One system's measured rows, before the randomisation test swaps them with another's.
+
+        Override it where systems may use scales of their own, as for scores that only rank.
+        """
+        return batch
+
+    # These are hints for speed and memory. They never change a value.
+
+    #: False if no state refers to the arrays that `summarize` got, so an update need not be copied.
+    keeps_rows: ClassVar[bool] = True
 
     def chunk_size(self, batch: Batch) -> int:
         """How many rows of this batch make one task for a thread."""
@@ -117,24 +124,37 @@ class Statistic(abc.ABC, Generic[State, Value]):
             self.finish(self.summarize(batch.take(rows.repeat(drawn)))) for drawn in counts
         )
 
-    def on_common_scale(self, batch: Batch) -> Batch:
-        """One system's measured rows, before the randomisation test swaps them with another's.
+    def checks_values(self, batch: Batch) -> bool:
+        """Return False if any finite numbers of this batch's types and widths are valid input.
 
-        Override it where systems may use scales of their own, as for scores that only rank.
+        Small updates can then be joined before they are checked.
         """
-        return batch
+        return True
+
+    def resolver(self) -> "Statistic[Any, Any] | None":
+        """The statistic whose states a mean_metric gathers for `resolve`, if any.
+
+        A mean_metric finishes each chunk at once, so only `resolve` needs this statistic's state of
+        all the rows. To save that memory, return a statistic with a smaller state that resolves
+        alike, or None if there is nothing to resolve.
+        """
+        return self
 
 
 @attrs.frozen
 class KeepParts(Statistic[list[Part], Value]):
-    """A base for what no sum can hold: `summarize` gives a list, and `finish` gets them joined."""
-
-    def empty(self) -> list[Part]:
-        return []
+    """A base for a state that is a list of parts: `summarize` gives one, and merging joins them."""
 
     def merge(self, a: list[Part], b: list[Part]) -> list[Part]:
         a += b
         return a
+
+
+def measured(statistic: Statistic[Any, Any], batch: Batch) -> Batch:
+    """A batch's units, measured once however many metrics ask for them."""
+    units = batch.shared(("units", statistic), lambda: statistic.measure(batch))
+    units.key_roles = batch.key_roles  # The plugin may have built its batch from scratch.
+    return units
 
 
 def split(batch: Batch, groups: Array, count: int) -> Iterator[Batch]:

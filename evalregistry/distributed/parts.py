@@ -24,10 +24,15 @@ def located(reading: Reading) -> Reading:
     located.roles = {
         role: given
         if isinstance(given, str) and given in (column_names(data) or ())
-        else _absolute(given, names_files=data is None and not is_carried(role))
+        else _absolute(given, names_files=data is None and not _is_name(reading, role))
         for role, given in reading.roles.items()
     }
     return located
+
+
+def _is_name(reading: Reading, role: str) -> bool:
+    """Whether a bare string for this role names a column, even where there is no data."""
+    return is_carried(role) or role in reading.plan.key_roles
 
 
 def _absolute(given: Any, names_files: bool) -> Any:

@@ -4,8 +4,7 @@ from typing import Any, NamedTuple
 
 from evalregistry.concurrency import Threads
 from evalregistry.distributed.parcels import pack, unpack
-from evalregistry.engine.slices import check_count
-from evalregistry.engine.states import gather
+from evalregistry.engine.gathering import gather
 from evalregistry.errors import InputError
 
 
@@ -24,7 +23,7 @@ def read(job: bytes, threads: int | None, part: Any, partition: int | None = Non
             if partition is not None:
                 error.args = (f"In partition {partition}: {error}",)
             raise
-        gathered.settle(reading.plan, reading.settings)
+        gathered.flush(reading.plan, reading.settings)
     return Merged(pack(gathered), gathered.rows)
 
 
@@ -34,7 +33,7 @@ def merge(job: bytes, first: Merged, *others: Merged) -> Merged:
         gathered = unpack(other.gathered)
         gathered.follow(total.rows)
         total.absorb(plan, gathered)
-    check_count(max(len(tally.groups) for tally in total.tallies))
+    total.check_slice_count()
     return Merged(pack(total), total.rows)
 
 

@@ -2,7 +2,9 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
+
+import attrs
 
 from evalregistry.adapters.base import Source, reference
 from evalregistry.adapters.selection import LIKELY_ID, UNNAMED
@@ -18,6 +20,7 @@ from evalregistry.data.batch import (
     add_counts,
     is_carried,
 )
+from evalregistry.data.columns import ColumnType
 from evalregistry.definition.statistic import CHUNK_CELLS
 from evalregistry.engine import slices
 from evalregistry.errors import Error, PluginError, UsageError, by_name, suggestion
@@ -28,23 +31,40 @@ _HIDDEN = {"unit": CLUSTER, SYSTEM: SYSTEM}
 _SLICED_ROWS = 1 << 20  # Larger chunks keep the rows of each slice worth a call.
 
 
-class Reading:
-    """One call's data and roles. Wrong roles fail on construction, before anything is read."""
+class Chunk(NamedTuple):
+    """The rows of one task for a thread."""
 
-    def __init__(self, plan: Plan, settings: Settings, data: Any, given: Mapping[str, Any]) -> None:
-        self.plan, self.settings, self.data = plan, settings, data
-        self.roles: dict[str, Any] = {}
-        self.slicings: list[slices.Slicing] = []
-        self.across: str | None = None
-        self.notes: dict[str, int] = {}
-        self.types = plan.types
+    rows: Batch
+    #: Their share of a full chunk, from 0 to 1.
+    fullness: float
+
+
+@attrs.define
+class Reading:
+    """One call's data and roles, and how they are to be read."""
+
+    plan: Plan
+    settings: Settings
+    data: Any
+    types: Mapping[str, ColumnType]
+    roles: dict[str, Any] = attrs.field(factory=dict)
+    slicings: list[slices.Slicing] = attrs.field(factory=list)
+    across: str | None = None
+    #: What the adapter has reported so far.
+    notes: dict[str, int] = attrs.field(factory=dict)
+
+    @classmethod
+    def of(cls, plan: Plan, settings: Settings, data: Any, given: Mapping[str, Any]) -> "Reading":
+        """Check the roles as the user gave them. Nothing is read yet."""
+        reading = cls(plan, settings, data, plan.types)
         for name, value in given.items():
             if value is not None:
-                self._declare(name, value, given)
+                reading._declare(name, value, given)
         if settings.bins:
-            slices.check_bins(settings.bins, self.slicings)
-            self.types = {**plan.types, **{BY + name: "number" for name in settings.bins}}
-        plan.check_roles(frozenset(self.roles), complete=data is None)
+            slices.check_bins(settings.bins, reading.slicings)
+            reading.types = {**plan.types, **{BY + name: "number" for name in settings.bins}}
+        plan.check_roles(frozenset(reading.roles), complete=data is None)
+        return reading
 
     def _declare(self, name: str, value: Any, given: Mapping[str, Any]) -> None:
         if name in ROLES or name in _HIDDEN:
@@ -73,7 +93,8 @@ class Reading:
             )
 
     def _carried(self) -> list[str]:
-        return [role for role in self.roles if is_carried(role) and role not in ("id", "query")]
+        """The weights, slices and clusters, which may come from beside the data."""
+        return [role for role in self.roles if is_carried(role) and role != "id"]
 
     def source(self, identify: bool, partial: bool = False) -> Source:
         """What the adapter is asked for: all but the roles that come from beside the data."""
@@ -95,10 +116,13 @@ class Reading:
             partial,
             plan.options,
             plan.as_table,
+            plan.key_roles,
+            [request.text for request in plan.requests],
+            self.settings.paired,
         )
 
-    def chunks(self, identify: bool, partial: bool = False) -> Iterator[tuple[Batch, float]]:
-        """Each chunk, with how full it is, from 0 to 1."""
+    def chunks(self, identify: bool, partial: bool = False) -> Iterator[Chunk]:
+        """Read the data. ``identify`` and ``partial`` are those of a `Source`."""
         roles, plan, carried = self.roles, self.plan, self._carried()
         source = self.source(identify, partial)
         sides: dict[str, Side] = {}
@@ -110,6 +134,7 @@ class Reading:
                 continue
             rows = range(start, start := start + batch.size)
             columns = {**batch.columns, POSITION: rows}
+            keys = batch.key_roles = tuple(key for key in plan.key_roles if key in columns)
             for role in carried:
                 if role not in columns:
                     sides[role] = sides.get(role) or load_side(role, roles[role], source, batch)
@@ -119,17 +144,17 @@ class Reading:
             if partial and "id" in columns and "id" not in roles:
                 # An adapter's own ids, such as file names, may name other units in the next update.
                 columns[INPUT + "id"] = columns.pop("id")
-            batch = Batch(columns, batch.origins)
+            batch = Batch(columns, batch.origins, key_roles=keys)
             plan.check_columns(batch)
             size = plan.chunk_size(batch)
             if self.slicings and size >= CHUNK_CELLS // 4:  # Only for cheap, narrow rows.
                 size = max(size, _SLICED_ROWS)
-            # An update ends before the next begins, so its threads can only share it.
+            # Updates come one at a time, so threads help only if a single update is cut in two.
             is_shared = partial and threads() > 1 and size / 2 < batch.size < size
             for chunk in batch.chunks(-(-batch.size // 2) if is_shared else size):
                 if self.settings.progress:
                     self.settings.progress(chunk.size)
-                yield chunk, chunk.size / size
+                yield Chunk(chunk, chunk.size / size)
         for side in sides.values():
             side.check_used_up(start)
 

@@ -5,25 +5,24 @@ from typing import Any
 
 import numpy as np
 
-from evalregistry.data.batch import ENTRY, FINGERPRINT, Batch, describes_unit, role_name
+from evalregistry.data.batch import FINGERPRINT, Batch, describes_unit, role_name
 from evalregistry.data.columns import Array, Coded, as_array, objects
 from evalregistry.data.labels import as_id
 
 COUNTED_ONCE = "repeated ids counted once"
 
 
-def name_column(rows: Batch) -> str | None:
-    return "id" if "id" in rows else ENTRY if ENTRY in rows else None
-
-
 def fingerprinted(rows: Batch) -> Batch:
-    """With a number for each row's target, which a statistic may not keep, the same anywhere."""
+    """Add a number that stands for each row's target, and is the same in every process.
+
+    A statistic may not keep the target, but `count_once` must see whether two rows agree on it.
+    """
     column = rows.columns.get("target", np.zeros(rows.size))
     if isinstance(column, Coded) and len(column.shape) == 1:
         marks = _marks(objects(column.values)).take(column.codes)
     else:
         marks = _marks(as_array(column))
-    return Batch({**rows.columns, FINGERPRINT: marks}, rows.origins, rows.notes)
+    return rows.with_columns({FINGERPRINT: marks})
 
 
 def _marks(cells: Array) -> Array:
@@ -43,28 +42,28 @@ def _mark(cell: Any) -> float:
 
 
 def count_once(rows: Batch, notes: dict[str, int]) -> Batch:
-    """Keep the first row of each id, within its query if it has one.
+    """Keep the first row of each id, within its key if it has one.
 
     Only an accumulator's rows may repeat, and only with the same target. Otherwise the ids do not
     name examples, as when each process numbers its own from 0, and rows would be lost.
     """
-    if (role := name_column(rows)) is None:
+    if "id" not in rows:
         return rows
-    names = rows.labels(role)
+    names = rows.labels("id")
     codes = names.codes
     if len(names.compact().values) == rows.size:
         return rows
-    if "query" in rows:
-        codes = rows.labels("query").codes.astype(np.int64) * len(names.values) + codes
+    for key in rows.key_roles:
+        codes = rows.labels(key).codes.astype(np.int64) * (int(codes.max()) + 1) + codes
     _, first, numbers = np.unique(codes, return_index=True, return_inverse=True)
     if len(first) == rows.size:
         return rows
-    earlier, named = first[numbers], Batch({**rows.columns, "id": names}, rows.origins)
+    earlier = first[numbers]
     if FINGERPRINT not in rows:
         repeats = earlier != np.arange(rows.size)
-        raise named.refuse("id", repeats, "which came before. Give each row its own id.")
+        raise rows.refuse("id", repeats, "which came before. Give each row its own id.")
     if (differs := rows[FINGERPRINT][earlier] != rows[FINGERPRINT]).any():
-        raise named.refuse(
+        raise rows.refuse(
             "id",
             differs,
             "which came before with another target. Give each example an id of its own, such as "
@@ -74,7 +73,7 @@ def count_once(rows: Batch, notes: dict[str, int]) -> Batch:
     return rows.take(np.sort(first))
 
 
-def check_constant(key: Any, *batches: Batch) -> None:
+def check_constant(key: str, *batches: Batch) -> None:
     """Rows that make one unit must agree on its weight, slices and cluster."""
     rows = Batch.concatenate(batches)
     for role in filter(describes_unit, rows):

@@ -18,10 +18,11 @@ _SMALL = CHUNK_CELLS // 8  # A larger update costs more to copy than to read at 
 
 
 class Queue:
-    """Holds only updates that cannot fail, so that a bad one is still refused when it is made.
+    """Small updates that wait to be read together.
 
-    Those are finite numbers, of the types and widths of an update that was accepted, for
-    statistics that check nothing else about them.
+    A bad update must be refused when it is made, so only those that cannot fail may wait. They
+    are finite numbers, with the types and widths of an update that was accepted, for statistics
+    that check nothing else.
     """
 
     def __init__(self) -> None:

@@ -1,40 +1,55 @@
-"""What has been gathered for one statistic: merged states, and rows not yet summarized."""
+"""What an evaluation remembers of the rows that it has seen, and how two such memories merge."""
 
-import functools
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 import attrs
 
-from evalregistry.concurrency import parallel_map
-from evalregistry.data.batch import INPUT, NOTHING, POSITION, Batch, add_counts, is_carried
-from evalregistry.data.cleaning import clean, type_of, with_some_weight
-from evalregistry.data.columns import objects
-from evalregistry.definition.statistic import Statistic
+from evalregistry.data.batch import POSITION, Batch, add_counts
+from evalregistry.definition.statistic import Statistic, measured
 from evalregistry.engine import slices
-from evalregistry.engine.chunks import Reading
-from evalregistry.engine.repeated_ids import check_constant, fingerprinted, name_column
-from evalregistry.engine.slices import Bins, Slice, Slicing, check_count
+from evalregistry.engine.slices import Bins, Slice, Slicing
 from evalregistry.errors import InputError
 from evalregistry.registry.plan import Plan
 from evalregistry.settings import Settings
 
 
 @attrs.define
-class Tally:
-    #: The state and the number of units of each slice.
-    groups: dict[Slice, tuple[Any, int]] = attrs.field(factory=dict)
-    #: Measured rows that wait: to be summarized together, or until the end.
+class States:
+    """What has been gathered for one statistic."""
+
+    #: The merged state and the number of units of each slice.
+    by_slice: dict[Slice, tuple[Any, int]] = attrs.field(factory=dict)
+    #: Measured rows that are not in a state yet: they are buffered, or kept to the end.
     waiting: list[Batch] = attrs.field(factory=list)
     notes: dict[str, int] = attrs.field(factory=dict)
     choices: set[tuple[str, Hashable]] = attrs.field(factory=set)
     #: The names or the shape of each measured column that is wide. None until there are rows.
     widths: Mapping[str, Any] | None = None
 
-    def absorb(self, statistic: Statistic[Any, Any], other: "Tally") -> None:
-        """Merge another tally in, and use it up."""
-        if other.groups:
-            self._merge(statistic, other.groups.items())
+    def measure(self, statistic: Statistic[Any, Any], batch: Batch) -> Batch:
+        """Give a batch's units, and record the statistic's notes and choices about them."""
+        units = measured(statistic, batch)
+        if units.notes or units.choices:
+            add_counts(self.notes, units.notes)
+            self.choices.update(units.choices.items())
+        return units
+
+    def summarize(
+        self, statistic: Statistic[Any, Any], units: Batch, slicings: Sequence[Slicing], bins: Bins
+    ) -> None:
+        """Add measured rows to the overall state, and to those of their slices."""
+        self._merge(statistic, [((), (statistic.summarize(units), units.size))])
+        for slicing in slicings:
+            numbers, keys = slices.groups(units, slicing, bins)
+            states = statistic.summarize_groups(units, numbers, len(keys))
+            sizes = slices.sizes(numbers, len(keys))
+            self._merge(statistic, zip(keys, zip(states, sizes, strict=True), strict=True))
+
+    def absorb(self, statistic: Statistic[Any, Any], other: "States") -> None:
+        """Merge in another's states. The other must not be used afterwards."""
+        if other.by_slice:
+            self._merge(statistic, other.by_slice.items())
         self.waiting += other.waiting
         if other.notes:
             add_counts(self.notes, other.notes)
@@ -47,48 +62,31 @@ class Tally:
         names = [name for name, _ in self.choices]
         return {name: value for name, value in self.choices if names.count(name) == 1}
 
-    def summarize(
-        self,
-        statistic: Statistic[Any, Any],
-        units: Batch,
-        slicings: Sequence[Slicing],
-        bins: Bins = NOTHING,
-    ) -> None:
-        self._merge(statistic, [((), (statistic.summarize(units), units.size))])
-        for slicing in slicings:
-            numbers, keys = slices.groups(units, slicing, bins)
-            states = statistic.summarize_groups(units, numbers, len(keys))
-            sizes = slices.sizes(numbers, len(keys))
-            self._merge(statistic, zip(keys, zip(states, sizes, strict=True), strict=True))
-
     def _merge(
-        self, statistic: Statistic[Any, Any], groups: Iterable[tuple[Slice, tuple[Any, int]]]
+        self, statistic: Statistic[Any, Any], states: Iterable[tuple[Slice, tuple[Any, int]]]
     ) -> None:
-        for key, (state, size) in groups:
-            if key in self.groups:
-                own_state, own_size = self.groups[key]
-                self.groups[key] = statistic.merge(own_state, state), own_size + size
+        for key, (state, size) in states:
+            if key in self.by_slice:
+                own_state, own_size = self.by_slice[key]
+                self.by_slice[key] = statistic.merge(own_state, state), own_size + size
             else:
-                self.groups[key] = state, size
-
-
-_SMALL = 0.1  # The share of a full chunk below which rows wait for more.
-_MOST_WAITING = 1024
+                self.by_slice[key] = state, size
 
 
 @attrs.define
 class Gathered:
-    """All that an evaluation remembers of the rows it has seen."""
+    """What has been gathered for all the statistics of a plan."""
 
-    #: One for each statistic of the plan, in its order.
-    tallies: list[Tally]
+    #: One for each statistic, in the plan's order.
+    states: list[States]
     slicings: Sequence[Slicing] = ()
     across: str | None = None
-    #: Rows for the statistics that must see all of them at once.
-    held: list[Batch] = attrs.field(factory=list)
     notes: dict[str, int] = attrs.field(factory=dict)
     rows: int = 0
+    #: Whether the waiting rows are kept to the end, for ids, intervals, samples or a comparison.
     keeps_units: bool = False
+    #: Rows that are not measured yet, since a statistic with a key must see all of them at once.
+    held: list[Batch] = attrs.field(factory=list)
     #: Rows of weight 0 that have a key, since the other rows of their units must weigh 0 too.
     weightless: list[Batch] = attrs.field(factory=list)
     #: How many full chunks the waiting rows would make.
@@ -98,10 +96,10 @@ class Gathered:
 
     @classmethod
     def nothing(cls, plan: Plan) -> "Gathered":
-        return cls([Tally() for _ in plan.owners])
+        return cls([States() for _ in plan.owners])
 
     def absorb(self, plan: Plan, other: "Gathered") -> None:
-        """Merge in what another gathered, and use it up. A refusal changes nothing."""
+        """Merge in another, which must not be used afterwards. A refusal changes nothing."""
         if self.roles and other.roles:
             self.check_alike(other)
         elif other.roles:
@@ -113,7 +111,7 @@ class Gathered:
         self.weightless += other.weightless
         add_counts(self.notes, other.notes)
         for (statistic, owner), own, new in zip(
-            plan.owners.items(), self.tallies, other.tallies, strict=True
+            plan.owners.items(), self.states, other.states, strict=True
         ):
             with owner.blame:
                 own.absorb(statistic, new)
@@ -123,134 +121,35 @@ class Gathered:
             raise _unlike(_described(self.roles), _described(other.roles))
         if {*self.slicings} != {*other.slicings} or self.across != other.across:
             raise _unlike(self._sliced(), other._sliced())
-        for own, new in zip(self.tallies, other.tallies, strict=True):
+        for own, new in zip(self.states, other.states, strict=True):
             if own.widths != new.widths and own.widths is not None and new.widths is not None:
                 raise _unlike(_described(own.widths), _described(new.widths))
 
     def _sliced(self) -> str:
         return f"by={list(map(','.join, self.slicings))} and across={self.across!r}"
 
+    def check_slice_count(self) -> None:
+        slices.check_count(max(len(states.by_slice) for states in self.states))
+
     def follow(self, rows: int) -> None:
-        """Number the rows that are kept from this one on."""
-        kept = [tally.waiting for tally in self.tallies if self.keeps_units]
+        """Number the rows that are held or kept as if so many others came before them."""
+        kept = [states.waiting for states in self.states if self.keeps_units]
         for batches in [self.held, self.weightless, *kept]:
             batches[:] = [
-                Batch({**batch.columns, POSITION: batch[POSITION] + rows}, batch.origins)
-                for batch in batches
+                batch.with_columns({POSITION: batch[POSITION] + rows}) for batch in batches
             ]
 
-    def settle(self, plan: Plan, settings: Settings) -> None:
-        """Summarize the waiting rows, unless they are to be kept."""
+    def flush(self, plan: Plan, settings: Settings) -> None:
+        """Summarize the buffered rows. Those that are kept to the end stay."""
         if self.keeps_units:
             return
         self.backlog = 0
-        for (statistic, owner), tally in zip(plan.owners.items(), self.tallies, strict=True):
-            if tally.waiting:
+        for (statistic, owner), states in zip(plan.owners.items(), self.states, strict=True):
+            if states.waiting:
                 with owner.blame:
-                    units = Batch.concatenate(tally.waiting)
-                    tally.summarize(statistic, units, self.slicings, settings.bins)
-                tally.waiting = []
-
-
-def gather(
-    reading: Reading, chunks: Iterable[tuple[Batch, float]], *, borrowed: bool = False
-) -> Gathered:
-    """Read everything. ``borrowed`` says that the caller may reuse its buffers afterwards."""
-    plan, total = reading.plan, None
-    for part in parallel_map(functools.partial(_gather_chunk, reading, borrowed), chunks):
-        if total is None:
-            total = part
-            continue
-        total.absorb(plan, part)
-        if total.backlog >= 1:
-            total.settle(plan, reading.settings)
-        check_count(max(len(tally.groups) for tally in total.tallies))
-    total = total or Gathered.nothing(plan)
-    add_counts(total.notes, reading.notes)
-    return total
-
-
-def _gather_chunk(reading: Reading, borrowed: bool, item: tuple[Batch, float]) -> Gathered:
-    (raw, fullness), settings = item, reading.settings
-    chunk = with_some_weight(whole := clean(raw, reading.types, settings.missing))
-    gathered = Gathered([], reading.slicings, reading.across, [], dict(chunk.notes), raw.size)
-    gathered.keeps_units = settings.keeps_units or bool(name_column(chunk))
-    if chunk.notes or settings.samples or settings.worst:
-        chunk = Batch({**chunk.columns, **_inputs(reading, chunk)}, chunk.origins)
-    if chunk.size:
-        gathered.roles = dict.fromkeys(filter(_is_role, chunk.columns))
-        gathered.backlog = max(fullness, 1 / _MOST_WAITING)
-        if borrowed and name_column(chunk):
-            chunk = fingerprinted(chunk)
-    for statistic, owner in reading.plan.owners.items():
-        gathered.tallies.append(tally := Tally())
-        with owner.blame:
-            if statistic.key in whole:
-                _hold(gathered, statistic, chunk, whole, borrowed)
-            elif chunk.size and (units := measured(statistic, chunk, tally)).size:
-                # Without a measure of its own, a statistic does its checks as it summarizes.
-                if is_checked := type(statistic).measure is not Statistic.measure:
-                    tally.widths = _widths(units, units) | _widths(chunk, statistic.same_columns)
-                waits = gathered.keeps_units or (is_checked and fullness < _SMALL)
-                if borrowed and (waits or statistic.keeps_rows):
-                    units = units.copy()
-                if waits:
-                    tally.waiting.append(units)
-                else:
-                    tally.summarize(statistic, units, reading.slicings, settings.bins)
-    chunk.forget()
-    return gathered
-
-
-def _hold(
-    gathered: Gathered, statistic: Statistic[Any, Any], chunk: Batch, whole: Batch, borrowed: bool
-) -> None:
-    """Keep a chunk for a statistic that must see all rows. ``whole`` has those of weight 0 too."""
-    if chunk.size < whole.size and not gathered.weightless:
-        gathered.weightless = [whole.derive({}).take((whole["weight"] == 0).nonzero()[0])]
-    if not chunk.size:
-        return
-    gathered.held = gathered.held or [chunk.copy() if borrowed else chunk]
-    if borrowed:  # A bad update is refused when it is made.
-        check = functools.partial(check_constant, statistic.key, whole)
-        chunk.shared(("constant", statistic.key), check)
-        statistic.check(chunk)
-
-
-def measured(statistic: Statistic[Any, Any], batch: Batch, tally: Tally) -> Batch:
-    """A batch's units. What the statistic has to say about them goes into the tally."""
-    units = batch.shared(("units", statistic), lambda: statistic.measure(batch))
-    if units.notes or units.choices:
-        add_counts(tally.notes, units.notes)
-        tally.choices.update(units.choices.items())
-    return units
-
-
-def _is_role(name: str) -> bool:
-    return name[0] != "#" or (is_carried(name) and not name.startswith(INPUT))
-
-
-def _widths(batch: Batch, roles: Iterable[str]) -> dict[str, Any]:
-    return {
-        role: batch.names(role) or shape[1:]
-        for role in roles
-        if len(shape := getattr(batch.columns.get(role), "shape", ())) > 1
-    }
-
-
-def _inputs(reading: Reading, chunk: Batch) -> dict[str, Any]:
-    if not (reading.settings.samples or reading.settings.worst):
-        return {}
-    inputs = {}
-    for role, column in chunk.columns.items():
-        kind = type_of(role, reading.types)
-        if is_carried(role) or kind == "raw":
-            continue
-        if len(getattr(column, "shape", ())) == 1:
-            inputs[INPUT + role] = column
-        elif kind == "text":  # Several references.
-            inputs[INPUT + role] = objects(chunk[role].tolist())
-    return inputs
+                    units = Batch.concatenate(states.waiting)
+                    states.summarize(statistic, units, self.slicings, settings.bins)
+                states.waiting = []
 
 
 def _described(columns: Mapping[str, Any]) -> str:

@@ -8,12 +8,11 @@ import attrs
 
 from evalregistry.concurrency import parallel_map
 from evalregistry.data.batch import FINGERPRINT, POSITION, Batch
-from evalregistry.data.cleaning import DROPPED
 from evalregistry.definition.statistic import CHUNK_CELLS, Statistic, split
 from evalregistry.engine import slices
 from evalregistry.engine.repeated_ids import check_constant, count_once
-from evalregistry.engine.slices import Bins, Slice
-from evalregistry.engine.states import Gathered, Tally, measured
+from evalregistry.engine.slices import Bins, Slice, Slicing
+from evalregistry.engine.states import Gathered, States
 from evalregistry.registry.plan import Plan
 from evalregistry.settings import Settings
 
@@ -23,70 +22,38 @@ class Summary:
     """One statistic's share of a system."""
 
     statistic: Statistic[Any, Any]
-    tally: Tally
+    states: States
     #: The measured rows, if they were kept.
     units: Batch | None
 
     @property
     def key(self) -> str:
-        """The column that tells units apart."""
-        keys = filter(None, [self.statistic.key, "id"])
-        return next((key for key in keys if key in (self.units or ())), POSITION)
+        """The column that tells units apart. Beside a key, an id is unique only within that key."""
+        if self.units is None:
+            return POSITION
+        if self.statistic.key and self.statistic.key in self.units:
+            return self.statistic.key
+        return "id" if "id" in self.units and not self.units.key_roles else POSITION
 
 
+@attrs.define(eq=False)
 class System:
-    """Leaves what was gathered as it is, so that an accumulator can go on."""
+    """One model's data, summarized. Make it with `finish`."""
 
-    def __init__(
-        self, plan: Plan, gathered: Gathered, settings: Settings, name: str | None = None
-    ) -> None:
-        gathered.settle(plan, settings)
-        self.plan, self.name, self.settings = plan, name, settings
-        self.slicings, self.across = gathered.slicings, gathered.across
-        self.notes = dict(gathered.notes)
-        self.dropped = self.notes.get(DROPPED, 0)
-        self.bins: Bins = settings.bins
-        self.summaries: dict[Statistic[Any, Any], Summary] = {}
-        held = Batch.concatenate(gathered.held) if gathered.held else None
-        if held is not None and FINGERPRINT in held:
-            held = count_once(held, self.notes)
-        for (statistic, owner), tally in zip(plan.owners.items(), gathered.tallies, strict=True):
-            units = Batch.concatenate(tally.waiting) if tally.waiting else None
-            if units is not None or statistic.key in (held or ()):
-                tally = Tally(notes=dict(tally.notes), choices=set(tally.choices))
-            if held is not None and statistic.key in held:
-                check = functools.partial(check_constant, statistic.key, held, *gathered.weightless)
-                held.shared(("constant", statistic.key), check)
-                with owner.blame:
-                    units = measured(statistic, held, tally)
-            elif units is not None:
-                units = count_once(units, tally.notes)
-            self.summaries[statistic] = Summary(
-                statistic, tally, units if units and units.size else None
-            )
-
-    def summarize(self, bins: Bins | None = None) -> None:
-        """Turn the kept rows into states. ``bins`` are another system's cut points."""
-        kept = [(each, each.units) for each in self.summaries.values() if each.units is not None]
-        if kept:
-            self.bins = slices.cut_points(self.bins, kept[0][1]) if bins is None else bins
-        for summary, units in kept:
-            tally_of = functools.partial(self._tally, summary.statistic)
-            with self.plan.owners[summary.statistic].blame:
-                for part in parallel_map(tally_of, units.chunks(4 * CHUNK_CELLS)):
-                    summary.tally.absorb(summary.statistic, part)
-
-    def _tally(self, statistic: Statistic[Any, Any], units: Batch) -> Tally:
-        tally = Tally()
-        tally.summarize(statistic, units, self.slicings, self.bins)
-        return tally
+    plan: Plan
+    name: str | None
+    slicings: Sequence[Slicing]
+    across: str | None
+    notes: dict[str, int]
+    bins: Bins
+    summaries: dict[Statistic[Any, Any], Summary]
 
     def summary(self, metric: int, statistic: int) -> Summary:
         """By its place in the plan, since another system's options may make another statistic."""
         return self.summaries[self.plan.requests[metric].statistics[statistic]]
 
     def slices(self) -> Sequence[Slice]:
-        return list({key for each in self.summaries.values() for key in each.tally.groups})
+        return list({key for each in self.summaries.values() for key in each.states.by_slice})
 
     def units_by_slice(self, summary: Summary) -> Mapping[Slice, Batch]:
         if (units := summary.units) is None:
@@ -100,3 +67,43 @@ class System:
             return parts
 
         return units.shared("slices", divide)
+
+
+def measured_system(plan: Plan, gathered: Gathered, settings: Settings, name: str | None) -> System:
+    """Measure the held rows and join the kept ones. An accumulator can go on gathering after it."""
+    gathered.flush(plan, settings)
+    notes, summaries = dict(gathered.notes), {}
+    held = Batch.concatenate(gathered.held) if gathered.held else Batch({})
+    if FINGERPRINT in held:
+        held = count_once(held, notes)
+    for key in held.key_roles:
+        check_constant(key, held, *gathered.weightless)
+    for (statistic, owner), states in zip(plan.owners.items(), gathered.states, strict=True):
+        units = None
+        if states.waiting or statistic.key in held:
+            own = States(notes=dict(states.notes), choices=set(states.choices))
+            if statistic.key in held:
+                with owner.blame:
+                    units = own.measure(statistic, held)
+            else:
+                units = count_once(Batch.concatenate(states.waiting), own.notes)
+            states = own
+        summaries[statistic] = Summary(statistic, states, units if units and units.size else None)
+    return System(plan, name, gathered.slicings, gathered.across, notes, settings.bins, summaries)
+
+
+def summarize_units(system: System, bins: Bins) -> None:
+    """Turn the kept rows into states. All systems share the first one's cut points, in ``bins``."""
+
+    def summarized(statistic: Statistic[Any, Any], units: Batch) -> States:
+        states = States()
+        states.summarize(statistic, units, system.slicings, system.bins)
+        return states
+
+    for statistic, summary in system.summaries.items():
+        if summary.units is not None:
+            bins = system.bins = slices.cut_points(bins, summary.units)
+            parts = summary.units.chunks(4 * CHUNK_CELLS)
+            with system.plan.owners[statistic].blame:
+                for part in parallel_map(functools.partial(summarized, statistic), parts):
+                    summary.states.absorb(statistic, part)

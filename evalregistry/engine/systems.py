@@ -1,16 +1,31 @@
-"""The systems of a comparison: split from a long table, and lined up unit by unit."""
+"""The last step of the pass: every system's states are finished, with their units lined up."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from evalregistry.data.batch import LINE, POSITION, ROW, SYSTEM, Batch, describes_unit, role_name
-from evalregistry.data.cleaning import clean
-from evalregistry.data.columns import Array, Coded, ColumnType, objects
-from evalregistry.definition.statistic import split
-from evalregistry.engine.system import Summary, System
+from evalregistry.data.batch import POSITION, Batch, describes_unit, role_name
+from evalregistry.data.cleaning import DROPPED
+from evalregistry.data.columns import Array, Coded, objects
+from evalregistry.engine.states import Gathered
+from evalregistry.engine.system import Summary, System, measured_system, summarize_units
 from evalregistry.errors import InputError, listing
+from evalregistry.registry.plan import Plan
+from evalregistry.settings import Settings
+
+
+def finish(gathered: Mapping[Any, tuple[Plan, Gathered]], settings: Settings) -> list[System]:
+    """From what was gathered for each system, by its name, to a state for each slice.
+
+    Kept rows are summarized last, since a comparison may first have to drop some of them.
+    """
+    systems = [measured_system(*gathered[name], settings, name) for name in gathered]
+    if settings.paired:
+        align(systems)
+    for system in systems:
+        summarize_units(system, systems[0].bins)
+    return systems
 
 
 def align(systems: Sequence[System]) -> None:
@@ -37,7 +52,7 @@ def _align(systems: Sequence[System], summaries: Sequence[Summary]) -> None:
     shared = np.bincount(np.concatenate(numbers)) == len(batches)
     aligned = []
     for system, summary, units, own in zip(systems, summaries, batches, numbers, strict=True):
-        if len(own) + system.dropped < len(names):
+        if len(own) + system.notes.get(DROPPED, 0) < len(names):
             lacking = [names[number] for number in np.setdiff1d(np.arange(len(names)), own)]
             what = "some rows" if key == POSITION else f"the {key} {listing(lacking, 5)}"
             raise InputError(
@@ -45,12 +60,12 @@ def _align(systems: Sequence[System], summaries: Sequence[Summary]) -> None:
                 f"of {len(names):,}). A comparison is paired: give each system all of them."
             )
         if key != POSITION:  # Names that are in order already cost little to number again.
-            units = Batch({**units.columns, key: Coded(own, names)}, units.origins)
+            units = units.with_columns({key: Coded(own, names)})
         rows = np.argsort(own)
         summary.units = units.take(rows[shared[own[rows]]])
         aligned.append(summary.units)
         if dropped := units.size - summary.units.size:
-            summary.tally.notes["units dropped because another system lacks them"] = dropped
+            summary.states.notes["units dropped because another system lacks them"] = dropped
     if not shared.any():
         raise InputError("The systems have no unit in common. Give each the same rows.")
     _check_same(systems, aligned)
@@ -78,63 +93,6 @@ def differing(a: Batch, b: Batch, role: str) -> Array:
     """The rows in which two batches of one size disagree on a role."""
     unequal = a[role] != b[role]
     return np.asarray(unequal.any(axis=tuple(range(1, unequal.ndim))))
-
-
-Chunks = list[tuple[Batch, float]]
-
-
-def split_systems(chunks: Iterable[tuple[Batch, float]]) -> dict[str, Chunks]:
-    """Each system's chunks, in the order in which the systems first appear."""
-    systems: dict[str, Chunks] = {}
-    sizes: dict[str, int] = {}
-    for chunk, fullness in chunks:
-        names = clean(_only(chunk, [SYSTEM, POSITION]), {}, "error").labels(SYSTEM).compact()
-        # Each system numbers its own rows, but an error must name the table's.
-        roles = (role for role in chunk if not role.startswith((LINE, ROW, POSITION)))
-        places = dict.fromkeys((ROW + role for role in roles), chunk[POSITION] + 1)
-        chunk = Batch({**places, **chunk.columns}, chunk.origins)
-        parts = zip(names.values, split(chunk, names.codes, len(names.values)), strict=True)
-        for name, rows in sorted(parts, key=lambda part: part[1][POSITION][0]):
-            start = sizes.get(name, 0)
-            sizes[name] = start + rows.size
-            columns = {**rows.columns, POSITION: range(start, sizes[name])}
-            systems.setdefault(name, []).append((Batch(columns, rows.origins), fullness))
-    return systems
-
-
-def check_targets(systems: Mapping[str, Chunks], types: Mapping[str, ColumnType]) -> None:
-    """A long table repeats each unit's target. Different ones mean that the rows do not pair."""
-    chunks = [chunk for own in systems.values() for chunk, _ in own]
-    if not chunks or "query" in chunks[0] or "target" not in chunks[0]:
-        return
-    key = "id" if "id" in chunks[0] else POSITION
-    sizes = [sum(chunk.size for chunk, _ in own) for own in systems.values()]
-    if types.get("target") == "raw" or len(set(sizes)) > 1:  # Aligning tells of lacking rows.
-        return
-    roles = ["target", key, ROW + "target", LINE + "target"]
-    rows = Batch.concatenate([_only(chunk, roles) for chunk in chunks])
-    owners = np.arange(len(sizes)).repeat(sizes)
-    rows = clean(Batch({**rows.columns, "#owner": owners}, rows.origins), types, "drop")
-    units = rows.labels(key)
-    in_baseline = np.flatnonzero(rows["#owner"] == 0)
-    partners = np.full(len(units.values), -1)
-    partners[units.codes[in_baseline]] = in_baseline
-    partners = partners[units.codes]
-    targets = _only(rows, ["target"])
-    differs = differing(targets, targets.take(partners), "target")
-    if (differs := differs & (partners >= 0) & (rows["#owner"] > 0)).any():
-        names = list(systems)
-        raise rows.refuse(
-            "target",
-            differs,
-            f"in {names[rows['#owner'][differs][0]]!r}, but its partner in {names[0]!r} has "
-            "another. Name the column that pairs the rows with id=... (--id), and give a unit one "
-            "target.",
-        )
-
-
-def _only(batch: Batch, roles: Sequence[str]) -> Batch:
-    return Batch({role: batch.columns[role] for role in roles if role in batch}, batch.origins)
 
 
 def numbered(batches: Sequence[Batch], role: str) -> tuple[Any, list[Array]]:

@@ -16,6 +16,8 @@ ROLES = ("target", "prediction", "score", "weight", "query", "id")
 
 
 class Plan:
+    """What a set of metrics needs from the data."""
+
     def __init__(self, requests: Sequence[Request], registry: Registry) -> None:
         self.requests = requests
         self.options = [request.options for request in requests]
@@ -27,6 +29,7 @@ class Plan:
         self.adapters = registry.adapters
         self.adapter = self._adapter()
         self.as_table = any(statistic.kind == "table" for statistic in self.owners)
+        self.key_roles = tuple(dict.fromkeys(each.key for each in self.owners if each.key))
         self.types = self._types()
         used = {request.metric.plugin for request in requests}
         self.versions = {each.name: each.version for each in registry.plugins if each.name in used}
@@ -38,7 +41,9 @@ class Plan:
         kinds = {each.kind: owner for each, owner in self.owners.items() if each.kind != "table"}
         if len(kinds) > 1:
             both = " and ".join(f"{owner.text} reads {kind}" for kind, owner in kinds.items())
-            raise UsageError(f"These metrics read different input: {both}. Evaluate them apart.")
+            raise UsageError(
+                f"These metrics read different input: {both}. Evaluate them in separate calls."
+            )
         kind = next(iter(kinds), "table")
         general = {each.kind: each for each in reversed(self.adapters) if not each.suffixes}
         if kind not in general:
@@ -54,9 +59,9 @@ class Plan:
                 if types.setdefault(role, wanted) != wanted:
                     raise UsageError(
                         f"{owner.text} reads {role} as {wanted}, but another metric reads it as "
-                        f"{types[role]}. Evaluate them apart."
+                        f"{types[role]}. Evaluate them in separate calls."
                     )
-        return types
+        return {**dict.fromkeys(self.key_roles, "id"), **types}
 
     def adapter_for(self, data: Any, roles: Mapping[str, Any]) -> Adapter:
         """A format's adapter if a file has its extension. Tables choose theirs file by file."""
@@ -72,7 +77,7 @@ class Plan:
         """The roles to read, out of those on offer."""
         offer = frozenset(available)
         if offer not in self._needs:
-            read = [role for role in sorted(offer) if is_carried(role) and role != "query"]
+            read = [role for role in sorted(offer) if is_carried(role)]
             for statistic, owner in self.owners.items():
                 roles = statistic.roles(offer)
                 if lacking := [role for role in roles if role not in offer]:
@@ -93,17 +98,19 @@ class Plan:
             if statistic.kind == self.adapter.kind:
                 continue
             for role in statistic.roles(batch.columns.keys()):
-                if not (is_carried(role) or _is_plain(batch.columns.get(role))):
+                is_lists = self.types.get(role, "").startswith("list")
+                is_carried_along = is_carried(role) or role in self.key_roles
+                if not (is_lists or is_carried_along or _is_plain(batch.columns.get(role))):
                     raise UsageError(
                         f"{owner.text} reads {role} as a plain column, but the other metrics read "
-                        f"it as {self.adapter.name}. Evaluate them apart."
+                        f"it as {self.adapter.name}. Evaluate them in separate calls."
                     )
 
     def chunk_size(self, batch: Batch) -> int:
         return min([statistic.chunk_size(batch) for statistic in self.owners])
 
     def check_roles(self, given: frozenset[str], complete: bool) -> None:
-        """Refuse a role that nothing reads and, if no table can add any, a lacking one."""
+        """Refuse a role that nothing reads. If no table can add more, refuse a lacking one too."""
         if complete and given in self._checked:
             return
         known = {*ROLES}

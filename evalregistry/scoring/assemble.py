@@ -29,12 +29,9 @@ def conclude(
 ) -> Result:
     """The first system is the baseline of any others."""
     first = systems[0]
-    first.summarize()
-    for system in systems[1:]:
-        system.summarize(first.bins)
     # For each metric, a scorer for each system.
     scorers = [
-        [Scorer(index, system, systems) for system in systems]
+        [Scorer.of(index, system, systems) for system in systems]
         for index in range(len(first.plan.requests))
     ]
     # Curves come last, so that no large table is held while other metrics need memory too.

@@ -69,7 +69,8 @@ class Samples:
         name, own = next(iter(table)), _cells(units, key)
         if name != _key_name(key, row.unit):
             raise UsageError(
-                f"{row.metric} scores another unit than {name}. Take its samples apart."
+                f"{row.metric} scores another unit than {name}. Ask for its samples in a separate "
+                "call."
             )
         if not np.array_equal(table[name], own):  # One of the metrics leaves some units out.
             known, keys = set(table[name].tolist()), own.tolist()
@@ -109,8 +110,9 @@ def _key_name(key: str, unit: str) -> str:
 def _described(units: Batch, key: str, unit: str) -> Table:
     """Which unit each row is, its slices, and what went in, where that is a number or text."""
     table = {_key_name(key, unit): _cells(units, key)}
+    is_one_row = key in (POSITION, "id")  # A key's unit has many rows, and so no one input to show.
     for role in units:
-        if role.startswith(BY) or (role.startswith(INPUT) and key != "query"):
+        if role.startswith(BY) or (role.startswith(INPUT) and is_one_row):
             table.setdefault(role.partition(":")[2], _cells(units, role))
     return table
 

@@ -1,17 +1,20 @@
 """Applies a metric's formula to a system's states, with its options resolved on all the data."""
 
+import functools
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import attrs
 import numpy as np
 
 from evalregistry.data.columns import Array, objects
 from evalregistry.definition.generic import identity
+from evalregistry.definition.metric import Metric
 from evalregistry.definition.outcomes import Evidence, Outcome
 from evalregistry.engine import slices
 from evalregistry.engine.slices import Slice
-from evalregistry.engine.system import System
+from evalregistry.engine.system import Summary, System
 from evalregistry.errors import Undefined
 from evalregistry.registry.request import Request
 from evalregistry.results.records import Row, Table
@@ -22,38 +25,48 @@ Cache = dict[Any, Any]  # Finished statistics, for the metrics that share them o
 _MOST_COPIED = 1 << 20
 
 
+@attrs.frozen(eq=False)
 class Scorer:
     """One metric on one system."""
 
-    def __init__(self, index: int, system: System, systems: Sequence[System]) -> None:
-        declared = system.plan.requests[index]
-        self.system = system
-        self.summaries = [system.summaries[statistic] for statistic in declared.statistics]
-        self.request = self._resolved(declared, index, systems)
-        self.metric, self.text = declared.metric, declared.text
-        self._shown = plain(self.request.options)
+    system: System
+    #: One for each of the metric's statistics.
+    summaries: list[Summary]
+    #: The metric, with its options resolved.
+    request: Request
 
-    def _resolved(self, request: Request, index: int, systems: Sequence[System]) -> Request:
-        """The request with its unset options chosen, on all the data of all the systems."""
-        ordered = [self.system, *(other for other in systems if other is not self.system)]
-        for place, summary in enumerate(self.summaries):
-            if () not in summary.tally.groups:
+    @classmethod
+    def of(cls, index: int, system: System, systems: Sequence[System]) -> "Scorer":
+        """The plan's metric at this index, with its unset options chosen on all systems' data."""
+        request = system.plan.requests[index]
+        summaries = [system.summaries[statistic] for statistic in request.statistics]
+        ordered = [system, *(other for other in systems if other is not system)]
+        for place, summary in enumerate(summaries):
+            if () not in summary.states.by_slice:
                 continue
-            tallies = [each.summary(index, place).tally for each in ordered]
-            states = [tally.groups[()][0] for tally in tallies if () in tally.groups]
+            gathered = [each.summary(index, place).states.by_slice for each in ordered]
+            states = [by_slice[()][0] for by_slice in gathered if () in by_slice]
             with request.blame:
                 found = summary.statistic.resolve(states, request.options)
-                request = request.with_defaults({**found, **summary.tally.agreed()})
-        return request
+                request = request.with_defaults({**found, **summary.states.agreed()})
+        return cls(system, summaries, request)
+
+    @property
+    def metric(self) -> Metric:
+        return self.request.metric
+
+    @functools.cached_property
+    def _shown(self) -> dict[str, Any]:
+        return plain(self.request.options)  # type: ignore[no-any-return]
 
     def finished(self, key: Slice, cache: Cache) -> list[Any]:
         values = []
         for summary, statistic in zip(self.summaries, self.request.statistics, strict=True):
-            if key not in summary.tally.groups:
+            if key not in summary.states.by_slice:
                 raise Undefined(f"there is no {self.unit} to evaluate")
             slot = id(summary), identity(statistic)
             if slot not in cache:
-                cache[slot] = statistic.finish(summary.tally.groups[key][0])
+                cache[slot] = statistic.finish(summary.states.by_slice[key][0])
             values.append(cache[slot])
         return values
 
@@ -83,18 +96,18 @@ class Scorer:
             except Undefined as reason:
                 undefined = str(reason)
         counted = (
-            [self.system.notes, *(each.tally.notes for each in self.summaries)] if not key else []
+            [self.system.notes, *(each.states.notes for each in self.summaries)] if not key else []
         )
         notes = [f"{note}: {count:,}" for each in counted for note, count in each.items() if count]
         return Row(
-            metric=self.text,
+            metric=self.request.text,
             name=metric.name,
             options=dict(self._shown),
             system=self.system.name,
             slice=slices.shown(key, self.system.bins),
             value=value,
             undefined=undefined,
-            n=self.summaries[0].tally.groups.get(key, (None, 0))[1],
+            n=self.summaries[0].states.by_slice.get(key, (None, 0))[1],
             unit=self.unit,
             higher_is_better=metric.higher_is_better,
             range=(float(metric.range[0]), float(metric.range[1])),

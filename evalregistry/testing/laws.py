@@ -16,7 +16,6 @@ from evalregistry.testing.values import Value, agree
 
 _SHUFFLES = 8
 _REPLICATES = 4
-_SINGLES = 6
 _OTHER_DATA = "If it is not meant for such data, pass data='EXAMPLE' or rows of your own."
 
 Merge = Callable[[Any, Any], Any]
@@ -141,21 +140,7 @@ def direction(trial: Trial) -> None:
 
 
 def empty_input(trial: Trial) -> None:
-    """No rows add nothing: empty() merges with any state, on either side, and changes no value."""
-    measured = trial.measured()
-
-    def value(rows: slice, merged: Callable[[Statistic[Any, Any], Any], Any]) -> Value:
-        states = measured.each(lambda own, units: merged(own, own.summarize(units.take(rows))))
-        return measured.of_states(states)
-
-    # On all rows, a maximum hides that it starts at 0.
-    singles = range(min(*measured.each(lambda _, units: units.size), _SINGLES))
-    for rows in [slice(None), *(slice(row, row + 1) for row in singles)]:
-        alone = value(rows, lambda _, state: state)
-        left = value(rows, lambda own, state: own.merge(own.empty(), state))
-        trial.compare(alone, "from a state", left, "from merge(empty(), state)")
-        right = value(rows, lambda own, state: own.merge(state, own.empty()))
-        trial.compare(alone, "from a state", right, "from merge(state, empty())")
+    """An update without rows, and an accumulator without any, change no value."""
     padded = trial.fed(trial.rows([]), trial.rows(), trial.rows([]))
     trial.expect(padded.merge(trial.fed()), "between empty updates")
 

@@ -15,9 +15,9 @@ from evalregistry.concurrency import Threads
 from evalregistry.data.batch import Batch
 from evalregistry.data.columns import Array
 from evalregistry.definition.statistic import Statistic
-from evalregistry.engine.chunks import Reading
-from evalregistry.engine.states import gather
-from evalregistry.engine.system import System
+from evalregistry.engine.chunks import Chunk, Reading
+from evalregistry.engine.gathering import gather
+from evalregistry.engine.systems import finish
 from evalregistry.errors import Error, Undefined
 from evalregistry.registry.plan import ROLES, Plan
 from evalregistry.registry.request import Request
@@ -129,13 +129,14 @@ class Trial:
         self, data: Data, settings: Settings = DEFAULTS, chunk_size: int | None = None
     ) -> Scorer:
         """Evaluate. ``chunk_size`` makes the core treat a few rows as it would a full chunk."""
-        reading = Reading(self.plan, settings, None, {"roles": data})
+        reading = Reading.of(self.plan, settings, None, {"roles": data})
         chunks = reading.chunks(settings.keeps_units)
         if chunk_size:
-            chunks = ((small, 1.0) for chunk, _ in chunks for small in chunk.chunks(chunk_size))
-        system = System(self.plan, gather(reading, chunks), settings)
-        system.summarize()
-        return Scorer(0, system, [system])
+            chunks = (
+                Chunk(small, 1.0) for chunk, _ in chunks for small in chunk.chunks(chunk_size)
+            )
+        systems = finish({None: (self.plan, gather(reading, chunks))}, settings)
+        return Scorer.of(0, systems[0], systems)
 
     def value(self, data: Data, threads: int = 1, chunk_size: int | None = None) -> Value:
         with Threads(threads):

@@ -70,6 +70,9 @@ class PreparePairs(er.KeepParts[ImagePairs, ImagePairs]):
         units.shared("pairs", lambda: pairs)  # Reuse the errors that the checks have computed.
         return units
 
+    def resolver(self) -> None:
+        return None
+
     def summarize(self, batch: er.Batch) -> list[ImagePairs]:
         return [batch.shared("pairs", lambda: _from_rows(batch))]
 

@@ -65,6 +65,9 @@ class RankJudged(er.KeepParts[er.Batch, Rankings]):
     def summarize(self, batch: er.Batch) -> list[er.Batch]:
         return [er.Batch({name: batch.columns[name] for name in ("judgments", "placed", "length")})]
 
+    def resolver(self) -> None:
+        return None
+
     def finish(self, state: list[er.Batch]) -> Rankings:
         columns: Any = er.Batch.concatenate(state).columns
         return Rankings(columns["judgments"], columns["placed"], columns["length"], self.relevant)

@@ -45,9 +45,6 @@ class Errors(er.Statistic):
         weight = weight**2 if self.fault == "squares weights" else weight
         return batch.derive({"terms": np.column_stack([error * weight, weight])})
 
-    def empty(self):
-        return {"total": 0.0, "weight": float(self.fault == "starts at 1")}
-
     def summarize(self, batch):
         state = dict(zip(["total", "weight"], batch["terms"].sum(axis=0), strict=True))
         return collections.defaultdict(lambda: 0, state) if self.fault == "has a lambda" else state
@@ -126,7 +123,6 @@ FAULTS = [
     ("threads", error, "depends on the thread"),
     ("range", signed_error, None),
     ("direction", backwards, None),
-    ("empty_input", error, "starts at 1"),
     ("unmodified_inputs", error, "writes to its input"),
     ("unmodified_inputs", error, "finishes in place"),
     ("unmodified_inputs", sorts_references, None),
@@ -151,7 +147,28 @@ def test_a_wrong_metric_breaks_its_law(law, metric, fault):
 
 
 def test_every_law_has_a_wrong_metric():
-    assert {law for law, *_ in FAULTS} == set(LAWS)
+    assert {law for law, *_ in FAULTS} | {"empty_input"} == set(LAWS)
+
+
+def test_an_adapter_must_take_an_update_without_rows():
+    class Fragile(er.Adapter):
+        name = kind = "fragile"
+
+        def read(self, source):
+            for batch in er.read_tables(source):
+                yield batch.with_columns({"target": batch["target"] + 0 * batch["target"].max()})
+
+        @er.hookimpl
+        def evalregistry_adapters(self):
+            return [self]
+
+    (registry := er.Registry()).add_plugin(Fragile(), "fragile")
+    metric = er.mean_metric(higher_is_better=False, name="gap", kind="fragile")(
+        lambda target, prediction: abs(target - prediction)
+    )
+    data = {"target": [1, 2, 4, 8], "prediction": [2, 2, 3, 6]}
+    with pytest.raises(ConformanceError, match="empty_input"):
+        check_metric(metric, data, laws=["empty_input"], registry=registry)
 
 
 @pytest.mark.parametrize(
@@ -246,30 +263,6 @@ from evalregistry.testing import check_metric
 assert check_metric("mae")
 """
     subprocess.run([sys.executable, "-c", program], check=True)
-
-
-@attrs.frozen
-class LargestFromZero(er.Statistic):
-    def roles(self, available):
-        return "target", "prediction"
-
-    def empty(self):
-        return 0.0
-
-    def summarize(self, batch):
-        return (batch["target"] - batch["prediction"]).max()
-
-    def merge(self, a, b):
-        return max(a, b)
-
-
-@er.metric(higher_is_better=None)
-def shortfall(largest: Annotated[float, LargestFromZero]):
-    return largest
-
-
-def test_a_maximum_must_not_start_at_zero():
-    assert failure(shortfall).laws == ("empty_input",)
 
 
 def test_a_crash_keeps_its_traceback():

@@ -11,6 +11,7 @@ from evalregistry.adapters.memory.dates import PERIOD, periods, plain_date, plai
 from evalregistry.concurrency import import_polars
 from evalregistry.data.batch import role_name
 from evalregistry.data.columns import Array, Coded, Column, ColumnType, encode, objects, stack
+from evalregistry.data.lists import Lists, gaps_in, lists_of
 from evalregistry.errors import InputError
 
 Named: TypeAlias = tuple[Column, tuple[str, ...]]
@@ -28,7 +29,7 @@ def column_names(frame: Any) -> list[Any] | None:
 
 @functools.lru_cache
 def _names_getter(form: Any) -> Callable[[Any], Any] | None:
-    """Found once for a class: pandas and Polars are slow to say that they lack an attribute."""
+    """Ask the class, and only once: pandas and Polars are slow to say that they lack a name."""
     if issubclass(form, Mapping):
         return iter
     found = [name for name in ("column_names", "columns") if hasattr(form, name)]
@@ -36,8 +37,17 @@ def _names_getter(form: Any) -> Callable[[Any], Any] | None:
 
 
 def as_column(values: Any, role: str, kind: ColumnType) -> Named:
-    """A role's values as one column, without a copy where possible, and their names."""
+    """A role's values as one column, without a copy where possible, and the names they had.
+
+    :param values: A list, an array, a tensor, a series, or a frame whose columns become a matrix.
+    :param role: What messages call them.
+    :param kind: The role's type.
+    """
     names: tuple[str, ...] = ()
+    if kind.startswith("list"):
+        if (lists := _stored_lists(values)) is not None:
+            return lists, names
+        kind = "raw"
     if type(values) is np.ndarray and not values.dtype.names:
         column: Any = values
     elif keys := column_names(values):
@@ -63,6 +73,36 @@ def as_column(values: Any, role: str, kind: ColumnType) -> Named:
         elif column.dtype.kind == "M" and kind != "raw":
             column = encode(column).map(plain_date)
     return column, names
+
+
+def as_lists(values: Any) -> Lists:
+    """Values that hold a list for each row, in any usual form, as `Lists`.
+
+    Those are lists, sets, arrays or written lists in a column of any library; a matrix, whose rows
+    may end in gaps; and a sparse matrix. A sparse row lists the numbers of its filled columns, and
+    has what they hold in the field ``cell``.
+
+    >>> as_lists([["a", "b"], {"c"}, "['d', 'e']", None]).lengths
+    array([2, 1, 2, 0])
+    """
+    return lists_of(as_column(values, "the column", "list[raw]")[0])
+
+
+def _stored_lists(values: Any) -> Lists | None:
+    """Lists that are stored flat already, and so need no Python object for each value."""
+    if hasattr(values, "tocsr"):
+        matrix = values.tocsr(copy=True)
+        matrix.sum_duplicates()
+        matrix.eliminate_zeros()
+        return Lists.of(np.diff(matrix.indptr), value=matrix.indices, cell=matrix.data)
+    if type(values).__module__.startswith("polars") and hasattr(values, "dtype"):
+        is_flat = values.dtype == import_polars().List and not values.dtype.inner.is_nested()
+        if is_flat and not values.has_nulls():
+            lengths = values.list.len()
+            flat = values.filter(lengths > 0).explode()
+            lists = Lists.of(lengths, value=_from_polars(flat, "raw"))
+            return lists.unpadded(gaps_in(lists.values))
+    return values if isinstance(values, Lists) else None
 
 
 def side_by_side(role: str, parts: Sequence[Any]) -> Column:

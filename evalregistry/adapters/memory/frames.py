@@ -5,7 +5,7 @@ from typing import Any
 
 from evalregistry.adapters.base import Source
 from evalregistry.adapters.memory.arrays import as_column, column_names, side_by_side
-from evalregistry.adapters.selection import KEY, Chosen, select, used
+from evalregistry.adapters.selection import ANY_COLUMN, KEY, Chosen, select, used
 from evalregistry.concurrency import import_polars, parallel_map
 from evalregistry.data.batch import LINE, Batch, Origin
 from evalregistry.data.columns import Column
@@ -55,8 +55,10 @@ def batch_of(
 ) -> Batch:
     """Build a batch from ``column(role, position)``. A range as header means unnamed columns."""
     columns, origins = {}, {}
+    positions: Sequence[int]
     for role, positions in chosen.items():
         columns[role] = side_by_side(role, [column(role, at) for at in positions])
+        positions = range(len(header)) if role == ANY_COLUMN else positions
         names = () if isinstance(header, range) else tuple(str(header[at]) for at in positions)
         origins[role] = Origin(names, file)
         if lines is not None:

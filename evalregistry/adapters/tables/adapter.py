@@ -28,9 +28,9 @@ from evalregistry.adapters.tables.files import (
     read_part,
     split_tables,
 )
-from evalregistry.adapters.tables.frames_with_ids import has_ids, is_by_id, read_keyed
+from evalregistry.adapters.tables.frames_with_ids import ById, has_ids, read_keyed, with_dicts_by_id
 from evalregistry.adapters.tables.pairing import BY_POSITION, Table, by_id, by_position
-from evalregistry.data.batch import PLACES, Batch, Origin, is_carried, role_name
+from evalregistry.data.batch import PLACES, Batch, Origin, role_name
 from evalregistry.errors import InputError, UsageError
 
 _NO_FILE = (
@@ -54,7 +54,7 @@ class Tables(Adapter):
 
 def read_tables(source: Source) -> Iterable[Batch]:
     """Read the roles as columns, from whatever `evaluate` takes. Other adapters may build on it."""
-    roles = source.roles
+    roles = with_dicts_by_id(source.roles)
     if is_positional := isinstance(key := roles.get("id"), str) and key == BY_POSITION:
         roles = {role: roles[role] for role in roles if role != "id"}
         source = attrs.evolve(source, roles=roles)
@@ -68,6 +68,19 @@ def read_tables(source: Source) -> Iterable[Batch]:
         return map(check_first_row, _read_data(source, source.data))
     others = {role: roles[role] for role in roles if role not in names}
     return map(check_first_row, _combined(source, names, others, is_positional))
+
+
+def table_header(source: Source, file: Path, likely: Sequence[str] = ()) -> list[str]:
+    """The names of a file's columns, in order. The list is empty if they have none.
+
+    :param source: Gives the formats and the encoding. Its data and roles are not used.
+    :param file: A table in any format.
+    :param likely: Names that the header may have, by which it is found below a title.
+    """
+    any_column = restricted(source, {ANY_COLUMN: list(map(IfPresent, likely))})
+    for batch in read_files(any_column, Reference(file)):
+        return list(batch.names(ANY_COLUMN))
+    return []
 
 
 def _wanted(source: Source, offer: Set[str]) -> Sequence[str]:
@@ -90,7 +103,7 @@ def _is_name(source: Source, role: str, given: Any) -> bool:
     """Whether a role names a column of the data or, where there is none, of the roles' files."""
     if role == LIKELY_ID:
         return True
-    if source.data is None and not (is_carried(role) and isinstance(given, str | int)):
+    if source.data is None and not (source.is_carried(role) and isinstance(given, str | int)):
         return False
     if isinstance(given, str):
         file = file_in_place_of_column(given)
@@ -151,7 +164,7 @@ def _combined(
             several[role] = parts
     source = attrs.evolve(source, types=types)
     count = len(files) + len(keyed) + (source.data is not None)
-    dicts = [role for role in keyed if is_by_id(keyed[role])]
+    dicts = [role for role in keyed if isinstance(keyed[role], ById)]
     if dicts and not is_positional:
         if count == 1 or ("id" not in names and count > len(dicts)):
             raise UsageError(
@@ -168,7 +181,7 @@ def _combined(
         tables = [Table(tables[0].name, by_id(source, tables))]
     tables += [Table(role_name(r), [_from_values(source, {r: values[r]})]) for r in values]
     for batch in by_position(tables):
-        for role in names.keys() & {"id", "query"} - batch.keys():
+        for role in names.keys() & {"id", *source.key_roles} - batch.keys():
             raise InputError(f"No table has the column {names[role]!r}, which is the {role}.")
         yield _needed(source, batch, several)
 

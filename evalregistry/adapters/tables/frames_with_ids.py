@@ -12,25 +12,37 @@ from evalregistry.adapters.selection import KEY, folded, is_id, restricted
 from evalregistry.data.batch import Batch, Origin, is_carried, role_name
 
 
+class ById(dict[Any, Any]):
+    """A dict that is known to hold a value for each id, rather than a column for each name."""
+
+
+def with_dicts_by_id(roles: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Mark the dicts of single values as being by id, and any others that share their keys."""
+    dicts = {role: given for role, given in roles.items() if isinstance(given, Mapping) and given}
+    singles = [given for given in dicts.values() if _is_single(next(iter(given.values())))]
+    marked = {
+        role: ById(given)
+        for role, given in dicts.items()
+        if any(not other.keys().isdisjoint(given) for other in singles)
+    }
+    return {**roles, **marked}
+
+
+def _is_single(value: Any) -> bool:
+    return value is None or np.isscalar(value) or getattr(value, "shape", None) == ()
+
+
 def has_ids(role: str, given: Any, key: Any = None) -> bool:
     """``key`` is the name of the ids' column, if it was given."""
     if not (header := column_names(given)) or is_carried(role):
         return False
-    return is_by_id(given) or len(_outputs(given, [key])) < len(header)
-
-
-def is_by_id(given: Any) -> bool:
-    """Whether it is a dict of single values, and not one of columns."""
-    if not (isinstance(given, Mapping) and given):
-        return False
-    first = next(iter(given.values()))
-    return first is None or np.isscalar(first) or getattr(first, "shape", None) == ()
+    return isinstance(given, ById) or len(_outputs(given, [key])) < len(header)
 
 
 def read_keyed(source: Source, role: str, given: Any, shared: Mapping[str, Any]) -> Iterator[Batch]:
     """The role, and the ``shared`` ones that name columns. Messages call the table by its role."""
     name = role_name(role)
-    if is_by_id(given):
+    if isinstance(given, ById):
         ids = dict.fromkeys(shared.keys() & {KEY, "id"}, "id")
         table = {"id": list(given), "value": list(given.values())}
         batch = from_frame(restricted(source, {role: "value", **ids}), table, name)

@@ -10,13 +10,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evalregistry.adapters.base import Source
+from evalregistry.adapters.ids import Ids, pair_by_id
 from evalregistry.adapters.selection import ANY_COLUMN, KEY, LIKELY_ID, folded
-from evalregistry.concurrency import import_polars, parallel_map
+from evalregistry.concurrency import import_polars
 from evalregistry.data.batch import LINE, PLACES, Batch, Origin
 from evalregistry.data.cleaning import DROPPED
-from evalregistry.data.columns import Array, Coded
+from evalregistry.data.columns import Coded
 from evalregistry.data.labels import as_id
-from evalregistry.errors import InputError, listing
+from evalregistry.errors import InputError
 
 #: As the id, it pairs the rows by position, whatever ids the tables have.
 BY_POSITION = "@position"
@@ -26,14 +27,6 @@ class Table(NamedTuple):
     #: What messages call it.
     name: str
     batches: Iterable[Batch]
-
-
-class _Whole(NamedTuple):
-    """All of a table's rows, and their ids as a Polars series."""
-
-    name: str
-    rows: Batch
-    ids: Any
 
 
 def by_position(tables: Sequence[Table]) -> Iterator[Batch]:
@@ -93,23 +86,13 @@ def check_order(a: Batch, b: Batch) -> None:
 def by_id(source: Source, tables: Sequence[Table]) -> Iterator[Batch]:
     """The rows in the first table's order. Each table has each id once."""
     notes = Counter[str]()
-    wholes = [_whole(source, table, notes) for table in tables]
-    alike = _of_one_type([whole.ids for whole in wholes])
-    first, *others = (whole._replace(ids=ids) for whole, ids in zip(wholes, alike, strict=True))
-    first_order, *orders = _orders([first, *others])
-    parts = [first.rows]
-    for other, order in zip(others, orders, strict=True):
-        if len(order) != len(first_order):
-            raise _unmatched(first, other)
-        rows = np.empty_like(order)
-        rows[first_order] = order
-        if not other.ids.gather(rows).equals(first.ids):
-            raise _unmatched(first, other)
-        parts.append(_merged([other.rows], Counter()).take(rows))
+    wholes, ids = zip(*(_whole(source, table, notes) for table in tables), strict=True)
+    pairs = pair_by_id({side.name: side for side in ids})
+    parts = [wholes[0]]
+    for whole, rows in zip(wholes[1:], pairs.rows[1:], strict=True):
+        parts.append(_merged([whole], Counter()).take(rows))
     if source.identify:
-        parts.append(
-            Batch({"id": Coded(np.arange(first.rows.size), first.ids.cast(str).to_list())})
-        )
+        parts.append(Batch({"id": Coded(np.arange(wholes[0].size), pairs.ids)}))
     yield _merged(parts, notes)
 
 
@@ -126,7 +109,8 @@ def _merged(parts: Sequence[Batch], notes: Counter[str]) -> Batch:
     return Batch(columns, origins, notes)
 
 
-def _whole(source: Source, table: Table, notes: Counter[str]) -> _Whole:
+def _whole(source: Source, table: Table, notes: Counter[str]) -> tuple[Batch, Ids]:
+    """All of a table's rows, and their ids."""
     parts, keys = [], []
     for batch in table.batches:
         notes.update(batch.notes)
@@ -148,7 +132,8 @@ def _whole(source: Source, table: Table, notes: Counter[str]) -> _Whole:
             )
         notes[DROPPED] += ids.null_count()
         rows, ids = rows.take(np.flatnonzero(ids.is_not_null().to_numpy())), ids.drop_nulls()
-    return _Whole(table.name, rows, ids)
+    values = ids.to_numpy() if ids.dtype.is_integer() else ids
+    return rows, Ids(table.name, values, functools.partial(rows.where, KEY))
 
 
 def _series(ids: Any) -> Any:
@@ -173,57 +158,3 @@ def _ids(ids: Any) -> Any:
 
 def _of_one_type(keys: Sequence[Any]) -> Sequence[Any]:
     return keys if len({key.dtype for key in keys}) == 1 else [key.cast(str) for key in keys]
-
-
-def _orders(wholes: Sequence[_Whole]) -> list[Any]:
-    """Each table's rows in an order that only the ids decide. That is faster than a hash join."""
-    for seed in itertools.count():
-        orders = list(parallel_map(functools.partial(_order, seed), wholes))
-        if all(order is not None for order in orders):
-            break
-    return orders
-
-
-def _order(seed: int, whole: _Whole) -> Array | None:
-    """Text sorts by its hash. None stands for two ids with one hash, which another seed parts."""
-    _, rows, ids = whole
-    keys = (ids if ids.dtype.is_integer() else ids.hash(seed)).to_numpy()
-    order = _rough_order(keys)
-    ordered = keys.take(order)
-    if (ordered[1:] < ordered[:-1]).any():
-        settled = ordered.argsort(kind="stable")  # Quick on what is nearly in order.
-        order, ordered = order.take(settled), ordered.take(settled)
-    if (ordered[1:] != ordered[:-1]).all():
-        return order
-    if len(repeats := (~ids.is_first_distinct()).arg_true()):
-        repeated = ids[repeats[0]]
-        raise InputError(
-            f"{rows.where(KEY, repeats[0])} is {str(repeated)[:80]!r}, which is repeated from "
-            f"{rows.where(KEY, ids.index_of(repeated))}. Give each row its own id."
-        )
-    return None
-
-
-def _rough_order(keys: Array) -> Array:
-    """Sorts each key's leading bits with its row below them, which is faster than ``argsort``."""
-    bits = len(keys).bit_length()
-    packed: Array = (keys - keys.min(initial=np.iinfo(keys.dtype).max)).view(np.uint64)
-    packed >>= max(int(packed.max(initial=0)).bit_length() + bits - 64, 0)
-    packed <<= bits
-    packed |= np.arange(len(keys), dtype=np.uint64)
-    packed.sort()
-    packed &= (1 << bits) - 1
-    return packed.view(np.int64)
-
-
-def _unmatched(*wholes: _Whole) -> InputError:
-    problems = []
-    for one, other in itertools.permutations(wholes):
-        if len(ids := one.ids.filter(~one.ids.is_in(other.ids.implode()))):
-            more = f" and {len(ids) - 5:,} more" if len(ids) > 5 else ""
-            some = listing(ids.head(5).cast(str))
-            problems.append(f"{other.name} lacks the id {some}{more}, which {one.name} has")
-    return InputError(
-        f"{'; '.join(problems)}. Give both the same ids. They are compared as text: 007 and 7.0 "
-        "are not 7."
-    )

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 
 import attrs
-import numpy as np
 
 from evalregistry.adapters.base import Reference, Source, file_in_place_of_column
+from evalregistry.adapters.ids import Ids, pair_by_id
 from evalregistry.adapters.memory.arrays import as_column
 from evalregistry.adapters.opening import rereading
 from evalregistry.adapters.selection import LIKELY_ID, UNNAMED, NoColumn, restricted
@@ -18,7 +18,7 @@ from evalregistry.data.batch import Batch, role_name
 from evalregistry.data.cleaning import clean
 from evalregistry.data.columns import Column
 from evalregistry.data.labels import as_id
-from evalregistry.errors import InputError, UsageError, listing
+from evalregistry.errors import InputError, UsageError
 
 
 def is_side(value: Any) -> bool:
@@ -28,18 +28,18 @@ def is_side(value: Any) -> bool:
 
 @attrs.define
 class Side:
-    """Values that pair with units by id or query where both have one, and else by position."""
+    """Values that pair with units by key or id where both have one, and else by position."""
 
     name: str
     values: Column
-    places: Mapping[str | None, int] | None
+    ids: Ids | None
     #: The file's rows, if they pair by position, to hold their ids against the data's.
     table: Batch | None = None
     is_keyed: bool = False
 
     def column_for(self, batch: Batch, rows: range) -> Column:
         key = _key(batch)
-        if self.places is None or key is None:
+        if self.ids is None or key is None:
             if rows.stop > len(self.values):
                 raise self._unequal(f"at least {rows.stop:,}")
             if self.table and LIKELY_ID in self.table and LIKELY_ID in batch:
@@ -47,13 +47,9 @@ class Side:
             return columns.take(self.values, slice(rows.start, rows.stop))
         self.is_keyed = True
         keys = batch.labels(key).compact().map(as_id)
-        if lacking := [name for name in keys.values if name not in self.places]:
-            raise InputError(
-                f"{self.name} has no entry for the {key} {listing(lacking, 5)}. Add one."
-            )
-        return columns.take(
-            self.values, np.array([self.places[name] for name in keys.values])[keys.codes]
-        )
+        sides = {f"the {key} column": keys.values, self.name: self.ids}
+        pairs = pair_by_id(sides, lacking=["drop", "error"], advice="Add an entry for it.")
+        return columns.take(self.values, pairs.rows[1][keys.codes])
 
     def check_used_up(self, rows: int) -> None:
         if not self.is_keyed and rows != len(self.values):
@@ -67,7 +63,7 @@ class Side:
 
 
 def _key(batch: Batch) -> str | None:
-    return next((role for role in ("query", "id") if role in batch), None)
+    return next((role for role in (*batch.key_roles, "id") if role in batch), None)
 
 
 def load_side(role: str, given: Any, source: Source, batch: Batch) -> Side:
@@ -75,7 +71,7 @@ def load_side(role: str, given: Any, source: Source, batch: Batch) -> Side:
     if isinstance(given, Mapping):
         if key is None:
             raise UsageError(f"{name} is a dict by id, but the rows have no ids. Pass id=... too.")
-        return Side(name, as_column(list(given.values()), name, kind)[0], _places(name, given))
+        return Side(name, as_column(list(given.values()), name, kind)[0], Ids.of(name, given))
     if file := file_in_place_of_column(given):
         with rereading():
             return _from_file(f"{name} ({file.path})", role, file, source, key)
@@ -88,7 +84,9 @@ def _from_file(name: str, role: str, file: Reference, source: Source, key: str |
     def read(**ids: Any) -> Batch:
         side = restricted(source, {role: file.column, **ids})
         table = Batch.concatenate(list(read_files(side, file)))
-        clean(table, source.types, source.missing)  # Here, an error can still name the line.
+        clean(
+            table, source.types, source.missing
+        )  # Check it now, while an error can name the line.
         return table
 
     # The ids are under the same name as in the data, or else in the first of several columns.
@@ -98,14 +96,6 @@ def _from_file(name: str, role: str, file: Reference, source: Source, key: str |
         with contextlib.suppress(NoColumn):
             table = read(id=ids)
             if file.column != str(ids) and table.names("id") != (table.names(role) or None):
-                return Side(name, table.columns[role], _places(name, table["id"].tolist()))
+                return Side(name, table.columns[role], Ids.of(name, table["id"].tolist()))
     table = read(**{LIKELY_ID: UNNAMED} if LIKELY_ID in source.roles else {})
     return Side(name, table.columns[role], None, table)
-
-
-def _places(name: str, ids: Any) -> dict[str | None, int]:
-    places: dict[str | None, int] = {}
-    for place, text in enumerate(map(as_id, ids)):
-        if places.setdefault(text, place) != place:
-            raise InputError(f"{name} has the id {text!r} twice. Keep one.")
-    return places

@@ -38,7 +38,7 @@ def test_without_ids_it_pairs_by_position(write):
 
 def test_a_dict_by_id():
     assert er.evaluate(hits, DATA, id="key", weight={"c": 1, "b": 1, "a": 2})["hits"] == 0.5
-    with refused("no entry for the id 'c'"):
+    with refused("lacks the id 'c'"):
         er.evaluate(hits, DATA, id="key", weight={"b": 1, "a": 2})
     with refused("the rows have no ids"):
         er.evaluate(hits, DATA, weight={"a": 1})

@@ -1,0 +1,126 @@
+"""The one pass: each chunk is cleaned and measured on a thread, and the outcomes merge in order."""
+
+import functools
+from collections.abc import Iterable
+from typing import Any
+
+from evalregistry.concurrency import parallel_map
+from evalregistry.data.batch import INPUT, Batch, add_counts, is_carried
+from evalregistry.data.cleaning import clean, type_of, with_some_weight
+from evalregistry.data.columns import objects
+from evalregistry.definition.statistic import Statistic
+from evalregistry.engine.chunks import Chunk, Reading
+from evalregistry.engine.repeated_ids import check_constant, fingerprinted
+from evalregistry.engine.states import Gathered, States
+
+_SMALL = 0.1  # The share of a full chunk below which rows are buffered.
+_MOST_BUFFERED = 1024  # Chunks, however small.
+
+
+def gather(reading: Reading, chunks: Iterable[Chunk], *, is_update: bool = False) -> Gathered:
+    """Read all the chunks. After an update, the caller may reuse its arrays."""
+    plan, total = reading.plan, None
+    for part in parallel_map(functools.partial(_gather_chunk, reading, is_update), chunks):
+        if total is None:
+            total = part
+            continue
+        total.absorb(plan, part)
+        if total.backlog >= 1:
+            total.flush(plan, reading.settings)
+        total.check_slice_count()
+    total = total or Gathered.nothing(plan)
+    add_counts(total.notes, reading.notes)
+    return total
+
+
+def _gather_chunk(reading: Reading, is_update: bool, chunk: Chunk) -> Gathered:
+    settings = reading.settings
+    every_row = clean(chunk.rows, reading.types, settings.missing)
+    rows = with_some_weight(every_row)
+    gathered = Gathered([], reading.slicings, reading.across, dict(rows.notes), chunk.rows.size)
+    gathered.keeps_units = settings.keeps_units or "id" in rows
+    if rows.notes or settings.samples or settings.worst:
+        columns = {**rows.columns, **_inputs(reading, rows)}
+        rows = Batch(columns, rows.origins, key_roles=rows.key_roles)
+    if rows.size:
+        gathered.roles = dict.fromkeys(filter(_is_role, rows.columns))
+        gathered.backlog = max(chunk.fullness, 1 / _MOST_BUFFERED)
+        if is_update and "id" in rows:
+            rows = fingerprinted(rows)
+    for key in rows.key_roles:
+        if rows.size < every_row.size:
+            gathered.weightless = [
+                every_row.derive({}).take((every_row["weight"] == 0).nonzero()[0])
+            ]
+        if is_update and rows.size:  # Refuse a bad update now, not when the value is computed.
+            check_constant(key, every_row)
+    for statistic, owner in reading.plan.owners.items():
+        gathered.states.append(States())
+        if rows.size:
+            with owner.blame:
+                _take_in(gathered, statistic, Chunk(rows, chunk.fullness), reading, is_update)
+    rows.forget()
+    return gathered
+
+
+def _take_in(
+    gathered: Gathered,
+    statistic: Statistic[Any, Any],
+    chunk: Chunk,
+    reading: Reading,
+    is_update: bool,
+) -> None:
+    """Decide what becomes of a chunk for one statistic. There are four ways:
+
+    - held as it is, if the statistic has a key, whose rows may be scattered over all the chunks;
+    - measured and kept, if the units themselves are needed at the end;
+    - measured and buffered, if it is too small to be worth a summary of its own;
+    - or else measured and summarized now.
+    """
+    rows, states = chunk.rows, gathered.states[-1]
+    if statistic.key in rows:
+        gathered.held = gathered.held or [rows.copy() if is_update else rows]
+        return
+    units = states.measure(statistic, rows)
+    if not units.size:
+        return
+    # A statistic that derives no rows makes its checks in `summarize`, which then cannot wait.
+    is_checked = units is not rows
+    states.widths = _widths(units, units if is_checked else ()) | _widths(
+        rows, statistic.same_columns
+    )
+    waits = gathered.keeps_units or (is_checked and chunk.fullness < _SMALL)
+    if is_update and (waits or statistic.keeps_rows):
+        units = units.copy()
+    if waits:
+        states.waiting.append(units)
+    else:
+        states.summarize(statistic, units, reading.slicings, reading.settings.bins)
+
+
+def _is_role(name: str) -> bool:
+    return name[0] != "#" or (is_carried(name) and not name.startswith(INPUT))
+
+
+def _widths(batch: Batch, roles: Iterable[str]) -> dict[str, Any]:
+    return {
+        role: batch.names(role) or shape[1:]
+        for role in roles
+        if len(shape := getattr(batch.columns.get(role), "shape", ())) > 1
+    }
+
+
+def _inputs(reading: Reading, rows: Batch) -> dict[str, Any]:
+    """The columns to show beside per-sample values, if those are asked for."""
+    if not (reading.settings.samples or reading.settings.worst):
+        return {}
+    inputs = {}
+    for role, column in rows.columns.items():
+        kind = type_of(role, reading.types)
+        if is_carried(role) or role in rows.key_roles or kind.endswith(("raw", "[raw]")):
+            continue
+        if kind.startswith("list") or len(getattr(column, "shape", ())) == 1:
+            inputs[INPUT + role] = column
+        elif kind == "text":  # Several references.
+            inputs[INPUT + role] = objects(rows[role].tolist())
+    return inputs
