@@ -44,7 +44,7 @@ def accuracy(counts: WholeConfusion) -> er.Outcome:
     share = actual.max() / counts.total
     if counts.pairs is None or value > share * (1 + 1e-12):
         return er.Outcome(value)
-    label = counts.labels[actual.argmax()]
+    label = counts.labels[int(actual.argmax())]
     return er.Outcome(
         value, [f"always predicting {label!r}, the most common class, scores {share:.4g}"]
     )

@@ -28,11 +28,8 @@ class LabelledStatistic(er.Statistic[Any, Value]):
     #: A chunk has at least so many rows for each score column, to outweigh its cost per class.
     rows_a_class: ClassVar[int] = 1
 
-    def empty(self) -> None:
-        return None
-
     def merge(self, a: Any, b: Any) -> Any:
-        return b if a is None else a if b is None else a + b
+        return a + b
 
     def chunk_size(self, batch: er.Batch) -> int:
         width = math.prod(shape_of(batch, "score" if "score" in batch else "target")[1:]) or 1
