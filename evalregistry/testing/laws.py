@@ -44,7 +44,7 @@ def merging(trial: Trial) -> None:
                 raise Broken("The data has fewer than the 3 units that this needs. Pass more.")
             return how(statistic.merge, lambda part: statistic.summarize(units.take(parts[part])))
 
-        return measured.of_states(measured.each(state))
+        return measured.of_states(measured.per_statistic(state))
 
     def after_use(merge: Merge, part: Callable[[int], Any]) -> Any:
         merge(part(0), b := part(1))
@@ -155,7 +155,7 @@ def unmodified_inputs(trial: Trial) -> None:
             if not _identical(before, after):
                 raise Broken(f"Row {row + 1} of {role} was {before!r:.80}, and is {after!r:.80}.")
     measured = trial.measured()
-    states = measured.each(lambda statistic, units: statistic.summarize(units))
+    states = measured.per_statistic(lambda statistic, units: statistic.summarize(units))
     trial.expect(measured.of_states(states), "when the same rows are summarized again")
     trial.expect(measured.of_states(states), "when the same state is finished again")
 
@@ -178,9 +178,11 @@ def slices(trial: Trial) -> None:
     def alone(group: int, statistic: Statistic[Any, Any], units: Batch) -> Any:
         return statistic.summarize(units.take(np.flatnonzero(groups(units) == group)))
 
-    together = measured.each(lambda own, units: list(own.summarize_groups(units, groups(units), 3)))
+    together = measured.per_statistic(
+        lambda own, units: list(own.summarize_groups(units, groups(units), 3))
+    )
     for group, *states in zip(range(3), *together, strict=True):
-        expected = measured.of_states(measured.each(functools.partial(alone, group)))
+        expected = measured.of_states(measured.per_statistic(functools.partial(alone, group)))
         found = measured.of_states(states)
         trial.compare(expected, "on a slice alone", found, "from summarize_groups")
 
@@ -191,7 +193,9 @@ def resampling(trial: Trial) -> None:
         raise Inapplicable
     measured = trial.measured()
     quick, plain = [], []
-    for statistic, units in zip(measured.resolved, measured.each(lambda _, u: u), strict=True):
+    for statistic, units in zip(
+        measured.resolved, measured.per_statistic(lambda _, u: u), strict=True
+    ):
         counts = trial.random().multinomial(units.size, [1 / units.size] * units.size, _REPLICATES)
         quick.append(list(statistic.resampler(units)(counts)))
         plain.append(list(Statistic.resampler(statistic, units)(counts)))

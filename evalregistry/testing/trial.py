@@ -186,7 +186,7 @@ class Measured:
 
     scorer: Scorer
 
-    def each(self, make: Callable[[Statistic[Any, Any], Batch], Any]) -> list[Any]:
+    def per_statistic(self, make: Callable[[Statistic[Any, Any], Batch], Any]) -> list[Any]:
         """Make something from each statistic and its rows."""
         return [
             make(summary.statistic, summary.units or Batch({})) for summary in self.scorer.summaries

@@ -5,7 +5,7 @@ import itertools
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeAlias
 
 import attrs
 import numpy as np
@@ -13,9 +13,12 @@ import numpy as np
 import evalregistry as er
 from evalregistry_image import examples, files
 from evalregistry_image.batching import holds_files, in_batches, runs
+from evalregistry_image.files import Image
 from evalregistry_image.layouts import AxisOrder, as_batch
-from evalregistry_image.pairing import Image, Side, paired
 from evalregistry_image.pairs import ROLES
+
+#: One role's images: an (N, H, W, C) array, an object array of images, or a dict by id.
+Side: TypeAlias = er.Array | dict[str, Image]
 
 
 @attrs.frozen
@@ -103,14 +106,44 @@ def _from_roles(source: er.Source, layout: AxisOrder | None) -> Iterator[er.Batc
     if any(isinstance(side, dict) for side in sides):
         if given.pop("id", None) is not None:
             raise er.UsageError("These images have their names as ids. Leave id out.")
-        ids, sides = paired(sides, source.missing == "drop", notes)
-        columns["id"] = er.objects(ids)
+        pairs, sides = _paired(sides, drop=source.missing == "drop")
+        columns["id"], notes["unpaired images dropped"] = er.objects(pairs.ids), pairs.dropped
     if given:
         rest = attrs.evolve(source, roles=given, needs=lambda _: tuple(given))
         columns.update(er.Batch.concatenate(list(er.read_tables(rest))).columns)
     if notes:
         yield er.Batch({}, notes=notes)
     yield from in_batches(sides, er.Batch(columns), layout)
+
+
+def _paired(given: list[Side], drop: bool) -> tuple[er.IdPairs, list[Side]]:
+    target, prediction = map(_by_id, given, ROLES)
+    sides = files.own_images(target, prediction), files.own_images(prediction, target)
+    if sides[0].keys().isdisjoint(sides[1]):
+        raise er.InputError(
+            f"No image has a partner: target has {er.listing(target, 3)}, and prediction "
+            f"{er.listing(prediction, 3)}. Where the names differ by a prefix or suffix, mark the "
+            f"shared part in a pattern, as in 'restored/{files.ID}x4.png'."
+        )
+    pairs = er.pair_by_id(
+        dict(zip(ROLES, map(list, sides), strict=True)),
+        "drop" if drop else "error",
+        "Add or remove those images, or leave them out with missing='drop' (--missing drop).",
+    )
+    return pairs, [er.objects(map(side.__getitem__, pairs.ids)) for side in sides]
+
+
+def _by_id(side: Side, role: str) -> dict[str, Image]:
+    """Beside a folder or a dict, the files of a list take their names as ids."""
+    if isinstance(side, dict):
+        return side
+    named = {er.as_id(image.stem) or "": image for image in side if isinstance(image, Path)}
+    if len(named) < len(side):
+        raise er.InputError(
+            f"The other side's images have names, but those of {role} have none, or share some. "
+            "Give both as folders or dicts by id, or both as lists in one order."
+        )
+    return dict(named)
 
 
 def _side(given: Any, role: str, layout: AxisOrder | None, notes: dict[str, int]) -> Side:

@@ -3,13 +3,17 @@
 import glob
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 
 import evalregistry as er
 from evalregistry_image.layouts import AxisOrder, as_batch
+
+#: One image: a file, or an (H, W, C) or (H, W) array.
+Image: TypeAlias = Path | er.Array
 
 ID = "{id}"
 SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".tif", ".tiff", ".webp", ".bmp", ".npy"})
@@ -65,6 +69,16 @@ def find(place: Path, role: str) -> tuple[dict[str, Path], int]:
             f"file, a folder that holds them directly, or a pattern such as 'folder/{ID}/out.png'."
         )
     return images, others
+
+
+def own_images(side: Mapping[str, Image], other: Mapping[str, Image]) -> dict[str, Image]:
+    """A side without the other's files: ``a/{id}.png`` also matches those of ``a/{id}_out.png``."""
+    theirs = {image for image in other.values() if isinstance(image, Path)}
+    return {
+        name: image
+        for name, image in side.items()
+        if name in other or not (isinstance(image, Path) and image in theirs)
+    }
 
 
 def _listed(folder: Path) -> list[Path]:

@@ -43,9 +43,6 @@ class Covary(OnNumbers[Moments, list[Any]]):
             {name: given[name] if name in given else prediction - target for name in self.columns}
         )
 
-    def empty(self) -> Moments:
-        return Moments(0.0, {}, [])
-
     def summarize(self, batch: er.Batch) -> Moments:
         means, deviations = _centred(batch, self.columns)
         weight = batch.get("weight")

@@ -83,9 +83,6 @@ class LargestError(OnNumbers[float, float]):
     def measure(self, batch: er.Batch) -> er.Batch:
         return measure_term(batch, terms.absolute)
 
-    def empty(self) -> float:
-        return 0.0
-
     def summarize(self, batch: er.Batch) -> float:
         return float(batch["rows"].max())
 

@@ -167,9 +167,9 @@ def test_globs_and_lists_of_files(folders):
 
 def test_an_unpaired_image_is_named(folders):
     Path("b/003.png").unlink()
-    with pytest.raises(er.InputError, match="prediction has no image for '003'"):
+    with pytest.raises(er.InputError, match="prediction lacks the id '003'"):
         mse(target="a", prediction="b")
-    with pytest.raises(er.InputError, match="target has no image for '003'"):
+    with pytest.raises(er.InputError, match="target lacks the id '003'"):
         mse(target="b", prediction="a")
     with pytest.raises(er.InputError, match=r"No image has a partner.*\{id\}"):
         mse(target="a", prediction="b/0{id}.png")
