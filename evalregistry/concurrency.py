@@ -19,7 +19,8 @@ Output = TypeVar("Output")
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
-# A pool thread has a fresh context, so work that it starts stays on it and cannot deadlock.
+# A thread of the pool sees the default of 1, so it does nested work itself. If it waited for the
+# pool instead, all threads could end up waiting for one another.
 _allowed = ContextVar("threads", default=1)
 
 
@@ -34,15 +35,16 @@ if hasattr(os, "register_at_fork"):  # A forked child inherits the pool but not 
 
 @functools.cache
 def _recycle_temporaries() -> None:
-    """Once glibc has freed a block this large, it keeps smaller ones for reuse.
+    """Allocate and free one large array, so that later temporary arrays reuse their memory.
 
-    Until then every chunk's temporaries are fresh pages, which makes a pass four times as slow.
+    glibc returns large blocks to the system until it has seen a larger one freed. Until then each
+    chunk's temporary arrays are fresh pages, which makes a pass four times as slow.
     """
     np.empty(30 << 20, np.uint8)
 
 
 class Threads:
-    """Within this context, `parallel_map` may use so many threads (None: one for each core)."""
+    """Within this context, `parallel_map` may use ``count`` threads, or all cores if None."""
 
     def __init__(self, count: int | None) -> None:
         self.count = min(count or CORES, CORES)
@@ -61,7 +63,15 @@ def threads() -> int:
 
 
 def parallel_map(function: Callable[[Item], Output], items: Iterable[Item]) -> Iterator[Output]:
-    """``map`` on the evaluation's threads: in order, and only a few items ahead of the reader."""
+    """Like ``map``, but on the threads of the evaluation that is running.
+
+    Args:
+        function: Called with each item, on several threads at once.
+        items: Read lazily, only a few ahead of the results, which come in the items' order.
+
+    >>> list(er.parallel_map(len, ["a", "bc"]))
+    [1, 2]
+    """
     items = iter(items)
     head = list(itertools.islice(items, 2 if threads() > 1 else 0))
     items = itertools.chain(head, items)
@@ -69,7 +79,8 @@ def parallel_map(function: Callable[[Item], Output], items: Iterable[Item]) -> I
 
 
 def _pooled(function: Callable[[Item], Output], items: Iterator[Item]) -> Iterator[Output]:
-    # Queued work keeps the pool busy, but would let a smaller allowance spill over all of it.
+    # A queue of waiting tasks keeps the pool busy. But every idle thread would take one, so where
+    # fewer threads are allowed than the pool has, submit only that many tasks.
     ahead = 2 * CORES if threads() == CORES else threads()
     running: deque[Future[Output]] = deque()
     try:
@@ -97,7 +108,11 @@ if hasattr(os, "register_at_fork"):
 
 
 def import_polars() -> Any:
-    """Import Polars, or refuse where its threads were lost in a fork and it would hang."""
+    """Return the module ``polars``. Use this in place of ``import polars``.
+
+    Raises:
+        UsageError: In a forked process, where Polars has lost its threads and would hang.
+    """
     if _inherited_polars:
         raise UsageError(
             "Files and frames are read with Polars, which hangs in a process forked from one that "

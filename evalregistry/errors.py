@@ -26,14 +26,27 @@ class Undefined(Exception):
 
 
 def listing(items: Iterable[object], most: int = 12) -> str:
-    """Quote a few items for a message."""
+    """Quote items for a message, and count those beyond the first ``most``.
+
+    >>> er.listing(["cat", "dog", "fox"], most=2)
+    "'cat', 'dog' and 1 more"
+    """
     items = list(items)
     shown = ", ".join(repr(item[:60] if isinstance(item, str) else item) for item in items[:most])
     return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
 
 
 def suggestion(name: str, valid: Iterable[str], otherwise: str | None = None) -> str:
-    """A sentence that names the valid choices nearest to a mistyped one."""
+    """A sentence for an error message, which names the valid choices nearest to a mistyped one.
+
+    Args:
+        name: What the user wrote.
+        valid: What the user could have written.
+        otherwise: The sentence for when no choice is near. By default, it lists the choices.
+
+    >>> er.suggestion("marco", ["macro", "weighted"])
+    "Did you mean 'macro'?"
+    """
     import difflib
 
     choices = {choice.casefold(): choice for choice in valid}
@@ -41,7 +54,7 @@ def suggestion(name: str, valid: Iterable[str], otherwise: str | None = None) ->
     near = difflib.get_close_matches(name, choices)
     # Other tools' names often hold ours as a word, or its start: f1_score, pos_label.
     words = set(re.findall(r"[^\W_]{2,}", name)) - {name}
-    held = [each for each in choices if each in words or (len(each) > 4 and each[:3] in words)]
+    held = [known for known in choices if known in words or (len(known) > 4 and known[:3] in words)]
     if found := [*dict.fromkeys(near + held)][:4]:
         return f"Did you mean {' or '.join(repr(choices[match]) for match in found)}?"
     if otherwise is not None:
@@ -50,7 +63,7 @@ def suggestion(name: str, valid: Iterable[str], otherwise: str | None = None) ->
 
 
 def by_name(given: Any, argument: str) -> dict[str, Any]:
-    """An argument that is a dict with names for keys, or None for an empty one."""
+    """Check that an argument is a dict, and make its keys strings. None counts as an empty dict."""
     if given is None:
         return {}
     if not isinstance(given, Mapping):

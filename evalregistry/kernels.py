@@ -10,7 +10,17 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(**flags: Any) -> Callable[[Function], Function]:
-    """``numba.njit`` without the GIL, cached on disk wherever a cache folder can be written."""
+    """Compile a function as ``numba.njit`` does, without the GIL, on its first call.
+
+    The machine code is cached on disk, wherever a cache folder can be written.
+
+    Args:
+        flags: Passed to ``numba.njit``, as in ``@kernel(fastmath=True)``.
+
+    >>> @kernel()
+    ... def double(number):
+    ...     return 2 * number
+    """
 
     def compile_lazily(function: Function) -> Function:
         compiled = numba.njit(**{"nogil": True, **flags})(function)

@@ -1,46 +1,46 @@
-"""What hosts have in common: they want flat keys and a direction, and give a model's output."""
+"""What all hosts need: flat keys, a direction for each metric, and roles for a model's output."""
 
+import copy
 import math
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from evalregistry.accumulator import Accumulator
-from evalregistry.adapters.memory.arrays import as_array
-from evalregistry.definition.statistic import Options
-from evalregistry.errors import UsageError, suggestion
-from evalregistry.registry.plan import Plan
-from evalregistry.registry.registry import Registry, default_registry
-from evalregistry.registry.request import Metrics, Request, listed, requests
-from evalregistry.results.result import Result, declared_name, flat_key, numbers
-from evalregistry.settings import DEFAULTS
+import evalregistry as er
 
 
-class Reads(NamedTuple):
-    """How a metric reads a model's output."""
+class Needs(NamedTuple):
+    """What a metric needs of a host. Metrics with equal needs share an accumulator."""
 
-    #: Whether that role alone will do.
+    #: Whether a prediction alone is enough.
     prediction: bool
+    #: Whether a score alone is enough.
     score: bool
-    #: Whether its prediction may be a class.
+    #: Whether its prediction may be a class, rather than a measurement or a text.
     classes: bool
-    #: Whether it picks the positive class's scores from several columns.
+    #: Whether it picks the positive class's scores from several columns by itself.
     picks_positive: bool
+    #: Whether it evaluates queries.
+    query: bool
 
     @classmethod
-    def of(cls, request: Request) -> "Reads":
-        def read(offered: str) -> set[str]:
-            return {role for each in request.statistics for role in each.roles({"target", offered})}
+    def of(cls, request: er.Request) -> "Needs":
+        statistics = request.statistics
 
-        def will_do(role: str, other: str) -> bool:
+        def read(offered: str) -> set[str]:
+            return {role for found in statistics for role in found.roles({"target", offered})}
+
+        def is_enough(role: str, other: str) -> bool:
             return other not in read(role) and (role in read(role) or other not in read(other))
 
-        classes = all(
-            each.types.get("prediction", "label") == "label" for each in request.statistics
+        return cls(
+            is_enough("prediction", "score"),
+            is_enough("score", "prediction"),
+            all(found.types.get("prediction", "label") == "label" for found in statistics),
+            "positive" in request.options,
+            any(found.key == "query" for found in statistics),
         )
-        roles = will_do("prediction", "score"), will_do("score", "prediction")
-        return cls(*roles, classes, "positive" in request.options)
 
 
 class MetricSet:
@@ -51,42 +51,41 @@ class MetricSet:
 
     def __init__(
         self,
-        metrics: Metrics,
-        options: Options | None = None,
-        registry: Registry | None = None,
+        metrics: er.Metrics,
+        options: er.Options | None = None,
+        registry: er.Registry | None = None,
         logits: bool = False,
     ) -> None:
-        registry, options = registry or default_registry, options or {}
-        found = requests(metrics := listed(metrics), options, registry)
-        if logits and any("logits" in request.options for request in found):
-            found = requests(metrics, {"logits": True, **options}, registry)
-        self._requests = {flat_key(request.text): request for request in found}
-        if len(self._requests) < len(found):
-            raise UsageError("Two of these metrics differ only in punctuation. Keep one.")
+        requests = er.Composer(metrics, registry, options=options).requests
+        self._requests = {er.flat_key(request.text): request for request in requests}
+        if len(self._requests) < len(requests):
+            raise er.UsageError("Two of these metrics differ only in punctuation. Keep one.")
+        self.keys, self.declared = list(self._requests), list(map(_declared, requests))
         # The same output may be a score to one metric and a prediction to another.
-        readers: dict[Reads, list[Request]] = {}
-        for request in found:
-            readers.setdefault(Reads.of(request), []).append(request)
-        self._plans = {reads: Plan(each, registry) for reads, each in readers.items()}
+        groups: dict[Needs, list[er.Request]] = {}
+        for request in requests:
+            groups.setdefault(Needs.of(request), []).append(request)
+        options = {**({"logits": True} if logits else {}), **(options or {})}
+        self._empty = {needs: _accumulator(groups[needs], options, registry) for needs in groups}
 
     def __repr__(self) -> str:
         return repr([request.text for request in self._requests.values()])
 
-    @property
-    def keys(self) -> list[str]:
-        return list(self._requests)
-
     def key(self, metric: Any = None) -> str:
-        """The flat key of a metric as declared, by default of the first."""
-        key = self.keys[0] if metric is None else flat_key(declared_name(metric))
-        if key not in self._requests:
-            raise UsageError(f"{key!r} is not among the metrics. {suggestion(key, self.keys)}")
+        """The flat key of a metric, given as it was declared. By default, the first metric's."""
+        for key, request in self._requests.items():
+            if metric in (None, request.metric, request.metric.function):
+                return key
+        key = er.flat_key(str(getattr(metric, "__name__", metric)))
+        if key not in self.keys:
+            hint = er.suggestion(key, self.keys)
+            raise er.UsageError(f"{key!r} is not among the metrics. {hint}")
         return key
 
     def higher_is_better(self, metric: Any = None) -> bool:
         request = self._requests[self.key(metric)]
         if request.metric.higher_is_better is None:
-            raise UsageError(
+            raise er.UsageError(
                 f"{request.text} is neither better when higher nor when lower, so no model can be "
                 "chosen by it. Use another metric."
             )
@@ -98,29 +97,30 @@ class MetricSet:
         return {"monitor": prefix + self.key(metric), "mode": mode}
 
     def signed(self, values: Mapping[str, float], maximize: bool) -> dict[str, float]:
-        """For a host that knows one direction: the other metrics are negated, as ``neg_KEY``."""
+        """For a host that only maximises, or only minimises: negate the others, as ``neg_KEY``."""
         return dict(
             (key, value) if self.higher_is_better(key) == maximize else (f"neg_{key}", -value)
             for key, value in values.items()
         )
 
     def comparable(self, values: Mapping[str, float]) -> dict[str, float]:
-        """Undefined as the worst value, for a host that would never find one better than NaN."""
+        """Replace NaN by the worst value, for a host that would keep a first NaN as its best."""
         worst = {True: -math.inf, False: math.inf, None: math.nan}
         return {
             key: worst[self._requests[key].metric.higher_is_better] if math.isnan(value) else value
             for key, value in values.items()
         }
 
-    def flat(self, results: Iterable[Result]) -> dict[str, float]:
+    def flat(self, results: Iterable[er.Result]) -> dict[str, float]:
+        """Each metric's value under its flat key, in the order of their declaration."""
         rows = {row.metric: row for result in results for row in result.results}
         for row in rows.values():
-            if not numbers([row]):
-                raise UsageError(f"{row.metric} gives a table, but a host takes one number.")
+            if row.table is not None or row.chart:
+                raise er.UsageError(f"{row.metric} gives a table, but a host takes one number.")
         return {key: rows[request.text].value for key, request in self._requests.items()}
 
     def epoch(self) -> "Epoch":
-        return Epoch(self, self._plans)
+        return Epoch(self, {needs: empty_copy(empty) for needs, empty in self._empty.items()})
 
     def values(self, target: Any, output: Any, **roles: Any) -> dict[str, float]:
         """The values on one whole set of examples."""
@@ -132,9 +132,8 @@ class MetricSet:
 class Epoch:
     """One pass over the examples, batch by batch."""
 
-    def __init__(self, metrics: MetricSet, plans: Mapping[Reads, Plan]) -> None:
-        self._metrics, self._plans = metrics, plans
-        self._accumulators = [Accumulator(plan, DEFAULTS, None, None) for plan in plans.values()]
+    def __init__(self, metrics: MetricSet, accumulators: Mapping[Needs, er.Accumulator]) -> None:
+        self._metrics, self._accumulators = metrics, accumulators
 
     def update(self, target: Any, output: Any, **roles: Any) -> None:
         """Give each metric the model's output as the role that it reads.
@@ -143,30 +142,50 @@ class Epoch:
         class becomes the class with the largest, and anything else is the prediction as it is.
         """
 
-        def route(reads: Reads) -> dict[str, Any]:
+        def route(needs: Needs) -> dict[str, Any]:
             if isinstance(output, list):  # Of texts, or of ranked documents.
                 return {"prediction": output}
-            values = as_array(output)
+            values = er.as_array(output)
             are_floats = values.dtype.kind == "f"
-            if reads.score and (are_floats or not reads.prediction):
+            if needs.score and (are_floats or not needs.prediction):
                 return {"score": values}
-            is_by_class = are_floats and reads.classes and _width(target) == 1 < _width(values)
+            is_by_class = are_floats and needs.classes and _width(target) == 1 < _width(values)
             return {"prediction": values.argmax(axis=1) if is_by_class else values}
 
         self.update_with(route, target=target, **roles)
 
-    def update_with(self, route: Callable[[Reads], Mapping[str, Any]], **roles: Any) -> None:
-        """``route`` gives the roles of the output, for metrics that read it alike."""
-        for (reads, plan), accumulator in zip(self._plans.items(), self._accumulators, strict=True):
-            given = {**roles, **route(reads)}
-            if "query" in given and not any(each.key == "query" for each in plan.owners):
-                del given["query"]
-            accumulator.update(**{role: each for role, each in given.items() if each is not None})
+    def update_with(self, route: Callable[[Needs], Mapping[str, Any]], **roles: Any) -> None:
+        """Add a batch. ``route`` returns the model's output by role, for each group of metrics."""
+        for needs, accumulator in self._accumulators.items():
+            given = {**roles, **route(needs)}
+            if not needs.query:
+                given.pop("query", None)
+            accumulator.update(**{role: given[role] for role in given if given[role] is not None})
 
     def values(
-        self, compute: Callable[[Accumulator], Result] = Accumulator.compute
+        self, compute: Callable[[er.Accumulator], er.Result] = er.Accumulator.compute
     ) -> dict[str, float]:
-        return self._metrics.flat(map(compute, self._accumulators))
+        return self._metrics.flat(map(compute, self._accumulators.values()))
+
+
+def empty_copy(accumulator: er.Accumulator) -> er.Accumulator:
+    """An accumulator with the same metrics and settings, and no rows."""
+    empty = copy.copy(accumulator)
+    empty.reset()
+    return empty
+
+
+def _declared(request: er.Request) -> Any:
+    """What declares this metric again. A function that was given directly is in no registry."""
+    return request.metric if request.text == request.metric.name else request.text
+
+
+def _accumulator(
+    requests: list[er.Request], options: er.Options, registry: er.Registry | None
+) -> er.Accumulator:
+    """An accumulator of some of the metrics, with those of the options that they have."""
+    own = {name: options[name] for found in requests for name in found.options if name in options}
+    return er.Composer(map(_declared, requests), registry, options=own).accumulator()
 
 
 def _width(values: Any) -> int:

@@ -5,12 +5,8 @@ from typing import Any
 
 import keras
 
-from evalregistry.adapters.memory.arrays import as_array
-from evalregistry.definition.statistic import Options
-from evalregistry.errors import UsageError
+import evalregistry as er
 from evalregistry.integrations.common import MetricSet
-from evalregistry.registry.registry import Registry
-from evalregistry.registry.request import Metrics, listed
 
 _ONE_HOT = (
     keras.losses.categorical_crossentropy,
@@ -22,29 +18,44 @@ _ONE_HOT = (
 class Evaluation(keras.callbacks.Callback):  # type: ignore[misc]
     """Adds ``val_KEY`` to each epoch's logs. List it before the callbacks that read them.
 
-    ``data`` is what ``fit`` takes as ``validation_data``: ``(x, y)``, ``(x, y, sample_weight)``, or
-    a dataset of such batches.
+    Args:
+        metrics: Metric strings or functions, each of which gives one number.
+        data: What ``fit`` takes as ``validation_data``: ``(x, y)``, ``(x, y, sample_weight)``, or a
+            dataset of such batches.
+        options, registry: As for `evalregistry.evaluate`.
+        prefix: Put before each key in the logs.
+        batch_size: For ``model.predict``, where the data is one tuple.
+
+    Example::
+
+        evaluation = Evaluation(["f1", "roc_auc"], (x_held, y_held))
+        stop = keras.callbacks.EarlyStopping(**evaluation.monitor("f1"))
+        model.fit(x, y, epochs=20, callbacks=[evaluation, stop])
     """
 
     def __init__(
         self,
-        metrics: Metrics,
+        metrics: er.Metrics,
         data: Any,
         *,
-        options: Options | None = None,
-        registry: Registry | None = None,
+        options: er.Options | None = None,
+        registry: er.Registry | None = None,
         prefix: str = "val_",
         batch_size: int | None = None,
     ) -> None:
         super().__init__()
         if isinstance(data, Iterator):
-            raise UsageError("A generator is used up after one epoch. Give a list or a dataset.")
-        self._metrics = MetricSet(metrics := listed(metrics), options, registry)
-        self._on_logits = MetricSet(metrics, options, registry, logits=True)
+            raise er.UsageError("A generator is used up after one epoch. Give a list or a dataset.")
+        self._metrics = MetricSet(metrics, options, registry)
+        self._on_logits = MetricSet(self._metrics.declared, options, registry, logits=True)
         self._data, self._prefix, self._batch_size = data, prefix, batch_size
 
     def monitor(self, metric: Any = None) -> dict[str, str]:
-        """``monitor`` and ``mode`` for ``EarlyStopping`` or ``ModelCheckpoint``."""
+        """``monitor`` and ``mode`` for ``EarlyStopping`` or ``ModelCheckpoint``.
+
+        Args:
+            metric: One of the metrics, as it was declared. By default, the first.
+        """
         return self._metrics.monitor(metric, self._prefix)
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
@@ -59,11 +70,11 @@ class Evaluation(keras.callbacks.Callback):  # type: ignore[misc]
             else:
                 output = model.predict_on_batch(x)
             if y is None or isinstance(output, dict | list | tuple):
-                raise UsageError(
+                raise er.UsageError(
                     "Evaluation needs a model of one output, and data with targets: a tuple "
                     "(x, y), or a dataset of such tuples."
                 )
-            target = as_array(y)
+            target = er.as_array(y)
             if getattr(loss, "fn", loss) in _ONE_HOT and target.shape == output.shape:
                 target = target.argmax(axis=-1)
             total.update(target, output, weight=weight)
@@ -72,5 +83,5 @@ class Evaluation(keras.callbacks.Callback):  # type: ignore[misc]
 
 
 def _loss_of(model: Any) -> Any:
-    """A function or a ``Loss``, however it was given to ``compile``."""
+    """The model's loss as a function or a ``Loss``, even if ``compile`` got a name or a list."""
     return keras.losses.get(keras.tree.flatten(getattr(model, "loss", None))[0])

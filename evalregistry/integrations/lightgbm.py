@@ -2,18 +2,29 @@
 
 from typing import Any
 
-from evalregistry.definition.statistic import Options
+import evalregistry as er
 from evalregistry.integrations import boosting
 from evalregistry.integrations.common import MetricSet
-from evalregistry.registry.registry import Registry
-from evalregistry.registry.request import Metrics
 
 
 class EvalMetric:
-    """``eval_metric`` for the ``fit`` of LightGBM's scikit-learn estimators."""
+    """``eval_metric`` for the ``fit`` of LightGBM's scikit-learn estimators.
+
+    Args:
+        metrics: Metric strings or functions, each of which gives one number.
+        options, registry: As for `evalregistry.evaluate`.
+
+    Example::
+
+        model.fit(x, y, eval_X=x_held, eval_y=y_held, eval_metric=EvalMetric("f1"))
+    """
 
     def __init__(
-        self, metrics: Metrics, *, options: Options | None = None, registry: Registry | None = None
+        self,
+        metrics: er.Metrics,
+        *,
+        options: er.Options | None = None,
+        registry: er.Registry | None = None,
     ) -> None:
         self._metrics = MetricSet(metrics, options, registry)
         self._directions = {key: self._metrics.higher_is_better(key) for key in self._metrics.keys}
@@ -27,16 +38,28 @@ class EvalMetric:
 
 
 class Feval:
-    """``feval`` for ``lightgbm.train`` and ``lightgbm.cv``."""
+    """``feval`` for ``lightgbm.train`` and ``lightgbm.cv``.
+
+    Args:
+        metrics: Metric strings or functions, each of which gives one number.
+        options, registry: As for `evalregistry.evaluate`.
+
+    Example::
+
+        lightgbm.train(parameters, train, valid_sets=[held], feval=Feval(["brier", "mcc"]))
+    """
 
     def __init__(
-        self, metrics: Metrics, *, options: Options | None = None, registry: Registry | None = None
+        self,
+        metrics: er.Metrics,
+        *,
+        options: er.Options | None = None,
+        registry: er.Registry | None = None,
     ) -> None:
         self._evaluate = EvalMetric(metrics, options=options, registry=registry)
 
     def __call__(self, preds: Any, data: Any) -> list[tuple[str, float, bool]]:
-        fields = [data.get_field(name) for name in ("label", "weight", "group")]
-        label, weight, edges = fields  # Unlike get_label and the like, these hold for a subset too.
-        return self._evaluate(
-            label, preds, weight, None if edges is None else edges[1:] - edges[:-1]
-        )
+        # get_field is right for a fold of lightgbm.cv too, unlike get_weight and the like.
+        label, weight, edges = map(data.get_field, ("label", "weight", "group"))
+        sizes = None if edges is None else edges[1:] - edges[:-1]
+        return self._evaluate(label, preds, weight, sizes)

@@ -6,29 +6,45 @@ from typing import Any
 
 from lightning.pytorch import Callback
 
-from evalregistry.definition.statistic import Options
-from evalregistry.errors import UsageError
+import evalregistry as er
 from evalregistry.integrations.common import Epoch, MetricSet
 from evalregistry.integrations.torch import compute
-from evalregistry.registry.plan import ROLES
-from evalregistry.registry.registry import Registry
-from evalregistry.registry.request import Metrics
+
+_ROLES = ("target", "prediction", "score", "weight", "query", "id", "roles")
 
 
 class Evaluation(Callback):
     """Logs ``val_KEY`` and ``test_KEY``, from what the validation and test steps return.
 
-    That is a dict of roles. The key ``output`` may stand for ``prediction`` and ``score``.
+    A step returns a dict of roles. Its key ``output`` may stand for ``prediction`` and ``score``.
+
+    Args:
+        metrics: Metric strings or functions, each of which gives one number.
+        options, registry: As for `evalregistry.evaluate`.
+
+    Example::
+
+        evaluation = Evaluation(["f1", "roc_auc"], options={"logits": True})
+        stop = EarlyStopping(**evaluation.monitor("f1"))
+        trainer = lightning.Trainer(callbacks=[evaluation, stop])
     """
 
     def __init__(
-        self, metrics: Metrics, *, options: Options | None = None, registry: Registry | None = None
+        self,
+        metrics: er.Metrics,
+        *,
+        options: er.Options | None = None,
+        registry: er.Registry | None = None,
     ) -> None:
         self._metrics = MetricSet(metrics, options, registry)
         self._epochs: dict[int, Epoch] = {}
 
     def monitor(self, metric: Any = None) -> dict[str, str]:
-        """``monitor`` and ``mode`` for ``EarlyStopping`` or ``ModelCheckpoint``."""
+        """``monitor`` and ``mode`` for ``EarlyStopping`` or ``ModelCheckpoint``.
+
+        Args:
+            metric: One of the metrics, as it was declared. By default, the first.
+        """
         return self._metrics.monitor(metric, "val_")
 
     def on_validation_epoch_start(self, trainer: Any, pl_module: Any) -> None:
@@ -44,11 +60,11 @@ class Evaluation(Callback):
         dataloader_idx: int = 0,
     ) -> None:
         if not (isinstance(outputs, Mapping) and "target" in outputs):
-            raise UsageError(
+            raise er.UsageError(
                 "Evaluation reads what validation_step and test_step return. End them with "
                 "return {'target': ..., 'output': ...}."
             )
-        roles = {role: outputs[role] for role in (*ROLES, "roles") if role in outputs}
+        roles = {role: outputs[role] for role in _ROLES if role in outputs}
         if "output" in outputs:
             self._epochs[dataloader_idx].update(output=outputs["output"], **roles)
         else:

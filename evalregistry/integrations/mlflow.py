@@ -3,35 +3,45 @@
 import attrs
 import mlflow
 
-from evalregistry.results.result import Result, numbers
+import evalregistry as er
 
 _DIRECTIONS = {True: "maximize", False: "minimize"}
 
 
 def log(
-    result: Result,
+    result: er.Result,
     *,
     prefix: str = "",
     step: int | None = None,
     run_id: str | None = None,
     artifact: str | None = "evaluation.json",
 ) -> None:
-    """Log every number as a metric of the run, by default the active one.
+    """Log every number as a metric of the run, with a tag ``direction.KEY`` for each metric.
 
-    A tag ``direction.KEY`` says which way is better. The result goes into the ``artifact``, with
-    its curves but without the inputs that samples and worst units show.
+    Args:
+        result: What an evaluation gave.
+        prefix: Put before each key.
+        step: The training step that the values belong to.
+        run_id: The run. By default the active one, or else a new one.
+        artifact: The file for the whole result, or None for no file. It holds the curves, but not
+            the samples or worst units, since those show the input.
+
+    Example::
+
+        with mlflow.start_run():
+            log(er.evaluate(["f1", "roc_auc"], "held.csv"), prefix="val_", step=3)
     """
     run_id = run_id or (mlflow.active_run() or mlflow.start_run()).info.run_id
     mlflow.log_metrics(_flat(result, prefix), step, run_id=run_id)
     client = mlflow.MlflowClient()
-    for row in numbers(result.results):
+    for row in result.results:
         if row.higher_is_better is not None and not row.slice:
-            key = next(iter(_flat(Result([row]), prefix)))
-            client.set_tag(run_id, f"direction.{key}", _DIRECTIONS[row.higher_is_better])
+            for key in _flat(er.Result([attrs.evolve(row, interval=None)]), prefix):
+                client.set_tag(run_id, f"direction.{key}", _DIRECTIONS[row.higher_is_better])
     if artifact:
         client.log_text(run_id, attrs.evolve(result, samples=None, worst=[]).to_json(), artifact)
 
 
-def _flat(result: Result, prefix: str) -> dict[str, float]:
-    # To a file store, "f1" is a file and "f1/country_KR" needs a folder of that name.
+def _flat(result: er.Result, prefix: str) -> dict[str, float]:
+    # MLflow's file store saves "f1" as a file, so "f1/country_KR" could not have that as a folder.
     return {prefix + key.replace("/", "."): value for key, value in result.to_dict().items()}

@@ -8,21 +8,31 @@ from typing import Any
 
 import numpy as np
 
-from evalregistry.definition.statistic import Options
-from evalregistry.errors import UsageError
+import evalregistry as er
 from evalregistry.integrations import boosting
 from evalregistry.integrations.common import MetricSet
-from evalregistry.registry.registry import Registry
-from evalregistry.registry.request import Declared, Metrics
 
 _MAXIMISED = ("auc", "pre", "map", "ndcg")
 
 
 class CustomMetric:
-    """``custom_metric`` for ``xgboost.train`` and ``xgboost.cv``. The last metric stops early."""
+    """``custom_metric`` for ``xgboost.train`` and ``xgboost.cv``.
+
+    Args:
+        metrics: Metric strings or functions. Early stopping follows the last.
+        options, registry: As for `evalregistry.evaluate`.
+
+    Example::
+
+        xgboost.train(parameters, train, evals=[(held, "held")], custom_metric=CustomMetric("f1"))
+    """
 
     def __init__(
-        self, metrics: Metrics, *, options: Options | None = None, registry: Registry | None = None
+        self,
+        metrics: er.Metrics,
+        *,
+        options: er.Options | None = None,
+        registry: er.Registry | None = None,
     ) -> None:
         self._metrics = MetricSet(metrics, options, registry)
         self._names = _names(self._metrics)
@@ -34,14 +44,27 @@ class CustomMetric:
 
 
 class EvalMetric:
-    """``eval_metric`` for ``XGBClassifier`` and ``XGBRegressor``."""
+    """``eval_metric`` for ``XGBClassifier`` and ``XGBRegressor``.
+
+    Args:
+        metric: A metric string or function that gives one number.
+        options, registry: As for `evalregistry.evaluate`.
+
+    Example::
+
+        XGBClassifier(eval_metric=EvalMetric("mcc"), early_stopping_rounds=3)
+    """
 
     def __init__(
-        self, metric: Declared, *, options: Options | None = None, registry: Registry | None = None
+        self,
+        metric: er.Metrics,
+        *,
+        options: er.Options | None = None,
+        registry: er.Registry | None = None,
     ) -> None:
         self._metrics = MetricSet(metric, options, registry)
         if len(self._metrics.keys) > 1:
-            raise UsageError("XGBoost's estimators take one custom metric. Keep one.")
+            raise er.UsageError("XGBoost's estimators take one custom metric. Keep one.")
         (self.__name__,) = _names(self._metrics)
 
     def __call__(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> float:
@@ -49,6 +72,7 @@ class EvalMetric:
 
 
 def _names(metrics: MetricSet) -> list[str]:
+    """A name for each metric, which XGBoost will minimise."""
     keys = metrics.signed(dict.fromkeys(metrics.keys, 0.0), maximize=False)
     return [f"min_{key}" if key.startswith(_MAXIMISED) and key != "mape" else key for key in keys]
 

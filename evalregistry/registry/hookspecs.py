@@ -15,8 +15,9 @@ hookimpl = pluggy.HookimplMarker("evalregistry")
 class Reporter(Protocol):
     """Writes a result in one format.
 
-    ``--output`` picks it by an optional attribute ``suffixes``, such as ``(".xml",)``, or else by
-    its name. If ``write`` has the parameter ``digits`` or ``percent``, it is given that setting.
+    ``--output`` picks a reporter by the file's extension, which is the reporter's name unless it
+    has an attribute ``suffixes``, such as ``(".xml",)``. If ``write`` has a parameter ``digits`` or
+    ``percent``, it is given that setting.
     """
 
     @property

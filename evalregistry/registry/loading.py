@@ -21,6 +21,8 @@ HOOKS = [name for name in vars(hookspecs) if name.startswith(f"{PROJECT}_")]
 
 @attrs.frozen
 class Plugin:
+    """What one plugin offers, and where it comes from."""
+
     name: str
     distribution: str | None = None
     version: str | None = None
@@ -32,7 +34,7 @@ class Plugin:
 
     @property
     def precedence(self) -> int:
-        """The lowest gets a bare name: the user's own, then this distribution's, then others'."""
+        """Who gets a name that several use: the user (0), a builtin plugin (1) or another (2)."""
         return 0 if self.name == LOCAL else 1 if self.distribution == PROJECT else 2
 
 
@@ -42,13 +44,14 @@ def own_version() -> str:
 
 
 def core() -> Plugin:
-    """The table adapters and the reporters, which come through the hooks like any others."""
+    """The core's own adapters and reporters, loaded through the hooks as a plugin's are."""
     from evalregistry import builtin  # Imported late, since the reporters import the registry.
 
     return load(Plugin(CORE, PROJECT, own_version()), builtin)
 
 
 def installed() -> Iterator[Plugin]:
+    """Load the plugin of each entry point. One that fails comes with its ``error``."""
     release = functools.cache(_release)  # One distribution may have many plugins.
     points = [
         (Plugin(point.name, *release(point.dist)), point.load)
@@ -62,16 +65,16 @@ def installed() -> Iterator[Plugin]:
             yield attrs.evolve(plugin, error=clash)
         else:
             owners[name] = plugin.distribution
-            yield _contained(plugin, module)
+            yield _load_or_disable(plugin, module)
 
 
 def _release(distribution: importlib.metadata.Distribution | None) -> tuple[str | None, str | None]:
-    """Its name and version, from one reading of its metadata."""
+    """A distribution's name and version. Its own properties would each parse the file again."""
     metadata: Any = distribution.metadata if distribution else {}
     return metadata.get("Name"), metadata.get("Version")
 
 
-def _contained(plugin: Plugin, module: Callable[[], object]) -> Plugin:
+def _load_or_disable(plugin: Plugin, module: Callable[[], object]) -> Plugin:
     try:
         return load(plugin, module())
     except (Exception, SystemExit) as error:
@@ -79,8 +82,9 @@ def _contained(plugin: Plugin, module: Callable[[], object]) -> Plugin:
 
 
 def load(plugin: Plugin, module: object) -> Plugin:
-    """Ask a module, or any object, for what its hooks give."""
-    manager = pluggy.PluginManager(PROJECT)  # One each: a manager calls all its plugins or none.
+    """Call the hooks of a module, or of any object, and return the plugin with what they gave."""
+    # A shared manager would call all plugins at once, and one failure would lose all the answers.
+    manager = pluggy.PluginManager(PROJECT)
     manager.add_hookspecs(hookspecs)
     manager.register(module)
     for name in dir(module):
@@ -97,12 +101,13 @@ def load(plugin: Plugin, module: object) -> Plugin:
     names = [name.casefold() for metric in metrics for name in (metric.name, *metric.aliases)]
     if repeated := {name for name in names if names.count(name) > 1}:
         raise PluginError(f"It has two metrics named {min(repeated)!r}.")
-    adapters = [_having(found, "name", "kind", "suffixes", "read") for found in ask("adapters")]
-    reporters = [_having(found, "name", "write") for found in ask("reporters")]
+    adapters = [_checked(found, "name", "kind", "suffixes", "read") for found in ask("adapters")]
+    reporters = [_checked(found, "name", "write") for found in ask("reporters")]
     return attrs.evolve(plugin, metrics=metrics, adapters=adapters, reporters=reporters)
 
 
-def _having(found: Any, *attributes: str) -> Any:
+def _checked(found: Any, *attributes: str) -> Any:
+    """An instance of what a hook returned, which must have these attributes."""
     found = found() if isinstance(found, type) else found
     if lacking := [name for name in attributes if not hasattr(found, name)]:
         raise PluginError(f"{type(found).__name__} lacks {' and '.join(lacking)}.")

@@ -18,7 +18,11 @@ Entry = TypeVar("Entry")
 
 
 class _Names(Generic[Entry]):
-    """``plugin.name`` always works; a bare name goes by the plugins' precedence."""
+    """Finds metrics or reporters by name, in any letter case.
+
+    ``plugin.name`` always works. A bare name belongs to the plugin that comes first by precedence,
+    and is refused as ambiguous if several come first.
+    """
 
     def __init__(
         self,
@@ -59,6 +63,8 @@ class _Names(Generic[Entry]):
 
 
 class _Index:
+    """What some plugins offer. It never changes: a registry replaces it to add something."""
+
     def __init__(self, plugins: list[Plugin]) -> None:
         self.plugins = plugins
         self.metrics = _Names(
@@ -71,7 +77,7 @@ class _Index:
             ],
         )
         self.reporters = _Names(
-            "format", plugins, lambda plugin: [(each.name, each) for each in plugin.reporters]
+            "format", plugins, lambda plugin: [(found.name, found) for found in plugin.reporters]
         )
         ranked = sorted(plugins, key=lambda plugin: plugin.precedence)
         self.adapters = tuple(adapter for plugin in ranked for adapter in plugin.adapters)
@@ -80,7 +86,12 @@ class _Index:
 class Registry:
     """The installed plugins, loaded on first use, and whatever is registered here alone.
 
-    With ``discover=False`` it starts without any metric.
+    Args:
+        discover: Whether to load the installed plugins. Without them, it starts with no metric.
+
+    >>> registry = er.Registry()
+    >>> registry.metric("F1").full_name
+    'classification.f1'
     """
 
     def __init__(self, *, discover: bool = True) -> None:
@@ -92,7 +103,7 @@ class Registry:
     def _index(self) -> _Index:
         with self._lock:
             if self._loaded is None:
-                # What a plugin registers while it is being imported lands here.
+                # Set first, since a plugin may call `register` while it is being imported.
                 self._loaded = _Index([loading.core()])
                 try:
                     found = list(loading.installed()) if self._discover else []
@@ -124,12 +135,13 @@ class Registry:
         return [reporter for plugin in self._index.plugins for reporter in plugin.reporters]
 
     def metric(self, name: str) -> Metric:
-        """A metric by name. ``x@k`` is the metric registered so, or else ``x``, and vice versa."""
+        """Find a metric by its name or an alias, with or without the ending ``@k``."""
         names = self._index.metrics
         bare = name.removesuffix("@k")
         return names[next((found for found in (name, bare, f"{bare}@k") if found in names), bare)]
 
     def reporter(self, name: str) -> Reporter:
+        """Find a reporter by the name of its format."""
         return self._index.reporters[name]
 
     def register(
@@ -140,9 +152,20 @@ class Registry:
         replace: bool = False,
         **metadata: Unpack[Metadata],
     ) -> Function:
-        """Add a marked function, or with ``higher_is_better`` any function of whole columns.
+        """Make a function known by name, as a metric, and return it.
 
-        A name that is taken needs ``replace=True``, unless the same definition is run again.
+        Args:
+            function: One marked with `metric` or `mean_metric`, or any function of whole columns.
+            higher_is_better: True, False or None. Give it for a function that is not marked.
+            replace: Whether to take a name that is in use. Running the same definition again, as
+                in a notebook, does not need it.
+            metadata: As for `metric`: ``name``, ``aliases``, ``range``, ``roles`` and so on.
+
+        >>> def worst_error(target, prediction):
+        ...     return abs(target - prediction).max()
+        >>> _ = er.register(worst_error, higher_is_better=False)
+        >>> er.evaluate("worst_error", target=[1, 2], prediction=[1, 5])["worst_error"]
+        3.0
         """
         if higher_is_better is ...:  # type: ignore[comparison-overlap]
             metric = attrs.evolve(metric_of(function), **metadata)
@@ -160,12 +183,17 @@ class Registry:
                         "Pass another name=..., or replace=True."
                     )
             others = [plugin for plugin in self.plugins if plugin.name != LOCAL]
-            kept = [each for each in self.metrics if each.plugin == LOCAL and each not in rivals]
+            kept = [old for old in self.metrics if old.plugin == LOCAL and old not in rivals]
             self._loaded = _Index([*others, Plugin(LOCAL, metrics=[*kept, metric])])
         return function
 
     def add_plugin(self, module: object, name: str) -> None:
-        """Add a module or object with hooks, as if it were installed."""
+        """Add a plugin as if it were installed, as for a test or a notebook.
+
+        Args:
+            module: A module, or any object, with hooks marked by ``@er.hookimpl``.
+            name: What an entry point would call the plugin. ``name.metric`` then finds its metric.
+        """
         with self._lock:
             if name.casefold() in {LOCAL, *(plugin.name.casefold() for plugin in self.plugins)}:
                 raise UsageError(f"There is already a plugin {name!r}. Choose another name.")
@@ -173,6 +201,7 @@ class Registry:
 
 
 def _definition(function: Any) -> object:
+    """What stays the same when a function is defined again. Lambdas all share one name."""
     name = getattr(function, "__qualname__", "<lambda>")
     return function if name.endswith("<lambda>") else (function.__module__, name)
 

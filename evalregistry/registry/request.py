@@ -18,9 +18,19 @@ Metrics: TypeAlias = Declared | Iterable[Declared]
 
 @attrs.frozen(slots=False, eq=False)
 class Request:
+    """One metric of a `Composer`, with its options.
+
+    >>> (request,) = er.Composer("ndcg@10").requests
+    >>> request.text, request.options["k"], request.metric.higher_is_better
+    ('ndcg@10', 10, True)
+    """
+
+    #: The metric as it was declared, which is also what the result calls it.
     text: str
     metric: Metric
+    #: The value of every option. None means that it is unset, so that the data decides.
     options: Options
+    #: What the data is summarized to, for this metric.
     statistics: list[Statistic[Any, Any]] = attrs.field(init=False)
 
     @statistics.default
@@ -31,7 +41,7 @@ class Request:
             raise UsageError(f"{self.text}: {error}") from None
 
     def with_defaults(self, defaults: Options) -> "Request":
-        """With these values for the options that are unset."""
+        """A copy in which the unset options have these values."""
         chosen = {
             name: _frozen(value)
             for name, value in defaults.items()
@@ -41,16 +51,18 @@ class Request:
 
     @functools.cached_property
     def signature(self) -> str:
+        """A metric string that spells out the plugin, every option and the version."""
         options = {**dict(sorted(self.options.items())), "version": self.metric.version}
         return metric_string.write(self.metric.full_name, options)
 
     @functools.cached_property
     def blame(self) -> "_Blame":
-        """The context in which to run the plugin's code."""
+        """Run the plugin's code within this context, so that any error names the metric."""
         return _Blame(self.text, self.metric.plugin)
 
 
-@functools.lru_cache(64, typed=True)  # The calls of a loop resolve alike.
+# Cached, since evaluations in a loop usually resolve their options to the same values.
+@functools.lru_cache(64, typed=True)
 def _with_options(request: Request, /, **options: Hashable) -> Request:
     return Request(request.text, request.metric, {**request.options, **options})
 
@@ -61,7 +73,7 @@ def _frozen(value: Any) -> Any:
 
 @attrs.define
 class _Blame:
-    """Names the metric in an error, and its plugin too where the error is not meant for users."""
+    """Adds the metric's name to one of our errors, and turns any other into a `PluginError`."""
 
     text: str
     plugin: str
@@ -82,12 +94,12 @@ class _Blame:
 
 
 def listed(items: Any) -> list[Any]:
-    """One item or several, as a list. A string is one."""
+    """One item or several, as a list. A string counts as one item."""
     return list(items) if not isinstance(items, str) and isinstance(items, Iterable) else [items]
 
 
 def requests(metrics: Metrics, options: Options, registry: Registry) -> list[Request]:
-    """Look up a metric set. ``options`` apply to each metric that has them; inline ones win."""
+    """Look up a metric set. ``options`` fill in what a metric's own string does not set."""
     found: dict[str, Request] = {}
     functions: dict[str, object] = {}
     for declared in listed(metrics):
@@ -134,6 +146,7 @@ def _request(declared: Declared, shared: Options, registry: Registry) -> Request
 
 
 def _look_up(text: str, registry: Registry) -> tuple[Metric, dict[str, Any]]:
+    """The metric that a string names, and the options that are written in it."""
     name, cutoff, written = metric_string.parse(text)
     metric = registry.metric(f"{name}@k" if cutoff else name)
     inline = {key if key in metric.options else key.lower(): written[key] for key in written}

@@ -18,6 +18,7 @@ def same_number(number: float) -> float | None:
 
 
 def same_table(table: Table | None) -> object:
+    """An equality key for a table, under which NaN equals NaN."""
     cells = {name: column.tolist() for name, column in (table or {}).items()}
     return {name: [cell if cell == cell else None for cell in cells[name]] for name in cells}
 
@@ -26,8 +27,9 @@ def same_table(table: Table | None) -> object:
 class Row:
     """One metric, for one system, on one slice."""
 
-    #: The string as declared.
+    #: The metric as it was declared, such as ``ndcg@10``.
     metric: str
+    #: The metric's name in the registry, such as ``ndcg``.
     name: str
     #: Every option, as resolved.
     options: dict[str, Any]
@@ -38,7 +40,9 @@ class Row:
     value: float = attrs.field(eq=same_number)
     #: Why there is no value.
     undefined: str | None = None
+    #: How many units were evaluated.
     n: int
+    #: What ``n`` counts, such as ``row`` or ``query``.
     unit: str
     interval: Interval | None = None
     higher_is_better: bool | None
@@ -46,7 +50,9 @@ class Row:
     #: A metric string that gives this value again.
     signature: str
     notes: list[str] = attrs.field(factory=list)
+    #: Numbers that go with the value, such as the threshold that gave it.
     details: dict[str, float] = attrs.field(factory=dict, eq=repr)
+    #: The columns of a curve, a matrix or a value for each class.
     table: Table | None = attrs.field(default=None, eq=same_table)
     chart: Chart | None = None
     #: Whether it reads as a percentage whatever its range, as an error rate does.
@@ -108,7 +114,7 @@ class Gate:
 
 
 def goodness(row: Row, values: Any) -> Any:
-    """A value of the row's metric, or an array of them, turned so that more is better."""
+    """Turn values of the row's metric into numbers that sort from the worst to the best."""
     if row.higher_is_better is None:  # A signed error: the farther from 0, the worse.
         return -abs(values)
     return values if row.higher_is_better else -values

@@ -35,7 +35,14 @@ if TYPE_CHECKING:
 
 @attrs.frozen(repr=False)
 class Result:
-    """Rows of values, the overall ones first, and what was concluded from them."""
+    """What an evaluation gives: a `Row` for each metric, system and slice, the overall ones first.
+
+    >>> result = er.evaluate("mae", target=[1, 2], prediction=[2, 5], by={"city": ["Oslo", "Lima"]})
+    >>> result["mae"]
+    2.0
+    >>> result.get("mae", slice={"city": "Lima"}).value
+    3.0
+    """
 
     results: list[Row]
     comparisons: list[Comparison] = attrs.field(factory=list)
@@ -56,7 +63,14 @@ class Result:
     def get(
         self, metric: Any, system: str | None = None, slice: Mapping[str, Any] | None = None
     ) -> Row:
-        """A whole row, by the metric's string as declared."""
+        """Find one row, with its interval, options and notes.
+
+        Args:
+            metric: The string or function by which the metric was declared.
+            system: The system's name, if the result compares several.
+            slice: The slice's value in each of its columns, as in ``{"city": "Lima"}``. Without
+                it, the row is the overall one.
+        """
         metric = declared_name(metric)
         if not (systems := self._index.get(metric)):
             raise UsageError(f"This result has no {metric!r}. {suggestion(metric, self._index)}")
@@ -90,10 +104,12 @@ class Result:
         return frame(self._samples)
 
     def to_json(self) -> str:
+        """The whole result as strict JSON, which `from_json` opens in every later version."""
         return serialization.dump(self)
 
     @classmethod
     def from_json(cls, text: str | bytes) -> "Result":
+        """Open a saved result, from the text that `to_json` gave."""
         return serialization.load(text, cls)
 
     def to_frame(self) -> "pl.DataFrame":
@@ -113,7 +129,16 @@ class Result:
         )
 
     def to_dict(self, prefix: str = "") -> dict[str, float]:
-        """The numbers, under keys that any tracker takes: ``ndcg_at_10``, ``f1/country_KR``."""
+        """The numbers, under keys that any tracker takes: ``ndcg_at_10``, ``f1/country_KR``.
+
+        An interval adds the keys ``KEY_low`` and ``KEY_high``. Tables are left out.
+
+        Args:
+            prefix: Put before every key, as it is.
+
+        >>> er.evaluate("mae", target=[1, 2], prediction=[2, 5]).to_dict("val_")
+        {'val_mae': 2.0}
+        """
         flat: dict[str, float] = {}
         repeats: Counter[str] = Counter()
         for row in numbers(self.results):
@@ -140,7 +165,11 @@ class Result:
     ) -> "Axes":
         """Draw a curve or a matrix, a metric's slices, or the differences between systems.
 
-        ``system`` and ``slice`` pick one curve or matrix; ``system`` also one system's slices.
+        Args:
+            metric: The metric as it was declared, as in ``result.plot("roc_curve")``.
+            ax: The Matplotlib axes to draw on. By default, those of a new figure.
+            system: Draw only this system's curve, matrix or slices.
+            slice: Draw only this slice's curve or matrix.
         """
         from evalregistry.reporters.plots.planning import plot
 
@@ -154,7 +183,14 @@ class Result:
         percent: bool = False,
         registry: Any = None,
     ) -> str:
-        """The result in a text format: ``table``, ``csv``, ``markdown``, ``latex``, ``html``..."""
+        """Return the result as text, as in ``result.render("markdown", digits=2)``.
+
+        Args:
+            format: A reporter's name, such as ``table``, ``csv``, ``latex`` or ``html``.
+            digits: How many decimals to show.
+            percent: Whether to show ratios as percentages.
+            registry: Where to find the reporter, if not in the default registry.
+        """
         from evalregistry.reporters.output import render
 
         return render(self, format, digits, percent, registry)
@@ -168,7 +204,13 @@ class Result:
         percent: bool = False,
         registry: Any = None,
     ) -> None:
-        """Write a file in its extension's format. An old one stays until the new one is whole."""
+        """Write the result to a file, as in ``result.write("report.html")``.
+
+        Args:
+            path: The file. One that exists is replaced only once the new one is complete.
+            format: A reporter's name. By default, the file's extension picks it.
+            digits, percent, registry: As for `render`.
+        """
         from evalregistry.reporters.output import write
 
         write(self, Path(path), format, digits, percent, registry)
@@ -201,7 +243,7 @@ def declared_name(metric: object) -> str:
 
 
 def numbers(rows: Sequence[Row]) -> list[Row]:
-    """The rows of metrics that give a number. Where a table is undefined, it is still no number."""
+    """The rows of metrics that give a number. A table's undefined rows are left out too."""
     tabled = {row.metric for row in rows if row.table is not None or row.chart}
     return [row for row in rows if row.metric not in tabled]
 
@@ -217,7 +259,11 @@ def slice_text(values: SliceValues) -> str:
 
 
 def flat_key(text: str) -> str:
-    """A metric string in letters, digits, dots and underscores."""
+    """Spell a metric string as a key that any host takes, in letters, digits and ``._-``.
+
+    >>> er.flat_key("ndcg@10"), er.flat_key("f1(average=macro)")
+    ('ndcg_at_10', 'f1_average_macro')
+    """
     return re.sub(r"[^\w.-]+", "_", text.replace("@", "_at_")).strip("_") or "_"
 
 

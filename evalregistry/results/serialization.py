@@ -23,7 +23,7 @@ _encode = json.JSONEncoder(
 
 
 def plain(value: Any) -> Any:
-    """Records and numbers as what strict JSON can hold. Float columns are left to `dump`."""
+    """Convert a value to what strict JSON can hold. Arrays of floats stay, for `dump` to write."""
     if isinstance(value, np.ndarray):
         if value.dtype.kind == "f":
             return value
@@ -46,7 +46,7 @@ def plain(value: Any) -> Any:
 
 
 def dump(record: object) -> str:
-    """One line for each entry of a list, so that a saved result reads and diffs well."""
+    """Write JSON with one line for each entry of a list, so that it reads and diffs well."""
     pieces = [f'{{\n "schema_version": {SCHEMA_VERSION}']  # Joined once, since a curve is long.
     for key, value in plain(record).items():
         pieces.append(f",\n {_encode(key)}: ")
@@ -78,7 +78,10 @@ def _holds_floats(value: Any) -> bool:
 
 
 def _floats(column: Array) -> Iterator[str]:
-    """A curve has millions, which orjson writes many times faster. It has no word for infinity."""
+    """Write an array of floats with orjson, which is many times faster on a long curve.
+
+    orjson writes both NaN and infinity as null, so each null is then replaced by our spelling.
+    """
     written = orjson.dumps(np.ascontiguousarray(column, float), option=orjson.OPT_SERIALIZE_NUMPY)
     special = plain(column[~np.isfinite(column)].tolist())
     *parts, last = written.decode().split("null", len(special))
