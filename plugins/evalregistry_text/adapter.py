@@ -21,7 +21,7 @@ class Segments(er.Adapter):
     def read(self, source: er.Source) -> Iterable[er.Batch]:
         if source.data is None:
             mistakes.check_lists(source.roles.get("target"), source.roles.get("prediction"))
-        for batch in er.read_tables(_by_id(_with_files(source))):
+        for batch in er.read_tables(_with_files(source)):
             mistakes.refuse_utterance_ids(batch)
             yield _without_blanks(batch)
 
@@ -42,26 +42,6 @@ def _with_files(source: er.Source) -> er.Source:
     if not all(isinstance(name, str | Path) for name in target):
         return source
     return attrs.evolve(source, roles={**source.roles, "target": list(map(Path, target))})
-
-
-def _by_id(source: er.Source) -> er.Source:
-    """Two dicts from id to text as lists, in the order of the target."""
-    target, prediction = map(source.roles.get, ("target", "prediction"))
-    if not (isinstance(target, Mapping) and isinstance(prediction, Mapping)):
-        return source
-    if not any(isinstance(text, str) for text in prediction.values()):
-        return source
-    if unpaired := target.keys() ^ prediction.keys():
-        raise er.InputError(
-            f"Only one of target and prediction has {er.listing(sorted(map(str, unpaired)), 5)}. "
-            "Give both the same ids."
-        )
-    roles = {
-        "id": list(target),
-        "target": list(target.values()),
-        "prediction": [prediction[name] for name in target],
-    }
-    return attrs.evolve(source, roles={**source.roles, **roles})
 
 
 def _without_blanks(batch: er.Batch) -> er.Batch:

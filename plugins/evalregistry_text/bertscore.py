@@ -7,9 +7,10 @@ import attrs
 import numpy as np
 
 import evalregistry as er
+from evalregistry_text.references import lengths_of, per_segment, references_of, segments_of
 from evalregistry_text.rouge import MEASURES, Measure, mean_measure
 from evalregistry_text.statistics import KeepRows, TextStatistic, language_code, ratio
-from evalregistry_text.texts import Layout, compose, lengths_of, offsets_of, strings_of
+from evalregistry_text.texts import compose, strings_of
 
 if TYPE_CHECKING:
     from evalregistry_text.encoder import Encoded
@@ -88,11 +89,11 @@ class MatchEmbeddings(TextStatistic[list[er.Batch], er.Array], KeepRows[er.Array
             raise er.UsageError(
                 f"It needs the package {error.name}: pip install 'evalregistry[bertscore]'."
             ) from None
-        strings, layout = strings_of(batch)
+        strings = strings_of(batch)
         strings = list(map(compose, strings)) if self.normalize == "nfc" else strings
         # A tokenizer takes no lone surrogates.
         texts = [text.strip().encode(errors="replace").decode() for text in strings]
-        segments = layout.pair(encode(*self._choice(), texts))
+        segments = segments_of(references_of(batch), encode(*self._choice(), texts))
         pairs = [[_compare(own, other) for other in theirs] for own, theirs in segments]
         cut = sum(any(text.truncated for text in (own, *theirs)) for own, theirs in segments)
         notes = {"segments cut off at the longest input that the model takes": cut}
@@ -104,7 +105,7 @@ class MatchEmbeddings(TextStatistic[list[er.Batch], er.Array], KeepRows[er.Array
         The weights matter only to idf, where a segment of weight 2 counts as two documents.
         """
         segments = units["pairs"].tolist()
-        layout = Layout(offsets_of(lengths_of(segments)) + units.size)
+        references = er.Lists.of(lengths_of(segments))
         sides = [side for pairs in segments for pair in pairs for side in pair]
         ids, own, similarity = map(np.concatenate, zip(*sides, strict=True))
         texts = np.arange(len(sides)).repeat([len(side.ids) for side in sides])
@@ -116,19 +117,17 @@ class MatchEmbeddings(TextStatistic[list[er.Batch], er.Array], KeepRows[er.Array
             )
             precision, recall = ratio(*sums).reshape(-1, 2).T
             f1 = ratio(2 * precision * recall, precision + recall)
-            return layout.reduce(np.maximum, np.column_stack([precision, recall, f1]))
+            return per_segment(references, np.maximum, np.column_stack([precision, recall, f1]))
 
         if not self.idf:
             plain = scores(own)
             return lambda weights: plain
         size = int(ids.max(initial=0)) + 1
-        references, contained = np.divmod(
-            np.unique((texts // 2 * size + ids)[texts % 2 == 1]), size
-        )
+        documents, contained = np.divmod(np.unique((texts // 2 * size + ids)[texts % 2 == 1]), size)
 
         def with_idf(weights: er.Array) -> er.Array:
-            copies = weights[layout.owners]
-            having = np.bincount(contained, copies[references], size)
+            copies = weights[references.owners]
+            having = np.bincount(contained, copies[documents], size)
             idf = np.log((copies.sum() + 1) / (having + 1))
             # A token of every reference has an idf of 0, even if the two sums round differently.
             return scores(np.where(idf > 1e-12, idf, 0)[ids] * own)

@@ -7,6 +7,7 @@ import attrs
 import numpy as np
 
 import evalregistry as er
+from evalregistry_text.references import best
 from evalregistry_text.statistics import Notes, WordRows, ratio, reweighted
 from evalregistry_text.tokens import MOST_ORDERS, Tokens, ngram_counts
 
@@ -36,9 +37,9 @@ class CountNgrams(WordRows[Overlap]):
     effective_order: bool = attrs.field(default=False, eq=False)
 
     def columns(self, batch: er.Batch, tokens: Tokens, notes: Notes) -> Iterable[er.Array]:
-        excess = tokens.expected - tokens.predicted[tokens.layout.owners]
+        excess = tokens.expected - tokens.predicted[tokens.references.owners]
         # Of two references that are equally close in length, the shorter counts.
-        closest = tokens.layout.best(-2 * np.abs(excess) - (excess > 0))
+        closest = best(tokens.references, -2 * np.abs(excess) - (excess > 0))
         return (
             tokens.predicted,
             tokens.expected[closest],

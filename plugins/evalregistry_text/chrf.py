@@ -7,6 +7,7 @@ import numpy as np
 
 import evalregistry as er
 from evalregistry_text.characters import Trait
+from evalregistry_text.references import best
 from evalregistry_text.statistics import TextStatistic, ratio, reweighted
 from evalregistry_text.tokenizers import Rules, Tokenizer, split
 from evalregistry_text.tokens import MOST_ORDERS, Tokens, ngram_counts
@@ -34,7 +35,7 @@ class CountCharacterNgrams(TextStatistic[er.Sums, float], er.SumRows[float]):
         rows = np.hstack(parts)
         if len(rows) > batch.size:
             # Compare percentages, as sacreBLEU does, so that rounding gives the same ties.
-            rows = rows[tokens.layout.best(100 * self.score(rows))]
+            rows = rows[best(tokens.references, 100 * self.score(rows))]
         return batch.derive({"rows": rows})
 
     def score(self, rows: er.Array) -> er.Array:
@@ -55,7 +56,7 @@ class CountCharacterNgrams(TextStatistic[er.Sums, float], er.SumRows[float]):
 def _counts(tokens: Tokens, orders: int) -> er.Array:
     expected = ngram_counts(tokens.expected, orders)
     # N-grams that are longer than the reference do not count against the prediction.
-    predicted = ngram_counts(tokens.predicted[tokens.layout.owners], orders) * (expected > 0)
+    predicted = ngram_counts(tokens.predicted[tokens.references.owners], orders) * (expected > 0)
     counts = np.stack([tokens.match(orders, pooled=False).counts, predicted, expected], axis=2)
     return counts.reshape(len(counts), -1)
 

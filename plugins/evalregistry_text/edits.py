@@ -8,6 +8,7 @@ import numpy as np
 
 import evalregistry as er
 from evalregistry_text.characters import Trait
+from evalregistry_text.references import best, per_segment, references_of
 from evalregistry_text.statistics import Notes, TextStatistic, WordRows
 from evalregistry_text.texts import compose, strings_of
 from evalregistry_text.tokenizers import Rules, Tokenizer, split
@@ -25,9 +26,8 @@ class CountShiftsAndEdits(WordRows[er.Sums]):
     lowercase: bool = True
 
     def columns(self, batch: er.Batch, tokens: Tokens, notes: Notes) -> Iterable[er.Array]:
-        layout = tokens.layout
-        fewest = layout.reduce(np.minimum, tokens.edits_with_shifts())
-        return fewest, layout.reduce(np.add, tokens.expected) / layout.counts
+        fewest = tokens.per_segment(np.minimum, tokens.edits_with_shifts())
+        return fewest, tokens.per_segment(np.add, tokens.expected) / tokens.references.lengths
 
 
 @attrs.frozen
@@ -56,7 +56,7 @@ class CountCharacterEdits(TextStatistic[er.Sums, er.Sums], er.SumRows[er.Sums]):
 def _edits_to_nearest(tokens: Tokens) -> tuple[er.Array, er.Array]:
     """Each segment's fewest edits, and that reference's length. In a tie the longer counts."""
     edits = tokens.edit_distances()
-    nearest = tokens.layout.best(tokens.expected - edits * (_LONGEST_EDITED + 1))
+    nearest = best(tokens.references, tokens.expected - edits * (_LONGEST_EDITED + 1))
     return edits[nearest], tokens.expected[nearest]
 
 
@@ -123,11 +123,11 @@ class CountEqual(TextStatistic[er.Sums, er.Sums], er.SumRows[er.Sums]):
     lowercase: bool = False
 
     def measure(self, batch: er.Batch) -> er.Batch:
-        strings, layout = strings_of(batch)
+        strings, references = strings_of(batch), references_of(batch)
         plain: Iterable[str] = map(compose, strings) if self.normalize == "nfc" else strings
         texts = er.objects(map(str.strip, map(str.lower, plain) if self.lowercase else plain))
-        equal = texts[layout.owners] == texts[batch.size :]
-        return batch.derive({"rows": layout.reduce(np.logical_or, equal).astype(np.float64)})
+        equal = texts[references.owners] == texts[batch.size :]
+        return batch.derive({"rows": per_segment(references, np.maximum, equal.astype(float))})
 
 
 def _wilson(evidence: er.Evidence, level: float) -> er.Interval | None:

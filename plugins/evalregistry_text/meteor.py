@@ -39,12 +39,12 @@ class AlignWords(WordRows[er.Sums]):
             for reference in references
         ]
         matches, chunks, proven = np.array(found).T
-        layout = tokens.layout
-        unproven = layout.size - int(layout.reduce(np.minimum, proven).sum())
+        unproven = batch.size - int(tokens.per_segment(np.minimum, proven).sum())
         notes["segments too long or repetitive to prove their chunks fewest"] = unproven
-        length = self.alpha * tokens.expected + (1 - self.alpha) * tokens.predicted[layout.owners]
+        predicted = tokens.predicted[tokens.references.owners]
+        length = self.alpha * tokens.expected + (1 - self.alpha) * predicted
         penalty = self.gamma * ratio(chunks, matches) ** self.beta
-        return [layout.reduce(np.maximum, ratio(matches, length) * (1 - penalty))]
+        return [tokens.per_segment(np.maximum, ratio(matches, length) * (1 - penalty))]
 
     def _thesaurus(self) -> Callable[[str], Set[str]]:
         from evalregistry_text.wordnet import load

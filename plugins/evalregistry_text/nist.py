@@ -9,8 +9,8 @@ import attrs
 import numpy as np
 
 import evalregistry as er
+from evalregistry_text.references import lengths_of
 from evalregistry_text.statistics import KeepWords, ratio
-from evalregistry_text.texts import Layout, lengths_of, offsets_of
 from evalregistry_text.tokens import MOST_ORDERS, Tokens, Vocabulary, ngram_counts
 
 _STEEPNESS = math.log(0.5) / math.log(1.5) ** 2  # Output of 2/3 the length scores half.
@@ -31,14 +31,14 @@ class _Corpus:
     """The n-grams of a test set, numbered once, so that any weights can be scored quickly."""
 
     def __init__(self, units: er.Batch, orders: int) -> None:
-        predictions, references = map(list, zip(*units["words"], strict=True))
-        layout = Layout(offsets_of(lengths_of(references)) + units.size)
-        sides = [*predictions, *itertools.chain.from_iterable(references)]
+        predictions, lists = map(list, zip(*units["words"], strict=True))
+        references = er.Lists.of(lengths_of(lists))
+        sides = [*predictions, *itertools.chain.from_iterable(lists)]
         ids, words = Vocabulary.of(list(itertools.chain.from_iterable(sides))).numbered()
-        tokens = Tokens(layout, ids, offsets_of(lengths_of(sides)), lambda: words)
+        tokens = Tokens(references, ids, er.Lists.of(lengths_of(sides)).offsets, lambda: words)
         self.totals = ngram_counts(tokens.predicted, orders).astype(np.float64)
-        self.words = layout.reduce(np.add, tokens.expected)
-        self.expected = self.words / layout.counts
+        self.words = tokens.per_segment(np.add, tokens.expected)
+        self.expected = self.words / references.lengths
         self.orders: list[_Order] = []
         credits, vocabulary = tokens.match(orders, pooled=True).credits, len(words.starts)
         texts = np.arange(len(tokens.lengths)).repeat(tokens.lengths)
@@ -52,7 +52,7 @@ class _Corpus:
             kept = is_matched[grams]
             ends, is_credited = ends[kept], is_credited[kept]
             grams = (is_matched.cumsum() - 1)[grams[kept]]
-            segments = layout.owners[texts[ends] - units.size]
+            segments = references.owners[texts[ends] - units.size]
             matches = grams[is_credited], segments[is_credited]
             self.orders.append(
                 _Order(distinct[is_matched] // vocabulary, (grams, segments), matches)

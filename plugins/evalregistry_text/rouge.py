@@ -11,6 +11,7 @@ import numpy as np
 import evalregistry as er
 from evalregistry_text import tokenizers
 from evalregistry_text.characters import Trait
+from evalregistry_text.references import best
 from evalregistry_text.statistics import Notes, WordRows, ratio
 from evalregistry_text.tokenizers import Rules, Tokenizer
 from evalregistry_text.tokens import Tokens
@@ -46,10 +47,10 @@ class _Rouge(WordRows[er.Sums]):
     def columns(self, batch: er.Batch, tokens: Tokens, notes: Notes) -> Iterable[er.Array]:
         shared, order = self.overlap(batch, tokens, notes)
         ngrams = np.maximum(tokens.lengths - (order - 1), 1)
-        precision, recall = shared / ngrams[tokens.layout.owners], shared / ngrams[batch.size :]
+        precision, recall = shared / ngrams[tokens.references.owners], shared / ngrams[batch.size :]
         f1 = ratio(2 * precision * recall, precision + recall)
-        best = tokens.layout.best(f1)
-        return precision[best], recall[best], f1[best]
+        chosen = best(tokens.references, f1)
+        return precision[chosen], recall[chosen], f1[chosen]
 
 
 @functools.cache  # The same function each time keeps tokenizers equal, so they share their tokens.
@@ -84,8 +85,8 @@ class ShareSentenceSubsequences(_Rouge):
         if broken.any():  # Cut the same characters by line, to count the tokens before each.
             lines = np.union1d(texts.offsets, np.flatnonzero(texts.codes == ord("\n")))
             by_line = texts._replace(offsets=lines)
-            sentences = tokenizers.cut(by_line, self.tokenizer.rules, tokens.layout).offsets
-        broken = broken[: batch.size] | tokens.layout.reduce(np.logical_or, broken[batch.size :])
+            sentences = tokenizers.cut(by_line, self.tokenizer.rules, tokens.references).offsets
+        broken = broken[: batch.size] | tokens.per_segment(np.logical_or, broken[batch.size :])
         notes["segments without a line feed, scored as one sentence"] = int((~broken).sum())
         return tokens.common_by_sentence(sentences), 1
 

@@ -11,7 +11,8 @@ import numpy as np
 
 import evalregistry as er
 from evalregistry_text import tokenizers
-from evalregistry_text.texts import strings_of, texts_of
+from evalregistry_text.references import per_segment, references_of
+from evalregistry_text.texts import texts_of
 from evalregistry_text.tokens import Tokens
 
 State = TypeVar("State")
@@ -57,12 +58,11 @@ class TextStatistic(er.Statistic[State, Value]):
     def within_limit(self, batch: er.Batch, tokens: Tokens) -> Tokens:
         if (longest := tokens.lengths.max()) <= self.limit:
             return tokens
-        text, layout = int(tokens.lengths.argmax()), tokens.layout
-        where = (
-            batch.where("prediction", text)
-            if text < layout.size
-            else batch.where("target", layout.owners[text - layout.size])
-        )
+        text = int(tokens.lengths.argmax())
+        if text < batch.size:
+            where = batch.where("prediction", text)
+        else:
+            where = batch.where("target", tokens.references.owners[text - batch.size])
         raise er.InputError(
             f"{where} has {longest:,} tokens, but this metric takes at most {self.limit:,} in one "
             "segment. Split the text into sentences or paragraphs."
@@ -94,7 +94,7 @@ class WordStatistic(TextStatistic[State, Value]):
     def votes(self, batch: er.Batch) -> er.Array:
         """For each segment's references: letters of scripts without spaces, minus other letters."""
         votes = texts_of(batch, self.normalize).votes[batch.size :]
-        return strings_of(batch)[1].reduce(np.add, votes)
+        return per_segment(references_of(batch), np.add, votes)
 
     @abc.abstractmethod
     def total_votes(self, state: State) -> float: ...

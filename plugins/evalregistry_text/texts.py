@@ -1,106 +1,30 @@
 """A batch's predictions and references, as strings and as one array of code points."""
 
-import functools
-import itertools
-import numbers
 import unicodedata
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import attrs
 import numpy as np
 
 import evalregistry as er
 from evalregistry_text import characters
 from evalregistry_text.characters import Trait
+from evalregistry_text.references import lengths_of, references_of
 
 
-@attrs.frozen(eq=False)
-class Layout:
-    """Texts are numbered with the predictions first, and then each segment's references."""
-
-    #: Segment ``s`` has the references ``first[s]:first[s + 1]``.
-    first: er.Array
-
-    @property
-    def size(self) -> int:
-        return len(self.first) - 1
-
-    @functools.cached_property
-    def counts(self) -> er.Array:
-        return self.first[1:] - self.first[:-1]
-
-    @functools.cached_property
-    def owners(self) -> er.Array:
-        """The segment of each reference."""
-        return np.arange(self.size).repeat(self.counts)
-
-    def reduce(self, operation: np.ufunc, values: er.Array) -> er.Array:
-        """From a value for each reference to one for each segment."""
-        if len(values) == self.size:
-            return values
-        return operation.reduceat(values, self.first[:-1] - self.size)
-
-    def best(self, scores: er.Array) -> er.Array:
-        """Each segment's first reference with the highest score."""
-        if len(scores) == self.size:
-            return self.owners
-        is_best = scores == self.reduce(np.maximum, scores)[self.owners]
-        return self.reduce(np.minimum, np.where(is_best, np.arange(len(scores)), len(scores)))
-
-    def pair(self, items: list[Any]) -> list[tuple[Any, list[Any]]]:
-        """From an item for each text to each segment's prediction and references."""
-        spans = itertools.starmap(slice, itertools.pairwise(self.first.tolist()))
-        return list(zip(items, map(items.__getitem__, spans), strict=False))
-
-
-def offsets_of(lengths: Any) -> er.Array:
-    offsets = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=offsets[1:])
-    return offsets
-
-
-def lengths_of(items: list[Any]) -> er.Array:
-    return np.fromiter(map(len, items), np.int64, len(items))
-
-
-def strings_of(batch: er.Batch) -> tuple[list[str], Layout]:
-    def read() -> tuple[list[str], Layout]:
-        predictions, cells = batch["prediction"].tolist(), batch["target"].tolist()
-        if er.all_text(strings := predictions + cells):
-            return strings, Layout(np.arange(batch.size, len(strings) + 1))
-        return _flattened(batch, predictions, cells)
-
-    return batch.shared(strings_of, read)
-
-
-def _flattened(batch: er.Batch, strings: list[Any], cells: list[Any]) -> tuple[list[str], Layout]:
+def strings_of(batch: er.Batch) -> list[str]:
+    """The predictions, followed by all the references."""
     if batch["prediction"].ndim > 1:
         raise er.InputError(
             f"{batch.where('prediction')} has several values for each segment. Give one text each: "
             "join tokens with spaces, and use compare for several systems."
         )
-    if not er.all_text(strings):
-        odd = np.array([not isinstance(cell, str) for cell in strings])
+    predictions: list[str] = batch["prediction"].tolist()
+    if not er.all_text(predictions):
+        odd = np.array([not isinstance(cell, str) for cell in predictions])
         raise batch.refuse("prediction", odd, "but it must be one text. Join or decode tokens.")
-    cells = list(map(_references, cells))
-    if not (counts := lengths_of(cells)).all():
-        problem = "but it must be a text, or a list of one or more texts. Correct the cell."
-        raise batch.refuse("target", counts == 0, problem)
-    strings += itertools.chain.from_iterable(cells)
-    return strings, Layout(offsets_of(counts) + batch.size)
-
-
-def _references(cell: object) -> list[str]:
-    """A cell's references, or none if it holds anything else. None pads a list and is left out."""
-    items = cell if isinstance(cell, list | tuple) else [cell]
-    given = [item for item in items if item is not None and not _is_nan(item)]
-    is_text = all(isinstance(item, str | numbers.Real) for item in given)
-    return [item if isinstance(item, str) else str(item) for item in given] if is_text else []
-
-
-def _is_nan(item: object) -> bool:
-    return isinstance(item, float) and item != item
+    predictions += references_of(batch).values.tolist()
+    return predictions
 
 
 def code_points(strings: list[str]) -> tuple[er.Array, er.Array]:
@@ -108,14 +32,16 @@ def code_points(strings: list[str]) -> tuple[er.Array, er.Array]:
     joined = "".join([*strings, " " * characters.BLOCK])
     # NumPy holds a string as 32-bit code points, and converts it faster than the UTF-32 codec.
     codes = np.array([joined], f"U{len(joined)}").view(np.uint32)
-    return codes, offsets_of(lengths_of(strings))
+    return codes, er.Lists.of(lengths_of(strings)).offsets
 
 
 class Texts(NamedTuple):
+    """Strings, with their code points end to end, and what the tokenizers know about those."""
+
     strings: list[str]
     codes: er.Array
     offsets: er.Array
-    #: Of each character.
+    #: The traits of each character.
     traits: er.Array
     #: For each text, the union of its characters' traits and the sum of their votes.
     unions: er.Array
@@ -158,6 +84,6 @@ def texts_of(batch: er.Batch, normalize: str) -> Texts:
     def build() -> Texts:
         if normalize == "nfc":
             return texts_of(batch, "none").rewrite(Trait.UNCOMPOSED, compose)
-        return Texts.of(strings_of(batch)[0])
+        return Texts.of(strings_of(batch))
 
     return batch.shared((Texts, normalize), build)

@@ -9,7 +9,8 @@ import numpy as np
 import evalregistry as er
 from evalregistry_text import mecab
 from evalregistry_text.characters import BLOCK, Trait
-from evalregistry_text.texts import Layout, Texts, strings_of, texts_of
+from evalregistry_text.references import references_of
+from evalregistry_text.texts import Texts, texts_of
 from evalregistry_text.tokens import Tokens, Vocabulary
 
 Name: TypeAlias = Literal["13a", "intl", "zh", "ja-mecab", "ko-mecab", "char", "none"]
@@ -66,8 +67,9 @@ BY_LANGUAGE: dict[str | None, Name] = {"zh": "zh", "ja": "ja-mecab", "ko": "ko-m
 def split(batch: er.Batch, tokenizer: Tokenizer, normalize: str, lowercase: bool) -> Tokens:
     """A batch's tokens, made once for all the metrics that want the same."""
     key = tokenizer, normalize, lowercase
-    layout = strings_of(batch)[1]
-    return batch.shared(key, lambda: cut(prepared(batch, *key), tokenizer.rules, layout))
+    return batch.shared(
+        key, lambda: cut(prepared(batch, *key), tokenizer.rules, references_of(batch))
+    )
 
 
 def prepared(batch: er.Batch, tokenizer: Tokenizer, normalize: str, lowercase: bool) -> Texts:
@@ -93,7 +95,7 @@ def _if_changed(tokenizer: Tokenizer, text: str) -> str:
     return text if (changed := tokenizer.prepare(lowered)) == lowered else changed
 
 
-def cut(texts: Texts, rules: Rules, layout: Layout) -> Tokens:
+def cut(texts: Texts, rules: Rules, references: er.Lists) -> Tokens:
     """Cut texts into numbered tokens."""
     from evalregistry_text.kernels import splitting
 
@@ -104,13 +106,15 @@ def cut(texts: Texts, rules: Rules, layout: Layout) -> Tokens:
             codes, texts.offsets, texts.traits, int(rules.gap), trim, kept, offsets
         )
         kept = kept[: offsets[-1]]
-        return Tokens(layout, kept, offsets, lambda: _alphabet(int(kept.max(initial=0)) + 1))
+        return Tokens(references, kept, offsets, lambda: _alphabet(int(kept.max(initial=0)) + 1))
     # Room for a token at every character. Only the pages that are used take memory.
     work, table = np.empty((4, len(codes)), np.uint32), np.empty(3 * len(codes), np.uint32)
     numbers = tuple(map(int, rules))
     distinct = splitting.tokenize(codes, texts.offsets, texts.traits, numbers, work, table, offsets)
     every = Vocabulary(codes, work[0], work[1])
-    return Tokens(layout, work[2, : offsets[-1]], offsets, lambda: every.take(work[3, :distinct]))
+    return Tokens(
+        references, work[2, : offsets[-1]], offsets, lambda: every.take(work[3, :distinct])
+    )
 
 
 def _alphabet(size: int) -> Vocabulary:

@@ -9,7 +9,8 @@ import attrs
 import numpy as np
 
 import evalregistry as er
-from evalregistry_text.texts import Layout, code_points
+from evalregistry_text.references import per_segment, segments_of
+from evalregistry_text.texts import code_points
 
 MOST_ORDERS = 32
 
@@ -64,7 +65,7 @@ class Vocabulary(NamedTuple):
 class Tokens:
     """All the texts of a batch. Two tokens have the same number exactly if they are equal."""
 
-    layout: Layout
+    references: er.Lists
     ids: er.Array
     offsets: er.Array
     #: Gives the word for each number. It is built on demand, since most metrics need only numbers.
@@ -77,35 +78,37 @@ class Tokens:
     @property
     def predicted(self) -> er.Array:
         """The length of each prediction."""
-        return self.lengths[: self.layout.size]
+        return self.lengths[: len(self.references)]
 
     @property
     def expected(self) -> er.Array:
         """The length of each reference."""
-        return self.lengths[self.layout.size :]
+        return self.lengths[len(self.references) :]
 
     @functools.cached_property
     def segments(self) -> list[tuple[list[str], list[list[str]]]]:
         words = er.objects(self.vocabulary().spelled()).take(self.ids).tolist()
         spans = itertools.pairwise(self.offsets.tolist())
-        return self.layout.pair([words[start:end] for start, end in spans])
+        return segments_of(self.references, [words[start:end] for start, end in spans])
+
+    def per_segment(self, operation: np.ufunc, values: er.Array) -> er.Array:
+        return per_segment(self.references, operation, values)
 
     def stemmed(self, shortest: int) -> "Tokens":
         ids, stems = self.vocabulary().stems(shortest).numbered()
-        return Tokens(self.layout, ids.take(self.ids), self.offsets, lambda: stems)
+        return Tokens(self.references, ids.take(self.ids), self.offsets, lambda: stems)
 
     def match(self, orders: int, *, pooled: bool) -> Matches:
         """Shared n-grams: with all of a segment's references if ``pooled``, or else with each."""
         from evalregistry_text.kernels import ngrams
 
-        layout = self.layout
-        predictions, first = (
-            (np.arange(layout.size), layout.first)
-            if pooled
-            else (layout.owners, np.arange(layout.size, layout.first[-1] + 1))
-        )
+        references, size = self.references, len(self.references)
+        if pooled:
+            predictions, first = np.arange(size), references.offsets + size
+        else:
+            predictions, first = references.owners, np.arange(size, len(self.offsets))
         slots = max(1 << (2 * int(self.predicted.max())).bit_length(), ngrams.SMALLEST_TABLE)
-        together = self.predicted + layout.reduce(np.add, self.expected)
+        together = self.predicted + self.per_segment(np.add, self.expected)
         found = Matches(np.empty((len(predictions), orders), np.int64), np.zeros_like(self.ids))
         ngrams.match(
             self.ids,
@@ -116,7 +119,7 @@ class Tokens:
             np.zeros(slots, np.uint64),
             np.zeros((slots, 4), np.uint32),
             np.empty((together.max() + 1, 4), np.uint32),
-            np.empty(layout.counts.max() + 1, np.int64),
+            np.empty(references.lengths.max() + 1, np.int64),
             *found,
         )
         return found
@@ -125,14 +128,14 @@ class Tokens:
         from evalregistry_text.kernels.sequences import edit_distances
 
         distances = np.empty_like(self.expected)
-        edit_distances(self.ids, self.offsets, self.layout.owners, *self._scratch(), distances)
+        edit_distances(self.ids, self.offsets, self.references.owners, *self._scratch(), distances)
         return distances
 
     def edits_with_shifts(self) -> er.Array:
         from evalregistry_text.kernels.shifts import count_edits
 
         edits = np.empty_like(self.expected)
-        count_edits(self.ids, self.offsets, self.layout.owners, edits)
+        count_edits(self.ids, self.offsets, self.references.owners, edits)
         return edits
 
     def common_lengths(self) -> er.Array:
@@ -140,7 +143,9 @@ class Tokens:
         from evalregistry_text.kernels.sequences import common_lengths
 
         lengths, trace = np.empty_like(self.expected), np.empty(self.predicted.max(), np.uint64)
-        common_lengths(self.ids, self.offsets, self.layout.owners, *self._scratch(), trace, lengths)
+        common_lengths(
+            self.ids, self.offsets, self.references.owners, *self._scratch(), trace, lengths
+        )
         return lengths
 
     def common_by_sentence(self, sentences: er.Array) -> er.Array:
@@ -156,7 +161,7 @@ class Tokens:
             self.ids,
             sentences,
             sentences.searchsorted(self.offsets),
-            self.layout.owners,
+            self.references.owners,
             masks,
             carries,
             np.empty(longest * (longest // 64 + 1), np.uint64),

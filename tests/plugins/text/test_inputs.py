@@ -236,7 +236,7 @@ def test_dicts_pair_by_id():
     target, prediction = {"u1": "a b", "u2": ["c d", "c e"]}, {"u2": "c e", "u1": "a x"}
     result = er.evaluate("wer", target=target, prediction=prediction, by={"u2": "B", "u1": "A"})
     assert [(each.value, each.n) for each in result.results] == [(0.25, 2), (0.5, 1), (0, 1)]
-    with pytest.raises(er.InputError, match="Only one of target and prediction has 'u2'"):
+    with pytest.raises(er.InputError, match="prediction lacks the id 'u2'"):
         er.evaluate("wer", target=target, prediction={"u1": "a b"})
 
 

@@ -22,6 +22,8 @@ def test_known_score(case):
         pytest.importorskip("transformers")
     if options.get("tokenize") == "ko-mecab":
         pytest.importorskip("mecab_ko")
+    if options.get("tokenize") == "ja-mecab":
+        pytest.importorskip("MeCab")
     if "table" in files:
         data, columns = DATA / files["table"], case["columns"]
         target, prediction = columns["reference"], columns["hypothesis"]
