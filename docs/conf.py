@@ -6,7 +6,7 @@ import evalregistry
 sys.path.insert(0, str(Path(__file__).parent / "extensions"))
 
 project = "evalregistry"
-release = evalregistry.default_registry.plugins[0].version
+release = evalregistry.__version__
 extensions = ["myst_parser", "sphinx.ext.autodoc", "catalogue"]
 html_theme = "furo"
 html_title = "evalregistry"
