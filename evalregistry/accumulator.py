@@ -128,9 +128,9 @@ class Accumulator:
         requests = self._plan.requests
         return [
             min(
-                (each.signature, each.statistics.index(statistic))
-                for each in requests
-                if statistic in each.statistics
+                (request.signature, request.statistics.index(statistic))
+                for request in requests
+                if statistic in request.statistics
             )
             for statistic in self._plan.owners
         ]

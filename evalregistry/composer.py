@@ -126,7 +126,7 @@ class Composer:
             plan = self._plan_with({**(options or {}), **own_options})
             return Reading.of(plan, settings, data, {**roles, **own_roles})
 
-        readings = {name: reading_of(each) for name, each in by_name(systems, "systems").items()}
+        readings = {name: reading_of(own) for name, own in by_name(systems, "systems").items()}
         with Threads(self._threads), rereading():
             found = {}
             if system is not None:

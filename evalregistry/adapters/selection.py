@@ -85,7 +85,9 @@ def restricted(source: Source, roles: Mapping[str, Any]) -> Source:
 
 def names_asked(source: Source) -> list[Any]:
     """The columns that the roles name, by name or by position."""
-    given = [each if isinstance(each, list | tuple) else [each] for each in source.roles.values()]
+    given = [
+        names if isinstance(names, list | tuple) else [names] for names in source.roles.values()
+    ]
     return [name for names in given for name in names if name is not WHOLE]
 
 

@@ -194,7 +194,7 @@ class Batch(Mapping[str, Array]):
             if ROW + role in roles and any(
                 FILE + role in batch or batch.origins[role].file != first.file for batch in batches
             ):
-                joined[FILE + role] = forms.concatenate([each._files(role) for each in batches])
+                joined[FILE + role] = forms.concatenate([batch._files(role) for batch in batches])
         return Batch(joined, batches[0].origins, key_roles=batches[0].key_roles)
 
     def _files(self, role: str) -> Any:

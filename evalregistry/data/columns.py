@@ -64,7 +64,7 @@ class Coded:
         return Coded(self.codes.copy(), self.values)
 
     def compact(self) -> "Coded":
-        """The same column without unused values, at a cost that does not grow with those."""
+        """The same column without the values that no row has."""
         if len(self.values) > 4 * self.codes.size + 256:
             kept, codes = np.unique(self.codes, return_inverse=True)
         else:
@@ -151,7 +151,7 @@ def as_array(column: Column) -> Array:
 
 
 def all_finite(floats: Array) -> bool:
-    """In one pass: a sum is finite only if its terms are. Only an overflow needs a second look."""
+    """Whether no value is NaN or infinite. A finite sum proves that in one pass."""
     # Unlike sum and dot, einsum neither warns nor starts BLAS threads. It is slow across gaps.
     is_packed = floats.itemsize in floats.strides
     if is_packed and math.isfinite(np.einsum(floats, range(floats.ndim), ())):
@@ -195,14 +195,14 @@ def _encode_objects(items: Sequence[object]) -> Coded:
 
 def _encode_integers(values: Array) -> Coded:
     span = max(2 * values.size, 256)
-    # One pass, not a minimum and a maximum: as unsigned, negative numbers are the largest.
+    # Read as unsigned, a negative number is huge. So one maximum shows if all are small.
     unsigned = values.view(values.dtype.str.replace("i", "u"))
     bits = int(np.maximum.reduce(unsigned, axis=None)).bit_length()
     if 1 << bits <= span and bits < 8 * values.itemsize:
         # Two labels become bytes, as booleans do, while they are still in cache.
         dtype = np.uint8 if bits == 1 else np.intp if values.dtype == np.uint64 else values.dtype
         codes = values.astype(dtype, copy=False)
-        return Coded(codes, range(1 << bits))  # Rounded up, so that chunks tend to agree.
+        return Coded(codes, range(1 << bits))  # A power of 2, which most chunks will share.
     low, high = int(values.min()), int(values.max())
     if high - low < span and high < 2**63:
         return Coded(np.subtract(values, low, dtype=np.intp), range(low, high + 1))

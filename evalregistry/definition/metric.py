@@ -50,7 +50,7 @@ class Metadata(TypedDict, total=False):
 
 @attrs.frozen(slots=False, eq=False)
 class Metric:
-    """A function whose positional parameters are its needs, and keyword-only ones its options."""
+    """A function and its metadata. Positional parameters are its inputs, keywords its options."""
 
     function: Callable[..., Any]
     higher_is_better: bool | None = attrs.field()
@@ -108,7 +108,8 @@ class Metric:
             return built
         keywords = tuple((name, options[name]) for name in self.parameters.keywords)
         mean = MeanOf(self.full_name, built[0], keywords, self.call)
-        return [mean, resolver] if (resolver := built[0].resolver()) else [mean]
+        resolver = built[0].resolver()
+        return [mean, resolver] if resolver else [mean]
 
     def call(self, finished: Sequence[Any], options: Options) -> Any:
         keywords = {name: options[name] for name in self.parameters.keywords}
@@ -130,7 +131,7 @@ class Metric:
         return mean
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Pickle by naming the function: its metadata, which may hold lambdas, comes with it."""
+        """Pickle the function and the fields that differ from its mark, which may hold lambdas."""
         fields, marked = _fields(self), _marked(self.function)
         known = _fields(marked) if marked else {}
         changes = {
@@ -153,7 +154,11 @@ class Metric:
 
 @attrs.define(slots=False)
 class _Mark:
-    """What a decorator leaves on a function. It travels whole with one that is pickled by value."""
+    """What a decorator leaves on a function.
+
+    Cloudpickle may send the function with its attributes. The metric then pickles field by field,
+    since its own way of pickling refers back to this mark.
+    """
 
     metric: Metric
 
@@ -191,7 +196,7 @@ def metric_of(function: object) -> Metric:
 
 def metrics_in(*modules: object) -> list[Callable[..., Any]]:
     """The marked functions of these modules, as written: an answer for ``evalregistry_metrics``."""
-    found = [each for module in modules for each in vars(module).values()]
+    found = [value for module in modules for value in vars(module).values()]
     return list(dict.fromkeys(filter(_marked, found)))
 
 
@@ -208,7 +213,17 @@ def metric(
 ) -> Callable[[Function], Function]:
     """Mark a function of whole columns, or of finished statistics, as a metric.
 
-    It returns a number, a dict of columns or an `Outcome`, or raises `Undefined`.
+    The function's positional parameters are roles or statistics, and its keyword-only ones are
+    options. It returns a number, a dict of columns or an `Outcome`, or raises `Undefined`.
+
+    :param higher_is_better: The metric's direction, or None if neither end is better.
+    :param metadata: Its name, range and other :class:`~evalregistry.definition.Metadata`.
+
+    >>> @er.metric(higher_is_better=False)
+    ... def largest_error(target, prediction):
+    ...     return abs(target - prediction).max()
+    >>> er.evaluate(largest_error, target=[1, 2], prediction=[2, 5])["largest_error"]
+    3.0
     """
     return _marker(higher_is_better=higher_is_better, **metadata)
 
@@ -218,6 +233,13 @@ def mean_metric(
 ) -> Callable[[Function], Function]:
     """Mark a function that gives a value for each unit. The metric is their weighted mean.
 
-    It is called on one batch at a time, with plain columns or with one finished statistic.
+    It is called on one batch at a time, with plain columns or with one finished statistic. The
+    parameters are those of `metric`.
+
+    >>> @er.mean_metric(higher_is_better=True)
+    ... def close(target, prediction, *, within: float = 1):
+    ...     return abs(target - prediction) <= within
+    >>> er.evaluate(close, target=[1, 2], prediction=[2, 5])["close"]
+    0.5
     """
     return _marker(higher_is_better=higher_is_better, per_sample=True, **metadata)

@@ -107,7 +107,8 @@ def _first_fit(value: Any, members: tuple[Any, ...]) -> Any:
     word = value.lower() if type(value) is str else None
     if type(None) in members and (value is None or word == "null"):
         return None
-    if str in members and isinstance(value, str):  # Text stays text unless it is plainly not.
+    # Where text is allowed, only a plain number or truth value is read as anything else.
+    if str in members and isinstance(value, str):
         read = _untyped(value)
         if type(read) in members:
             return read

@@ -1,4 +1,7 @@
-"""Objects as bytes, which only a task opens: the scheduler needs no plugin, and errors are ours."""
+"""Packs what workers need as bytes, which only a task unpacks.
+
+The scheduler then needs no plugin, and a worker that lacks one gives a message of ours.
+"""
 
 import functools
 import io
@@ -22,7 +25,9 @@ def pack(content: Any, plans: Iterable[Plan] = ()) -> bytes:
     """``plans`` are those in the content. A worker may lack the adapters that they do not use."""
     import cloudpickle  # It comes with Dask, whose absence has a message of its own.
 
-    spare = {id(each) for plan in plans for each in plan.adapters if each is not plan.adapter}
+    spare = {
+        id(adapter) for plan in plans for adapter in plan.adapters if adapter is not plan.adapter
+    }
     file = io.BytesIO()
 
     class Packer(cloudpickle.Pickler):  # type: ignore[misc]

@@ -38,8 +38,8 @@ def _is_name(reading: Reading, role: str) -> bool:
 def _absolute(given: Any, names_files: bool) -> Any:
     if isinstance(given, Iterator):
         given = list(given)
-    if isinstance(given, list | tuple) and all(isinstance(each, os.PathLike) for each in given):
-        return [_absolute(each, True) for each in given]
+    if isinstance(given, list | tuple) and all(isinstance(path, os.PathLike) for path in given):
+        return [_absolute(path, True) for path in given]
     if not isinstance(given, str | os.PathLike):
         return given
     file = reference(given) if names_files else file_in_place_of_column(given)
@@ -71,7 +71,7 @@ def parts_of(reading: Reading, count: int) -> list[tuple[Any, ...]]:
 
 
 def _needed_columns(source: Source) -> Any:
-    """Dask then loads no others."""
+    """The frame with only the columns that are read, so that Dask loads no others."""
     frame, header = source.data, list(source.data.columns)
     chosen = {at for places in select(source, header, "the data").values() for at in places}
     asked = names_asked(source)

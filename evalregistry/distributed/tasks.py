@@ -1,4 +1,4 @@
-"""What workers run. States pass between tasks as bytes, which no retry can find changed."""
+"""What workers run. States travel as bytes, so a retried task gets them unchanged."""
 
 from typing import Any, NamedTuple
 
@@ -39,7 +39,7 @@ def merge(job: bytes, first: Merged, *others: Merged) -> Merged:
 
 def conclude(finish: bytes, threads: int | None, *systems: Merged) -> bytes:
     with Threads(threads):
-        return pack(unpack(finish)(unpack(each.gathered) for each in systems))
+        return pack(unpack(finish)(unpack(system.gathered) for system in systems))
 
 
 def count_rows(state: Merged) -> int:

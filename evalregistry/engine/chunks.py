@@ -28,7 +28,7 @@ from evalregistry.registry.plan import ROLES, Plan
 from evalregistry.settings import Arguments, Choices, Settings
 
 _HIDDEN = {"unit": CLUSTER, SYSTEM: SYSTEM}
-_SLICED_ROWS = 1 << 20  # Larger chunks keep the rows of each slice worth a call.
+_SLICED_ROWS = 1 << 20  # With slices, chunks are larger, so that each slice gets enough rows.
 
 
 class Chunk(NamedTuple):

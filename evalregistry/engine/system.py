@@ -53,7 +53,7 @@ class System:
         return self.summaries[self.plan.requests[metric].statistics[statistic]]
 
     def slices(self) -> Sequence[Slice]:
-        return list({key for each in self.summaries.values() for key in each.states.by_slice})
+        return list({key for own in self.summaries.values() for key in own.states.by_slice})
 
     def units_by_slice(self, summary: Summary) -> Mapping[Slice, Batch]:
         if (units := summary.units) is None:

@@ -33,7 +33,7 @@ def align(systems: Sequence[System]) -> None:
     done: set[int] = set()
     for index, request in enumerate(systems[0].plan.requests):
         for place in range(len(request.statistics)):
-            summaries = [each.summary(index, place) for each in systems]
+            summaries = [system.summary(index, place) for system in systems]
             if not done.issuperset(map(id, summaries)):
                 done.update(map(id, summaries))
                 _align(systems, summaries)

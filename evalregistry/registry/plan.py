@@ -29,23 +29,32 @@ class Plan:
         self.adapters = registry.adapters
         self.adapter = self._adapter()
         self.as_table = any(statistic.kind == "table" for statistic in self.owners)
-        self.key_roles = tuple(dict.fromkeys(each.key for each in self.owners if each.key))
+        keys = (statistic.key for statistic in self.owners)
+        self.key_roles = tuple(dict.fromkeys(filter(None, keys)))
         self.types = self._types()
         used = {request.metric.plugin for request in requests}
-        self.versions = {each.name: each.version for each in registry.plugins if each.name in used}
+        self.versions = {
+            plugin.name: plugin.version for plugin in registry.plugins if plugin.name in used
+        }
         self._needs: dict[frozenset[str], tuple[str, ...]] = {}
         self._checked: set[frozenset[str]] = set()
 
     def _adapter(self) -> Adapter:
         # A table's statistic reads plain columns, so it can run beside those of any one kind.
-        kinds = {each.kind: owner for each, owner in self.owners.items() if each.kind != "table"}
+        kinds = {
+            statistic.kind: owner
+            for statistic, owner in self.owners.items()
+            if statistic.kind != "table"
+        }
         if len(kinds) > 1:
             both = " and ".join(f"{owner.text} reads {kind}" for kind, owner in kinds.items())
             raise UsageError(
                 f"These metrics read different input: {both}. Evaluate them in separate calls."
             )
         kind = next(iter(kinds), "table")
-        general = {each.kind: each for each in reversed(self.adapters) if not each.suffixes}
+        general = {
+            adapter.kind: adapter for adapter in reversed(self.adapters) if not adapter.suffixes
+        }
         if kind not in general:
             raise UsageError(
                 f"No adapter reads input of kind {kind!r}. {suggestion(kind, general)}"
@@ -130,7 +139,7 @@ class Plan:
 def plan_of(metrics: Sequence[Declared], options: Options, registry: Registry) -> Plan:
     """Metric strings are planned once, and again only if the registry has changed."""
     declared = tuple(metrics)
-    if options or not all(type(each) is str for each in declared):
+    if options or not all(type(metric) is str for metric in declared):
         return Plan(requests(declared, options, registry), registry)
     return _plan_of_strings(declared, registry, registry.revision)
 

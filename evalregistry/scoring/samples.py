@@ -32,7 +32,7 @@ def unit_values(scorer: Scorer, row: Row, key: Slice, cache: Cache) -> Array | N
         if scorer.metric.per_sample:
             return units["rows"]
         if isinstance(statistic, SumRows) and not others:
-            finished = (statistic.finish(Sums(each, 1.0)) for each in units["rows"].astype(float))
+            finished = (statistic.finish(Sums(own, 1.0)) for own in units["rows"].astype(float))
             return np.array([scorer.number([value]) for value in finished])
     return None
 
@@ -51,7 +51,7 @@ class Samples:
                 "Add one that does, such as accuracy, log_loss or mae."
             )
         # The metric with the most units sets the order of the table's rows.
-        for scorer, row, values in sorted(found, key=lambda each: -each[1].n):
+        for scorer, row, values in sorted(found, key=lambda scored: -scored[1].n):
             units, key = scorer.summaries[0].units, scorer.summaries[0].key
             if values is None or units is None:
                 continue
@@ -74,10 +74,10 @@ class Samples:
             )
         if not np.array_equal(table[name], own):  # One of the metrics leaves some units out.
             known, keys = set(table[name].tolist()), own.tolist()
-            if new := [place for place, each in enumerate(keys) if each not in known]:
+            if new := [place for place, unit in enumerate(keys) if unit not in known]:
                 table |= _stacked([table, _described(units.take(np.array(new)), key, row.unit)])
             by_key = dict(zip(keys, values.tolist(), strict=True))
-            values = np.array([by_key.get(each, np.nan) for each in table[name].tolist()])
+            values = np.array([by_key.get(unit, np.nan) for unit in table[name].tolist()])
         table[row.metric] = values
 
     def table(self) -> Table | None:

@@ -103,10 +103,10 @@ def format_of(source: Source) -> Adapter:
 def split_tables(source: Source, count: int) -> list[Any]:
     """`Adapter.split` for an adapter that is built on `read_tables`, and reads each row alone."""
     given = source.data if isinstance(source.data, list | tuple) else [source.data]
-    are_files = all(isinstance(each, str | os.PathLike) for each in given)
+    are_files = all(isinstance(file, str | os.PathLike) for file in given)
     if not (given and are_files and all(map(_names_columns, source.roles.values()))):
         return [source.data]
-    references = [existing(each, "data") for each in given]
+    references = [existing(file, "data") for file in given]
     paths = [path for reference in references for path in reference.files()]
     if any(reference.column for reference in references) or not all(map(Path.is_file, paths)):
         return [source.data]  # Reading it says what is wrong.
