@@ -54,8 +54,8 @@ def test_the_core_imports_only_earlier_layers_and_knows_no_plugin(path):
     assert not re.search("import_module|__import__", path.read_text(encoding="utf-8"))
 
 
-@pytest.mark.parametrize("path", sources("plugins"))
-def test_plugins_use_only_public_names(path):
+@pytest.mark.parametrize("path", sources("plugins") + sources("evalregistry/integrations"))
+def test_plugins_and_integrations_use_only_public_names(path):
     used = {inside[0] for package, *inside in imports(path) if package == "evalregistry" and inside}
     used |= set(re.findall(r"\ber\.(\w+)", path.read_text(encoding="utf-8")))
-    assert used <= {*er.__all__, "kernels"}
+    assert used <= {*er.__all__, "kernels", "integrations"}

@@ -129,10 +129,8 @@ class Ids:
             (ties,) = (index.keys[1:] == index.keys[:-1]).nonzero()
             if not len(ties):
                 break
-            earlier, later = index.order[ties], index.order[ties + 1]
-            if (repeats := np.asarray(self.values[earlier] == self.values[later])).any():
-                first = later[repeats].argmin()
-                raise self._repeated(int(earlier[repeats][first]), int(later[repeats][first]))
+            rows = np.union1d(index.order[ties], index.order[ties + 1])
+            self._refuse_repeats(rows)
         return index
 
     def rows_of(self, wanted: "Ids") -> Array:
@@ -156,21 +154,20 @@ class Ids:
         else:
             seeded = zip(itertools.repeat(seed), self.values.tolist())
             keys = np.fromiter(map(hash, seeded), np.int64, len(self.values))
-        order = _rough_order(keys)
-        keys = keys.take(order)
-        if (keys[1:] < keys[:-1]).any():
-            settled = keys.argsort(kind="stable")  # Quick on what is nearly in order.
-            order, keys = order.take(settled), keys.take(settled)
-        return _Index(seed, order, keys)
+        order = keys.argsort()
+        return _Index(seed, order, keys.take(order))
 
-    def _repeated(self, earlier: int, later: int) -> InputError:
-        shown = listing(_as_text(self.values[later : later + 1]))
-        if self.where is None:
-            return InputError(f"{self.name} has the id {shown} twice. Keep one.")
-        return InputError(
-            f"{self.where(later)} is {shown}, which is repeated from {self.where(earlier)}. "
-            "Give each row its own id."
-        )
+    def _refuse_repeats(self, rows: Array) -> None:
+        first_rows: dict[str, int] = {}
+        for row, name in zip(rows.tolist(), _as_text(self.values[rows]), strict=True):
+            if (first := first_rows.setdefault(name, row)) == row:
+                continue
+            if self.where is None:
+                raise InputError(f"{self.name} has the id {name!r:.80} twice. Keep one.")
+            raise InputError(
+                f"{self.where(row)} is {name!r:.80}, which is repeated from {self.where(first)}. "
+                "Give each row its own id."
+            )
 
 
 def _as_text(ids: Any) -> Array:
@@ -179,18 +176,3 @@ def _as_text(ids: Any) -> Array:
 
 def _joined(a: Any, b: Any) -> Any:
     return np.concatenate([a, b]) if isinstance(a, np.ndarray) else import_polars().concat([a, b])
-
-
-def _rough_order(keys: Array) -> Array:
-    """Order the keys by their leading bits.
-
-    Each key's row is packed into its low bits, since ``sort`` is much faster than ``argsort``.
-    """
-    bits = len(keys).bit_length()
-    packed: Array = (keys - keys.min(initial=np.iinfo(keys.dtype).max)).view(np.uint64)
-    packed >>= max(int(packed.max(initial=0)).bit_length() + bits - 64, 0)
-    packed <<= bits
-    packed |= np.arange(len(keys), dtype=np.uint64)
-    packed.sort()
-    packed &= (1 << bits) - 1
-    return packed.view(np.int64)
