@@ -48,12 +48,13 @@ class Runs(er.Adapter):
 
 
 def _loaded(given: Any, role: str, source: er.Source) -> Any:
-    """A JSON file or a lazy frame as its contents, and records as columns."""
+    """Load a JSON file or a lazy frame, and turn a list of records into a dict of columns."""
     if role not in SIDES:
         return given
     if hasattr(type(given), "collect_schema"):
         return given.lazy().collect()
-    if (file := er.reference(given)) and os.path.isdir(file.path):  # noqa: PTH112 (it never raises)
+    file = er.reference(given)
+    if file and os.path.isdir(file.path):  # noqa: PTH112 (it never raises)
         raise er.InputError(
             f"{role}: {file.path} is a folder. Name a file, or all its shards with a pattern: "
             f"'{file.path / '*'}'."
@@ -85,7 +86,7 @@ def _has_queries(target: Any, prediction: Any) -> bool:
             return file.column is None and file.suffix != ".npy"
         return isinstance(given, Mapping) or hasattr(given, "columns")
 
-    if all(hasattr(each, "iloc") and each.ndim == 1 for each in (target, prediction)):
+    if all(hasattr(side, "iloc") and side.ndim == 1 for side in (target, prediction)):
         return values.is_nested(np.asarray(prediction)) and not target.index.equals(
             prediction.index
         )

@@ -21,7 +21,7 @@ from evalregistry_ranking.values import SWAPPED, ByQuery
 
 
 def paired(source: er.Source, given: Mapping[str, Any]) -> er.Batch:
-    """A row for each judged query, in the target's order. In an update, the others follow.
+    """A row for each judged query, in the target's order. An update keeps the unjudged ones too.
 
     ``given`` has the roles as they were before any file was loaded.
     """
@@ -35,30 +35,26 @@ def paired(source: er.Source, given: Mapping[str, Any]) -> er.Batch:
     notes: dict[str, int] = {}
     target, run = (_side(source, role, origins[role].file, notes) for role in SIDES)
     _check_not_swapped(target, run)
-    judged = len(target.queries)
-    in_target, in_run = ids.equal_pairs(queries := ids.joined([target.queries, run.queries]))
-    rows = np.full(len(run.queries), -1)
-    rows[in_run - judged] = in_target
-    (unjudged,) = (rows < 0).nonzero()
-    queries = np.concatenate([queries[:judged], queries[judged + unjudged]])
-    rows[unjudged] = np.arange(judged, len(queries))
+    judged, queries = len(target.queries), ids.joined([target.queries, run.queries])
+    names = {"target": queries[:judged], "prediction": queries[judged:]}
+    in_target, in_run = er.pair_by_id(names, lacking="empty").rows
     columns: dict[str, Any] = {
-        "query": ids.Ids(queries),
-        "target": target.lists.spread(slice(judged), len(queries)),
-        "prediction": run.lists.spread(rows, len(queries)),
-        JUDGED: np.arange(len(queries)) < judged,
-        RANKED: np.bincount(rows, minlength=len(queries)) > 0,
-        LISTED: np.full(len(queries), run.is_listed),
+        "query": ids.Ids(queries[np.append(in_target[:judged], judged + in_run[judged:])]),
+        "target": target.lists.paired(in_target),
+        "prediction": run.lists.paired(in_run),
+        JUDGED: in_target >= 0,
+        RANKED: in_run >= 0,
+        LISTED: np.full(len(in_run), run.is_listed),
     }
     batch = er.Batch(columns, origins, notes)
-    if source.partial:  # A later update may bring the lacking judgments.
+    if source.partial:  # A later update may bring the judgments of its other queries.
         return batch
-    if not len(in_run):
+    if (in_run[:judged] < 0).all():
         raise no_overlap(target.queries, run.queries)
-    if not len(unjudged):
+    if not (unjudged := batch.size - judged):
         return batch
     Queries.of(batch.take(slice(judged, None))).check()
-    return er.Batch(batch.take(slice(judged)).columns, origins, {**notes, UNJUDGED: len(unjudged)})
+    return er.Batch(batch.take(slice(judged)).columns, origins, {**notes, UNJUDGED: unjudged})
 
 
 def _file_name(given: Any) -> str | None:
@@ -100,7 +96,7 @@ def _read(source: er.Source, role: str, name: str) -> ByQuery:
 
 
 def _check_not_swapped(target: ByQuery, run: ByQuery) -> None:
-    grades, scores = target.lists.flat["value"], run.lists.flat["value"]
+    grades, scores = target.lists.values, run.lists.values
     if run.is_listed or not len(scores) or (np.rint(2 * grades) == 2 * grades).all():
         return
     if np.isin(scores, range(2) if len(scores) == len(grades) else range(-2, 5)).all():

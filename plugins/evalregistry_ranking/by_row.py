@@ -8,12 +8,11 @@ import numpy as np
 
 import evalregistry as er
 from evalregistry_ranking import ids, tables, values
-from evalregistry_ranking.lists import Lists
 from evalregistry_ranking.queries import JUDGED, LISTED, RANKED, SIDES
 
 
 def arranged(batch: er.Batch, source: er.Source) -> er.Batch:
-    """The batch in the columns that `Queries` reads."""
+    """Convert a batch from `er.read_tables` to the columns that `Queries` reads."""
     columns: dict[str, Any] = dict(batch.columns)
     notes = dict(batch.notes)
     where = {role: functools.partial(batch.where, role) for role in columns}
@@ -33,7 +32,7 @@ def arranged(batch: er.Batch, source: er.Source) -> er.Batch:
             "[['a', 'b']]. Give scores with score=... (--score), or name a run's file."
         )
     elif "query" not in batch and _are_finite_matrices(columns["target"], columns["score"]):
-        return batch  # As they are, other families' metrics can read them too.
+        return batch  # Left as plain matrices, which other families' metrics can read too.
     elif values.is_nested(columns["score"]):
         grades, scores = (values.numbers(columns[key], where[key]) for key in ("target", "score"))
         _check_lengths(batch, "target", grades, scores)
@@ -41,7 +40,7 @@ def arranged(batch: er.Batch, source: er.Source) -> er.Batch:
             {"target": grades, "score": scores}, where, source, notes
         )
         columns |= {"target": grades, "score": scores}
-        if "query" in batch:  # Held rows of lists cannot join rows of single values.
+        if "query" in batch:  # The core then refuses to join these rows with single values.
             columns["lists"] = range(batch.size)
     elif "query" not in batch or values.is_nested(columns["target"]):
         raise er.InputError(
@@ -54,9 +53,8 @@ def arranged(batch: er.Batch, source: er.Source) -> er.Batch:
             columns["score"] = _finite(tables.numbers_in(batch, "score"))
         if "id" in batch:  # It names documents, which repeat from query to query.
             columns["document"] = ids.Ids(tables.ids_in(batch, "id"))
-            names = columns.pop("id")
-            if source.partial:  # So that the rows that a sampler repeats count once.
-                columns["#entry"] = names
+            if not source.partial:  # An accumulator counts a row that a sampler repeats once.
+                del columns["id"]
     return er.Batch(columns, batch.origins, notes)
 
 
@@ -77,7 +75,7 @@ def _are_finite_matrices(*columns: Any) -> bool:
     )
 
 
-def _check_lengths(batch: er.Batch, role: str, lists: Lists, scores: Lists) -> None:
+def _check_lengths(batch: er.Batch, role: str, lists: er.Lists, scores: er.Lists) -> None:
     if (differs := lists.lengths != scores.lengths).any():
         row = int(differs.argmax())
         raise er.InputError(

@@ -14,18 +14,18 @@ from evalregistry_ranking import tables, trec
 from evalregistry_ranking.values import ByQuery
 
 _TEXT = (".txt", ".csv", ".tsv", ".tab", ".psv")
-_MOST_ABOVE = 200  # Lines above a header.
+_HEAD = 1 << 14  # A header begins within so many bytes.
 
 
 def read(file: er.Reference, role: str, source: er.Source) -> ByQuery:
-    """All the files that a name or a glob matches."""
+    """Read all the files that a name or a glob matches."""
     return ByQuery.concatenate([_read(path, role, source) for path in file.files()])
 
 
 def _read(path: Path, role: str, source: er.Source) -> ByQuery:
     name, suffix = f"{role} ({path})", er.Reference(path).suffix
     if suffix not in _TEXT and any(suffix in adapter.suffixes for adapter in source.adapters):
-        return tables.read(path, tables.header_of(path, source), role, source, name)
+        return tables.read(path, er.table_header(source, path), role, source, name)
     blocks: Iterator[bytes] = map(trec.tidy, er.text_blocks(path, source.encoding, trec.BLOCK))
     head = []
     for block in blocks:
@@ -34,11 +34,15 @@ def _read(path: Path, role: str, source: er.Source) -> ByQuery:
             break
     else:
         raise er.InputError(f"{name} has no rows. Check that it is the right file.")
-    lines = block[: 1 << 16].split(b"\n", _MOST_ABOVE)[:_MOST_ABOVE]
-    if path.is_file() and (header := _table_header(b"\n".join(lines), source)):
-        return tables.read(path, header, role, source, name)
     separator = _separator(record[1]) or b" "
     fields = record[1].replace(separator, b" ").decode().split()
+    # A table's header may stand below a title, or be marked as a comment.
+    if path.is_file() and (record.start() > 0 or not _is_data(fields)):
+        cells = re.split(r'[\t,;|\n"]', block[:_HEAD].decode(errors="ignore"))
+        if likely := tables.key_columns(cells, source):
+            header = er.table_header(source, path, likely)
+            if tables.is_header(header, source):
+                return tables.read(path, header, role, source, name)
     columns = (
         tables.choose(fields, role, source, name) if tables.is_header(fields, source) else None
     )
@@ -64,16 +68,9 @@ def _separator(line: bytes) -> bytes | None:
     return marks[1] if marks and (len(line.split()) < 3 or marks[1] + b" " in marks[0]) else None
 
 
-def _table_header(lines: bytes, source: er.Source) -> list[str] | None:
-    """The header of a delimited table, which may stand below a title."""
-    # A header has no numbers, so nearly all lines are passed over at once.
-    for line in re.findall(rb"(?m)^(?!.*[\t,;|] *-?\d)[^\t,;|\n]*[\t,;|].*", lines):
-        cells = [
-            cell.strip().strip('"') for cell in re.split("[\t,;|]", line.decode("utf-8", "ignore"))
-        ]
-        if tables.is_header(cells, source):
-            return cells
-    return None
+def _is_data(fields: list[str]) -> bool:
+    """Whether a line has a number where a judgment or a result has its value."""
+    return len(fields) > 2 and bool(re.fullmatch(r"[-+]?[\d.,]+(e.*)?", fields[:5][-1], re.I))
 
 
 def _from_ranks(run: ByQuery) -> ByQuery:
@@ -84,10 +81,10 @@ def _from_ranks(run: ByQuery) -> ByQuery:
 def _scores_or_ranks(run: ByQuery, name: str) -> ByQuery:
     """MS MARCO's runs have ranks in the third column, where others have scores."""
     lists = run.joined().lists
-    values = lists.flat["value"]
+    values = lists.values
     if (values != np.floor(values)).any():
         return run
-    shifts = values - lists.offsets
+    shifts = values - lists.places
     if lists.lengths.max() > 1 and any((shifts == first).all() for first in (0, 1)):
         return _from_ranks(run)
     raise er.InputError(

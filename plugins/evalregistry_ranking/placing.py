@@ -4,23 +4,23 @@ import numpy as np
 
 import evalregistry as er
 from evalregistry_ranking import ids
-from evalregistry_ranking.lists import Lists, stable_order, steps
+from evalregistry_ranking.grouping import stable_order
 
 
 class Repeated(Exception):
     """A list has a document twice. The arguments are the role, the row and the document."""
 
 
-def match(target: Lists, ranking: Lists, may_repeat: bool) -> tuple[Lists, er.Array]:
+def match(target: er.Lists, ranking: er.Lists, may_repeat: bool) -> tuple[er.Lists, er.Array]:
     """Return each query's distinct judgments, and each ranked document's grade (NaN if unjudged).
 
     ``may_repeat`` allows the same judgment twice, as when a query came in several rows.
     """
-    grades = target.flat["value"].astype(np.float64)  # A copy, which outlives the user's buffer.
-    judgments = Lists.of(target.lengths, grade=grades)
+    grades = target.values.astype(np.float64)  # A copy, which outlives the user's buffer.
+    judgments = er.Lists.of(target.lengths, grade=grades)
     if "document" not in target.fields:
         return judgments, grades
-    documents = ids.joined([target.flat["document"], ranking.flat["document"]])
+    documents = ids.joined([target.flat["document"].ids, ranking.flat["document"].ids])
     owners = np.concatenate([target.owners, ranking.owners])
     earlier, later = ids.equal_pairs(documents, owners)
     judged = len(grades)
@@ -48,7 +48,7 @@ def descending(values: er.Array, groups: er.Array) -> slice | er.Array:
 
     if falls(values):
         return slice(None)
-    lengths = steps(np.append(~together, True).nonzero()[0] + 1)
+    lengths = np.diff(np.concatenate([[True], ~together, [True]]).nonzero()[0])
     if (lengths == lengths[0]).all():  # Groups of one size sort twice as fast as a matrix.
         order = values.reshape(len(lengths), -1).argsort()[:, ::-1]
         return (order + np.arange(0, len(values), lengths[0])[:, None]).ravel()
@@ -58,12 +58,12 @@ def descending(values: er.Array, groups: er.Array) -> slice | er.Array:
     return order[stable_order(groups[order])]
 
 
-def highest_first(lists: Lists, field: str) -> er.Array:
+def highest_first(lists: er.Lists, field: str) -> er.Array:
     """A field's entries, sorted within each row. A matrix sorts much faster than it argsorts."""
     values, width = lists.flat[field], lists.lengths.max(initial=0)
     if len(values) == len(lists) * width:
         return np.sort(values.reshape(len(lists), width))[:, ::-1].ravel()
-    return values[descending(values, lists.owners)]
+    return np.asarray(values[descending(values, lists.owners)])
 
 
 def _roughly_descending(values: er.Array, groups: er.Array) -> er.Array:
@@ -92,18 +92,18 @@ def first_of_each(*keys: er.Array) -> er.Array:
     return is_first
 
 
-def place(ranking: Lists, grades: er.Array, by_id: bool) -> Lists:
+def place(ranking: er.Lists, grades: er.Array, by_id: bool) -> er.Lists:
     """The judged documents of each ranking, best first.
 
     Each has its ``grade``, the number of documents ``above`` it, and the number ``tied`` for its
     place, itself included. With ``by_id``, ties are broken by the documents' ids.
     """
-    owners, scores = ranking.owners, ranking.flat["value"]
+    owners, scores = ranking.owners, ranking.values
     order = descending(scores, owners)
     grades, is_first = grades[order], first_of_each(owners, scores[order])
     has_ties = not is_first.all()
     if by_id and has_ties:
-        grades = _untied(grades, is_first, ranking.flat["document"][order])
+        grades = _untied(grades, is_first, ranking.flat["document"].ids[order])
     above = judged = (grades == grades).nonzero()[0]
     tied = np.ones(len(judged), np.intp)
     if has_ties and not by_id:
@@ -111,8 +111,8 @@ def place(ranking: Lists, grades: er.Array, by_id: bool) -> Lists:
         above = edges[group - 1]
         tied = edges[group] - above
     lengths = ranking.count(judged)
-    above = above - (ranking.lengths.cumsum() - ranking.lengths).repeat(lengths)
-    return Lists.of(lengths, grade=grades.take(judged), above=above, tied=tied)
+    above = above - ranking.offsets[:-1].repeat(lengths)
+    return er.Lists.of(lengths, grade=grades.take(judged), above=above, tied=tied)
 
 
 def _untied(grades: er.Array, is_first: er.Array, documents: er.Array) -> er.Array:

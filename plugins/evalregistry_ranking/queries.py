@@ -6,12 +6,13 @@ import numpy as np
 
 import evalregistry as er
 from evalregistry_ranking import ids, placing
-from evalregistry_ranking.lists import Lists, grouping, parts
+from evalregistry_ranking.grouping import grouping, parts, singles
 
 SIDES = ("target", "prediction")
-# Flags that the adapter adds: whether the target names a row's query, whether the prediction does,
-# and whether its ranking came as a plain list, which no other row can continue.
-JUDGED, RANKED, LISTED = "#judged", "#ranked", "#listed"
+# The adapter adds these flags to each row.
+JUDGED = "#judged"  # The target has the row's query.
+RANKED = "#ranked"  # The prediction has it.
+LISTED = "#listed"  # Its ranking came as a plain list, which no other row can continue.
 UNJUDGED = "queries skipped because they have no judgments"
 TWO_LISTS = "which has two ranked lists. Give it one, or give each its own id."
 
@@ -25,12 +26,12 @@ def has_ids(batch: er.Batch) -> bool:
     return "document" in batch or "score" not in batch
 
 
-def _as_lists(column: Any, documents: Any) -> Lists:
-    if isinstance(column, Lists):
+def _as_lists(column: Any, documents: Any) -> er.Lists:
+    if isinstance(column, er.Lists):
         return column
     if column.ndim > 1:
-        return Lists.of(np.full(len(column), column.shape[1]), value=column.ravel())
-    return Lists.singles(value=column, **({"document": documents.ids} if documents else {}))
+        return er.Lists.of(np.full(len(column), column.shape[1]), value=column.ravel())
+    return singles(value=column, **({"document": documents} if documents else {}))
 
 
 class Queries(NamedTuple):
@@ -38,8 +39,8 @@ class Queries(NamedTuple):
 
     #: The queries' names, weights and slices, and any flags `JUDGED` and `RANKED`.
     rows: er.Batch
-    target: Lists
-    ranking: Lists
+    target: er.Lists
+    ranking: er.Lists
     #: Whether some query came in several rows.
     is_scattered: bool = False
 
@@ -58,8 +59,8 @@ class Queries(NamedTuple):
             return cls(batch, target, ranking)
         rows = batch.derive({}).take(first)
 
-        def count(flags: er.Array) -> er.Array:
-            return join(Lists(np.zeros(batch.size, np.intp), flags.astype(np.intp), {})).lengths
+        def count(flags: er.Array) -> er.Array:  # How many of each query's rows have the flag.
+            return join(er.Lists(np.zeros(batch.size, np.intp), flags.astype(np.intp), {})).lengths
 
         if LISTED in batch:
             filled = ranking.lengths > 0
@@ -74,18 +75,18 @@ class Queries(NamedTuple):
         for _ in er.parallel_map(self._match, parts(self.target.lengths + self.ranking.lengths)):
             pass
 
-    def placed(self, by_id: bool) -> tuple[Lists, Lists]:
-        """The distinct judgments' ``grade``, and the places of the judged documents."""
+    def placed(self, by_id: bool) -> tuple[er.Lists, er.Lists]:
+        """Each query's distinct judgments, and the places of its judged documents."""
 
-        def work(part: slice) -> tuple[Lists, Lists]:
+        def work(part: slice) -> tuple[er.Lists, er.Lists]:
             judgments, ranking, grades = self._match(part)
             return judgments, placing.place(ranking, grades, by_id)
 
         done = er.parallel_map(work, parts(self.target.lengths + self.ranking.lengths))
-        judgments, placed = map(Lists.concatenate, zip(*done, strict=True))
+        judgments, placed = map(er.Lists.concatenate, zip(*done, strict=True))
         return judgments, placed
 
-    def _match(self, part: slice) -> tuple[Lists, Lists, er.Array]:
+    def _match(self, part: slice) -> tuple[er.Lists, er.Lists, er.Array]:
         ranking = self.ranking[part]
         try:
             judgments, grades = placing.match(self.target[part], ranking, self.is_scattered)

@@ -12,7 +12,6 @@ import attrs
 import numpy as np
 
 import evalregistry as er
-from evalregistry_ranking.lists import Lists, steps
 from evalregistry_ranking.placing import first_of_each, highest_first
 
 _NEGLIGIBLE = 45  # A chance of exp(-45) is lost in the rounding of a float.
@@ -83,7 +82,7 @@ class _Ties:
     def __init__(self, documents: _Documents, k: int | None) -> None:
         is_first = first_of_each(documents.query, documents.above)
         (self.heads,) = is_first.nonzero()
-        self.counts = steps(np.concatenate([self.heads, [len(is_first)]]))[1:]
+        self.counts = np.concatenate([self.heads[1:], [len(is_first)]]) - self.heads
         self.query, self.above, self.size, _ = documents.where(is_first)
         self.spans = self.size if k is None else np.minimum(self.size, k - self.above)
 
@@ -101,7 +100,7 @@ class _Ties:
     @functools.cached_property
     def offset(self) -> er.Array:
         """Each slot's place in its group."""
-        return self.spans - 1 if self._is_plain else Lists.of(self.spans).offsets
+        return self.spans - 1 if self._is_plain else er.Lists.of(self.spans).places
 
     def slots(self) -> tuple[er.Array, er.Array]:
         """The query and the rank of each slot."""
@@ -141,8 +140,8 @@ class Rankings:
         2.0
     """
 
-    _judgments: Lists
-    _placed: Lists
+    _judgments: er.Lists
+    _placed: er.Lists
     #: The number of documents that each query ranks.
     lengths: er.Array
     _level: float
@@ -205,17 +204,19 @@ class Rankings:
         return Places(self.size, *ties.slots(), ties.spread(values))
 
     @functools.cached_property
-    def _best(self) -> Lists:
+    def _best(self) -> er.Lists:
         """The positive grades, from the highest down."""
-        ordered = Lists.of(self._judgments.lengths, grade=highest_first(self._judgments, "grade"))
-        return Lists(ordered.starts, self._count(ordered.flat["grade"] > 0), ordered.fields)
+        ordered = er.Lists.of(
+            self._judgments.lengths, grade=highest_first(self._judgments, "grade")
+        )
+        return er.Lists(ordered.starts, self._count(ordered.flat["grade"] > 0), ordered.fields)
 
     def ideal(self, gain: Callable[[er.Array], er.Array], k: int | None = None) -> Places:
         """The `gains` of the best possible ranking."""
         best = self._best
         if k is not None:
-            best = Lists(best.starts, np.minimum(best.lengths, k), best.fields)
-        return Places(self.size, best.owners, best.offsets + 1, gain(best.flat["grade"]))
+            best = er.Lists(best.starts, np.minimum(best.lengths, k), best.fields)
+        return Places(self.size, best.owners, best.places + 1, gain(best.flat["grade"]))
 
     def first_hits(self, k: int | None = None) -> Places:
         """The rank of the first relevant document."""

@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 import evalregistry as er
-from evalregistry_ranking.lists import ENTRIES, Lists
+from evalregistry_ranking.grouping import ENTRIES
 from evalregistry_ranking.queries import (
     JUDGED,
     RANKED,
@@ -22,7 +22,12 @@ from evalregistry_ranking.rankings import Rankings
 
 @attrs.frozen
 class RankJudged(er.KeepParts[er.Batch, Rankings]):
-    """Orders each query's documents, and keeps the places of those that are judged."""
+    """Orders each query's documents, and keeps the places of those that are judged.
+
+    :param ties: ``id`` gives a tie to the larger document id, and ``average`` takes the mean over
+        all its orders. The default is ``id`` where documents have ids.
+    :param relevant: The lowest grade that counts as relevant.
+    """
 
     kind = "ranking"
     key = "query"
@@ -38,21 +43,17 @@ class RankJudged(er.KeepParts[er.Batch, Rankings]):
         if "query" in batch:
             return batch.size
         entries = sum(
-            column.lengths.sum() if isinstance(column, Lists) else column.size
+            column.lengths.sum() if isinstance(column, er.Lists) else column.size
             for column in sides(batch)
         )
         return max(int(ENTRIES * batch.size // max(entries, batch.size)), 1)
-
-    def check(self, batch: er.Batch) -> None:
-        if self._ties(batch) and has_ids(batch):
-            batch.shared(RankJudged, lambda: Queries.of(batch).check())
 
     def measure(self, batch: er.Batch) -> er.Batch:
         ties = self._ties(batch)
         units = batch.shared((RankJudged, ties), lambda: _placed(batch, ties == "id"))
         lacking = units.size - int(np.count_nonzero(self.finish([units]).relevant))
         notes = {**units.notes, "queries in which nothing is relevant": lacking}
-        return er.Batch(units.columns, units.origins, notes, {"ties": ties})
+        return units.derive(units.columns, notes, {"ties": ties})
 
     def _ties(self, batch: er.Batch) -> str:
         if self.ties == "id" and not has_ids(batch):
@@ -97,4 +98,4 @@ def _placed(batch: er.Batch, by_id: bool) -> er.Batch:
     }
     if "query" in batch and not placed.lengths.any():
         notes["queries, and none ranks a judged document (do the ids match?)"] = units.size
-    return er.Batch(units.columns, units.origins, notes)
+    return units.derive(units.columns, notes)

@@ -1,9 +1,8 @@
 """Qrels or a run as a frame or a table file, with a row for each query and document."""
 
-import contextlib
 import functools
 import re
-from collections.abc import Collection, Iterable, Mapping, Set
+from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
 
 import attrs
@@ -13,26 +12,22 @@ import evalregistry as er
 from evalregistry_ranking import ids
 from evalregistry_ranking.values import SWAPPED, ByQuery, floats
 
-# The names that BEIR, ir_datasets, PyTerrier, ranx and recommender data sets use, the best first.
+# The names that BEIR, ir_datasets, PyTerrier, ranx and recommenders use, first choice first.
 _NAMES = {
     "query": "queryid qid topicid userid uid query user topic",
     "id": "docno docid documentid corpusid pid passageid itemid iid movieid document doc item",
     "target": "relevance rel grade label target rating score",
     "prediction": "score prediction rank",
 }
-_WIDEST = 1000
+_WIDEST = 1000  # A dict with more keys than this holds queries, not columns.
 _PARQUET_ROW_NAMES = "__index_level_0__"
 
 
 class Columns(NamedTuple):
     query: Any
     document: Any
-    #: None where the rows are the relevant documents, without grades.
+    #: None if the rows only list the relevant documents, without grades.
     value: Any
-
-
-class _Header(er.Error):
-    """Ends a read as soon as the names of the columns are known."""
 
 
 @functools.lru_cache(4 * _WIDEST, typed=True)  # The keys of every small dict are tried as a header.
@@ -46,14 +41,20 @@ def _find(header: Iterable[Any], role: str, given: Any) -> Any:
     return next((columns[name] for name in wanted if name in columns), None)
 
 
+def key_columns(names: Collection[Any], source: er.Source) -> list[Any]:
+    """Which of these names mean the queries and the documents. Empty unless both are there."""
+    found = [_find(names, role, source.roles.get(role)) for role in ("query", "id")]
+    return [] if None in found else found
+
+
 def is_header(cells: Collection[Any], source: er.Source) -> bool:
     """Whether these name a column of queries and one of documents, rather than many ids."""
-    return len(cells) <= _WIDEST and all(
-        _find(cells, role, source.roles.get(role)) is not None for role in ("query", "id")
-    )
+    return len(cells) <= _WIDEST and bool(key_columns(cells, source))
 
 
 def choose(header: list[Any], role: str, source: er.Source, name: str) -> Columns:
+    """Find the three columns of a role's table. Messages call the table ``name``."""
+
     def lacking(what: str, how: str) -> er.InputError:
         return er.InputError(f"{name} has no column of {what} among {er.listing(header)}. {how}")
 
@@ -63,7 +64,7 @@ def choose(header: list[Any], role: str, source: er.Source, name: str) -> Column
     if document is None:
         raise lacking("documents", "Name it with id=... (--id).")
     named = header if str(header[0]).strip() else header[1:]  # R and pandas put row names first.
-    others = [each for each in named if each not in (query, document, _PARQUET_ROW_NAMES)]
+    others = [column for column in named if column not in (query, document, _PARQUET_ROW_NAMES)]
     value = _find(others, role, source.roles.get("score") if role == "prediction" else None)
     if role == "prediction":
         if value is None:
@@ -77,31 +78,6 @@ def choose(header: list[Any], role: str, source: er.Source, name: str) -> Column
 
 def is_rank(column: Any) -> bool:
     return _plain(column) == "rank"
-
-
-def header_of(file: Any, source: er.Source) -> list[Any]:
-    """The names of a file's columns, in no order."""
-    names = _offer(file, source, {})
-    if source.roles.get("id") == "id":
-        names.append("id")
-    if _find(names, "target", None) is None:
-        # Columns such as ``weight`` are not on offer, but may hold the grades.
-        with contextlib.suppress(er.InputError):
-            names += _offer(file, source, {"…": len(names)})[-1:]
-    return names
-
-
-def _offer(file: Any, source: er.Source, roles: Mapping[str, Any]) -> list[Any]:
-    def needs(offer: Set[str]) -> tuple[str, ...]:
-        if offer - roles.keys():
-            raise _Header(*sorted(offer, key=lambda name: (name in roles, name)))
-        return ()
-
-    try:
-        next(iter(er.read_tables(attrs.evolve(source, data=file, roles=roles, needs=needs))), None)
-    except _Header as header:
-        return list(header.args)
-    return []
 
 
 def read(data: Any, header: list[Any], role: str, source: er.Source, name: str) -> ByQuery:
@@ -126,7 +102,7 @@ def ids_in(batch: er.Batch, role: str) -> er.Array:
 
 
 def numbers_in(batch: er.Batch, role: str) -> er.Array:
-    """The column ``score``, which messages call by this role, with NaN for the missing values."""
+    """The column ``score`` as floats, with NaN for missing values. Messages call it ``role``."""
 
     def where(row: int) -> str:
         return batch.where("score", row).replace("score", role, 1)

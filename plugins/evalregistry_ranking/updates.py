@@ -10,7 +10,6 @@ import numpy as np
 
 import evalregistry as er
 from evalregistry_ranking import ids
-from evalregistry_ranking.lists import Lists
 from evalregistry_ranking.queries import (
     JUDGED,
     LISTED,
@@ -18,6 +17,7 @@ from evalregistry_ranking.queries import (
     SIDES,
     TWO_LISTS,
     Queries,
+    has_ids,
     repeated,
     sides,
 )
@@ -25,8 +25,10 @@ from evalregistry_ranking.queries import (
 
 @attrs.frozen(eq=False)
 class _Update:
+    """One side of an earlier update, which is indexed by query only when it is asked."""
+
     queries: er.Array
-    lists: Lists
+    lists: er.Lists
 
     @functools.cached_property
     def _rows(self) -> dict[str, list[int]]:
@@ -39,21 +41,21 @@ class _Update:
         found, fields = dict[bytes, float](), self.lists.fields
         for row in self._rows[query]:
             at = slice(start := self.lists.starts[row], start + self.lists.lengths[row])
-            documents = ids.as_text(fields["document"][at]).tolist()
+            documents = ids.as_text(fields["document"].ids[at]).tolist()
             found.update(zip(documents, fields["value"][at].tolist(), strict=True))
         return found
 
 
 @attrs.define
 class _Side:
-    """The judgments, or the rankings."""
+    """The earlier judgments, or the earlier rankings."""
 
-    #: The value of each document of the queries that have come again.
+    #: For each query that has come more than once, the values of its documents.
     values: dict[str, dict[bytes, float]] = attrs.field(factory=dict)
-    #: The last update of each query, where its documents are not among those yet.
+    #: Each query's last update, if that has not yet been copied into ``values``.
     _unread: dict[str, _Update] = attrs.field(factory=dict)
 
-    def find(self, queries: er.Array, lists: Lists) -> er.Array:
+    def find(self, queries: er.Array, lists: er.Lists) -> er.Array:
         """The value that each entry had before, or NaN. Empty if all the queries are new."""
         filled = queries[lists.lengths > 0].tolist()
         for query in self._unread.keys() & filled:
@@ -61,18 +63,18 @@ class _Side:
         if self.values.keys().isdisjoint(filled):
             return np.empty(0)
         known = er.objects(map(self.values.get, queries, itertools.repeat({})))
-        documents = ids.as_text(lists.flat["document"]).tolist()
+        documents = ids.as_text(lists.flat["document"].ids).tolist()
         found = map(dict.get, known.repeat(lists.lengths), documents, itertools.repeat(np.nan))
         return np.fromiter(found, np.float64, len(documents))
 
-    def add(self, queries: er.Array, lists: Lists) -> None:
-        """Call `find` first, which reads the updates that this one replaces."""
+    def add(self, queries: er.Array, lists: er.Lists) -> None:
+        """Remember an update. Call `find` first: it copies the updates that this one replaces."""
         self._unread.update(dict.fromkeys(queries[lists.lengths > 0], _Update(queries, lists)))
 
 
 @attrs.define
 class Earlier:
-    """What an accumulator holds of each query. Nothing is indexed until a query comes again."""
+    """What an accumulator has seen of each query. Nothing is indexed until a query comes again."""
 
     _target: _Side = attrs.field(factory=_Side)
     _ranking: _Side = attrs.field(factory=_Side)
@@ -81,26 +83,26 @@ class Earlier:
     _bare: set[tuple[Any, ...]] = attrs.field(factory=set)
 
     def admit(self, rows: er.Batch) -> er.Batch:
-        """The rows without the judgments that came before. A clash is refused."""
+        """Refuse a bad update, or return its rows without the judgments that came before."""
+        if has_ids(rows):
+            Queries.of(rows).check()
         if LISTED not in rows or "id" in rows:  # The core counts the rows of a repeated id once.
             return rows
         queries, (target, ranking) = rows["query"], sides(rows)
-        if len(set(queries)) < rows.size:  # Its chunks have been checked only one by one.
-            Queries.of(rows).check()
         self._check_rankings(rows, queries, ranking)
         grades = self._target.find(queries, target)
         if (is_known := grades == grades).any():
-            if (differs := is_known & (grades != target.flat["value"])).any():
+            if (differs := is_known & (grades != target.values)).any():
                 raise _clash(rows, "target", differs, "an earlier update gave it another grade")
-            rows = er.Batch({**rows.columns, "target": target.where(~is_known)}, rows.origins)
-        rows = self._without_idle(rows)
+            rows = rows.with_columns({"target": target.where(~is_known)})
+        rows = self._without_redundant(rows)
         queries, (target, ranking) = rows["query"], sides(rows)
         self._target.add(queries, target)
         self._ranking.add(queries, ranking)
         self._listed.update(queries[rows[LISTED] & (ranking.lengths > 0)])
         return rows
 
-    def _check_rankings(self, rows: er.Batch, queries: er.Array, ranking: Lists) -> None:
+    def _check_rankings(self, rows: er.Batch, queries: er.Array, ranking: er.Lists) -> None:
         scores = self._ranking.find(queries, ranking)
         again = _among(queries, self._ranking.values) & (ranking.lengths > 0)
         if (twice := again & (rows[LISTED] | _among(queries, self._listed))).any():
@@ -108,8 +110,8 @@ class Earlier:
         if (is_known := scores == scores).any():
             raise _clash(rows, "prediction", is_known, "an earlier update has it too")
 
-    def _without_idle(self, rows: er.Batch) -> er.Batch:
-        """Without the rows that have no documents, and say nothing else that is new."""
+    def _without_redundant(self, rows: er.Batch) -> er.Batch:
+        """Leave out a row without documents if an equal one is held, so that memory stays flat."""
         target, ranking = sides(rows)
         is_kept = target.lengths + ranking.lengths > 0
         if is_kept.all():
@@ -128,5 +130,5 @@ def _among(items: Any, known: Any) -> er.Array:
 
 def _clash(rows: er.Batch, role: str, marked: er.Array, cause: str) -> er.InputError:
     lists, place = sides(rows)[SIDES.index(role)], int(marked.argmax())
-    document = ids.shown(lists.flat["document"], place)
+    document = ids.shown(lists.flat["document"].ids, place)
     return repeated(rows, role, lists.owners[place], document, f": {cause}. Keep one.")

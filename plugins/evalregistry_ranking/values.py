@@ -11,12 +11,12 @@ import numpy as np
 
 import evalregistry as er
 from evalregistry_ranking import ids
-from evalregistry_ranking.lists import Lists, grouping, parts
+from evalregistry_ranking.grouping import grouping, parts, singles
 
-#: Names a row of a role, for a message.
+#: Given the number of a row, says where the user will find it, for a message.
 Where = Callable[[int], str]
 
-_OBJECTS = 1 << 13  # So many Python objects stay in the cache while they are converted.
+_OBJECTS = 1 << 13  # Python objects are converted so many at a time, which stay in the cache.
 SWAPPED = "If target and prediction are swapped, swap them back."
 
 
@@ -24,22 +24,22 @@ class ByQuery(NamedTuple):
     """Judgments or rankings, with the query of each row."""
 
     queries: er.Array
-    lists: Lists
+    lists: er.Lists
     #: Whether the documents came in plain lists, without values.
     is_listed: bool = False
 
     @classmethod
     def of(cls, queries: er.Array, documents: er.Array, values: er.Array) -> "ByQuery":
-        """Entries in any order."""
-        return cls(queries, Lists.singles(document=documents, value=values)).joined()
+        """From three columns with a row for each document, in any order."""
+        return cls(queries, singles(document=ids.Ids(documents), value=values)).joined()
 
     @classmethod
     def concatenate(cls, pieces: Sequence["ByQuery"]) -> "ByQuery":
         queries = ids.joined([piece.queries for piece in pieces])
-        return cls(queries, Lists.concatenate([piece.lists for piece in pieces]))
+        return cls(queries, er.Lists.concatenate([piece.lists for piece in pieces]))
 
     def joined(self) -> "ByQuery":
-        """The same with one row for each query."""
+        """Join the rows of each query into one."""
         first, join = grouping(self.queries)
         if len(first) == len(self.queries):
             return self
@@ -73,10 +73,10 @@ def from_mapping(mapping: Any, role: str, name: str) -> ByQuery:
     return ByQuery(queries, *documents(rows, role, lambda row: f"{name}, query {keys[row]!r:.100}"))
 
 
-def documents(rows: Any, role: str, where: Where) -> tuple[Lists, bool]:
+def documents(rows: Any, role: str, where: Where) -> tuple[er.Lists, bool]:
     """Each row's documents with their grades or scores, and whether they came without any.
 
-    Then a target's documents have the grade 1, and a prediction's are best first.
+    Without values, a target's documents get the grade 1, and a prediction's get falling scores.
     """
     if _is_regular(rows):
         lengths, cells = _cells(rows, where)
@@ -95,7 +95,7 @@ def documents(rows: Any, role: str, where: Where) -> tuple[Lists, bool]:
             [_part_ids(rows, lengths, part, where) for part in parts(lengths, _OBJECTS)]
         )
     value = np.ones(len(found)) if role == "target" else np.arange(0.0, -len(found), -1)
-    return Lists.of(lengths, document=found, value=value), True
+    return er.Lists.of(lengths, document=ids.Ids(found), value=value), True
 
 
 def _is_record(row: Any) -> bool:
@@ -103,7 +103,7 @@ def _is_record(row: Any) -> bool:
     return is_triple and isinstance(row[1], str) and isinstance(row[2], int | np.integer)
 
 
-def numbers(rows: Any, where: Where) -> Lists:
+def numbers(rows: Any, where: Where) -> er.Lists:
     """Each row's grades or scores, without documents."""
     if _is_regular(rows):
         lengths, cells = _cells(rows, where)
@@ -117,11 +117,11 @@ def numbers(rows: Any, where: Where) -> Lists:
                 )
         rows, _ = _collections(rows, "score", where)
         lengths, items = np.fromiter(map(len, rows), np.intp, len(rows)), _listed(rows)
-    return Lists.of(lengths, value=floats(items, lengths, where))
+    return er.Lists.of(lengths, value=floats(items, lengths, where))
 
 
 def _is_regular(rows: Any) -> bool:
-    """Whether each row has as many plain values."""
+    """Whether it is an array, whose rows all have the same number of plain values."""
     return isinstance(rows, er.Coded) or (
         isinstance(rows, np.ndarray) and (rows.dtype != object or rows.ndim > 1)
     )
@@ -163,7 +163,7 @@ def _collection(cells: Any, role: str, where: Where, row: int) -> Any:
     return [cells]
 
 
-def _from_dicts(rows: list[Any], kinds: set[type], lengths: er.Array, where: Where) -> Lists:
+def _from_dicts(rows: list[Any], kinds: set[type], lengths: er.Array, where: Where) -> er.Lists:
     if not all(issubclass(kind, Mapping) for kind in kinds):
         for row, cells in enumerate(rows):
             if cells and not isinstance(cells, Mapping):
@@ -180,7 +180,7 @@ def _from_dicts(rows: list[Any], kinds: set[type], lengths: er.Array, where: Whe
             lengths[part],
             lambda row, part=part: where(part.start + row),  # type: ignore[misc]
         )
-    return Lists.of(lengths, document=ids.joined(pieces), value=values)
+    return er.Lists.of(lengths, document=ids.Ids(ids.joined(pieces)), value=values)
 
 
 def _listed(collections: Iterable[Iterable[Any]]) -> list[Any]:
@@ -223,12 +223,12 @@ def floats(items: Sequence[Any] | er.Array, lengths: er.Array, where: Where) -> 
 
 
 def without_gaps(
-    sides: Mapping[str, Lists],
+    sides: Mapping[str, er.Lists],
     where: Mapping[str, Where],
     source: er.Source,
     notes: dict[str, int],
-) -> list[Lists]:
-    """Lists of the same entries, without those that lack a value."""
+) -> list[er.Lists]:
+    """Refuse or drop the entries that lack a value. The sides' entries match one by one."""
     drop = source.missing == "drop"
     masks = [_usable(lists, role, where[role], drop) for role, lists in sides.items()]
     if not (masks := [mask for mask in masks if mask is not None]):
@@ -238,16 +238,18 @@ def without_gaps(
     return [lists.where(kept) for lists in sides.values()]
 
 
-def _usable(lists: Lists, role: str, where: Where, drop: bool) -> er.Array | None:
-    """Which entries have a value, if not all do. A score may be infinite, but not a grade."""
-    values = lists.flat["value"]
+def _usable(lists: er.Lists, role: str, where: Where, drop: bool) -> er.Array | None:
+    """Which entries have a value, or None if all do. A score may be infinite, but not a grade."""
+    values: er.Array = lists.values
     bad = ~np.isfinite(values) if role == "target" else np.isnan(values)
     if not bad.any():
         return None
     if drop and not (bad := bad & ~np.isnan(values)).any():
-        return ~np.isnan(values)
+        return np.asarray(~np.isnan(values))
     place = int(bad.argmax())
-    of = f" for {ids.shown(lists.flat['document'], place)}" if "document" in lists.fields else ""
+    of = (
+        f" for {ids.shown(lists.flat['document'].ids, place)}" if "document" in lists.fields else ""
+    )
     problem = (
         f"a missing value (empty, NA or NaN){of}. Fill it in, or leave such documents out with "
         "missing='drop' (--missing drop)"

@@ -301,7 +301,7 @@ def test_a_table_metric_beside_rankings_is_refused(form):
         "lists": ("accuracy", {"target": LIKED, "prediction": ORDER.tolist()}),
         "ragged": ("roc_auc", {"target": [[0, 1], [1]], "score": [[0.2, 0.4], [0.1]]}),
     }[form]
-    with pytest.raises(er.UsageError, match=f"{other} reads target as a plain column.*apart"):
+    with pytest.raises(er.UsageError, match=f"{other} reads target as a plain column.*separate"):
         er.evaluate([other, "mrr"], **roles)
 
 
