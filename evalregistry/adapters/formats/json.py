@@ -189,7 +189,8 @@ class _Records:
 
     def __init__(self, source: Source, sample: Sequence[Any], file: str) -> None:
         self.source, self.file = source, file
-        raw = {str(name) for role, name in source.roles.items() if source.type_of(role) == "raw"}
+        as_given = [role for role in source.roles if source.type_of(role) in ("raw", "list[raw]")]
+        raw = {str(source.roles[role]) for role in as_given}
         fields = dict.fromkeys(field for record in sample for field in _fields(record, raw))
         parents = {field[:end] for field in fields for end in range(len(field))}
         self.fields = [field for field in fields if field not in parents]

@@ -39,7 +39,7 @@ def periods(ordinals: Array, metadata: str | bytes) -> Coded:
             return f"{1970 + count // 4}Q{count % 4 + 1}"
         if unit == "W":
             last = np.datetime64(7 * count - 4 + _WEEK_ENDS.index(end), "D")
-            return f"{last - 6}/{last}"
+            return f"{last - np.timedelta64(6, 'D')}/{last}"
         if unit == "B":
             return str(np.busday_offset(np.datetime64("1970-01-01"), count))
         time = str(np.array(count, f"M8[{_UNITS.get(unit, unit)}]")).replace("T", " ")
