@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Unpack
 
 from evalregistry.concurrency import Threads
 from evalregistry.data.batch import Batch
-from evalregistry.engine.chunks import Reading
+from evalregistry.engine.chunks import Reading, file_access
 from evalregistry.engine.gathering import gather
 from evalregistry.engine.small_updates import Queue
 from evalregistry.engine.states import Gathered
@@ -94,8 +94,8 @@ class Accumulator:
             return conclude(systems, self._settings, self._requirements, {})
 
     def _read(self, data: Any, roles: Mapping[str, Any]) -> None:
-        reading = Reading.of(self._plan, self._settings, data, roles)
-        with Threads(self._threads):
+        with Threads(self._threads), file_access(self._settings, data, roles):
+            reading = Reading.of(self._plan, self._settings, data, roles)
             chunks = reading.chunks(identify=True, partial=True)
             self._absorb(gather(reading, chunks, is_update=True))
 

@@ -8,11 +8,12 @@ from typing import Any, Unpack
 import attrs
 
 from evalregistry.accumulator import Accumulator
+from evalregistry.adapters.base import without_files
 from evalregistry.adapters.opening import rereading
 from evalregistry.concurrency import Threads
 from evalregistry.data.batch import SYSTEM
 from evalregistry.definition.statistic import Options
-from evalregistry.engine.chunks import Reading
+from evalregistry.engine.chunks import Reading, file_access
 from evalregistry.engine.gathering import gather
 from evalregistry.engine.long_tables import Chunks, check_targets, split_systems
 from evalregistry.engine.states import Gathered
@@ -38,6 +39,8 @@ class Composer:
     :param registry: Where to look the names up. By default, among the installed plugins.
     :param threads: The most threads to use. By default, one for each core.
     :param options: Options for every metric that has them, such as ``{"positive": "spam"}``.
+    :param files: False if no string or path may be taken for a file, whatever a call asks for. Use
+        it wherever the input comes from a client.
 
     >>> composer = Composer(["mae", "rmse"])
     >>> composer.run(target=[1, 2], prediction=[2, 3]).to_dict()
@@ -51,6 +54,7 @@ class Composer:
         threads: int | None = None,
         *,
         options: Options | None = None,
+        files: bool = True,
     ) -> None:
         if threads is not None and not (isinstance(threads, numbers.Integral) and threads > 0):
             raise UsageError(
@@ -58,6 +62,7 @@ class Composer:
             )
         if not isinstance(registry, Registry | None):
             raise UsageError(f"registry cannot be {registry!r:.60}. Give an er.Registry().")
+        self._files = settings_of({} if files is True else {"files": files}).files
         self._metrics = listed(metrics)
         self._registry, self._threads = registry, threads
         self._options = by_name(options, "options")
@@ -83,7 +88,7 @@ class Composer:
         :param options: Further options for the metrics.
         :param choices: Its :class:`settings <.settings.Choices>`, such as ``interval=0.95``.
         """
-        plan, settings = self._plan_with(options), settings_of(choices)
+        plan, settings = self._plan_with(options), self._settings(choices)
         if settings.scheduler is not None:
             raise UsageError("An accumulator runs in this process. Give scheduler to evaluate.")
         return Accumulator(plan, settings, _requirements(plan, settings), self._threads)
@@ -92,10 +97,10 @@ class Composer:
         self, data: Any = None, *, options: Options | None = None, **arguments: Unpack[Arguments]
     ) -> Result:
         """Evaluate, as `evaluate` does."""
-        plan, (roles, settings) = self._plan_with(options), _separate(arguments)
+        plan, (roles, settings) = self._plan_with(options), self._separate(arguments)
         requirements = _requirements(plan, settings)
-        readings = {None: Reading.of(plan, settings, data, roles)}
-        with Threads(self._threads):
+        with Threads(self._threads), file_access(settings, data, roles):
+            readings = {None: Reading.of(plan, settings, data, roles)}
             return self._evaluated(readings, {}, requirements)
 
     def compare(
@@ -108,7 +113,7 @@ class Composer:
         **arguments: Unpack[Arguments],
     ) -> Result:
         """Compare systems, as `compare` does."""
-        roles, settings = _separate(arguments)
+        roles, settings = self._separate(arguments)
         settings = attrs.evolve(settings, paired=True)
         if system is not None and settings.scheduler is not None:
             raise UsageError(
@@ -126,8 +131,8 @@ class Composer:
             plan = self._plan_with({**(options or {}), **own_options})
             return Reading.of(plan, settings, data, {**roles, **own_roles})
 
-        readings = {name: reading_of(own) for name, own in by_name(systems, "systems").items()}
-        with Threads(self._threads), rereading():
+        with Threads(self._threads), rereading() if settings.files else without_files():
+            readings = {name: reading_of(own) for name, own in by_name(systems, "systems").items()}
             found = {}
             if system is not None:
                 roles[SYSTEM] = system
@@ -167,10 +172,12 @@ class Composer:
             for name, reading in readings.items()
         )
 
+    def _separate(self, arguments: Mapping[str, Any]) -> tuple[dict[str, Any], Settings]:
+        roles = {name: arguments[name] for name in arguments if name in Roles.__optional_keys__}
+        return roles, self._settings({name: arguments[name] for name in arguments.keys() - roles})
 
-def _separate(arguments: Mapping[str, Any]) -> tuple[dict[str, Any], Settings]:
-    roles = {name: value for name, value in arguments.items() if name in Roles.__optional_keys__}
-    return roles, settings_of({name: arguments[name] for name in arguments if name not in roles})
+    def _settings(self, choices: Mapping[str, Any]) -> Settings:
+        return settings_of(choices if self._files else {**choices, "files": False})
 
 
 def _declaration(declared: Any, output: str) -> tuple[dict[str, Any], Options]:
@@ -190,9 +197,11 @@ def _rereadable(values: Any) -> Any:
 def _requirements(plan: Plan, settings: Settings) -> Requirements | None:
     if not settings.require and settings.baseline is None:
         return None
-    return Requirements(
-        settings.require, plan.requests, settings.baseline, bool(settings.interval), settings.paired
-    )
+    with file_access(settings, None, {}):
+        interval = bool(settings.interval)
+        return Requirements(
+            settings.require, plan.requests, settings.baseline, interval, settings.paired
+        )
 
 
 def _result(

@@ -63,8 +63,13 @@ class Choices(TypedDict, total=False):
     require: str | Sequence[str]
     #: The saved result that requirements refer to.
     baseline: Result | str | os.PathLike[str] | None
-    #: ``error``, ``drop``, or ``label`` to read a file's NA and null as ordinary labels.
+    #: ``any`` accepts a baseline that was evaluated on another number of units.
+    baseline_data: str
+    #: What a missing value is: an ``error``, a ``wrong`` prediction, a row to ``drop``, or with
+    #: ``label`` an error too, but a file's NA and null are ordinary labels.
     missing: Missing
+    #: False if no string or path may be taken for a file, as in a service.
+    files: bool
     #: Of text files that are not UTF-8.
     encoding: str
     #: Called with the number of rows in each chunk as it is read, as ``tqdm().update`` expects.
@@ -89,7 +94,9 @@ class Settings:
     test: Literal["auto", "randomisation", "randomization", "bootstrap", "t"] = "auto"
     require: Any = ()
     baseline: Any = None
+    baseline_data: Literal["same", "any"] = "same"
     missing: Missing = "error"
+    files: bool = True
     encoding: str = "utf-8"
     progress: Any = attrs.field(default=None, eq=False)
     scheduler: Any = attrs.field(default=None, eq=False, repr=False)

@@ -117,7 +117,7 @@ def test_separate_accumulators_are_safe_on_separate_threads():
 )
 def test_a_bad_update_among_joined_ones_is_refused_at_once(metric, fault):
     accumulator = er.Composer(metric).accumulator()
-    good = {"target": np.array([0, 1]), "prediction": np.ones(2), "score": np.ones(2)}
+    good = {"target": np.array([0, 1]), **dict.fromkeys(fault, np.ones(2))}
     for _ in range(3):
         accumulator.update(**good)
     with pytest.raises(er.InputError):

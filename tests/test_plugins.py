@@ -141,7 +141,7 @@ def test_each_hook_has_a_section_with_an_example(hook):
 def test_each_member_of_a_contract_is_documented(contract):
     fields = attrs.fields_dict(contract) if attrs.has(contract) else {}
     members = {*vars(contract), *inspect.get_annotations(contract), *fields}
-    documented = set(re.findall(r"`(\w+)[`(]", page("hooks.md")))
+    documented = set(re.findall(r"`(\w+)[`(]", page("hooks.md") + page("speed-hints.md")))
     assert {name for name in members if not name.startswith("_")} - documented == set()
 
 

@@ -1,10 +1,12 @@
 """What an adapter is asked to read, and the contract of an adapter."""
 
 import abc
+import contextlib
 import glob
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
@@ -13,8 +15,11 @@ import attrs
 from evalregistry.data.batch import Batch, is_carried
 from evalregistry.data.cleaning import Missing, type_of
 from evalregistry.data.columns import ColumnType
+from evalregistry.errors import InputError
 
 STDIN = Path("-")
+
+_may_read_files = ContextVar("files", default=True)
 
 
 @attrs.define
@@ -118,10 +123,28 @@ class Reference(NamedTuple):
         return sorted(map(Path, glob.glob(pattern, recursive=True)))  # noqa: PTH207
 
 
+@contextlib.contextmanager
+def without_files() -> Iterator[None]:
+    """Within this context, no string or path is taken for a file."""
+    token = _may_read_files.set(False)
+    try:
+        yield
+    finally:
+        _may_read_files.reset(token)
+
+
 def reference(value: object) -> Reference | None:
-    """The existing file that a string or path names, if it does name one."""
+    """The existing file that a string or path names, if it does name one.
+
+    With ``files=False``, any string or path is refused before the file system is asked.
+    """
     if not isinstance(value, str | os.PathLike):
         return None
+    if not _may_read_files.get():
+        raise InputError(
+            f"{str(value)[:80]!r} would be the name of a file, but files are turned off "
+            "(files=False). Give the values themselves. A single text or label goes in a list."
+        )
     text = str(os.fspath(value))
     if not 0 < len(text) < 4096 or "\0" in text:
         return None
@@ -132,6 +155,6 @@ def reference(value: object) -> Reference | None:
 
 def file_in_place_of_column(value: object) -> Reference | None:
     """Where a column's name is expected, only a path, ``a.txt`` or ``FILE:COLUMN`` is a file."""
-    if isinstance(value, str) and not ("." in value or ":" in value or "/" in value):
+    if isinstance(value, str) and not (_may_read_files.get() and any(map(value.count, ".:/"))):
         return None
     return reference(value)

@@ -15,7 +15,7 @@ from evalregistry.errors import InputError, listing
 
 Lacking: TypeAlias = Literal["error", "drop", "empty"]
 
-_SAME_IDS = "Give both the same ids. They are compared as text: 007 and 7.0 are not 7."
+SAME_IDS = "Give both the same ids. They are compared as text: 007 and 7.0 are not 7."
 _MANY = 10_000  # Fewer ids are sorted sooner than a thread would start.
 
 
@@ -38,7 +38,7 @@ class IdPairs:
 def pair_by_id(
     sides: Mapping[str, Any],
     lacking: Lacking | Sequence[Lacking] = "error",
-    advice: str = _SAME_IDS,
+    advice: str = SAME_IDS,
 ) -> IdPairs:
     """Find each id's row on every side. The pairs follow the first side's order.
 

@@ -1,6 +1,5 @@
 """Matches roles to the columns of a table."""
 
-import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
@@ -8,7 +7,7 @@ from typing import Any, TypeAlias
 import attrs
 
 from evalregistry.adapters.base import Source
-from evalregistry.data.batch import is_carried, role_name
+from evalregistry.data.batch import role_name
 from evalregistry.errors import InputError, UsageError, listing, suggestion
 
 Chosen: TypeAlias = dict[str, list[int]]
@@ -17,15 +16,15 @@ Chosen: TypeAlias = dict[str, list[int]]
 WHOLE = None
 #: The ids that files are joined on. Text and whole numbers may stay a Polars series.
 KEY = "#id"
-#: A column that looks like ids, if the table has one. It is read as `KEY` is.
-LIKELY_ID = f"{KEY}:likely"
-#: The first column, which counts the rows of a table that gives no other. Its origin names all
-#: the table's columns.
-ANY_COLUMN = f"{KEY}:any"
-#: In place of a column's name, for those last two: they have no say in how a file is read.
+#: The first column, which counts the rows of a table that gives no other.
+ANY_COLUMN = f"{KEY}:any:"
+#: In place of a column's name, for `ANY_COLUMN`: it has no say in how a file is read.
 UNNAMED = ()
+#: As the id, it stands for a pandas index, or for the column in which one was saved.
+INDEX = "@index"
+# What pandas and R call that column in CSV, in a CSV that was read and saved again, and in Parquet.
+_SAVED_INDEXES = ("", "unnamed:_0", "__index_level_0__")
 USUAL_ROLES = frozenset({"target", "prediction", "score"})
-_ID_NAME = re.compile(r"(?i:(.*[\W_])?id)|.*[a-z]I[dD]")
 
 
 class IfPresent(str):
@@ -46,8 +45,8 @@ def select(source: Source, header: Sequence[Any], table: str) -> Chosen:
     chosen = {
         role: columns.positions(role, names)
         for role, names in source.roles.items()
-        if names is not WHOLE and role not in (LIKELY_ID, ANY_COLUMN)
-        if not isinstance(names, IfPresent) or columns.matches(names)
+        if names is not WHOLE and role != ANY_COLUMN
+        if not isinstance(names, IfPresent) or _is_found(role, columns.matches(names))
     }
     # A column named as a role needs no flag, unless using it would silently change the result.
     taken = {at for role in chosen if role[0] != "#" for at in chosen[role]}
@@ -62,16 +61,17 @@ def select(source: Source, header: Sequence[Any], table: str) -> Chosen:
     except UsageError as error:
         raise NoRole(f"{error} The columns of {table} are {listing(header)}.") from None
     chosen = {role: chosen.get(role) or columns.positions(role, role) for role in roles}
-    if LIKELY_ID in source.roles:
-        scored = used({role: chosen[role] for role in chosen if not is_carried(role)})
-        if ids := [at for at, name in enumerate(header) if is_id(name) and at not in scored]:
-            chosen[LIKELY_ID] = [min(ids, key=lambda at: folded(header[at]) != "id")]
     return {ANY_COLUMN: [0]} if not chosen and header and ANY_COLUMN in source.roles else chosen
 
 
-def is_id(name: Any) -> bool:
-    """Whether a column is named as ids are: ``Id``, ``image_id`` or ``PassengerId``."""
-    return isinstance(name, str) and len(name) < 100 and bool(_ID_NAME.fullmatch(name.strip()))
+def _is_found(role: str, places: list[int]) -> bool:
+    """A role that matches several columns is an error, but a possible key is passed over."""
+    return len(places) == 1 if role.startswith(f"{KEY}:") else bool(places)
+
+
+def key_name(name: Any) -> str:
+    """What a column is called when it is compared with another table's."""
+    return INDEX if folded(name) in _SAVED_INDEXES else folded(name)
 
 
 def used(chosen: Chosen) -> list[int]:
@@ -126,6 +126,8 @@ class _Columns:
                 f"{table} has {len(found)} columns named {name!r}. Rename all but one, or give the "
                 f"position: {' or '.join(map(str, found))}."
             )
+        if name == INDEX:
+            raise NoColumn(f"{table} has no saved index. Name a column of ids instead.")
         hint = suggestion(str(name), map(str, self.header))
         if hint.startswith("Did"):
             hint += f" Its columns are {listing(self.header)}."
@@ -136,6 +138,8 @@ class _Columns:
     def matches(self, name: str | int) -> list[int]:
         """A column by its name, then whatever its case and spaces, then by its position from 0."""
         text = str(name)
+        if text == INDEX and INDEX not in self.places:
+            return [at for name in _SAVED_INDEXES for at in self.places.get(name, ())][:1]
         if alike := self.places.get(folded(text)):
             return [at for at in alike if str(self.header[at]) == text] or alike
         is_position = text.isdecimal() and len(text) < 9 and int(text) < len(self.header)
@@ -145,7 +149,7 @@ class _Columns:
 def _only_column(role: str, chosen: Chosen, header: Sequence[Any], table: str) -> int:
     """The column named as the role, or the only one beside ids, slices and row names."""
     taken = {at for positions in chosen.values() for at in positions}
-    free = [at for at, name in enumerate(header) if at not in taken and str(name).strip()]
+    free = [at for at, name in enumerate(header) if at not in taken and key_name(name) != INDEX]
     found = [at for at in free if folded(header[at]) == role_name(role)] or free
     if len(found) != 1:
         hint = " If its commas are decimal marks, add a header." * (header == range(2))

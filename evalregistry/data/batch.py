@@ -53,6 +53,10 @@ class Origin(NamedTuple):
     file: str | None = None
     #: The texts among its labels that were read as numbers, such as ``"10"``. The core sets it.
     numerals: frozenset[str] = frozenset()
+    #: Whether the user named the columns one by one, and so chose their order.
+    listed: bool = False
+    #: The table's other columns, which no role reads.
+    spare: tuple[str, ...] = ()
 
 
 class Batch(Mapping[str, Array]):
@@ -203,10 +207,10 @@ class Batch(Mapping[str, Array]):
 
     def where(self, role: str, row: int | None = None, column: int | None = None) -> str:
         """Name a role, or one of its rows, as the user would look for it."""
-        names, file, _ = self.origins.get(role, Origin())
+        names, file, *_ = self.origins.get(role, Origin())
         if row is not None and FILE + role in self:
             files = self._files(role)
-            names, file, _ = files.values[files.codes[row]]
+            names, file, *_ = files.values[files.codes[row]]
         if column is not None:
             names = names[column : column + 1]
         places = [file] if file else []

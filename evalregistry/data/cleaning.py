@@ -21,10 +21,12 @@ from evalregistry.data.labels import as_group, as_id, as_label, is_missing
 from evalregistry.data.lists import Lists, gaps_in, lists_of
 from evalregistry.errors import InputError
 
-Missing: TypeAlias = Literal["error", "drop", "label"]
+Missing: TypeAlias = Literal["error", "wrong", "drop", "label"]
 Converted: TypeAlias = tuple[Column, Array | None]  # With a mask of its missing cells, if any.
 
 DROPPED = "rows dropped for a missing value"
+WRONG = "missing predictions counted as wrong"
+OUTPUTS = frozenset({"prediction", "score"})  # The roles that a model gives.
 
 _TYPES: dict[str, ColumnType] = {
     "score": "number",
@@ -46,7 +48,7 @@ def type_of(role: str, declared: Mapping[str, ColumnType]) -> ColumnType:
 def clean(batch: Batch, types: Mapping[str, ColumnType], missing: Missing) -> Batch:
     """Convert each column to its role's type. A missing value is refused, or its row dropped."""
     columns, origins = dict(batch.columns), dict(batch.origins)
-    dropped = None
+    dropped, notes = None, {}
     for role, column in batch.columns.items():
         kind = type_of(role, types)
         if kind.startswith("list"):
@@ -61,11 +63,14 @@ def clean(batch: Batch, types: Mapping[str, ColumnType], missing: Missing) -> Ba
             continue
         if gaps is None:
             continue
+        if missing == "wrong" and _can_be_wrong(role, kind):
+            columns[role], notes[WRONG] = _emptied(columns[role], gaps), int(gaps.sum())
+            continue
         if missing != "drop":
-            raise _missing_value(batch, role, gaps, kind == "label" and missing != "label")
+            raise _missing_value(batch, role, gaps, kind, missing)
         gaps = np.asarray(gaps.reshape(batch.size, -1).any(axis=1))
         dropped = gaps if dropped is None else dropped | gaps
-    batch = Batch(columns, origins, key_roles=batch.key_roles)
+    batch = Batch(columns, origins, notes, key_roles=batch.key_roles)
     if dropped is not None:
         batch = _without(batch, dropped, DROPPED)
     if "weight" in batch and batch.size:
@@ -105,13 +110,34 @@ def _without(batch: Batch, rows: Array, note: str) -> Batch:
     return kept
 
 
-def _missing_value(batch: Batch, role: str, gaps: Array, may_be_label: bool) -> InputError:
-    hint = " If NA or null is a label here, pass missing='label' (--missing label)."
+def _can_be_wrong(role: str, kind: ColumnType) -> bool:
+    """No number is wrong for every target, but an empty text or list is."""
+    return role in OUTPUTS and (kind == "text" or kind.startswith("list"))
+
+
+def _emptied(column: Any, gaps: Array) -> Column:
+    if isinstance(column, Lists):
+        return column.where(~gaps[column.owners])
+    return np.where(gaps, "", column)
+
+
+def _missing_value(
+    batch: Batch, role: str, gaps: Array, kind: ColumnType, missing: Missing
+) -> InputError:
     row, *rest = np.argwhere(gaps)[0].tolist()
+    drop = "leave such rows out with missing='drop' (--missing drop)"
+    advice = f"Fill it in, or {drop}."
+    if _can_be_wrong(role, kind):
+        advice = (
+            f"Count it as wrong with missing='wrong' (--missing wrong), fill it in, or {drop}, "
+            "which flatters the model."
+        )
+    elif missing == "wrong":
+        advice = f"Only a predicted label, text or list can count as wrong. {advice}"
+    if kind == "label" and missing != "label" and LINE + role in batch:
+        advice += " If NA or null is a label here, pass missing='label' (--missing label)."
     return InputError(
-        f"{batch.where(role, row, *rest[:1])} is missing (empty, NA or NaN). Fill it in, or leave "
-        "such rows out with missing='drop' (--missing drop)."
-        + (hint if may_be_label and LINE + role in batch else "")
+        f"{batch.where(role, row, *rest[:1])} is missing (empty, NA or NaN). {advice}"
     )
 
 

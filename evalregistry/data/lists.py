@@ -18,10 +18,12 @@ from evalregistry.data.labels import is_missing
 
 # An item as Python and NumPy print it: quoted text, a number, a truth value or a gap.
 _ITEM = re.compile(
-    r"""(?:np\.\w+\()?('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[-+]?\.?\d[-+.\de]*+|-?inf|True|False"""
-    r"|None|nan)\)?"
+    r"""(?:np\.\w+\()?('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[-+]?\.?\d[-+.\de]*+|-?inf|True"""
+    r"|False|None|nan)(?:\)(?!\s*$))?"
 )
-_LIST = re.compile(rf"\s*(?:[\[{{]|\((?=.*,))\s*+(?:{_ITEM.pattern}[\s,]*+)*+[\]}})]\s*", re.S)
+# Only a comma after its first item makes a tuple: ("Yes, sir") is a sentence.
+_OPENING = rf"(?:[\[{{]|\((?=\s*{_ITEM.pattern}\s*,))"
+_LIST = re.compile(rf"\s*{_OPENING}\s*+(?:{_ITEM.pattern}[\s,]*+)*+[\]}})]\s*", re.S)
 
 
 # Slots let attrs cache the properties. Python 3.11's own cache holds one lock for all threads.
@@ -151,7 +153,8 @@ def lists_of(column: Column) -> Lists:
     if cells.ndim > 1:
         lengths, values = np.full(len(cells), cells.shape[1]), cells.reshape(-1, *cells.shape[2:])
     elif cells.dtype.kind in "OUT":
-        rows = [cell if type(cell) is list else _items(cell) for cell in cells.tolist()]
+        # Each list is copied, so that another thread cannot change it between the next two lines.
+        rows = [cell[:] if type(cell) is list else _items(cell) for cell in cells.tolist()]
         lengths = np.fromiter(map(len, rows), np.intp, len(rows))
         values = objects(itertools.chain.from_iterable(rows))
     else:

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from evalregistry.concurrency import Threads
 from evalregistry.distributed.parcels import pack, unpack
+from evalregistry.engine.chunks import file_access
 from evalregistry.engine.gathering import gather
 from evalregistry.errors import InputError
 
@@ -16,7 +17,7 @@ class Merged(NamedTuple):
 def read(job: bytes, threads: int | None, part: Any, partition: int | None = None) -> Merged:
     reading = unpack(job)
     reading.data = unpack(part) if partition is None else part
-    with Threads(threads):
+    with Threads(threads), file_access(reading.settings, reading.data, reading.roles):
         try:
             gathered = gather(reading, reading.chunks(reading.settings.keeps_units))
         except InputError as error:

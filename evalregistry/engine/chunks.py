@@ -1,13 +1,14 @@
 """From what the user passed to numbered chunks, through the adapter."""
 
+import contextlib
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import attrs
 
-from evalregistry.adapters.base import Source, reference
-from evalregistry.adapters.selection import LIKELY_ID, UNNAMED
+from evalregistry.adapters.base import Source, file_in_place_of_column, reference, without_files
+from evalregistry.adapters.opening import rereading
 from evalregistry.adapters.tables.sides import Side, is_side, load_side
 from evalregistry.concurrency import threads
 from evalregistry.data.batch import (
@@ -52,6 +53,7 @@ class Reading:
     across: str | None = None
     #: What the adapter has reported so far.
     notes: dict[str, int] = attrs.field(factory=dict)
+    choices: dict[str, Hashable] = attrs.field(factory=dict)
 
     @classmethod
     def of(cls, plan: Plan, settings: Settings, data: Any, given: Mapping[str, Any]) -> "Reading":
@@ -63,7 +65,10 @@ class Reading:
         if settings.bins:
             slices.check_bins(settings.bins, reading.slicings)
             reading.types = {**plan.types, **{BY + name: "number" for name in settings.bins}}
-        plan.check_roles(frozenset(reading.roles), complete=data is None)
+        if unread := plan.check_roles(frozenset(reading.roles), complete=data is None):
+            reading.choices["not read:"] = unread
+        if isinstance(data, Iterator) and _has_role_files(data, reading.roles):
+            reading.data = list(data)
         return reading
 
     def _declare(self, name: str, value: Any, given: Mapping[str, Any]) -> None:
@@ -99,11 +104,9 @@ class Reading:
     def source(self, identify: bool, partial: bool = False) -> Source:
         """What the adapter is asked for: all but the roles that come from beside the data."""
         roles, plan = self.roles, self.plan
-        apart = [role for role in self._carried() if is_side(roles[role])]
+        apart = [role for role in self._carried() if is_side(roles[role], roles.get("id"))]
         if apart:
             roles = {role: roles[role] for role in roles if role not in apart}
-            if plan.adapter.kind == "table" and "id" not in roles:
-                roles[LIKELY_ID] = UNNAMED  # A side that pairs by position must not contradict it.
         return Source(
             self.data,
             roles,
@@ -130,6 +133,7 @@ class Reading:
         for batch in self._batches(source):
             if batch.notes:
                 add_counts(self.notes, batch.notes)
+            self.choices.update(batch.choices)
             if not batch.size:
                 continue
             rows = range(start, start := start + batch.size)
@@ -139,8 +143,6 @@ class Reading:
                 if role not in columns:
                     sides[role] = sides.get(role) or load_side(role, roles[role], source, batch)
                     columns[role] = sides[role].column_for(batch, rows)
-            if LIKELY_ID in columns:
-                columns = {role: columns[role] for role in columns if not role.endswith(LIKELY_ID)}
             if partial and "id" in columns and "id" not in roles:
                 # An adapter's own ids, such as file names, may name other units in the next update.
                 columns[INPUT + "id"] = columns.pop("id")
@@ -174,6 +176,30 @@ class Reading:
         """The files and columns that were named, for a result's provenance."""
         named = {"data": self.data, **self.roles}
         return {role.lstrip("#"): text for role in named if (text := _named(named[role]))}
+
+
+def file_access(
+    settings: Settings, data: Any, roles: Mapping[str, Any]
+) -> contextlib.AbstractContextManager[None]:
+    """The context in which to read one call's input."""
+    if not settings.files:
+        return without_files()
+    # Tables that pair by position are read twice, once for their keys. So a pipe must be kept.
+    return rereading() if _has_role_files(data, roles) else contextlib.nullcontext()
+
+
+def _has_role_files(data: Any, roles: Mapping[str, Any]) -> bool:
+    if data is None:
+        return any(isinstance(given, str | os.PathLike) for given in roles.values())
+    given = [item for value in roles.values() for item in _few_items(value)]
+    return any(map(file_in_place_of_column, given))
+
+
+def _few_items(value: Any) -> Iterable[Any]:
+    """The items of a short list or dict, such as those of ``by``, or else the value itself."""
+    if isinstance(value, list | tuple | dict) and len(value) <= 32:
+        return value.values() if isinstance(value, dict) else value
+    return [value]
 
 
 def _named(value: Any) -> Any:

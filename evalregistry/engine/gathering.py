@@ -30,6 +30,7 @@ def gather(reading: Reading, chunks: Iterable[Chunk], *, is_update: bool = False
         total.check_slice_count()
     total = total or Gathered.nothing(plan)
     add_counts(total.notes, reading.notes)
+    total.choices.update(reading.choices)
     return total
 
 

@@ -91,6 +91,8 @@ class Gathered:
     weightless: list[Batch] = attrs.field(factory=list)
     #: How many full chunks the waiting rows would make.
     backlog: float = 0.0
+    #: What the adapter says about how it read the input, such as ``{"joined on": "id"}``.
+    choices: dict[str, Hashable] = attrs.field(factory=dict)
     #: The roles that all chunks must share. Empty until there are rows.
     roles: Mapping[str, None] = attrs.field(factory=dict)
 
@@ -110,6 +112,7 @@ class Gathered:
         self.held += other.held
         self.weightless += other.weightless
         add_counts(self.notes, other.notes)
+        self.choices.update(other.choices)
         for (statistic, owner), own, new in zip(
             plan.owners.items(), self.states, other.states, strict=True
         ):

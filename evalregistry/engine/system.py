@@ -1,7 +1,7 @@
 """A system whose data has all been read: a state for each statistic and slice."""
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import attrs
@@ -45,6 +45,8 @@ class System:
     slicings: Sequence[Slicing]
     across: str | None
     notes: dict[str, int]
+    #: How the adapter read the input.
+    choices: Mapping[str, Hashable]
     bins: Bins
     summaries: dict[Statistic[Any, Any], Summary]
 
@@ -89,7 +91,8 @@ def measured_system(plan: Plan, gathered: Gathered, settings: Settings, name: st
                 units = count_once(Batch.concatenate(states.waiting), own.notes)
             states = own
         summaries[statistic] = Summary(statistic, states, units if units and units.size else None)
-    return System(plan, name, gathered.slicings, gathered.across, notes, settings.bins, summaries)
+    slicings, across, choices = gathered.slicings, gathered.across, dict(gathered.choices)
+    return System(plan, name, slicings, across, notes, choices, settings.bins, summaries)
 
 
 def summarize_units(system: System, bins: Bins) -> None:

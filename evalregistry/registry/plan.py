@@ -8,7 +8,7 @@ from evalregistry.adapters.base import Adapter, reference
 from evalregistry.data.batch import Batch, is_carried
 from evalregistry.data.columns import ColumnType
 from evalregistry.definition.statistic import Options, Statistic
-from evalregistry.errors import UsageError, suggestion
+from evalregistry.errors import UsageError, listing, suggestion
 from evalregistry.registry.registry import Registry
 from evalregistry.registry.request import Declared, Request, requests
 
@@ -37,7 +37,7 @@ class Plan:
             plugin.name: plugin.version for plugin in registry.plugins if plugin.name in used
         }
         self._needs: dict[frozenset[str], tuple[str, ...]] = {}
-        self._checked: set[frozenset[str]] = set()
+        self._checked: dict[frozenset[str], str] = {}
 
     def _adapter(self) -> Adapter:
         # A table's statistic reads plain columns, so it can run beside those of any one kind.
@@ -118,22 +118,40 @@ class Plan:
     def chunk_size(self, batch: Batch) -> int:
         return min([statistic.chunk_size(batch) for statistic in self.owners])
 
-    def check_roles(self, given: frozenset[str], complete: bool) -> None:
-        """Refuse a role that nothing reads. If no table can add more, refuse a lacking one too."""
+    def check_roles(self, given: frozenset[str], complete: bool) -> str:
+        """Refuse a role that no metric can read and, if no table can add it, a lacking one.
+
+        Return the roles that are left unread only because the metrics prefer another one.
+        """
         if complete and given in self._checked:
-            return
-        known = {*ROLES}
+            return self._checked[given]
+        read = {role for role in given if is_carried(role)}
         for statistic, owner in self.owners.items():
             roles = statistic.roles(given)
-            known.update(roles)
+            read.update(roles)
             if "weight" in given and "weight" not in roles:
                 raise UsageError(f"{owner.text} cannot use weights. Remove it, or the weight.")
-        for role in given - known:
-            if not is_carried(role):
-                raise UsageError(f"No metric reads a role {role!r}. {suggestion(role, known)}")
+        unread = sorted(given - read)
+        readable = {
+            role
+            for statistic in self.owners
+            for other in (given if unread else ())
+            for role in statistic.roles(given - {other})
+        }
+        for role in [role for role in unread if role not in readable and role not in ROLES]:
+            hint = suggestion(role, sorted({*ROLES, *read}))
+            raise UsageError(f"No metric reads a role {role!r}. {hint}")
         if complete:
             self.needs(given)
-            self._checked.add(given)
+        for role in [role for role in unread if role not in readable]:
+            used = listing(sorted(name for name in read if not is_carried(name)))
+            raise UsageError(
+                f"{role} is given, but these metrics read only {used}. Remove it, give it as one "
+                "of those, or add a metric that reads it. For a value per group, use by=... (--by)."
+            )
+        if complete:
+            self._checked[given] = " and ".join(unread)
+        return " and ".join(unread)
 
 
 def plan_of(metrics: Sequence[Declared], options: Options, registry: Registry) -> Plan:

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from evalregistry.adapters.base import reference
 from evalregistry.adapters.opening import read_document
 from evalregistry.definition import metric_string
 from evalregistry.definition.metric_string import write_value
@@ -89,6 +90,7 @@ class Requirements:
 
 
 def load_result(path: str | os.PathLike[str]) -> Result:
+    reference(path)  # If files are turned off, this refuses.
     saved = read_document(Path(path))
     try:
         return Result.from_json(saved)

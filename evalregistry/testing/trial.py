@@ -12,7 +12,7 @@ import numpy as np
 
 from evalregistry.accumulator import Accumulator
 from evalregistry.concurrency import Threads
-from evalregistry.data.batch import Batch
+from evalregistry.data.batch import Batch, is_carried
 from evalregistry.data.columns import Array
 from evalregistry.definition.statistic import Statistic
 from evalregistry.engine.chunks import Chunk, Reading
@@ -55,7 +55,7 @@ class Trial:
         data = {
             role: list(values) if isinstance(values, list | tuple) else np.asarray(values)
             for role, values in columns.items()
-            if role in read or role in ROLES
+            if role in read or is_carried(role)
         }
         return cls(plan, name, data, tolerance, seed)
 

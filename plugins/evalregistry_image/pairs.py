@@ -14,7 +14,7 @@ ROLES = ("target", "prediction")
 
 def where(rows: er.Batch, role: str, image: int = 0) -> str:
     """Name an image by its own file, or else by its row."""
-    columns, file, _ = rows.origins.get(role, er.Origin())
+    columns, file, *_ = rows.origins.get(role, er.Origin())
     return rows.where(role, None if file and not columns else image)
 
 

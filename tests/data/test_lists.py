@@ -55,6 +55,7 @@ def read(type, *data, **arguments):
         [set(row) for row in ROWS],
         [np.array(row, int) for row in ROWS],
         [str(row) for row in ROWS],
+        [str(tuple(row) or []) for row in ROWS],
         [str(np.array(row, int)) for row in ROWS],
         [str(list(np.array(row, int))) for row in ROWS],
         pd.Series(ROWS),
@@ -82,7 +83,9 @@ def test_lists_come_alike_from_every_file_that_pandas_writes(tmp_path, suffix, c
     assert read("list[label]", path) == read("list[text]", path) == rows
 
 
-@pytest.mark.parametrize("text", ["[laughs]", "[1] see", "(1)", "[1 2 ... 9]", "{'a': 1}", "[1+1]"])
+@pytest.mark.parametrize(
+    "text", ["[laughs]", "[1] see", "(1)", "[1 2 ... 9]", "{'a': 1}", "[1+1]", '("Yes, sir")']
+)
 def test_text_in_brackets_is_no_list(text):
     assert er.written_list(text) is None
 

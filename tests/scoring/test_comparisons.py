@@ -169,7 +169,7 @@ def test_a_long_tables_targets_are_checked_against_their_own_partners():
     with pytest.raises(er.InputError, match=r"row 5.* is 9, in 'b', but its partner in 'a'"):
         er.compare(gap, table, system="m", id="name", missing="drop")
     with pytest.raises(er.InputError, match=r"row 6, index 5\) is missing"):
-        er.compare(gap, table | {"target": [1, 2, 3, 1, 2, None]}, system="m")
+        er.compare(gap, table | {"target": [1, 2, 3, 1, 2, None]}, system="m", id="@position")
 
 
 def test_the_t_test_resamples_nothing():

@@ -5,7 +5,7 @@ from typing import Any
 
 from evalregistry.adapters.base import Source
 from evalregistry.adapters.memory.arrays import as_column, column_names, side_by_side
-from evalregistry.adapters.selection import ANY_COLUMN, KEY, Chosen, select, used
+from evalregistry.adapters.selection import KEY, Chosen, select, used
 from evalregistry.concurrency import import_polars, parallel_map
 from evalregistry.data.batch import LINE, Batch, Origin
 from evalregistry.data.columns import Column
@@ -55,12 +55,12 @@ def batch_of(
 ) -> Batch:
     """Build a batch from ``column(role, position)``. A range as header means unnamed columns."""
     columns, origins = {}, {}
-    positions: Sequence[int]
+    taken = set(used(chosen))
+    spare = tuple(str(name) for at, name in enumerate(header) if at not in taken)
     for role, positions in chosen.items():
         columns[role] = side_by_side(role, [column(role, at) for at in positions])
-        positions = range(len(header)) if role == ANY_COLUMN else positions
         names = () if isinstance(header, range) else tuple(str(header[at]) for at in positions)
-        origins[role] = Origin(names, file)
+        origins[role] = Origin(names, file, listed=len(positions) > 1, spare=spare)
         if lines is not None:
             columns[LINE + role] = lines
     return Batch(columns, origins)

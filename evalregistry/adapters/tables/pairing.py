@@ -2,51 +2,35 @@
 
 import functools
 import itertools
-import shlex
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from evalregistry.adapters.base import Source
-from evalregistry.adapters.ids import Ids, pair_by_id
-from evalregistry.adapters.selection import ANY_COLUMN, KEY, LIKELY_ID, folded
+from evalregistry.adapters.ids import SAME_IDS, Ids, Lacking, pair_by_id
+from evalregistry.adapters.selection import ANY_COLUMN, KEY
+from evalregistry.adapters.tables.order import Table, check_order, in_step
 from evalregistry.concurrency import import_polars
 from evalregistry.data.batch import LINE, PLACES, Batch, Origin
-from evalregistry.data.cleaning import DROPPED
-from evalregistry.data.columns import Coded
+from evalregistry.data.cleaning import DROPPED, OUTPUTS
+from evalregistry.data.columns import Array, Coded, objects
 from evalregistry.data.labels import as_id
 from evalregistry.errors import InputError
 
-#: As the id, it pairs the rows by position, whatever ids the tables have.
-BY_POSITION = "@position"
 
-
-class Table(NamedTuple):
-    #: What messages call it.
-    name: str
-    batches: Iterable[Batch]
-
-
-def by_position(tables: Sequence[Table]) -> Iterator[Batch]:
-    """Streams: it holds one batch of each table."""
-    streams = [iter(table.batches) for table in tables]
+def by_position(source: Source, tables: Sequence[Table], checks_order: bool) -> Iterator[Batch]:
+    """Row beside row. It streams, and holds one batch of each table."""
+    notes = Counter[str]()
+    streams = [_noting(table.batches, notes) for table in tables]
     heads, done = [Batch({})] * len(tables), 0
-    while True:
-        notes = Counter[str]()
-        for at, stream in enumerate(streams):
-            while not heads[at].size and (batch := next(stream, None)) is not None:
-                heads[at] = batch
-                notes.update(batch.notes)
-        if not (size := min(head.size for head in heads)):
-            break
-        parts = [head.take(slice(size)) for head in heads]
-        for a, b in itertools.combinations([part for part in parts if LIKELY_ID in part], 2):
-            check_order(a, b)
-        yield _merged(parts, notes)
-        heads = [head.take(slice(size, None)) for head in heads]
-        done += size
+    for parts in in_step(streams, heads):
+        if checks_order and not done:
+            check_order(source, tables, parts)
+        yield _merged(parts, notes.copy())
+        notes.clear()
+        done += parts[0].size
     if any(head.size for head in heads):
         lengths = ", ".join(
             f"{table.name} has {done + head.size + sum(batch.size for batch in stream):,}"
@@ -58,42 +42,49 @@ def by_position(tables: Sequence[Table]) -> Iterator[Batch]:
             f"Unequal lengths: {lengths}. Rows pair by position, so give each the same number, or "
             f"pair the rows of tables with id=... (--id COLUMN).{hint}"
         )
+    if notes:
+        yield Batch({}, notes=notes)
 
 
-def check_order(a: Batch, b: Batch) -> None:
-    """Refuse to pair rows to which two columns of one name give different ids."""
-    (name,), (other,) = a.names(LIKELY_ID), b.names(LIKELY_ID)
-    columns: list[Any] = [each.columns[LIKELY_ID] for each in (a, b)]
-    if folded(name) != folded(other) or any(len(each.shape) != 1 for each in columns):
-        return
-    ours, theirs = _of_one_type(list(map(_series, columns)))
-    if ours.equals(theirs):
-        return
-    ours, theirs = _of_one_type([_ids(ours), _ids(theirs)])
-    # Here 7.0 for 7 does no harm.
-    is_same_number = ours.cast(float, strict=False) == theirs.cast(float, strict=False)
-    rows = ((ours != theirs) & ~is_same_number.fill_null(False)).arg_true()
-    # A class_id or a run_id may differ, but it repeats.
-    if len(rows) and (folded(name) == "id" or ours.is_unique().all()):
-        raise InputError(
-            f"{a.where(LIKELY_ID, rows[0])} is {str(ours[rows[0]])[:80]!r}, but "
-            f"{b.where(LIKELY_ID, rows[0])} is {str(theirs[rows[0]])[:80]!r}. Join the tables with "
-            f"id={name!r} (--id {shlex.quote(name)}), or pair their rows as they stand with "
-            f"id={BY_POSITION!r} (--id {BY_POSITION})."
-        )
+def _noting(batches: Iterable[Batch], notes: Counter[str]) -> Iterator[Batch]:
+    for batch in batches:
+        notes.update(batch.notes)
+        yield batch
 
 
 def by_id(source: Source, tables: Sequence[Table]) -> Iterator[Batch]:
     """The rows in the first table's order. Each table has each id once."""
     notes = Counter[str]()
     wholes, ids = zip(*(_whole(source, table, notes) for table in tables), strict=True)
-    pairs = pair_by_id({side.name: side for side in ids})
-    parts = [wholes[0]]
-    for whole, rows in zip(wholes[1:], pairs.rows[1:], strict=True):
-        parts.append(_merged([whole], Counter()).take(rows))
+    # A table of the model's outputs may lack an id, if a missing output counts as a wrong one.
+    may_lack = ["target" not in whole and not OUTPUTS.isdisjoint(whole) for whole in wholes]
+    lacking: list[Lacking] = [
+        "empty" if own and source.missing == "wrong" else "error" for own in may_lack
+    ]
+    advice = SAME_IDS
+    if any(may_lack) and source.missing != "wrong":
+        advice += " To count a lacking prediction as wrong, pass missing='wrong' (--missing wrong)."
+    pairs = pair_by_id({side.name: side for side in ids}, lacking, advice)
+    parts = [
+        _rows(_merged([whole], Counter()), rows)
+        for whole, rows in zip(wholes, pairs.rows, strict=True)
+    ]
     if source.identify:
-        parts.append(Batch({"id": Coded(np.arange(wholes[0].size), pairs.ids)}))
+        parts.append(
+            Batch({"id": Coded(np.arange(parts[0].size or len(pairs.rows[0])), pairs.ids)})
+        )
     yield _merged(parts, notes)
+
+
+def _rows(batch: Batch, rows: Array) -> Batch:
+    """These rows of a table, with gaps for those numbered -1."""
+    taken, is_lacking = batch.take(rows), rows < 0
+    if not is_lacking.any():
+        return taken
+    columns = {role: np.array(taken[role], object) for role in taken if role in taken.origins}
+    for cells in columns.values():
+        cells[is_lacking] = None
+    return Batch(columns, batch.origins)
 
 
 def _merged(parts: Sequence[Batch], notes: Counter[str]) -> Batch:
@@ -112,49 +103,45 @@ def _merged(parts: Sequence[Batch], notes: Counter[str]) -> Batch:
 def _whole(source: Source, table: Table, notes: Counter[str]) -> tuple[Batch, Ids]:
     """All of a table's rows, and their ids."""
     parts, keys = [], []
-    for batch in table.batches:
-        notes.update(batch.notes)
+    for batch in _noting(table.batches, notes):
         if batch.size:
-            ids: Any = batch.columns[KEY]
-            if len(ids.shape) != 1:
-                raise InputError(f"{batch.where(KEY)} has shape {ids.shape}. Give one value a row.")
-            keys.append(_ids(_series(ids)))
+            key: Any = batch.columns[KEY]
+            if len(key.shape) != 1:
+                raise InputError(f"{batch.where(KEY)} has shape {key.shape}. Give one value a row.")
+            keys.append(key)
             # A stand-in for the ids keeps the size, and costs nothing to put together.
             parts.append(Batch({**batch.columns, KEY: np.zeros(batch.size, bool)}, batch.origins))
     if not parts:
         raise InputError(f"{table.name} has no rows. Check it.")
-    rows, ids = Batch.concatenate(parts), import_polars().concat(_of_one_type(keys), rechunk=True)
-    if ids.has_nulls():
+    rows, (ids, gaps) = Batch.concatenate(parts), _spelled(keys)
+    if gaps.any():
         if source.missing != "drop":
             raise InputError(
-                f"{rows.where(KEY, ids.is_null().arg_true()[0])} is missing. Fill it in, or leave "
-                "such rows out with missing='drop' (--missing drop)."
+                f"{rows.where(KEY, int(gaps.argmax()))} is missing. Fill it in, or leave such rows "
+                "out with missing='drop' (--missing drop)."
             )
-        notes[DROPPED] += ids.null_count()
-        rows, ids = rows.take(np.flatnonzero(ids.is_not_null().to_numpy())), ids.drop_nulls()
-    values = ids.to_numpy() if ids.dtype.is_integer() else ids
-    return rows, Ids(table.name, values, functools.partial(rows.where, KEY))
+        notes[DROPPED] += int(gaps.sum())
+        rows, ids = rows.take(kept := np.flatnonzero(~gaps)), ids[kept]
+    return rows, Ids(table.name, ids, functools.partial(rows.where, KEY))
 
 
-def _series(ids: Any) -> Any:
-    polars = import_polars()
-    if isinstance(ids, polars.Series):
-        return ids
-    if isinstance(ids, np.ndarray) and ids.dtype.kind in "iu":
-        return polars.Series(ids.astype(ids.dtype.type))
-    return polars.Series(list(map(as_id, np.asarray(ids, object).tolist())), dtype=str)
+def _spelled(parts: Sequence[Any]) -> tuple[Any, Array]:
+    """The ids as `as_id` spells them, or as integers where that loses nothing; and their gaps.
 
-
-def _ids(ids: Any) -> Any:
-    """As `as_id` spells them, or as integers where that loses nothing: they join faster."""
-    numbers = ids.cast(int, strict=False)
-    is_whole = ids.dtype.is_integer() or (ids.filter(ids < "1") == "0").all()  # No sign, no 007.
-    if is_whole and numbers.null_count() == ids.null_count():
-        return numbers
-    text = ids.cast(str).str.strip_chars()
+    Those of a file stay in Polars, which is faster. Those in memory must not need it.
+    """
+    if all(isinstance(part, np.ndarray) and part.dtype.kind == "i" for part in parts):
+        return (ids := np.concatenate(parts)), np.zeros(len(ids), bool)
+    if any(isinstance(part, np.ndarray | Coded) for part in parts):
+        cells = (part if hasattr(part, "to_list") else np.asarray(part, object) for part in parts)
+        ids = objects(map(as_id, itertools.chain.from_iterable(cells)))
+        return ids, np.equal(ids, np.array(None))
+    is_mixed = len({part.dtype for part in parts}) > 1
+    text = import_polars().concat([part.cast(str) if is_mixed else part for part in parts])
+    numbers = text.cast(int, strict=False)
+    is_whole = text.dtype.is_integer() or (text.filter(text < "1") == "0").all()  # No sign, no 007.
+    if is_whole and numbers.null_count() == text.null_count():
+        return numbers.fill_null(0).to_numpy(), numbers.is_null().to_numpy()
+    text = text.cast(str).str.strip_chars().rechunk()
     text = text.str.normalize("NFC") if text.str.contains(r"[^\x00-\x7f]").any() else text
-    return text.set((text == "").fill_null(False), None)
-
-
-def _of_one_type(keys: Sequence[Any]) -> Sequence[Any]:
-    return keys if len({key.dtype for key in keys}) == 1 else [key.cast(str) for key in keys]
+    return text, (text == "").fill_null(True).to_numpy()

@@ -6,13 +6,15 @@ from typing import Any
 
 import attrs
 
-from evalregistry.adapters.base import Reference, Source, file_in_place_of_column
+from evalregistry.adapters.base import Reference, Source, file_in_place_of_column, reference
 from evalregistry.adapters.ids import Ids, pair_by_id
 from evalregistry.adapters.memory.arrays import as_column
 from evalregistry.adapters.opening import rereading
-from evalregistry.adapters.selection import LIKELY_ID, UNNAMED, NoColumn, restricted
+from evalregistry.adapters.selection import INDEX, NoColumn, restricted
+from evalregistry.adapters.tables.adapter import check_side_order
 from evalregistry.adapters.tables.files import read_files
-from evalregistry.adapters.tables.pairing import check_order
+from evalregistry.adapters.tables.order import index_of
+from evalregistry.adapters.tables.places import file_table
 from evalregistry.data import columns
 from evalregistry.data.batch import Batch, role_name
 from evalregistry.data.cleaning import clean
@@ -21,8 +23,10 @@ from evalregistry.data.labels import as_id
 from evalregistry.errors import InputError, UsageError
 
 
-def is_side(value: Any) -> bool:
-    """Whether a role's value is a lookup of its own, which no adapter needs to see."""
+def is_side(value: Any, key: Any = None) -> bool:
+    """Whether a role's value is a lookup of its own. ``key`` is what was given as ``id``."""
+    if isinstance(key, str) and key == INDEX and index_of(value) is not None:
+        return True
     return isinstance(value, Mapping) or bool(file_in_place_of_column(value))
 
 
@@ -33,8 +37,6 @@ class Side:
     name: str
     values: Column
     ids: Ids | None
-    #: The file's rows, if they pair by position, to hold their ids against the data's.
-    table: Batch | None = None
     is_keyed: bool = False
 
     def column_for(self, batch: Batch, rows: range) -> Column:
@@ -42,8 +44,6 @@ class Side:
         if self.ids is None or key is None:
             if rows.stop > len(self.values):
                 raise self._unequal(f"at least {rows.stop:,}")
-            if self.table and LIKELY_ID in self.table and LIKELY_ID in batch:
-                check_order(batch, self.table.take(slice(rows.start, rows.stop)))
             return columns.take(self.values, slice(rows.start, rows.stop))
         self.is_keyed = True
         keys = batch.labels(key).compact().map(as_id)
@@ -76,8 +76,10 @@ def load_side(role: str, given: Any, source: Source, batch: Batch) -> Side:
         with rereading():
             return _from_file(f"{name} ({file.path})", role, file, source, key)
     if isinstance(given, str):
+        reference(given)  # If files are turned off, this says so.
         raise InputError(f"{name}: there is no file or column {given!r}. Give it as FILE:COLUMN.")
-    return Side(name, as_column(given, name, kind)[0], None)
+    ids = Ids.of(name, given.index) if is_side(given, source.roles.get("id")) else None
+    return Side(name, as_column(given, name, kind)[0], ids)
 
 
 def _from_file(name: str, role: str, file: Reference, source: Source, key: str | None) -> Side:
@@ -97,5 +99,7 @@ def _from_file(name: str, role: str, file: Reference, source: Source, key: str |
             table = read(id=ids)
             if file.column != str(ids) and table.names("id") != (table.names(role) or None):
                 return Side(name, table.columns[role], Ids.of(name, table["id"].tolist()))
-    table = read(**{LIKELY_ID: UNNAMED} if LIKELY_ID in source.roles else {})
-    return Side(name, table.columns[role], None, table)
+    table = read()
+    if table.origins[role].spare:
+        check_side_order(source, file_table(restricted(source, {role: file.column}), file), table)
+    return Side(name, table.columns[role], None)

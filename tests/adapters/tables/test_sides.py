@@ -66,7 +66,9 @@ def test_a_side_file_whose_ids_disagree_pairs_only_as_told(write, any_blocks):
     ):
         assert er.evaluate(hits, **roles, weight="same.csv:w")["hits"] == 0.5
         assert er.evaluate(hits, **roles, weight="other.csv:w", id="@position")["hits"] == 0.25
-        with refused("is '2', but id (other.csv, column 'id', row 2, line 3) is '3'", "--id Id"):
+        with refused(
+            "is '2', but the key (other.csv, column 'id', row 2, line 3) is '3'", "--id Id"
+        ):
             er.evaluate(hits, **roles, weight="other.csv:w")
     assert (
         er.evaluate(hits, target=[1] * 3, prediction=[1, 0, 0], weight="other.csv:w")["hits"]

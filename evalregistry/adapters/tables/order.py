@@ -1,0 +1,225 @@
+"""Refuses to pair rows by position where their keys show that they are in another order.
+
+A key is whatever names the rows of two tables alike: a pandas index, a saved index, or a column
+that both have, that no role reads and that has no repeats.
+"""
+
+import contextlib
+import itertools
+import shlex
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import attrs
+import numpy as np
+
+from evalregistry.adapters.base import Source
+from evalregistry.adapters.memory.arrays import EXACT
+from evalregistry.adapters.memory.frames import from_frame
+from evalregistry.adapters.selection import INDEX, KEY, IfPresent, key_name, restricted
+from evalregistry.data.batch import POSITION, SYSTEM, Batch, role_name
+from evalregistry.data.columns import Array, Coded
+from evalregistry.data.labels import as_id
+from evalregistry.errors import InputError
+
+#: As the id, it pairs the rows by position, whatever keys the tables have.
+BY_POSITION = "@position"
+
+_MANY = 20  # Among so many rows, it is no chance if two columns share most of their values.
+
+
+class Table(NamedTuple):
+    """One of the places that roles come from."""
+
+    #: What messages call it.
+    name: str
+    batches: Iterable[Batch]
+    #: Reads the table again, for other roles. None if it has no other columns, or cannot.
+    reread: Callable[[Mapping[str, Any]], Iterable[Batch]] | None = None
+    #: Its pandas index, if it has one.
+    pandas_index: Any = None
+
+
+def index_of(values: Any) -> Any:
+    return values.index if hasattr(type(values), "iloc") and hasattr(values, "to_numpy") else None
+
+
+def indexes_may_clash(indexes: Iterable[Any]) -> bool:
+    """A quick test that clears the usual cases: equal indexes, or numbers with other ends."""
+    for a, b in itertools.combinations([index for index in indexes if index is not None], 2):
+        if len(a) == len(b) and not a.equals(b):
+            are_numbers = a.dtype.kind == b.dtype.kind == "i"
+            if not are_numbers or (a.min(), a.max()) == (b.min(), b.max()):
+                return True
+    return False
+
+
+def in_step(streams: Sequence[Iterator[Batch]], heads: list[Batch]) -> Iterator[list[Batch]]:
+    """A batch of each stream at a time, all of one size. ``heads`` keeps the rows not yet given."""
+    while True:
+        for at, stream in enumerate(streams):
+            if not heads[at].size:
+                heads[at] = next((batch for batch in stream if batch.size), heads[at])
+        if not (size := min(head.size for head in heads)):
+            return
+        yield [head.take(slice(size)) for head in heads]
+        heads[:] = [head.take(slice(size, None)) for head in heads]
+
+
+def check_order(source: Source, tables: Sequence[Table], firsts: Sequence[Batch]) -> None:
+    """Compare the keys that the tables share. ``firsts`` has some rows of each."""
+    holders = [_keys(table, first) for table, first in zip(tables, firsts, strict=True)]
+    indexes = [table.pandas_index for table in tables]
+    if any(names for _, names in holders) or indexes_may_clash(indexes):
+        holders += [_index_keys(source, table) for table in tables]
+    for place, (table, names) in enumerate(holders):
+        unchecked = set(names)
+        for earlier, earlier_names in holders[:place]:
+            if shared := sorted(unchecked & earlier_names.keys()):
+                unchecked -= {*shared}
+                _compare([_read(earlier, earlier_names, shared), _read(table, names, shared)])
+
+
+def check_long_table(source: Source, table: Table, first: Batch) -> None:
+    """Compare each system's keys with those of the first system."""
+    assert table.reread
+    systems = {SYSTEM: source.roles[SYSTEM]}
+    names = Batch.concatenate([*table.reread(systems)]).labels(SYSTEM).map(as_id)
+    order = names.codes.argsort(kind="stable")
+    groups = np.split(order, np.flatnonzero(np.diff(names.codes[order])) + 1)
+    baseline, *others = sorted(groups, key=lambda rows: rows[0])
+    for holder, keys in _keys(table, first), _index_keys(source, table):
+        batches = list(_read(holder, keys, list(keys)))
+        if batches and sum(batch.size for batch in batches) == len(order):
+            rows = Batch.concatenate(list(map(_without_series, batches)))
+            for own in others:
+                if len(own) == len(baseline):
+                    _compare([iter([rows.take(baseline)]), iter([rows.take(own)])], strict=False)
+
+
+def _keys(table: Table, first: Batch) -> tuple[Table, dict[str, Any]]:
+    """The table, and its columns that may be keys, under names that compare across tables."""
+    spare = [name for origin in first.origins.values() for name in origin.spare]
+    return table, {key_name(name): name for name in spare if table.reread}
+
+
+def _index_keys(source: Source, table: Table) -> tuple[Table, dict[str, Any]]:
+    """The pandas index as a table of its own. One with a name also meets columns of that name."""
+    index = table.pandas_index
+    names = [] if index is None else [INDEX, *(name for name in index.names if name == index.name)]
+    frame = {name: index for name in names if isinstance(name, str)}
+
+    def reread(roles: Mapping[str, Any]) -> list[Batch]:
+        return [from_frame(restricted(source, roles), frame, table.name)]
+
+    return Table(table.name, (), reread), {key_name(name): name for name in frame}
+
+
+def _read(table: Table, names: Mapping[str, Any], keys: Sequence[str]) -> Iterator[Batch]:
+    # What is wrong with the rows is reported when the roles are read. A column that is no role
+    # must not spoil a file.
+    with contextlib.suppress(InputError):
+        roles, start = {f"{KEY}:{key}": IfPresent(names[key]) for key in keys}, 0
+        for batch in table.reread(roles) if roles and table.reread else ():
+            yield batch.with_columns({POSITION: range(start, start := start + batch.size)})
+
+
+def _without_series(batch: Batch) -> Batch:
+    series = [role for role in batch if hasattr(batch.columns[role], "to_numpy")]
+    return batch.with_columns({role: np.asarray(batch.columns[role]) for role in series})
+
+
+@attrs.define
+class _Mismatches:
+    """The values that two tables have for one key, in the rows where they differ."""
+
+    error: InputError
+    ours: list[Array] = attrs.field(factory=list)
+    theirs: list[Array] = attrs.field(factory=list)
+
+    def show_another_order(self, is_index: bool) -> bool:
+        ours, theirs = np.concatenate(self.ours), np.concatenate(self.theirs)
+        if has_repeats(ours) or has_repeats(theirs):
+            return False
+        # A test set keeps the index of the rows that it was drawn from, and so shares many values
+        # with that of fresh predictions. Other keys share most of theirs only if they are ids.
+        shared = np.isin(ours, theirs).mean()
+        return bool(shared == 1 or (shared > 0.5 and len(ours) >= _MANY and not is_index))
+
+
+def _compare(streams: Sequence[Iterator[Batch]], strict: bool = True) -> None:
+    """With ``strict``, a column that has the name of the role ``id`` may not differ at all."""
+    found: dict[str, _Mismatches] = {}
+    repeating = set[str]()
+    for pair in in_step(streams, [Batch({}), Batch({})]):
+        a, b = pair
+        roles = [role for role in a if role.startswith(KEY) and role in b and role not in repeating]
+        if not roles:
+            break
+        for role in roles:
+            if _are_equal(a.columns[role], b.columns[role]):
+                continue
+            ours, theirs = marks(a.columns[role]), marks(b.columns[role])
+            (rows,) = ((ours != theirs) & ~np.isnan(ours + theirs)).nonzero()
+            if len(rows) and strict and role == f"{KEY}:id":
+                raise _in_doubt(a, b, role, rows[0])
+            if len(rows) and (has_repeats(ours) or has_repeats(theirs)):
+                repeating.add(role)
+            elif len(rows):
+                own = found.setdefault(role, _Mismatches(_in_doubt(a, b, role, rows[0])))
+                own.ours.append(ours[rows])
+                own.theirs.append(theirs[rows])
+    for role in sorted(found.keys() - repeating, key=lambda role: role.endswith(INDEX)):
+        if found[role].show_another_order(role.endswith(INDEX)):
+            raise found[role].error
+
+
+def _are_equal(a: Any, b: Any) -> bool:
+    if hasattr(a, "equals") and hasattr(b, "equals"):  # Polars compares text many times faster.
+        return a.dtype == b.dtype and bool(a.equals(b))
+    return isinstance(a, np.ndarray) and a.dtype != object and np.array_equal(a, b)
+
+
+def has_repeats(values: Array) -> bool:
+    ordered = np.sort(values)
+    return bool((ordered[1:] == ordered[:-1]).any())
+
+
+def marks(column: Any) -> Array:
+    """A number for each cell, which is the same for 7, 7.0 and "07". A gap or a list gives NaN."""
+    if len(column.shape) != 1:
+        return np.full(len(column), np.nan)
+    if isinstance(column, Coded):
+        used = column.compact()
+        return np.fromiter(map(_mark, used.values), float).take(used.codes)
+    if not isinstance(column, np.ndarray):
+        numbers = column.cast(float, strict=False)
+        is_exact = numbers.null_count() == column.null_count() and (numbers.abs() < EXACT).all()
+        column = numbers.to_numpy() if is_exact else np.array(column.to_list(), object)
+    if column.dtype.kind == "f" or (column.dtype.kind in "biu" and abs(column).max() < EXACT):
+        return np.asarray(column, float)
+    return np.fromiter(map(_mark, column.tolist()), float)
+
+
+def _mark(cell: Any) -> float:
+    if (text := as_id(cell)) is None:
+        return np.nan
+    with contextlib.suppress(ValueError):
+        if abs(number := float(text)) < EXACT:
+            return number
+    return hash(text)
+
+
+def _in_doubt(a: Batch, b: Batch, role: str, row: int) -> InputError:
+    def cell(batch: Batch) -> str:
+        value = np.asarray(batch.take(slice(row, row + 1)).columns[role]).item()
+        place = batch.where(role, row).replace(role_name(role), "the key", 1)
+        return f"{place} is {as_id(value)!r:.80}"
+
+    key = role.removeprefix(f"{KEY}:")
+    name = a.names(role)[0] if a.names(role) and key != INDEX else key
+    return InputError(
+        f"The rows seem to be in another order: {cell(a)}, but {cell(b)}. Join them with "
+        f"id={name!r} (--id {shlex.quote(name)}), or pair them as they stand with "
+        f"id={BY_POSITION!r} (--id {BY_POSITION})."
+    )

@@ -1,0 +1,161 @@
+"""Rows pair by their keys, whatever those are called."""
+
+import io
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+import evalregistry as er
+from tests.adapters.reading import refused
+
+TRUTH = pd.Series([10.0, 20, 30, 40], index=list("abcd"), name="y")
+GUESS = (TRUTH + 1).iloc[[0, 3, 2, 1]]
+AS_THEY_STAND = (1 + 21 + 1 + 19) / 4
+
+
+def mae(*data, **roles):
+    return er.evaluate("mae", *data, **roles)["mae"]
+
+
+def saved(series, name, suffix):
+    frame = series.to_frame()
+    getattr(frame, f"to_{suffix}")(f"{name}.{suffix}")
+    return f"{name}.{suffix}:y"
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet", "jsonl", "xlsx"])
+@pytest.mark.parametrize("key", ["filename", "문항"])
+def test_any_shared_column_without_repeats_is_a_key(write, suffix, key):
+    roles = {}
+    for role, series in {"target": TRUTH, "prediction": GUESS}.items():
+        frame = pl.DataFrame({"split": "test", key: list(series.index), "y": series.to_numpy()})
+        method = {"jsonl": "ndjson", "xlsx": "excel"}.get(suffix, suffix)
+        getattr(frame, f"write_{method}")(f"{role}.{suffix}")
+        roles[role] = f"{role}.{suffix}:y"
+    with refused("row 2", "'b', but", "'d'", f"id='{key}'", "@position"):
+        mae(**roles)
+    assert mae(**roles, id=key) == 1
+    assert mae(**roles, id="@position") == AS_THEY_STAND
+
+
+def test_files_without_headers_have_keys_too(write):
+    write("t.txt", "q1\t1\nq2\t0\nq3\t1\n"), write("p.txt", "q3\t1\nq1\t1\nq2\t0\n")
+    with refused("--id 0"):
+        mae(target="t.txt:1", prediction="p.txt:1")
+    assert mae(target="t.txt:1", prediction="p.txt:1", id=0) == 0
+
+
+FORMS = [
+    lambda series, _: series,
+    lambda series, _: series.to_frame(),
+    lambda series, name: saved(series, name, "csv"),
+    lambda series, name: saved(series, name, "csv").removesuffix(":y"),
+    lambda series, name: saved(series, name, "parquet"),
+]
+
+
+@pytest.mark.parametrize("target", FORMS)
+@pytest.mark.parametrize("prediction", FORMS)
+def test_an_index_is_a_key_in_memory_and_in_files(write, target, prediction):
+    roles = {"target": target(TRUTH, "t"), "prediction": prediction(GUESS, "p")}
+    with refused("another order", "--id @index", "--id @position"):
+        mae(**roles)
+    assert mae(**roles, id="@index") == 1
+    assert mae(**roles, id="@position") == AS_THEY_STAND
+
+
+@pytest.mark.parametrize(
+    "index",
+    [
+        [3, 2, 1, 0],
+        pd.date_range("2024-01-01", periods=4),
+        pd.MultiIndex.from_product([["a", "b"], [1, 2]]),
+    ],
+)
+def test_an_index_of_any_type_is_a_key(index):
+    truth = TRUTH.set_axis(index)
+    with refused("@index"):
+        mae(target=truth, prediction=truth[::-1])
+    assert mae(target=truth, prediction=truth[::-1], id="@index") == 0
+
+
+def test_a_test_set_keeps_an_index_of_other_values():
+    truth = pd.Series(np.arange(100.0)).sample(90, random_state=0)
+    assert mae(target=truth, prediction=pd.Series(truth.to_numpy())) == 0
+    repeating = pd.Series([1.0, 2, 3], index=[0, 0, 1])
+    assert mae(target=repeating, prediction=repeating.set_axis([0, 1, 0])) == 0
+
+
+def test_shared_columns_that_are_no_keys_leave_position_alone(write):
+    write("t.csv", "seconds,judge,y\n1.5,a,1\n2.5,b,2\n3.5,a,3\n")
+    write("p.csv", "seconds,judge,y\n2.5,b,1\n0.5,a,2\n9.5,a,3\n")
+    assert mae(target="t.csv:y", prediction="p.csv:y") == 0
+
+
+def test_a_lost_row_shifts_the_keys(write):
+    for name, start in ("t.csv", 0), ("p.csv", 1):
+        write(name, "file,y\n" + "".join(f"f{row},1\n" for row in range(start, start + 50)))
+    with refused("'f0', but", "'f1'", "--id file"):
+        mae(target="t.csv:y", prediction="p.csv:y")
+
+
+def test_a_pipe_and_a_generator_are_checked_too(write, monkeypatch):
+    frame = TRUTH.rename_axis("name").reset_index()
+    write("p.csv", GUESS.rename_axis("name").to_csv())
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(frame.to_csv().encode())))
+    for data in "-", iter([frame[:2], frame[2:]]):
+        with refused("--id name"):
+            mae(data, target="y", prediction="p.csv:y")
+
+
+@pytest.mark.parametrize("role", ["by", "weight", "unit"])
+def test_slices_weights_and_clusters_follow_the_same_rule(write, role):
+    frame = pd.DataFrame({"target": 0.0, "prediction": [10.0, 1], "own": [1, 3]}, index=["a", "b"])
+    frame.own.to_csv("side.csv")
+    wanted = er.evaluate("mae", frame, **{role: "own"}).to_dict()
+    for side in frame.own, "side.csv:own":
+        with refused("@index"):
+            er.evaluate("mae", frame[::-1], **{role: side})
+        assert er.evaluate("mae", frame[::-1], **{role: side}, id="@index").to_dict() == wanted
+
+
+def test_an_update_in_another_order_changes_nothing():
+    accumulator = er.Composer("mae").accumulator()
+    accumulator.update(target=TRUTH, prediction=TRUTH + 2)
+    with refused("@index"):
+        accumulator.update(target=TRUTH, prediction=GUESS)
+    assert accumulator.compute()["mae"] == 2
+
+
+@pytest.mark.parametrize("key", ["example", "@index"])
+def test_the_systems_of_a_long_table_follow_the_same_rule(write, key):
+    table = pd.DataFrame({"m": list("aabb"), "target": 1, "prediction": [1, 0, 0, 1]})
+    ids = [1, 2, 2, 1]
+    table = table.set_axis(ids) if key == "@index" else table.assign(**{key: ids})
+    for data in table, write("long.csv", table.to_csv()):
+        with refused("row 1", "row 3", f"--id {key}"):
+            er.compare("accuracy", data, system="m")
+        assert er.compare("accuracy", data, system="m", id=key).comparisons[0].ties == 2
+        assert er.compare("accuracy", data, system="m", id="@position").comparisons[0].ties == 0
+
+
+def test_a_long_table_may_number_all_its_rows():
+    table = {"m": list("aabb"), "id": range(4), "target": [1] * 4, "prediction": [1, 0, 1, 0]}
+    assert er.compare("accuracy", table, system="m").comparisons[0].ties == 2
+
+
+@pytest.mark.parametrize("keys", [[0, 1, 2], ["x", "y", "z"]])
+@pytest.mark.parametrize("frame", [dict, pd.DataFrame, pl.DataFrame])
+def test_a_key_is_never_scored_as_an_output(keys, frame):
+    target = frame({"index": keys, "y": [10, 20, 30]})
+    prediction = frame({"index": keys[::-1], "y": [32, 22, 12]})
+    with refused("'index'", "id='index'"):
+        mae(target=target, prediction=prediction)
+    assert mae(target=target, prediction=prediction, id="index") == 2
+
+
+def test_a_perfect_prediction_of_whole_numbers_is_no_key():
+    outputs = {"a": [1, 2, 3], "b": [6, 5, 4]}
+    assert mae(target=outputs, prediction=outputs) == 0
