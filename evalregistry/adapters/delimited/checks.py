@@ -3,19 +3,24 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Iterable, Iterator, Mapping, Set
+from typing import TypeAlias
 
 import numpy as np
 
-from evalregistry.adapters.delimited.header import is_word
+from evalregistry.adapters.base import Source
+from evalregistry.adapters.delimited.header import is_numbered, is_word
 from evalregistry.adapters.delimited.layout import Layout
-from evalregistry.adapters.delimited.numbers import MISSING_WORDS
+from evalregistry.adapters.delimited.numbers import MISSING_WORDS, bare
 from evalregistry.adapters.delimited.rows import Block
 from evalregistry.adapters.opening import TextFile, count
 from evalregistry.data.batch import BY, LINE, ROW, Batch
 from evalregistry.data.columns import Array, Coded
 from evalregistry.data.labels import as_label
 from evalregistry.errors import InputError
+
+#: For the position of each column that is read, the types that it is read as.
+Types: TypeAlias = Mapping[int, Set[str]]
 
 _SUBTOTAL = re.compile(r"sub-?totals?|소계|小[計计]")
 _TOTAL = re.compile(
@@ -28,12 +33,12 @@ _PAIR = "target", "prediction"
 _SAMPLE = 1000
 _FOOTER = 4  # How many last lines are searched, since means and notes may follow the totals.
 _FEWEST_TERMS = 8  # Fewer numbers may well add up to the next by chance.
+_FEW_VALUES = 11  # A column of labels or ratings has no more.
+_SMALL_TABLE = 200  # The first rows of a larger one may say little about its mean.
 
 
-def check_edges(
-    block: Block, is_first: bool, layout: Layout, labels: Set[int], file: TextFile
-) -> None:
-    """Look for a totals row where a table starts or ends. ``labels`` are positions of columns."""
+def check_edges(block: Block, is_first: bool, layout: Layout, types: Types, file: TextFile) -> None:
+    """Look for a totals row where a table starts or ends."""
     line, is_last = block.lines.start, block.is_last
     edges = [(line, block.text[: block.text.find(b"\n")])] if is_first else []
     if is_last:
@@ -47,25 +52,62 @@ def check_edges(
     for number, row in edges:
         text = io.StringIO(row[:100_000].decode(errors="ignore"))
         cells = next(csv.reader(text, delimiter=layout.separator), [])
-        word = _summary_word([cell.strip() for cell in cells], layout, labels)
+        word = _summary_word([cell.strip() for cell in cells], layout, types)
         # Away from the very end, a word in lower case is likelier a token than a heading.
         if word and (not word.islower() or (is_last and number == line)):
             raise _totals(file, number, f"({word!r}) looks like a totals row")
 
 
-def _summary_word(cells: list[str], layout: Layout, labels: Set[int]) -> str | None:
-    """The word for totals in a row that has only numbers besides, if no other row has it."""
-    filled = [
-        (at, c) for at, c in enumerate(cells) if re.search(r"\w", c) and c not in MISSING_WORDS
-    ]
-    words = [(at, cell) for at, cell in filled if cell[0].isalpha()]
+def _summary_word(cells: list[str], layout: Layout, types: Types) -> str | None:
+    """The word in a row of numbers, if the row has two of the three signs of a summary.
+
+    The word means a total or a mean. It stands in a column of numbered ids. Each number could be
+    the sum or the mean of its column. One sign is not enough: a review may read "Average".
+    """
+    filled = {at: cell for at, cell in enumerate(cells) if re.search(r"\w", cell)}
+    filled = {at: cell for at, cell in filled.items() if cell not in MISSING_WORDS}
+    words = {at: cell for at, cell in filled.items() if bare(cell)[:1].isalpha()}
     if not 0 < len(words) < len(filled):
         return None
-    at, word = words[0]
-    name, *others = (re.sub(r"\(.*\)|[\s:]", "", cell[:80]).casefold() for _, cell in words)
-    is_summary = _TOTAL.fullmatch(name) or (_SUMMARY.fullmatch(name) and at not in labels)
-    is_alone = layout.column(at).count(word) <= 1 or _SUBTOTAL.fullmatch(name)
-    return word if is_summary and is_alone and {*others} <= {"all", name} else None
+    at, word = next(iter(words.items()))
+    name, *more = (re.sub(r"\(.*\)|[\s:]", "", cell[:80]).casefold() for cell in words.values())
+    if _SUBTOTAL.fullmatch(name):
+        return word
+    if layout.column(at).count(word) > 1 or not {*more} <= {"all", name} or is_numbered([word]):
+        return None
+    is_label = bool(types.get(at, set()) & {"label", "text"})
+    rows = [row for row in layout.rows if len(row) == len(cells) and row != cells and any(row)]
+    ids = [row[at] for row in rows if is_numbered([row[at]])]
+    is_among_ids = not is_label and len(ids) >= max(len(rows) - _FOOTER, _FEWEST_TERMS)
+    numbers = filled.keys() - words.keys()
+    signs = [
+        bool(_TOTAL.fullmatch(name) or (_SUMMARY.fullmatch(name) and not is_label)),
+        is_among_ids,
+        all(
+            _may_be_summary(cells[column], [row[column] for row in rows])
+            for column in numbers & types.keys() or numbers
+        ),
+    ]
+    return word if sum(signs) >= 2 else None
+
+
+def _may_be_summary(cell: str, others: list[str]) -> bool:
+    """False if the other cells show a number to be one like them, and not their sum or mean."""
+    try:
+        number, *rest = (float(bare(text).replace(",", ".")) for text in [cell, *others] if text)
+    except ValueError:
+        return True
+    if not rest or abs(number - sum(rest)) <= abs(number) / 100:
+        return True
+    has_few_values = 1 < len(set(rest)) <= _FEW_VALUES
+    if has_few_values and number in rest:
+        return False
+    is_large = abs(number) > max(map(abs, rest)) and abs(number) > abs(sum(rest)) / 2
+    # Nobody rounds a mean rating to a whole number. Other means may be rounded, or be medians.
+    is_rating = number.is_integer() and has_few_values and max(map(abs, rest)) < _FEW_VALUES
+    with np.errstate(all="ignore"):
+        is_mean = abs(number - np.mean(rest)) <= (0.05 if is_rating else np.std(rest) / 2)
+    return bool(is_large or is_mean or len(rest) >= _SMALL_TABLE)
 
 
 def without_sums(batches: Iterable[Batch], file: TextFile) -> Iterator[Batch]:
@@ -154,6 +196,25 @@ def check_second_header(batch: Batch, names: Set[str], file: TextFile) -> None:
             "looks like a second header, spelled or ordered unlike the first. Give each table as "
             "a file of its own.",
         )
+
+
+def check_split_texts(source: Source, layout: Layout, file: TextFile) -> None:
+    """Refuse to take one word of a line as a whole text, where only spaces separate the words."""
+    if not isinstance(layout.header, range):
+        return
+    asked = {role: int(at) for role, at in source.roles.items() if str(at).isdecimal()}
+    for at in (asked[role] for role in asked if source.type_of(role) == "text"):
+        if layout.separator == " ":
+            has_more = at + 1 < len(layout.header) and at + 1 not in asked.values()
+            is_split = has_more and " " not in "".join(layout.column(at))  # Else it is quoted.
+        else:
+            is_split = at >= len(layout.header) == 1 and " " in "".join(layout.column(0))
+        if is_split:
+            raise InputError(
+                f"{file.name} has only spaces between its words, so column {at} is not the whole "
+                "text. Put tabs between the columns. If each line is an id and a text, give the "
+                "file without a column, and set ids=first (-o ids=first)."
+            )
 
 
 def check_slices(batch: Batch) -> None:

@@ -2,10 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Set
+from collections.abc import Iterable, Set
 from typing import NamedTuple
 
-from evalregistry.adapters.delimited.numbers import MISSING_WORDS
+from evalregistry.adapters.delimited.numbers import MISSING_WORDS, bare
 from evalregistry.adapters.opening import TextFile
 from evalregistry.adapters.selection import folded
 from evalregistry.errors import listing
@@ -14,6 +14,7 @@ _NUMBER = re.compile(
     r"[+−-]?(\d++([.,]\d{3}(?=[.,]\d))*+[.,]?\d*+|[.,]\d++)(e[+-]?\d+)?|[+-]?inf|true|false",
     re.I,
 )
+# The last resort, for a first row that looks just like the rows below it.
 _USUAL_NAME = re.compile(
     r"(y[ _]?)?(id|index|target|label|class|category|truth|true|gold|actual|expected|pred|predicted"
     r"|prediction|score|prob|probability|ref|reference|hyp|hypothesis|text|sentence|src|source"
@@ -102,16 +103,56 @@ def count_titles(records: list[Record]) -> int:
     return wide if is_titled and firsts and all(map(is_word, firsts)) else top
 
 
-def check_numbered(records: list[Record], is_table: bool, file: TextFile) -> None:
-    """Refuse a first row of 0, 1, ... above fractions: pandas heads unnamed columns that way."""
-    first, *rest = [record.cells for record in records if not record.is_comment] or [[]]
-    is_numbered = is_table and first == list(map(str, range(len(first)))) and len(rest) >= 10
-    if first and is_numbered and all("." in cell for row in rest for cell in row):
-        raise file.refuse(
-            next(record.start for record in records if not record.is_comment) + 1,
-            f"({listing(first, 5)}) may be a header of column numbers, as pandas writes, or data. "
-            "If it is a header, remove it. If not, write 0 as 0.0.",
-        )
+def check_numbered(records: list[Record], file: TextFile) -> None:
+    """Refuse a first row of 0, 1, ... above fractions or words, which may be pandas' header."""
+    first, *rest = [record for record in records if not record.is_comment] or [Record.of([], 0, 0)]
+    if not (first.cells and first.cells == list(map(str, range(len(first.cells))))):
+        return
+    cells = [cell for record in rest for cell in record.cells]
+    if len(rest) >= 10 and all("." in cell for cell in cells) and not any(map(is_word, cells)):
+        advice = "write 0 as 0.0"
+    elif 2 * sum(map(is_word, cells)) > len(cells) and "0" not in cells:
+        advice = "add a header, and name the column"
+    else:
+        return
+    raise file.refuse(
+        first.start + 1,
+        f"({listing(first.cells, 5)}) may be a header of column numbers, as pandas writes, or "
+        f"data. If it is a header, remove it. If not, {advice}.",
+    )
+
+
+def heads_texts(records: list[Record], file: TextFile) -> bool:
+    """Whether the first row of a table of texts is a header. It is refused if it only may be.
+
+    Texts seldom repeat, so unlike labels they cannot show that the first row is one of them. A
+    cell may be a name if it is one word, or a few words that are far shorter than the texts.
+    """
+
+    def may_be_name(cell: str, below: list[str]) -> bool:
+        if cell in below or not is_word(cell) or not re.fullmatch(r"\w+([ .-]\w+){0,2}", cell):
+            return False
+        if is_numbered([cell, *below]):
+            return False
+        usual_length = sorted(map(len, below))[len(below) // 2]
+        is_short = bool(re.fullmatch(r"[!-~]+", cell)) or 3 * len(cell) < usual_length
+        return is_short or any(map(_USUAL_NAME.fullmatch, cell.casefold().split()))
+
+    columns = _columns(records) if records else []
+    if not (columns and all(below and may_be_name(cell, below) for cell, below in columns)):
+        return False
+    if all(_USUAL_NAME.fullmatch(folded(cell)) for cell in records[0].cells):
+        return True
+    raise file.refuse(
+        records[0].start + 1,
+        f"({listing(records[0].cells, 3)}) may be a header or a text. If it is a header, name the "
+        "column: FILE:NAME. If not, add a header and do the same.",
+    )
+
+
+def is_numbered(cells: Iterable[str]) -> bool:
+    """Whether every cell is one word with a digit, as ids such as 17 and doc-17.wav are."""
+    return all(re.fullmatch(r"(?=\D*\d)[!-~]+", cell) for cell in cells)
 
 
 def _columns(records: list[Record]) -> list[tuple[str, list[str]]]:
@@ -125,7 +166,7 @@ def _columns(records: list[Record]) -> list[tuple[str, list[str]]]:
 
 
 def is_word(cell: str) -> bool:
-    return cell not in MISSING_WORDS and not _NUMBER.fullmatch(cell)
+    return cell not in MISSING_WORDS and not _NUMBER.fullmatch(bare(cell))
 
 
 def _is_header(records: list[Record], strictly: bool = False) -> bool:
@@ -141,6 +182,8 @@ def _is_header(records: list[Record], strictly: bool = False) -> bool:
     ]
     if over_numbers and all(map(is_word, over_numbers)):
         return True
+    if any(is_word(cell) and below and is_numbered([cell, *below]) for cell, below in columns):
+        return False  # An id such as u1, above more of its kind.
     usual = {folded(cell) for cell in first if is_word(cell)}
     usual = set(filter(_USUAL_NAME.fullmatch, usual))
     return len(usual) > 1 or (not strictly and bool(usual - _ALSO_LABELS or _is_marked(columns)))

@@ -16,6 +16,7 @@ from evalregistry.adapters.delimited.header import (
     check_numbered,
     count_titles,
     has_row_names,
+    heads_texts,
     is_word,
     named_header,
     names_in,
@@ -91,11 +92,19 @@ def find_layout(source: Source, lines: list[str], file: TextFile, is_table: bool
         separators = "".join(mark for mark in "\t;|," if any(mark in line for line in lines))
     readings = {mark: _records(lines, mark) for mark in separators or "\t"}
     fits = {mark: _fit(records, names) for mark, records in readings.items()}
-    if not declared and max(fits.values()) < (0, 0.5):
-        readings[" "] = _records([line.strip(" \n") + "\n" for line in lines], " ")
+    mixes_tabs = fits.get("\t", (0, 1))[1] < 1 and "\t" in separators
+    if not declared and (max(fits.values()) < (0, 0.5) or mixes_tabs):
+        spaced = [line.replace("\t", " ").strip(" \n") + "\n" for line in lines]
+        readings[" "] = _records(spaced, " ")
         fit = _fit(readings[" "], names)
         may_be_spaced = not is_whole(source) or _has_spaced_columns(readings[" "])
-        if may_be_spaced and fit >= ((1, 0) if is_table else (0, 1)):
+        if mixes_tabs:
+            # Spaces can stand in for tabs only if they give every row as many cells as tabs do.
+            widest = max((len(record.cells) for record in readings["\t"]), default=0)
+            is_spaced = fit[1] == 1 and usual_width(readings[" "]) == widest
+        else:
+            is_spaced = fit >= ((1, 0) if is_table else (0, 1))
+        if may_be_spaced and is_spaced:
             fits[" "] = fit
     separator = max(fits, key=fits.__getitem__)
     matched, agreement = fits[separator]
@@ -108,9 +117,13 @@ def find_layout(source: Source, lines: list[str], file: TextFile, is_table: bool
     records = readings.get(separator) or _records(lines, separator)
     if not matched or (at := named_header(records, names)) is None:
         at = unnamed_header(records, needs_header)
+    top, width = count_titles(records), usual_width(records)
+    reads_text = any(source.type_of(role) == "text" for role in source.roles)
+    if at is None and reads_text and (is_table or (width > 1 and separator != " ")):
+        at = top if heads_texts(records[top:], file) else None
     if at is None:
-        check_numbered(records, is_table, file)
-        top, width = count_titles(records), usual_width(records)
+        if is_table and not needs_header:
+            check_numbered(records, file)
         rows = [record.cells for record in records[top:]]
         if whole(source) and width > 1 and not any(any(row[width - 1 :]) for row in rows):
             width -= 1  # Each line ends with a separator.
@@ -139,6 +152,13 @@ def _names(source: Source) -> tuple[set[str], bool]:
 
 
 def _records(lines: list[str], separator: str) -> list[Record]:
+    if (
+        separator == "\t"
+        and len({line.count("\t") for line in lines} - {0}) == 1
+        and all("\t" in line for line in lines if '"' in line)
+    ):
+        # Every line with a quote is a full row, so a quote that does not end its cell is text.
+        lines = [re.sub(r'(?<![^\t]) *"(?![^\t]*" *[\t\n])', "'", line) for line in lines]
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     records: list[Record] = []
     with contextlib.suppress(csv.Error):  # A very long cell ends the sample.

@@ -5,6 +5,7 @@ from the first rows, and `from_text` then converts the column.
 """
 
 import functools
+import itertools
 import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
@@ -23,9 +24,20 @@ MISSING_WORDS = (
 )
 # Each mark for thousands, with the ending that proves it to be one.
 _GROUPINGS = (",", r"(\.\d+|,\d{3})"), (r"\.", r"(,\d+|\.\d{3})"), (r"[\s']", r"([.,]\d+)?")
+# These patterns hold in both Python and Polars.
+_CURRENCY = r"[A-Z]{0,2}[$¢-¥฿₠-₿＄￠-￦]"
+_AMOUNT = r"([+−-]?[\d.,][\d\s.,']*)"
+_PERCENT = r"^\s*([+−-]?[\d.,]+)\s*%\s*$"
+_SIGNED = re.compile(rf"([+−-]?)\(?{_CURRENCY}\s?{_AMOUNT}\)?|{_AMOUNT}(?:{_CURRENCY}|%)")
 _OTHER = {".": ",", ",": "."}
 _FIGURES = re.compile(r"[+−-]?[\d.,]+([eE][+-]?\d+)?")
 _LEAD = r"[+−-]?[1-9]\d{0,2}"  # The digits before the first mark for thousands.
+
+
+def bare(cell: str) -> str:
+    """A cell without a sign for percent or for a currency at either end."""
+    found = _SIGNED.fullmatch(cell)
+    return "".join(found.groups("")).strip() if found else cell
 
 
 def _ambiguous(marks: str) -> str:
@@ -60,11 +72,29 @@ class Notation(NamedTuple):
     thousands: str = ""
     #: The marks whose meaning in such a number is not known.
     doubtful: str = ","
+    #: The sign on the table's first price.
+    currency: str = ""
 
     @property
     def is_plain(self) -> bool:
         """Whether a point is always decimal, so that Polars can parse the column as floats."""
         return self.decimal == "." and "." not in self.doubtful
+
+    def without_signs(self, cells: Any, file: TextFile, lines: Any) -> Any:
+        """Write $5 as 5, and 91% as 91e-2, which parses to exactly the float that 0.91 does."""
+        if self.currency:
+            sign = re.escape(self.currency)
+            price = rf"^\s*([+−-]?){sign}\s*{_AMOUNT}$|^\s*{_AMOUNT}{sign}\s*$"
+            cells = cells.str.replace(price, "${1}${2}${3}")
+            # Accountants put a negative amount in brackets.
+            cells = cells.str.replace(rf"^\s*\({sign}\s*{_AMOUNT}\)\s*$", "-${1}")
+            if len(rows := (cells.str.extract(f"({_CURRENCY})") != self.currency).arg_true()):
+                raise file.refuse(
+                    lines[rows[0]],
+                    f"has {cells[rows[0]]!r:.80}, but other prices are in {self.currency}. Convert "
+                    "them to one currency.",
+                )
+        return cells.str.replace(_PERCENT, "${1}e-2")
 
     def without_thousands(self, cells: Any, file: TextFile, lines: Any) -> Any:
         """Remove the mark from 1.234 or 1,234 where it groups thousands. Refuse it if in doubt."""
@@ -88,8 +118,26 @@ class Notations:
 
     rows: list[list[str]]
     separator: str
+    #: The cells of the columns that are read as numbers.
+    numbers: list[str]
 
-    def of(self, own: list[str], is_number: bool) -> Notation:
+    def of(self, cells: list[str], is_number: bool) -> Notation:
+        if not is_number:
+            return self._marks(cells, is_number)
+        own = list(map(bare, cells))
+        notation = self._marks(own, is_number)._replace(currency=self._currency)
+        # Where the currency comes first, as in $1,250, a comma is for thousands.
+        is_price = _has(rf"[+−(-]*{_CURRENCY}.*", cells) and self.separator != ";"
+        if is_price and not marks_decimals(",", own):
+            return Notation(thousands=",", currency=self._currency)
+        return notation
+
+    @functools.cached_property
+    def _currency(self) -> str:
+        found = re.search(_CURRENCY, "\n".join(self.numbers))
+        return found[0] if found else ""
+
+    def _marks(self, own: list[str], is_number: bool) -> Notation:
         """Decide by the column's own cells, else by the other columns, else by the separator."""
         if self.separator == "," and not (is_number and any("," in cell for cell in own)):
             return Notation()
@@ -120,7 +168,8 @@ class Notations:
 
     @functools.cached_property
     def _numbers(self) -> list[str]:
-        return list(filter(_FIGURES.fullmatch, (cell for row in self.rows for cell in row)))
+        cells = itertools.chain(*self.rows, map(bare, self.numbers))
+        return list(filter(_FIGURES.fullmatch, cells))
 
 
 def from_text(source: Source, role: str, cells: Any, decimal_comma: bool) -> Any:
@@ -158,7 +207,7 @@ def _with_points(cells: Any) -> Any:
 def _ungrouped(cells: Any) -> Any:
     """Remove the marks that can only be for thousands, as in 1,234.5, 1.234.567 and 1 234."""
     for groups, fraction in _GROUPINGS:
-        grouped = cells.str.contains(rf"^[+-]?[1-9]\d{{0,2}}({groups}\d{{3}})+{fraction}$")
+        grouped = cells.str.contains(rf"^[+-]?[1-9]\d{{0,2}}({groups}\d{{3}})+{fraction}(e-2)?$")
         if grouped.any():
             plain = cells.str.replace_all(groups, "").str.replace(",", ".")
             cells = plain.zip_with(grouped.fill_null(False), cells)

@@ -55,11 +55,12 @@ def read_delimited(
         raise InputError(
             f"{file.name} has over {MOST_COLUMNS:,} columns, the limit. Save it as .npy."
         )
+    checks.check_split_texts(source, layout, file)
     parser = _Parser(source, layout, file, lines[layout.skipped - 1])
     blocks = itertools.chain([head[sum(map(len, lines[: layout.skipped])) :]], blocks)
     if layout.separator == " ":
         blocks = map(_single_spaces, blocks)
-    rows = whole_rows(blocks, layout.separator, layout.skipped + 1, file)
+    rows = whole_rows(blocks, layout, file)
     yield from checks.without_sums(parallel_map(parser.parse, rows), file)
 
 
@@ -75,7 +76,8 @@ def plain_lines(block: bytes) -> bytes:
 
 
 def _single_spaces(block: bytes) -> bytes:
-    """Trim the lines, and shorten each run of spaces outside quotes to one."""
+    """Trim the lines, and turn each run of spaces and tabs outside quotes into one space."""
+    block = block.replace(b"\t", b" ")
     if block.startswith(b" ") or any(spaces in block for spaces in (b"  ", b" \n", b"\n ")):
         return re.sub(rb'(?m)("[^"\n]*")|^ ++| ++$|( ) ++', rb"\1\2", block)
     return block
@@ -88,12 +90,12 @@ class _Parser:
         self.source, self.layout, self.file = source, layout, file
         self.polars = import_polars()
         self.chosen = select(source, layout.header, file.name)
-        types = {
+        self.types = types = {
             at: {source.type_of(role) for role in self.chosen if at in self.chosen[role]}
             for at in used(self.chosen)
         }
-        self.labels = {at for at in types if types[at] & {"label", "text"}}
-        notations = Notations(layout.rows, layout.separator)
+        numbers = [cell for at in types if "number" in types[at] for cell in layout.column(at)]
+        notations = Notations(layout.rows, layout.separator, numbers)
         self.notations = {
             at: notations.of(layout.column(at), "number" in types[at]) for at in types
         }
@@ -103,19 +105,21 @@ class _Parser:
         # A row that equals the header is a repeated header, unless the names are also values in
         # the data, as they may be for columns named A and B.
         only_names = layout.names_that_are_no_values()
-        names = {str(layout.header[at]).casefold() for at in self.labels}
+        names = {str(layout.header[at]).casefold() for at in types if types[at] & {"label", "text"}}
         self.names = names if names <= only_names else set()
         repeated = header_line if only_names else b""
         self.filter = RowFilter(layout, file, types, repeated, source.missing)
 
     def parse(self, block: Block) -> Batch:
         is_first = block.lines.start == self.layout.skipped + 1
-        checks.check_edges(block, is_first, self.layout, self.labels, self.file)
+        checks.check_edges(block, is_first, self.layout, self.types, self.file)
         frame, lines, notes = self._rows(block)
 
         def column(role: str, at: int) -> Any:
             cells, notation = frame[str(at)], self.notations[at]
             is_unparsed = self.source.type_of(role) == "number" and not cells.dtype.is_float()
+            if is_unparsed and (notation.currency or b"%" in block.text):
+                cells = notation.without_signs(cells, self.file, lines)
             if is_unparsed and any(mark in block.text for mark in notation.doubtful.encode()):
                 cells = notation.without_thousands(cells, self.file, lines)
             return from_text(self.source, role, cells, notation.decimal == ",")

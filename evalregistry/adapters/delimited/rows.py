@@ -10,16 +10,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from evalregistry.adapters.delimited.header import is_numbered
 from evalregistry.adapters.delimited.layout import Layout
 from evalregistry.adapters.opening import LONGEST_LINE, TextFile, count
-from evalregistry.adapters.selection import folded
 from evalregistry.data.cleaning import DROPPED, Missing
 from evalregistry.data.columns import Array
 from evalregistry.errors import InputError
 
 QUOTE, LINE_FEED = ord('"'), ord("\n")
 _EMPTY_END = "empty rows at the end of the table left out"
-_NUMBERED = re.compile(r"(?=\D*\d)[!-~]+")  # One word with a digit, such as 17 or doc-17.wav.
 
 
 class Block(NamedTuple):
@@ -30,14 +29,13 @@ class Block(NamedTuple):
     is_last: bool
 
 
-def whole_rows(
-    blocks: Iterable[bytes], separator: str, line: int, file: TextFile
-) -> Iterator[Block]:
+def whole_rows(blocks: Iterable[bytes], layout: Layout, file: TextFile) -> Iterator[Block]:
     """Yield blocks of whole rows. Any empty rows that end the file are all in the last block."""
-    held, content = b"", re.compile(rb"[^\s%s]" % re.escape(separator).encode())
+    content = re.compile(rb"[^\s%s]" % re.escape(layout.separator).encode())
+    held, line = b"", layout.skipped + 1
     for block in blocks:
         if held and content.search(block):
-            rows, held = _cut(held, separator, line, file, is_last=False)
+            rows, held = _cut(held, layout, line, file, is_last=False)
             if rows:
                 yield Block(rows, range(line, line := line + count(rows)), is_last=False)
         if len(held) > LONGEST_LINE:
@@ -47,7 +45,7 @@ def whole_rows(
         held += block
     if size := len(held.rstrip(b" \n")):
         held = held[: held.index(b"\n", size) + 1]
-        rows, _ = _cut(held, separator, line, file, is_last=True)
+        rows, _ = _cut(held, layout, line, file, is_last=True)
         yield Block(rows, range(line, line + count(rows)), is_last=True)
 
 
@@ -58,7 +56,7 @@ def outside_quotes(data: Array) -> Array:
 
 
 def _cut(
-    text: bytes, separator: str, line: int, file: TextFile, is_last: bool
+    text: bytes, layout: Layout, line: int, file: TextFile, is_last: bool
 ) -> tuple[bytes, bytes]:
     """Split the text into its complete rows, and a last row whose quote is still open."""
     if b'"' not in text:
@@ -68,9 +66,11 @@ def _cut(
     # Regular quotes open and close at a cell's edges. For a quote at the very start, index -1 finds
     # the line feed that ends the text, which serves just as well.
     neighbours = np.concatenate([data[quotes[::2] - 1], data[quotes[1::2] + 1]])
-    is_regular = np.isin(neighbours, [ord(separator), LINE_FEED, QUOTE], kind="table").all()
+    is_regular = np.isin(neighbours, [ord(layout.separator), LINE_FEED, QUOTE], kind="table").all()
+    if layout.separator == "\t":  # Quotes around a tab may be text: see `_encloses_cells`.
+        is_regular &= not (np.searchsorted(quotes, np.flatnonzero(data == ord("\t"))) % 2).any()
     if not is_regular or (is_last and len(quotes) % 2):
-        text = _requoted(text, separator, line, file, is_last)
+        text = _requoted(text, layout, line, file, is_last)
         data = np.frombuffer(text, np.uint8)
         quotes = np.flatnonzero(data == QUOTE)
     if len(quotes) % 2 == 0:
@@ -80,23 +80,43 @@ def _cut(
     return text[:end], text[end:]
 
 
-def _requoted(text: bytes, separator: str, line: int, file: TextFile, is_last: bool) -> bytes:
+def _requoted(text: bytes, layout: Layout, line: int, file: TextFile, is_last: bool) -> bytes:
     """Make quotes regular: drop spaces around a quoted cell, and quote a cell such as 5" wide."""
-    ends = re.escape(separator) + r"\n"
-    quoted = rf' *+(?P<start>"(?:[^"]++|"")*+)(?:(?P<closed>") *(?=[{ends}])|\Z)'
-    pattern = rf'(?<![^{ends}])(?:{quoted}|[^{ends}"]*+"[^{ends}]*+)'
-    if is_last:
-        pattern = pattern.replace(r"|\Z", "")
-
-    def requote(cell: re.Match[bytes]) -> bytes:
-        if cell["start"]:
-            return cell["start"] + (cell["closed"] or b"")
+    ends = re.escape(layout.separator) + r"\n"
+    or_open = "" if is_last else r"|\Z"
+    quoted = rf' *+(?P<start>"(?:[^"]++|"")*+)(?:(?P<closed>") *(?=[{ends}]){or_open})'
+    with_quote = re.compile(rf'(?<![^{ends}])(?:{quoted}|[^{ends}"]*+"[^{ends}]*+)'.encode())
+    parts, done = [], 0
+    while found := with_quote.search(text, done):
+        cell = found[0]
+        parts.append(text[done : found.start()])
+        if found["closed"] and layout.separator == "\t" and _encloses_cells(found, layout):
+            if b"\n\t" in cell:  # As in indented code, which is quoted on purpose.
+                raise file.refuse(
+                    line + text.count(b"\n", 0, found.start()),
+                    "has a quote that may enclose one cell of several lines, or be text in a row "
+                    "of its own. Save the table as CSV or JSON Lines.",
+                )
+            cell = re.split(rb"[\t\n]", cell, maxsplit=1)[0]
+        elif found["start"]:
+            parts.append(found["start"] + (found["closed"] or b""))
+            done = found.end()
+            continue
         # Most tab-separated text is written without quoting, so a cell's text may start with one.
-        if separator != "\t" and cell[0].lstrip().startswith(b'"'):
-            raise _bad_quote(file, line + text.count(b"\n", 0, cell.start()))
-        return b'"' + cell[0].replace(b'"', b'""') + b'"'
+        if layout.separator != "\t" and cell.lstrip().startswith(b'"'):
+            raise _bad_quote(file, line + text.count(b"\n", 0, found.start()))
+        parts.append(b'"' + cell.replace(b'"', b'""') + b'"')
+        done = found.start() + len(cell)
+    return b"".join([*parts, text[done:]])
 
-    return re.sub(pattern.encode(), requote, text)
+
+def _encloses_cells(quoted: re.Match[bytes], layout: Layout) -> bool:
+    """Whether quotes are text, as in speech over several rows: each line they span is a row."""
+    if b"\t" not in quoted[0]:
+        return False
+    text = quoted.string
+    lines = text[text.rfind(b"\n", 0, quoted.start()) + 1 : text.index(b"\n", quoted.end())]
+    return all(row.count(b"\t") + 1 == len(layout.header) for row in lines.split(b"\n") if row)
 
 
 def _bad_quote(file: TextFile, line: int) -> InputError:
@@ -238,13 +258,13 @@ def _allows_empty_rows(layout: Layout, types: Mapping[int, Set[str]]) -> bool:
     texts = {at for at in types if "text" in types[at]}
     rows = [row for row in layout.rows if len(row) == len(layout.header) and any(row)]
     return bool(texts) and not any(
-        all(cells) and (at in types or _is_no_text(layout.header[at], cells))
+        all(cells) and (at in types or _is_no_text(cells))
         for at, cells in enumerate(zip(*rows, strict=True))
         if at not in texts
     )
 
 
-def _is_no_text(name: str | int, cells: Sequence[str]) -> bool:
+def _is_no_text(cells: Sequence[str]) -> bool:
     """Whether a column holds ids, numbers or categories, unlike a source, which may be empty."""
-    is_id = folded(name).rpartition("_")[2] in ("id", "key", "name")
-    return is_id or 2 * len(set(cells)) <= len(cells) or all(map(_NUMBERED.fullmatch, cells))
+    are_codes = len(cells) > 1 and len(set(map(len, cells))) == 1 and " " not in "".join(cells)
+    return 2 * len(set(cells)) <= len(cells) or are_codes or is_numbered(cells)

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.adapters.reading import NUMBERS, read, refused
+from tests.adapters.reading import NUMBERS, TEXTS, read, refused
 
 ROWS = "".join(f"r{n},{n},{n}.5\n" for n in range(1, 11))  # They add up to 55 and 60.
 
@@ -108,3 +108,45 @@ def test_two_short_tables_may_have_one_header(write):
             target=write("y.csv", "animal\ncat\ndog\n"),
             prediction=write("p.csv", "animal\ncat\ncat\n"),
         )
+
+
+@pytest.mark.parametrize("word", ["Average", "Total", "Overall"])
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "{},1,1\nGreat,2,2\nPoor,0,1\n",
+        "Good,4,4\nGreat,5,5\n{},3,3\n",
+        "Good,5,4\nBad,1,1\n{},3,3\n",
+        "Bad,0.1,0.2\nFine,0.6,0.7\nGreat,0.9,0.8\n{},0.2,0.3\n",
+        "Bad,1,2\nFine,3,3\nGreat,5,4\n" * 100 + "{},3,3\n",
+    ],
+    ids=["first", "lowest", "between", "scores", "a rating that is the mean"],
+)
+def test_a_review_that_reads_like_a_summary_is_data(write, word, rows):
+    assert len(numbers(write, rows.format(word))["target"]) == rows.count("\n")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Bad,1,2\nFine,4,3\nGreat,5,5\nAverage,3.33,3.33\n",
+        "Bad,1,2\nFine,4,3\nGreat,5,5\nTotal,10,10\nMean,3.3,3.3\n",
+        "Ann,1,1\nBob,0,1\nCy,0,0\nTotal,1,2\n",
+        ROWS + "Moyenne,5.5,6\n",
+    ],
+)
+def test_the_numbers_give_a_summary_away(write, text):
+    with refused("totals row"):
+        numbers(write, text)
+
+
+def test_an_id_that_is_a_word_does_not_make_a_summary(write):
+    assert len(numbers(write, ROWS + "extra,1,2\n")["target"]) == 11
+
+
+def test_one_word_is_not_taken_for_a_whole_transcript(write):
+    for text in ("u1 4 2\nu2 0 7\n", "u1 a\nu2 b c\nu3 d e f\n", "u1 turn left\nu2 go up\n"):
+        with refused("r.txt has only spaces", "ids=first"):
+            read(write("r.txt", text), TEXTS, target=1, id=0)
+    assert read("r.txt", TEXTS, target=1, prediction=2)["prediction"] == ["left", "up"]
+    assert read(write("r.txt", "u1 yes\nu2 no\n"), TEXTS, target=1)["target"] == ["yes", "no"]

@@ -247,6 +247,8 @@ def test_the_headers_that_r_and_pandas_make_up(write):
     assert read(target=write("y.csv", '"","x"\n"1","a"\n"2","b"\n'))["target"] == ["a", "b"]
     with refused("line 1", "may be a header", "pandas"):
         read(score=write("p.csv", "0\n" + "0.5\n" * 10))
+    with refused("line 1", "may be a header", "pandas"):
+        read(types=TEXTS, target=write("p.csv", "0\nturn left\ngo up\n"))
 
 
 def test_a_class_named_average_is_no_summary(write):
@@ -298,3 +300,62 @@ def test_any_text_gives_a_result_or_an_input_error(write, name, pieces, column):
         assert er.evaluate(hits, target=name + column, prediction=name + column)["hits"] == 1
     except (er.InputError, er.UsageError) as error:
         assert name in str(error)
+
+
+@pytest.mark.parametrize(
+    ("text", "values"),
+    [
+        ("y,p\na,91%\nb,12.3 %\nc,0.5\nd,-4%\n", [0.91, 0.123, 0.5, -0.04]),
+        ("y;p\na;91,5%\nb;7\xa0%\n", [0.915, 0.07]),
+        ('y,p\na,"$1,250.50"\nb,$80.00\nc,-$5\nd,$-6\ne,($7.50)\n', [1250.5, 80, -5, -6, -7.5]),
+        ('y,p\na,"₩250,000"\nb,₩980\n', [250_000, 980]),
+        ("y\tp\na\t£1,250\nb\t £ 3.459 \n", [1250, 3.459]),
+        ("y;p\na;1.250,50 €\nb;-80,00 €\nc;2.000 €\n", [1250.5, -80, 2000]),
+        ("y;p\na;R$ 1.250,50\nb;R$ 3,00\n", [1250.5, 3]),
+    ],
+)
+def test_percentages_and_prices_are_numbers(write, text, values):
+    assert read(write("t.csv", text), score="p")["score"] == values
+    assert read(write("t.csv", text), score=1)["score"] == values
+
+
+def test_percentages_one_a_line(write):
+    assert read(score=write("p.txt", "Rate\n91%\n5%\n"))["score"] == [0.91, 0.05]
+    assert read(target="p.txt")["target"] == ["91%", "5%"]
+
+
+def test_two_currencies_are_not_compared(write):
+    with refused("'€6'", "currency"):
+        read(write("t.csv", "y,p\n$5,€6\n"), NUMBERS, target="y", prediction="p")
+
+
+@pytest.mark.parametrize("name", ["t.txt", "t.tsv"])
+@pytest.mark.parametrize("header", ["#id\tlabel\n", "# id\tlabel\n", "id\tlabel\n"])
+@pytest.mark.parametrize("rows", ["q3 1\nq1 0\nq2  0\n", "q3\t1\nq1 0\nq2 0\n"])
+def test_tabs_and_spaces_may_be_mixed(write, name, header, rows):
+    expected = {"id": ["q3", "q1", "q2"], "target": [1, 0, 0]}
+    assert read(write(name, header + rows), id=0, target=1) == expected
+    assert read(name, id="id", target="label") == expected
+
+
+def test_the_header_of_one_column_is_not_scored_as_text(write):
+    texts = [
+        "the cat sat on the mat all day long and slept",
+        "a dog barked at the man with the post",
+    ]
+    rows = "\n".join(texts)
+    for header in ("text\n", "Reference\n", ""):
+        assert read(types=TEXTS, target=write("t.csv", header + rows))["target"] == texts
+    for header in ("transcript", "model output", "번역"):
+        with refused(f"t.csv: line 1 ({header!r}) may be a header", "FILE:NAME"):
+            read(types=TEXTS, target=write("t.csv", f"{header}\n{rows}"))
+        assert read(types=TEXTS, target=f"t.csv:{header}")["target"] == texts
+
+
+@pytest.mark.parametrize("rows", ["u1\tyes\nu2\tturn left\n", "a\tyes\nb\tno\nc\tyes\n"])
+def test_a_short_first_text_is_data_if_its_row_is_like_the_others(write, rows):
+    assert read(write("t.tsv", rows), TEXTS, id=0, target=1)["target"][0] == "yes"
+
+
+def test_a_usual_name_beside_a_numbered_id_is_data(write):
+    assert read(write("t.tsv", "u1\tlabel\nu2\tbox\n"), TEXTS, target=1)["target"][0] == "label"

@@ -81,3 +81,32 @@ def test_a_sheets_empty_texts_are_empty_cells(write):
             for at, cell in enumerate(row):
                 sheet.write_string(number, at, cell)
     assert segments("t.xlsx") == [("a b", "a")]
+
+
+SPEECH = [('"Go.', '"Geh.'), ("Now.", "Jetzt."), ('Please."', 'Bitte."'), ("End", "Ende")]
+
+
+@pytest.mark.parametrize("header", ["ref\thyp\n", ""])
+@pytest.mark.parametrize("quoted", [(0,), (1,), (0, 1)])
+def test_speech_over_several_rows_of_a_tsv_swallows_none(write, header, quoted):
+    rows = [
+        tuple(cell if at in quoted else cell.strip('"') for at, cell in enumerate(row))
+        for row in SPEECH
+    ]
+    name = write("t.tsv", header + "".join("\t".join(row) + "\n" for row in rows))
+    assert segments(name, target=0, prediction=1) == rows
+
+
+def test_quotes_that_open_and_close_in_two_cells_of_a_row_are_text(write):
+    assert segments(write("t.tsv", 'ref\thyp\n"a\tb"\nc\td\n')) == [('"a', 'b"'), ("c", "d")]
+
+
+def test_a_tsv_may_still_quote_tabs_and_line_ends(write):
+    rows = [("a\tb", "c\nd"), ("e\n\nf\tg", "h")]
+    pl.DataFrame(rows, ["ref", "hyp"], orient="row").write_csv("t.tsv", separator="\t")
+    assert segments("t.tsv") == rows
+
+
+def test_indented_lines_that_could_be_rows_are_not_guessed(write):
+    with refused("t.tsv: line 2 has a quote", "CSV"):
+        segments(write("t.tsv", 'ref\thyp\nx\t"if a:\n\tb"\n'))
