@@ -8,7 +8,7 @@ import attrs
 
 from evalregistry.adapters.base import Adapter
 from evalregistry.adapters.delimited.reader import Delimited
-from evalregistry.adapters.formats.binary import Arrow, Npy, Parquet
+from evalregistry.adapters.formats.binary import Arrow, Npy, Npz, Parquet
 from evalregistry.adapters.formats.excel import Excel
 from evalregistry.adapters.formats.json import Json, JsonLines
 from evalregistry.adapters.formats.lines import PlainText
@@ -20,7 +20,7 @@ from evalregistry.results.result import Result
 
 @hookimpl
 def evalregistry_adapters() -> list[Adapter]:
-    formats = Delimited, PlainText, Parquet, Arrow, Json, JsonLines, Excel, Npy
+    formats = Delimited, PlainText, Parquet, Arrow, Json, JsonLines, Excel, Npy, Npz
     return [Tables(), *(format() for format in formats)]
 
 

@@ -2,9 +2,11 @@
 
 import abc
 import contextlib
+import fnmatch
 import glob
 import os
 import re
+import zipfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from contextvars import ContextVar
 from pathlib import Path
@@ -110,17 +112,55 @@ class Reference(NamedTuple):
 
     @property
     def suffix(self) -> str:
-        """The extension in lower case, under any ``.gz``."""
-        return Path(self.path.name.lower().removesuffix(".gz")).suffix
+        """The extension in lower case: that under any ``.gz``, or of the file in a ``.zip``."""
+        name = self.path.name.lower().removesuffix(".gz")
+        if name.endswith(".zip"):
+            name = ""  # If the archive is of no use, opening it says why.
+            errors = OSError, ValueError, zipfile.BadZipFile
+            with contextlib.suppress(*errors), zipfile.ZipFile(self.path) as archive:
+                (name,) = members(archive)
+        return Path(name.lower()).suffix
 
     def files(self) -> list[Path]:
-        """The literal name if it exists, or else what it matches as a glob."""
+        """The literal name if it exists, or else what it matches as a glob.
+
+        Matches come in the order of their names, with part-2 before part-10. A writer's markers
+        and scratch folders are left out, unless the glob spells them.
+        """
         if self.path == STDIN or os.path.exists(self.path):  # noqa: PTH110 (it never raises)
             return [self.path]
         pattern = str(self.path.expanduser() if str(self.path).startswith("~/") else self.path)
         # Brackets are common in names, so only a range such as [0-9] is a pattern.
         pattern = re.sub(r"\[(?!\w-\w\])", "[[]", pattern)
-        return sorted(map(Path, glob.glob(pattern, recursive=True)))  # noqa: PTH207
+        spelled = [part for part in Path(pattern).parts if part[0] == "_" or is_scratch(part)]
+        return in_order(
+            path
+            for path in map(Path, glob.glob(pattern, recursive=True))  # noqa: PTH207
+            if all(
+                any(fnmatch.fnmatch(part, own) for own in spelled)
+                for part in filter(is_scratch, path.parts)
+            )
+        )
+
+
+def is_scratch(name: str) -> bool:
+    """Whether a file or folder is a program's own, as .crc files, _SUCCESS and _temporary are."""
+    return bool(re.fullmatch(r"(\.|~\$).*|_[^.=]*|.*\.crc", name))
+
+
+def in_order(paths: Iterable[Path]) -> list[Path]:
+    """Each path once, sorted by name, with the numbers in a name compared by their size."""
+
+    def key(path: Path) -> list[str]:
+        return [re.sub(r"\d+", lambda digits: digits[0].zfill(20), part) for part in path.parts]
+
+    return sorted(sorted(set(paths)), key=key)
+
+
+def members(archive: zipfile.ZipFile) -> list[str]:
+    """The names of an archive's files, without those that macOS adds."""
+    files = (member.filename for member in archive.infolist() if not member.is_dir())
+    return [name for name in files if not Path(name).name.startswith(".")]
 
 
 @contextlib.contextmanager

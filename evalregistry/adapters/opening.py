@@ -1,4 +1,4 @@
-"""Opens files, gzip files and standard input. It is the one place where bytes become text."""
+"""Opens files, compressed files and standard input. It is the one place where bytes become text."""
 
 import codecs
 import contextlib
@@ -6,6 +6,7 @@ import gzip
 import io
 import itertools
 import sys
+import zipfile
 import zlib
 from collections.abc import Iterator
 from contextvars import ContextVar
@@ -14,9 +15,9 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 
-from evalregistry.adapters.base import STDIN, Reference
+from evalregistry.adapters.base import STDIN, Reference, members
 from evalregistry.data.columns import Array
-from evalregistry.errors import Error, InputError
+from evalregistry.errors import Error, InputError, listing
 
 MB = 1 << 20
 BLOCK_SIZE = 4 * MB  # How much of a table is parsed at once.
@@ -61,7 +62,8 @@ def rereading() -> Iterator[None]:
 def open_bytes(path: Path) -> Iterator[IO[bytes]]:
     """Open a file for reading bytes. A failure to read it raises an `InputError`.
 
-    :param path: The file, which is unpacked if it ends in ``.gz``, or ``-`` for standard input.
+    :param path: The file, which is unpacked if it ends in ``.gz`` or ``.zip``.
+        ``-`` stands for standard input.
 
     For example::
 
@@ -70,9 +72,9 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
     """
     try:
         with _open(path) as file:
-            is_packed = path.suffix.lower() == ".gz"
-            yield io.BufferedReader(_Unpacked(path, file)) if is_packed else file
-    except (OSError, EOFError, zlib.error) as error:
+            is_packed = path.suffix.lower() in (".gz", ".zip")
+            yield io.BufferedReader(_Unpacked(path, _unpack(path, file))) if is_packed else file
+    except (OSError, EOFError, zlib.error, zipfile.BadZipFile) as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(
             f"Cannot read {name_of(path)}: {cause}. Check the path and the file."
@@ -119,22 +121,48 @@ def _open(path: Path) -> contextlib.AbstractContextManager[IO[bytes]]:
     return io.BytesIO(kept[path])
 
 
-class _Unpacked(io.RawIOBase):
-    """The contents of a gzip file, which are refused once they grow past the limit."""
+def open_archive(path: Path, file: IO[bytes]) -> zipfile.ZipFile:
+    """Open a zip file, .npz file or workbook, if its members can be unpacked within the limits."""
+    archive = zipfile.ZipFile(file)
+    _check_unpacked(path, path.stat().st_size, sum(item.file_size for item in archive.infolist()))
+    for member in archive.infolist():
+        # Python unpacks the other methods without any bound on memory.
+        is_plain = member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+        if not is_plain or member.flag_bits & 1:
+            raise InputError(
+                f"{path} has a password, or a compression other than Deflate. Unpack it first."
+            )
+    file.seek(0)
+    return archive
 
-    def __init__(self, path: Path, file: IO[bytes]) -> None:
-        self.path, self.packed_size = path, path.stat().st_size
-        self.contents = gzip.GzipFile(fileobj=file)
+
+def _unpack(path: Path, file: IO[bytes]) -> Any:
+    if path.suffix.lower() == ".gz":
+        return gzip.GzipFile(fileobj=file)
+    archive = open_archive(path, file)
+    if len(names := members(archive)) != 1:
+        raise InputError(
+            f"{path} holds {len(names):,} files ({listing(names, 5)}), and only an archive of one "
+            "file is read. Unpack it, and name the file that you mean."
+        )
+    return archive.open(names[0])
+
+
+class _Unpacked(io.RawIOBase):
+    """The contents of a compressed file, which are refused once they grow past the limit."""
+
+    def __init__(self, path: Path, contents: io.BufferedIOBase) -> None:
+        self.path, self.packed_size, self.contents = path, path.stat().st_size, contents
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        check_unpacked(self.path, self.packed_size, self.contents.tell())
+        _check_unpacked(self.path, self.packed_size, self.contents.tell())
         return self.contents.readinto(buffer)
 
 
-def check_unpacked(path: Path, packed_size: int, size: int) -> None:
+def _check_unpacked(path: Path, packed_size: int, size: int) -> None:
     if size > max(FREELY_UNPACKED, HIGHEST_COMPRESSION * packed_size):
         raise InputError(
             f"{path} unpacks to over {FREELY_UNPACKED // MB} MB and {HIGHEST_COMPRESSION} times "

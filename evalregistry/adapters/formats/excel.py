@@ -3,9 +3,11 @@
 import io
 import re
 import zipfile
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 import numpy as np
 
@@ -13,13 +15,15 @@ from evalregistry.adapters.base import Adapter, Source
 from evalregistry.adapters.delimited.reader import plain_lines, read_delimited
 from evalregistry.adapters.delimited.rows import LINE_FEED, outside_quotes
 from evalregistry.adapters.memory.dates import plain_dates
-from evalregistry.adapters.opening import LARGEST_DOCUMENT, MB, TextFile, check_unpacked, opened_as
+from evalregistry.adapters.opening import LARGEST_DOCUMENT, MB, TextFile, open_archive, opened_as
 from evalregistry.adapters.selection import NoColumn, NoRole
 from evalregistry.concurrency import import_polars
 from evalregistry.data.batch import LINE, Batch
 from evalregistry.errors import InputError, listing
 
 MOST_CELLS = 50_000_000
+# The parser fails on newer errors, such as #SPILL! and #CALC!.
+_UNKNOWN_ERROR = re.compile(rb"(?<=v>)#(?!(?:DIV/0|NULL|NUM|REF|VALUE)!)[A-Z_]+!(?=<)")
 
 
 class Excel(Adapter):
@@ -27,8 +31,11 @@ class Excel(Adapter):
     suffixes = (".xlsx", ".xlsm")
 
     def read(self, source: Source) -> list[Batch]:
-        found, failures = {}, []
+        found, failures, too_large = {}, [], []
         for name, text in _sheets(source.data):
+            if text is None:
+                too_large.append(name)
+                continue
             try:
                 if batches := list(_read_sheet(source, text, f"{source.data}, sheet {name!r}")):
                     found[name] = batches
@@ -39,9 +46,15 @@ class Excel(Adapter):
                 f"{source.data} has the columns on several sheets: {listing(found)}. Hide the "
                 "others, or save the one that you mean as a file of its own."
             )
+        if too_large and not found:
+            raise _past_limits(source.data)
         if failures and not found:
             raise failures[0]
-        return next(iter(found.values()), [])
+        batches = next(iter(found.values()), [])
+        if too_large:
+            notes = {**batches[0].notes, "sheets left out for their size": len(too_large)}
+            batches[0] = Batch(batches[0].columns, batches[0].origins, notes)
+        return batches
 
 
 def _read_sheet(source: Source, text: bytes, name: str) -> Iterator[Batch]:
@@ -54,21 +67,58 @@ def _read_sheet(source: Source, text: bytes, name: str) -> Iterator[Batch]:
         yield Batch({**batch.columns, **lines}, batch.origins, batch.notes)
 
 
-def _sheets(path: Path) -> Iterator[tuple[str, bytes]]:
-    """Each visible sheet that has cells, as tab-separated text."""
+def _sheets(path: Path) -> Iterator[tuple[str, bytes | None]]:
+    """Each visible sheet that has cells, as tab-separated text, or None if it is too large."""
     polars = import_polars()
     import fastexcel
 
-    with opened_as(path, "an Excel workbook") as file:
-        contents = file.read()
-        _check_size(path, contents)
-        book = fastexcel.read_excel(contents)
-        for name in book.sheet_names:
+    with opened_as(path, "an Excel workbook") as file, open_archive(path, file) as archive:
+        if sum(member.file_size for member in archive.infolist()) > LARGEST_DOCUMENT:
+            raise _past_limits(path)
+        parts = {name: archive.read(name) for name in archive.namelist()}
+        book = fastexcel.read_excel(_with_known_errors(parts))
+        for name, xml in _visible_sheets(parts):
+            # The parser allocates every cell up to the farthest one, filled or not.
+            if _extent(xml) > MOST_CELLS:
+                yield name, None
+                continue
             sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
-            if sheet.visible == "visible" and sheet.width:
+            if sheet.width:
                 numbers = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float")
-                table = polars.DataFrame(list(map(_exact, sheet.to_polars(), numbers.to_polars())))
+                columns = list(map(_exact, sheet.to_polars(), numbers.to_polars()))
+                first = sheet.available_columns()[0].absolute_index
+                table = polars.DataFrame(_unmerged(columns, first, xml))
                 yield name, table.write_csv(include_header=False, separator="\t").encode()
+
+
+def _with_known_errors(parts: dict[str, bytes]) -> bytes:
+    """The workbook, with #N/A in place of each error that the parser does not know."""
+    contents = io.BytesIO()
+    with zipfile.ZipFile(contents, "w") as archive:
+        for name, part in parts.items():
+            archive.writestr(name, _UNKNOWN_ERROR.sub(b"#N/A", part) if b"v>#" in part else part)
+    return contents.getvalue()
+
+
+def _visible_sheets(parts: dict[str, bytes]) -> Iterator[tuple[str, bytes]]:
+    """The name and the XML of each. The parser tells neither of these before it loads a sheet."""
+    links = ElementTree.fromstring(parts["xl/_rels/workbook.xml.rels"])
+    targets = {link.get("Id"): link.attrib["Target"] for link in links}
+    by_name = {name.casefold(): part for name, part in parts.items()}
+    for sheet in ElementTree.fromstring(parts["xl/workbook.xml"]).iterfind("{*}sheets/{*}sheet"):
+        if sheet.get("state", "visible") == "visible":
+            link = next(value for key, value in sheet.items() if key.endswith("}id"))
+            part = "xl/" + targets[link].removeprefix("/").removeprefix("xl/")
+            yield sheet.attrib["name"], by_name[part.casefold()]
+
+
+def _unmerged(columns: list[Any], first: int, sheet: bytes) -> list[Any]:
+    """Give a merged cell's value to each of its rows. ``first`` is where the columns start."""
+    merged = re.findall(rb"""mergeCell\s+ref=["']([A-Z]{1,3})(\d+):[A-Z]+(\d+)""", sheet)
+    rows: dict[int, Any] = defaultdict(lambda: np.arange(len(columns[0])))
+    for letters, top, bottom in merged:
+        rows[_column_number(letters) - 1 - first][int(top) : int(bottom)] = int(top) - 1
+    return [cells.gather(rows[at]) if at in rows else cells for at, cells in enumerate(columns)]
 
 
 def _exact(text: Any, numbers: Any) -> Any:
@@ -79,19 +129,11 @@ def _exact(text: Any, numbers: Any) -> Any:
     return plain_dates(text.zip_with(~is_rounded, numbers.cast(str))).replace("", None)
 
 
-def _check_size(path: Path, contents: bytes) -> None:
-    """Refuse a huge sheet. The parser allocates every cell up to the farthest one, empty or not."""
-    with zipfile.ZipFile(io.BytesIO(contents)) as archive:
-        size = sum(member.file_size for member in archive.infolist())
-        check_unpacked(path, len(contents), size)
-        too_large = size > LARGEST_DOCUMENT or any(
-            _extent(archive.read(member)) > MOST_CELLS for member in archive.infolist()
-        )
-    if too_large:
-        raise InputError(
-            f"{path} is past the limits for a workbook: {MOST_CELLS:,} cells up to a sheet's "
-            f"farthest one, and {LARGEST_DOCUMENT // MB:,} MB unpacked. Save the table as CSV."
-        )
+def _past_limits(path: Path) -> InputError:
+    return InputError(
+        f"{path} is past the limits for a workbook: {MOST_CELLS:,} cells up to a sheet's "
+        f"farthest one, and {LARGEST_DOCUMENT // MB:,} MB unpacked. Save the table as CSV."
+    )
 
 
 def _extent(sheet: bytes) -> int:
@@ -99,5 +141,9 @@ def _extent(sheet: bytes) -> int:
     # A cell that is only formatted closes its own tag, and the parser skips it.
     cells = re.findall(rb"""[<:]c [^<>]*?\br=["']([A-Z]{1,9})(\d{1,18})[^<>]*+(?<!/)>""", sheet)
     letters = max({column for column, _ in cells}, key=lambda name: (len(name), name), default=b"")
-    columns = sum((letter - ord("A") + 1) * 26**at for at, letter in enumerate(letters[::-1]))
-    return int(columns * max((int(row) for _, row in cells), default=0))
+    return _column_number(letters) * max((int(row) for _, row in cells), default=0)
+
+
+def _column_number(letters: bytes) -> int:
+    """1 for A, and 27 for AA."""
+    return sum((letter - ord("A") + 1) * 26**at for at, letter in enumerate(letters[::-1]))

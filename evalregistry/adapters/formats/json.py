@@ -18,7 +18,7 @@ import numpy as np
 from evalregistry.adapters.base import Adapter, Source
 from evalregistry.adapters.delimited.rows import QUOTE, outside_quotes
 from evalregistry.adapters.memory.arrays import EXACT
-from evalregistry.adapters.memory.frames import batch_of, from_frame, typed
+from evalregistry.adapters.memory.frames import batch_of, typed
 from evalregistry.adapters.opening import first_and_all, name_of, text_blocks
 from evalregistry.adapters.selection import (
     KEY,
@@ -38,6 +38,7 @@ Field: TypeAlias = tuple[str, ...]
 
 DEEPEST = 200
 _SAMPLE = 1000  # The fields of this many records are the columns.
+_NUMERAL = r"^-?[\d.]+$"
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 
 
@@ -75,7 +76,9 @@ def read_json(source: Source, blocks: Iterable[bytes], file: str) -> Iterable[Ba
             return read_json_lines(source, blocks, file)
         raise _invalid(file, getattr(error, "lineno", None), error) from None
     if isinstance(table, dict):
-        return [from_frame(source, table, file)]
+        header, columns = list(table), list(table.values())
+        chosen = select(source, header, file)
+        return [batch_of(chosen, header, lambda role, at: _typed(source, role, columns[at]), file)]
     return [_Records(source, table[:_SAMPLE], file).batch(table, None)] if table else []
 
 
@@ -168,7 +171,13 @@ def _parse(block: bytes, lines: range, file: str) -> Iterator[tuple[int, Any]]:
 
 def _invalid(file: str, line: int | None, error: ValueError) -> InputError:
     where = f"{file}, line {line}," if line else file
-    return InputError(f"{where} is not valid JSON: {getattr(error, 'msg', error)}. Correct it.")
+    if not isinstance(error, json.JSONDecodeError):
+        return InputError(f"{where} is not valid JSON: {error}. Correct it.")
+    around = " ".join(error.doc[max(error.pos - 20, 0) : error.pos + 20].split())
+    return InputError(
+        f"{where} is not valid JSON: {error.msg}, near {around!r}. Correct it. JSON allows no "
+        "comments, Markdown fences, single quotes, or comma before a closing bracket."
+    )
 
 
 def _check_nesting(text: bytes, file: str) -> None:
@@ -198,13 +207,16 @@ class _Records:
         self.header = range(1) if self.fields == [()] else names
         self.chosen = select(source, self.header, file)
         self.types = {at: _type(_values(sample, self.fields[at])) for at in used(self.chosen)}
+        self.texts = {
+            at for role in self.chosen if source.type_of(role) == "text" for at in self.chosen[role]
+        }
 
     def batch(self, records: Sequence[Any], lines: Any) -> Batch:
         return self._batch({at: _values(records, self.fields[at]) for at in self.types}, lines)
 
     def _batch(self, columns: dict[int, Any], lines: Any) -> Batch:
         def column(role: str, at: int) -> Any:
-            return typed(self.source, role, columns[at])
+            return _typed(self.source, role, columns[at])
 
         return batch_of(self.chosen, self.header, column, self.file, lines)
 
@@ -232,7 +244,17 @@ class _Records:
                 return None
             if type is float and (columns[at].abs().max() or 0) >= EXACT:
                 return None
+            # It gives a column one type, so the text of 42 or 7.0 would depend on its neighbours.
+            if at in self.texts and (type is not str or columns[at].str.contains(_NUMERAL).any()):
+                return None
         return columns
+
+
+def _typed(source: Source, role: str, values: Any) -> Any:
+    if source.type_of(role) == "text" and isinstance(values, list):
+        # As it was typed: true, where Python would write True.
+        values = [str(value).lower() if isinstance(value, bool) else value for value in values]
+    return typed(source, role, values)
 
 
 def _fields(record: Any, raw: set[str], above: Field = ()) -> Iterator[Field]:

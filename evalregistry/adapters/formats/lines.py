@@ -14,8 +14,8 @@ from evalregistry.data.columns import objects
 from evalregistry.errors import InputError
 
 _NOT_TEXT = (
-    *(".xls", ".xlsb", ".ods", ".numbers", ".npz", ".pkl", ".pickle", ".pt", ".h5", ".mat", ".rds"),
-    *(".zip", ".7z", ".tar", ".tgz", ".bz2", ".xz", ".zst"),
+    *(".xls", ".xlsb", ".ods", ".numbers", ".pkl", ".pickle", ".pt", ".h5", ".mat", ".rds"),
+    *(".zip", ".gz", ".7z", ".tar", ".tgz", ".bz2", ".xz", ".zst"),
 )
 
 
@@ -30,7 +30,7 @@ class PlainText(Adapter):
         if (suffix := Reference(source.data).suffix) in _NOT_TEXT:
             raise InputError(
                 f"{file} is a {suffix} file, which no adapter reads. Unpack it, or save it as CSV, "
-                "Parquet, .xlsx or .npy."
+                "Parquet, .xlsx or .npz."
             )
         first, blocks = first_and_all(source.data, source.encoding)
         if is_whole(source) and all(source.type_of(role) == "text" for role in whole(source)):

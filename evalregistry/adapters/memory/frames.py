@@ -1,5 +1,6 @@
 """Tables whose columns have types already: frames, and dicts of columns."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -9,6 +10,7 @@ from evalregistry.adapters.selection import KEY, Chosen, select, used
 from evalregistry.concurrency import import_polars, parallel_map
 from evalregistry.data.batch import LINE, Batch, Origin
 from evalregistry.data.columns import Column
+from evalregistry.errors import InputError
 
 _ROWS = 1 << 19
 
@@ -32,8 +34,28 @@ def from_lazy_frame(source: Source, frame: Any, file: str | None = None) -> Iter
             chosen, header, lambda role, at: typed(source, role, part[header[at]]), file
         )
 
-    needed = frame.select(polars.nth(used(chosen)))
-    yield from parallel_map(convert, needed.collect_batches(chunk_size=_ROWS))
+    schema, read = frame.collect_schema(), 0
+    needed = frame.select(_readable(polars.nth(at), schema[header[at]]) for at in used(chosen))
+    for batch in parallel_map(convert, needed.collect_batches(chunk_size=_ROWS)):
+        read += batch.size
+        yield batch
+    # Polars ends the batches without an error if it panics, so only a count can tell.
+    if chosen and read < (rows := frame.select(polars.len()).collect().item()):
+        raise InputError(
+            f"Polars failed after {read:,} of the {rows:,} rows of {file or 'the data'}. If the "
+            "file is not damaged, save it again as Parquet or as uncompressed Arrow: Polars cannot "
+            "read some compressed columns of type string_view."
+        )
+
+
+def _readable(column: Any, dtype: Any) -> Any:
+    """Polars panics on timestamps in a zone such as +05:30, so these become text in that zone."""
+    zone = getattr(dtype, "time_zone", None) or ""
+    if not re.fullmatch(r"[+-]\d\d:\d\d", zone):
+        return column
+    polars, minutes = import_polars(), 60 * int(zone[:3]) + int(zone[0] + zone[4:])
+    local = column.cast(int).cast(polars.Datetime(dtype.time_unit)).dt.offset_by(f"{minutes}m")
+    return local.cast(str).str.replace(r"\.0+$", "") + zone
 
 
 def typed(source: Source, role: str, values: Any) -> Any:

@@ -7,7 +7,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
+import pyarrow.feather
 import pytest
+import scipy.sparse
 import xlsxwriter
 
 import evalregistry as er
@@ -49,6 +52,7 @@ WRITERS = {
     **{f"pandas {orient}.json": pandas_json(orient) for orient in ("columns", "split", "table")},
     "lists.json": lambda name: Path(name).write_text(json.dumps([FRAME.columns, *FRAME.rows()])),
     "t.xlsx": lambda name: workbook(name, data=[FRAME.columns, *FRAME.rows()]),
+    "t.npz": lambda name: np.savez_compressed(name, **COLUMNS),
     "t.npy": lambda name: np.save(name, FRAME.to_numpy(structured=True)),
 }
 
@@ -62,7 +66,10 @@ def test_every_format_gives_the_same_columns(write, name):
         "score": pytest.approx(COLUMNS["p"], rel=1e-14, abs=0),
     }
     packed = write(name + ".gz", gzip.compress(Path(name).read_bytes()))
-    for file in (name, packed):
+    with zipfile.ZipFile("all.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.write(name, f"folder/{name}")
+        archive.writestr(f"__MACOSX/folder/._{name}", "")
+    for file in (name, packed, "all.zip"):
         assert read(file, id="key", target="Y", score="p") == expected
     other = write("other.csv", "key,guess\nx,3\n7,2\n007,1\n")
     assert read(target=name + ":y", prediction=other, id="key")["prediction"] == [1, 2, 3]
@@ -157,7 +164,7 @@ class TestJsonLines:
             read(write("t.jsonl", f'{{"y": 1}}\r\n\r\n{record}\r\n'), NUMBERS, target="y")
 
     def test_a_malformed_line(self, write):
-        with refused("t.jsonl, line 4, is not valid JSON"):
+        with refused("t.jsonl, line 4, is not valid JSON", """near '{"y": }'"""):
             read(write("t.jsonl", '{"y": 1}\n' * 3 + '{"y": }\n'), target="y")
 
     @pytest.mark.parametrize("name", ["t.jsonl", "t.json"])
@@ -233,3 +240,97 @@ def test_workbooks_past_the_limits(write):
         member.writelines([bytes(1 << 20)] * 257)
     with refused("packed.xlsx unpacks"):
         read("packed.xlsx", target="y")
+
+
+@pytest.mark.parametrize("name", ["t.jsonl", "t.json"])
+def test_json_values_are_the_text_that_was_typed(write, name):
+    for values in ([42, 1.5, 7.0], ["a", 7.0, True], [True, False]):
+        typed = [json.dumps(value).strip('"') for value in values]
+        write(name, "".join(json.dumps({"y": value}) + "\n" for value in values))
+        assert read(name, TEXTS, target="y")["target"] == typed
+        write("columns.json", json.dumps({"y": values}))
+        assert read("columns.json", TEXTS, target="y")["target"] == typed
+
+
+def test_a_file_that_polars_leaves_half_read_gives_no_result(write):
+    def table(groups):
+        return pa.table({"y": np.zeros(len(groups)), "g": pa.array(groups, pa.string_view())})
+
+    whole = pa.concat_tables([table(["a label of over 12 bytes"] * 100)] * 3 + [table(["a"])])
+    pyarrow.feather.write_feather(whole, "t.feather")
+    assert len(read("t.feather", target="y")["target"]) == 301
+    try:
+        assert len(read("t.feather", target="g")["target"]) == 301
+    except er.InputError as error:  # Until Polars reads such a column.
+        assert "of the 301 rows of t.feather" in str(error)
+
+
+@pytest.mark.parametrize("name", ["t.parquet", "t.feather"])
+@pytest.mark.parametrize("zone", ["+05:30", "-03:30"])
+def test_a_time_zone_of_half_an_hour(write, monkeypatch, name, zone):
+    monkeypatch.setenv("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "")  # So that it is restored.
+    monkeypatch.delenv("POLARS_IGNORE_TIMEZONE_PARSE_ERROR")
+    frame = pd.DataFrame({"at": pd.to_datetime([f"2024-01-01T10:00{zone}"]), "y": [1]})
+    frame.to_parquet(name) if name == "t.parquet" else frame.to_feather(name)
+    assert read(name, target="y") == {"target": [1]}
+    assert read(name, id="at") == read(frame, id="at") == {"id": [f"2024-01-01 10:00:00{zone}"]}
+
+
+def test_npz_loads_only_the_arrays_that_are_read_and_never_a_pickle(write):
+    np.savez("t.npz", p=[[0.2, 0.8], [0.6, 0.4]], epoch=3, settings=np.array([{}], object))
+    assert read(score="t.npz:p")["score"] == [[0.2, 0.8], [0.6, 0.4]]
+    with refused("t.npz", "pickle"):
+        read(score="t.npz:settings")
+    np.savez("t.npz", [1, 2])
+    assert read(target="t.npz")["target"] == [1, 2]
+    np.savez("t.npz", y=[1, 2], p=[1, 2, 3])
+    with refused("Unequal lengths"):
+        er.evaluate(hits, "t.npz", target="y", prediction="p")
+
+
+def test_npz_may_be_a_sparse_matrix(write):
+    scipy.sparse.save_npz("y.npz", scipy.sparse.csr_matrix([[1, 0], [1, 1]]))
+    result = er.evaluate("recall(average=micro)", target="y.npz", prediction=[[1, 0], [0, 1]])
+    assert result.results[0].value == 2 / 3
+
+
+@pytest.mark.parametrize("name", ["t.zip", "t.npz"])
+def test_archives_have_the_limits_of_gzip(write, monkeypatch, name):
+    monkeypatch.setattr("evalregistry.adapters.opening.FREELY_UNPACKED", 1000)
+    for method, message in (zipfile.ZIP_DEFLATED, "unpacks to"), (zipfile.ZIP_BZIP2, "Deflate"):
+        with zipfile.ZipFile(name, "w", method) as archive:
+            archive.writestr("y.npy", bytes(10**6 if message == "unpacks to" else 1))
+        with refused(name, message):
+            read(name, target="y")
+
+
+def test_a_zip_file_that_is_not_one_table_is_named(write):
+    with zipfile.ZipFile("t.zip", "w") as archive:
+        archive.writestr("a.csv", "y\n1\n")
+        archive.writestr("b.csv", "y\n2\n")
+    with refused("t.zip holds 2 files ('a.csv', 'b.csv')"):
+        read("t.zip", target="y")
+    with refused("Cannot read t.zip"):
+        read(write("t.zip", "y\n1\n"), target="y")
+
+
+def test_a_merged_cell_belongs_to_each_of_its_rows(write):
+    frame = pd.DataFrame({"g": list("aabbb"), "n": range(5), "y": [1, 2, 3, 4, 5]})
+    frame.set_index(["g", "n"]).to_excel("t.xlsx", startrow=2, startcol=27)
+    assert read("t.xlsx", target="y", id="g")["id"] == list("aabbb")
+
+
+def test_cells_and_sheets_that_are_not_read_cannot_spoil_a_workbook(write):
+    with xlsxwriter.Workbook("t.xlsx") as book:
+        book.add_worksheet("far").write("XFD1048576", 1)
+        book.add_worksheet("numbers").write_column("A1", [0, *[0.5] * 12])
+        sheet = book.add_worksheet("data")
+        sheet.write_row("A1", ["target", "prediction", "note"])
+        sheet.write_row("A2", [1, 1])
+        sheet.write_formula("C2", "=1/0", None, "#DIV/0!")
+    with zipfile.ZipFile("t.xlsx") as old, zipfile.ZipFile("u.xlsx", "w") as new:
+        for name in old.namelist():
+            new.writestr(name, old.read(name).replace(b"#DIV/0!", b"#SPILL!"))
+    result = er.evaluate(hits, "u.xlsx")
+    assert result["hits"] == 1
+    assert "sheets left out for their size" in str(result)
