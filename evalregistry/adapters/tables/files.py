@@ -1,7 +1,7 @@
 """Reads files with the adapter of each one's format, and splits them into parts for workers."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ from evalregistry.adapters.formats.lines import PlainText
 from evalregistry.adapters.memory.arrays import column_names
 from evalregistry.adapters.memory.frames import from_frame
 from evalregistry.adapters.opening import name_of
+from evalregistry.adapters.tables.folders import files_in, partition_of, with_partition
 from evalregistry.data.batch import ROW, Batch
 from evalregistry.errors import Error, InputError, PluginError
 
@@ -28,6 +29,8 @@ class FilePart:
     path: Path
     #: What the file's format reads: the path, or one of the parts that it split the file into.
     data: Any
+    #: The columns that the names of its folders give, as in ``year=2024/``.
+    partition: Mapping[str, str | None] = attrs.field(factory=dict, hash=False)
 
 
 def existing(value: Any, what: str, hint: str = "") -> Reference:
@@ -41,10 +44,8 @@ def existing(value: Any, what: str, hint: str = "") -> Reference:
 def read_files(source: Source, files: Reference) -> Iterator[Batch]:
     """The roles' columns in each file in turn."""
     rows = 0
-    for path in files.files():
-        if path.is_dir():
-            raise _folder(source, path)
-        for batch in read_part(source, FilePart(path, path)):
+    for part in _whole_files(source, files):
+        for batch in read_part(source, part):
             rows += batch.size
             yield batch
     if not rows:
@@ -56,22 +57,18 @@ def read_files(source: Source, files: Reference) -> Iterator[Batch]:
         raise InputError(f"{name_of(files.path)} has no rows. {hint}")
 
 
-def _folder(source: Source, path: Path) -> InputError:
-    formats = [each for each in source.adapters if each.kind == "table"]
-    known = {suffix for each in formats for suffix in each.suffixes}
-    tables = (file for file in path.glob("*") if Reference(file).suffix in known)
-    if table := min(tables, default=None):
-        ending = "".join(table.suffixes[-2:] if table.suffix.lower() == ".gz" else [table.suffix])
-        advice = f"Name a file, or several with a pattern: '{path / f'*{ending}'}'."
-    else:
-        advice = "It holds no table. Name a file, or choose metrics for what it holds."
-    return InputError(f"{path} is a folder, but these metrics read tables or lines. {advice}")
+def _whole_files(source: Source, files: Reference) -> list[FilePart]:
+    """The files that a name or a glob stands for, with a folder's files in its place."""
+    found = [files_in(source, path) if path.is_dir() else [path] for path in files.files()]
+    paths = dict.fromkeys(path for paths in found for path in paths)
+    return [FilePart(path, path, partition_of(path, files.path)) for path in paths]
 
 
 def read_part(source: Source, part: FilePart) -> Iterator[Batch]:
     """The rows, numbered from 1, or from the ``start`` of a format's part that has one."""
     start = getattr(part.data, "start", 0) + 1
-    for batch in _read_file(attrs.evolve(source, data=part.path), part.data):
+    file = attrs.evolve(source, data=part.path)
+    for batch in with_partition(file, part.partition, lambda rest: _read_file(rest, part.data)):
         numbers = range(start, start := start + batch.size)
         numbered = {**batch.columns, **{ROW + role: numbers for role in batch.origins}}
         if batch.size or batch.notes:
@@ -107,10 +104,11 @@ def split_tables(source: Source, count: int) -> list[Any]:
     if not (given and are_files and all(map(_names_columns, source.roles.values()))):
         return [source.data]
     references = [existing(file, "data") for file in given]
-    paths = [path for reference in references for path in reference.files()]
-    if any(reference.column for reference in references) or not all(map(Path.is_file, paths)):
+    files = [file for reference in references for file in _whole_files(source, reference)]
+    are_whole = not any(reference.column for reference in references)
+    if not (are_whole and all(file.path.is_file() for file in files)):
         return [source.data]  # Reading it says what is wrong.
-    return [part for path in paths for part in _parts(source, path, -(-count // len(paths)))]
+    return [part for file in files for part in _parts(source, file, -(-count // len(files)))]
 
 
 def _names_columns(given: Any) -> bool:
@@ -119,8 +117,8 @@ def _names_columns(given: Any) -> bool:
     return all(isinstance(name, str | int) and not file_in_place_of_column(name) for name in names)
 
 
-def _parts(source: Source, path: Path, count: int) -> Iterator[FilePart]:
-    file = attrs.evolve(source, data=(path := path.absolute()))
+def _parts(source: Source, whole: FilePart, count: int) -> Iterator[FilePart]:
+    file = attrs.evolve(source, data=(path := whole.path.absolute()))
     split = getattr(format_of(file), "split", None)
     for data in split(file, count) if split and count > 1 else [path]:
-        yield FilePart(path, data)
+        yield FilePart(path, data, whole.partition)
