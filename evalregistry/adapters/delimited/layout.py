@@ -92,20 +92,16 @@ def find_layout(source: Source, lines: list[str], file: TextFile, is_table: bool
         separators = "".join(mark for mark in "\t;|," if any(mark in line for line in lines))
     readings = {mark: _records(lines, mark) for mark in separators or "\t"}
     fits = {mark: _fit(records, names) for mark, records in readings.items()}
-    mixes_tabs = fits.get("\t", (0, 1))[1] < 1 and "\t" in separators
+    mixes_tabs = "\t" in separators and fits["\t"][1] < 1
     if not declared and (max(fits.values()) < (0, 0.5) or mixes_tabs):
-        spaced = [line.replace("\t", " ").strip(" \n") + "\n" for line in lines]
-        readings[" "] = _records(spaced, " ")
-        fit = _fit(readings[" "], names)
-        may_be_spaced = not is_whole(source) or _has_spaced_columns(readings[" "])
+        spaced = _records([line.replace("\t", " ").strip(" \n") + "\n" for line in lines], " ")
+        fit = _fit(spaced, names)
         if mixes_tabs:
-            # Spaces can stand in for tabs only if they give every row as many cells as tabs do.
-            widest = max((len(record.cells) for record in readings["\t"]), default=0)
-            is_spaced = fit[1] == 1 and usual_width(readings[" "]) == widest
+            is_spaced = fit[1] == 1 and _has_spaces_for_tabs(readings["\t"], usual_width(spaced))
         else:
             is_spaced = fit >= ((1, 0) if is_table else (0, 1))
-        if may_be_spaced and is_spaced:
-            fits[" "] = fit
+        if is_spaced and (not is_whole(source) or _has_spaced_columns(spaced)):
+            readings[" "], fits[" "] = spaced, fit
     separator = max(fits, key=fits.__getitem__)
     matched, agreement = fits[separator]
     is_ragged = agreement < (1 if prefers_lines else 0.5)
@@ -194,6 +190,12 @@ def _are_decimals(source: Source, lines: list[str]) -> bool:
         return False
     has_zero = any(len(fraction) > 1 and fraction[0] == "0" for _, fraction in parts)
     return has_zero or (len(parts) > 2 and all(units == "0" for units, _ in parts))
+
+
+def _has_spaces_for_tabs(tabbed: list[Record], width: int) -> bool:
+    """Whether the rows with tabs have this many cells, and no empty one that spaces would hide."""
+    rows = [record.cells for record in tabbed if len(record.cells) > 1]
+    return all(len(row) == width and all(row) for row in rows)
 
 
 def _has_spaced_columns(records: list[Record]) -> bool:
