@@ -53,6 +53,15 @@ def holds_files(column: object) -> bool:
     return isinstance(column, ImageList) and isinstance(column.images[0], Path)
 
 
+def holds_bands(column: object) -> bool:
+    """Whether these are files whose last channel is data, such as infrared, and not alpha."""
+    if not (isinstance(column, ImageList) and holds_files(column)):
+        return False
+    from evalregistry_image.decoding import has_bands
+
+    return any(map(has_bands, column.images))
+
+
 def in_batches(
     sides: Sequence[Any], rest: er.Batch, layout: AxisOrder | None
 ) -> Iterator[er.Batch]:

@@ -3,6 +3,7 @@
 import io
 import logging
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +12,13 @@ import numpy as np
 from PIL import Image, UnidentifiedImageError
 
 import evalregistry as er
+from evalregistry_image import tiff
 
 MOST_PIXELS = 80_000_000
 LONGEST_SIDE = 1_000_000  # libpng's own limit.
 _FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "WEBP")
 _AS_STORED = {"L", "LA", "RGB", "RGBA", "I", "F", "I;16", "I;16B", "I;16L", "I;16N"}
-_BITS_PER_SAMPLE, _PHOTOMETRIC, _ORIENTATION, _PLANAR, _SAMPLE_FORMAT = 258, 262, 274, 284, 339
-_WHITE_IS_ZERO, _SIGNED = 0, 2
+_ORIENTATION = 274
 # For each EXIF orientation: whether to swap the axes, and then the direction of each.
 _UPRIGHT = {
     2: (False, 1, -1),
@@ -47,9 +48,13 @@ class _WholeFile(io.BufferedReader):
 def decode(path: Path) -> er.Array:
     """A file's pixels as (H, W, C), upright and at their full depth."""
     try:
-        with _WholeFile(io.FileIO(path)) as file, Image.open(file, formats=_FORMATS) as image:
-            _check(image, path)
-            return _upright(image, path)
+        with _WholeFile(io.FileIO(path)) as file:
+            tags = tiff.read_tags(file)
+            if tags and tiff.is_beyond_pillow(tags):
+                _check(path, *tiff.shape(tags), has_more=bool(tags.next))
+                return _upright(tiff.decode(tags, path), tags)
+            with Image.open(file, formats=_FORMATS) as image:
+                return _with_pillow(image, path)
     except (er.Error, MemoryError):
         raise
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
@@ -57,14 +62,25 @@ def decode(path: Path) -> er.Array:
     except FileNotFoundError:
         raise er.InputError(f"There is no file {path}. Check the path.") from None
     except UnidentifiedImageError:
-        problem = "it is no PNG, JPEG, WebP, BMP or grey or colour TIFF image"
+        problem = "it is no PNG, JPEG, WebP, BMP or TIFF image of a known kind"
     except Exception as error:  # Decoders raise many kinds.
         problem = getattr(error, "strerror", None) or str(error)
     raise er.InputError(f"Cannot read {path}: {problem}. Save the image again.")
 
 
+def has_bands(path: Path) -> bool:
+    """Whether a file says that its last channel is data, and not alpha."""
+    with path.open("rb") as file:
+        tags = tiff.read_tags(file)
+    return bool(tags and tiff.has_bands(tags))
+
+
 def opened(image: Image.Image, name: str) -> er.Array:
     """The pixels of the user's own image, whose file Pillow may not have read yet."""
+    if image.format == "TIFF" and tiff.has_bands(getattr(image, "tag_v2", {})):
+        raise er.InputError(
+            f"{name} is a TIFF with bands that Pillow drops. Pass its path instead."
+        )
     try:
         return _pixels(image)
     except (OSError, ValueError, SyntaxError, AssertionError) as error:
@@ -80,11 +96,11 @@ def _pixels(image: Image.Image) -> er.Array:
     return np.atleast_3d(np.asarray(image))
 
 
-def _check(image: Any, path: Path) -> None:
-    if image.width * image.height > MOST_PIXELS or max(image.size) > LONGEST_SIDE:
+def _check(path: Path, height: int, width: int, channels: int = 1, *, has_more: bool) -> None:
+    # Every four bands cost as much memory as one ordinary image.
+    if height * width * max(channels / 4, 1) > MOST_PIXELS or max(height, width) > LONGEST_SIDE:
         raise _too_large(path)
-    # The further frames of a camera's JPEG are previews and depth maps.
-    if image.format != "MPO" and getattr(image, "is_animated", False):
+    if has_more:
         raise er.InputError(f"{path} holds several frames or pages. Save each as a file.")
 
 
@@ -95,16 +111,20 @@ def _too_large(path: Path) -> er.InputError:
     )
 
 
-def _upright(image: Any, path: Path) -> er.Array:
-    if image.format == "TIFF" and _is_deep(image.tag_v2):
-        stored = _deep_tiff(image, path)
-    else:
-        stored = _png(image, path) if image.format == "PNG" else _pixels(image)
+def _with_pillow(image: Any, path: Path) -> er.Array:
+    # The further frames of a camera's JPEG are previews and depth maps.
+    has_more = image.format != "MPO" and getattr(image, "is_animated", False)
+    _check(path, image.height, image.width, has_more=has_more)
+    stored = _png(image, path) if image.format == "PNG" else _pixels(image)
     # Read the tag after decoding: Pillow turns a TIFF itself, and then removes the tag.
     try:
         exif = Image.Image.getexif(image)  # A PNG's own method would decode it again.
     except SyntaxError:
         raise OSError("its EXIF data, which may turn it, is damaged") from None
+    return _upright(stored, exif)
+
+
+def _upright(stored: er.Array, exif: Mapping[int, Any]) -> er.Array:
     swapped, down, across = _UPRIGHT.get(exif.get(_ORIENTATION, 1), (False, 1, 1))
     return (stored.swapaxes(0, 1) if swapped else stored)[::down, ::across]
 
@@ -121,19 +141,3 @@ def _png(image: Any, path: Path) -> er.Array:
     stored = np.atleast_3d(imagecodecs.png_decode(data))
     # libpng turns a single transparent colour into an alpha channel. Keep it only for a palette.
     return stored if image.mode == "P" else stored[..., : len(image.getbands())]
-
-
-def _is_deep(tags: Any) -> bool:
-    """Whether Pillow might cut a TIFF's pixels to 8 bits, or mistake their sign or polarity."""
-    return _SIGNED in tags.get(_SAMPLE_FORMAT, ()) or max(tags.get(_BITS_PER_SAMPLE, (1,))) >= 16
-
-
-def _deep_tiff(image: Any, path: Path) -> er.Array:
-    if image.mode == "CMYK":
-        raise er.InputError(f"{path} is 16-bit CMYK. Save it as RGB.")
-    stored, tags = imagecodecs.tiff_decode(path.read_bytes()), image.tag_v2
-    if tags.get(_PLANAR) == 2 and stored.ndim == 3:
-        stored = stored.transpose(1, 2, 0)
-    if tags.get(_PHOTOMETRIC) == _WHITE_IS_ZERO and stored.dtype.kind == "u":
-        stored = ~stored
-    return np.atleast_3d(stored)[..., : len(image.getbands())]

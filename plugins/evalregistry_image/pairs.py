@@ -10,12 +10,26 @@ import evalregistry as er
 from evalregistry_image.planes import Planes, read_only, spread
 
 ROLES = ("target", "prediction")
+#: The share of its range by which a float image may pass black or white, as resizing makes it do.
+OVERSHOOT = 0.1
+_USUAL_SCALES = ((0, 1), (-1, 1), (0, 255), (0, 4095), (0, 65535))
 
 
 def where(rows: er.Batch, role: str, image: int = 0) -> str:
     """Name an image by its own file, or else by its row."""
-    columns, file, *_ = rows.origins.get(role, er.Origin())
-    return rows.where(role, None if file and not columns else image)
+    origin = rows.origins.get(role, er.Origin())
+    return rows.where(role, None if origin.file and not origin.columns else image)
+
+
+def range_advice(low: float, high: float) -> str:
+    """How to set ``data_range``, with the smallest usual scale that holds these values."""
+    advice = "Give the distance from black to white"
+    for black, white in _USUAL_SCALES:
+        margin = OVERSHOOT * min(white - black, max(float(high), 1) - black)
+        if low >= black - margin and high <= white + margin:
+            also = ", or data_range=2 for -1 to 1" if white == 1 and -margin <= low < 0 else ""
+            return f"{advice}: data_range={white - black} for images from {black} to {white}{also}."
+    return f"{advice} as data_range: the greatest value that can occur, minus the least."
 
 
 class Survey(NamedTuple):
@@ -66,7 +80,7 @@ class ImagePairs:
             raise er.InputError(
                 f"{self.where(image=image)} holds {target.dtype} values from "
                 f"{target[image].min():g} to {target[image].max():g}, which do not tell its scale. "
-                "Give the distance from black to white, as in data_range=255."
+                + range_advice(target.min(), target.max())
             )
         return self.known_range
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 import evalregistry as er
-from evalregistry_image.pairs import ROLES, ImagePairs
+from evalregistry_image.pairs import OVERSHOOT, ROLES, ImagePairs, range_advice
 
 # Two scales differ by a factor of 255 or more. Smaller factors than that leave room for dark
 # images and for predictions that overshoot.
@@ -28,11 +28,40 @@ def checked_range(pairs: ImagePairs, given: float | None) -> float | None:
         _check_magnitudes(pairs, typed, is_given=given is not None)
     elif typed[0] != typed[1]:
         raise _different_scales(pairs, 0)
+    if given:
+        _check_span(pairs, given)
     if known := given or typed[0] or typed[1]:
         return known
     target = pairs.survey.extremes[:, :, 0]
     is_unit = pairs.stored[0].dtype.kind == "f" and target.min() >= 0 and target.max() <= 1
     return 1.0 if is_unit else None
+
+
+def doubts(pairs: ImagePairs) -> dict[str, int]:
+    """A note that counts float targets which are far dimmer than the data range that was given."""
+    if pairs.stored[0].dtype.kind != "f" or (pairs.known_range or 0) < _BRIGHTER:
+        return {}
+    peaks = np.abs(pairs.survey.extremes[:, :, 0]).max(axis=(1, 2))
+    note = f"targets within [-1, 1], for which data_range={pairs.known_range:g} looks too large"
+    return {note: int(np.count_nonzero((peaks > 0) & (peaks <= 1 + OVERSHOOT)))}
+
+
+def _check_span(pairs: ImagePairs, given: float) -> None:
+    """Refuse a target image whose own darkest and brightest pixels lie further apart."""
+    target, allowed = pairs.stored[0], given
+    widest = type_range(target) or np.inf  # A bound that mostly spares another pass.
+    if target.dtype.kind == "f":
+        allowed *= 1 + 2 * OVERSHOOT
+        widest = np.ptp(np.append(pairs.survey.extremes[:, :, 0], 0.0))
+    if widest <= allowed:
+        return
+    low, high = (ends(target, (1, 2, 3)).astype(np.float64) for ends in (np.min, np.max))
+    if (is_wider := high - low > allowed).any():
+        image = int(is_wider.argmax())
+        raise er.InputError(
+            f"data_range={given:g} is too small: {pairs.where(image=image)} holds values from "
+            f"{low[image]:g} to {high[image]:g}. {range_advice(low.min(), high.max())}"
+        )
 
 
 def _check_finite(pairs: ImagePairs) -> None:

@@ -7,11 +7,11 @@ import attrs
 import numpy as np
 
 import evalregistry as er
-from evalregistry_image.batching import holds_files
+from evalregistry_image.batching import holds_bands, holds_files
 from evalregistry_image.layouts import AxisOrder
 from evalregistry_image.pairs import ROLES, ImagePairs, where
 from evalregistry_image.planes import computable, read_only
-from evalregistry_image.scales import checked_range, type_range
+from evalregistry_image.scales import checked_range, doubts, type_range
 
 Sides: TypeAlias = tuple[er.Array, er.Array]
 
@@ -53,18 +53,20 @@ class PreparePairs(er.KeepParts[ImagePairs, ImagePairs]):
         rows = batch.derive({})
         decoded = batch.shared("pixels", lambda: _decoded(batch))
         cropped = self._cropped(decoded, rows)
-        opaque = self._without_alpha(cropped, rows)
+        opaque = self._without_alpha(cropped, batch)
         pairs = ImagePairs(self._alike(opaque, rows), None, rows)
         pairs.known_range = data_range = checked_range(pairs, self.data_range)
+        notes = doubts(pairs)
         if self.color in _MIXES and pairs.shape[3] > 1:
             pairs = ImagePairs(self._mixed(pairs), data_range, rows)
-        had_alpha = any(a.shape != b.shape for a, b in zip(cropped, opaque, strict=True))
+        if any(a.shape != b.shape for a, b in zip(cropped, opaque, strict=True)):
+            notes["images scored without their alpha channel"] = batch.size
         units = batch.derive(
             {
                 **dict(zip(ROLES, pairs.stored, strict=True)),
                 "data_range": np.full(batch.size, data_range or 0.0),
             },
-            {"images scored without their alpha channel": batch.size} if had_alpha else {},
+            notes,
             {"data_range": data_range},
         )
         units.shared("pairs", lambda: pairs)  # Reuse the errors that the checks have computed.
@@ -109,6 +111,8 @@ class PreparePairs(er.KeepParts[ImagePairs, ImagePairs]):
         if self.alpha == "keep" or not any(has_alpha):
             return sides
         if self.alpha is None:
+            if any(holds_bands(rows.columns[role]) for role in ROLES):
+                return sides
             # Compare opacity from 0 to 1, so that sides on different scales are refused for that
             # reason later, and not here for their alpha.
             white = self.data_range or type_range(sides[0]) or type_range(sides[1]) or 1

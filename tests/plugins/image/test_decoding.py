@@ -222,3 +222,55 @@ def test_an_interlaced_grey_png_of_few_bits(tmp_path, bits):
     chunks = header + chunk(b"IDAT", zlib.compress(lines)) + chunk(b"IEND", b"")
     (tmp_path / "a.png").write_bytes(b"\x89PNG\r\n\x1a\n" + chunks)
     assert error(tmp_path / "a.png", levels * np.uint8(255 // (2**bits - 1))) == 0
+
+
+def write_bands(path, image, photometric, planes="contig", **options):
+    extra = image.shape[2] - (3 if photometric == "rgb" else 1)
+    tifffile.imwrite(
+        path,
+        image.transpose(2, 0, 1) if planes == "separate" else image,
+        photometric=photometric,
+        planarconfig=planes,
+        **{"extrasamples": ["unspecified"] * extra, **options},
+    )
+    return path
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "uint16", "float32"])
+@pytest.mark.parametrize("planes", ["contig", "separate"])
+@pytest.mark.parametrize(
+    ("photometric", "bands"),
+    [("rgb", 4), ("rgb", 6), *(("minisblack", bands) for bands in (2, 3, 4, 13))],
+)
+def test_every_band_of_a_tiff_is_scored(pair, tmp_path, photometric, bands, planes, dtype):
+    x, y = pair(9, 14, bands, dtype=dtype)
+    a = write_bands(tmp_path / "a.tif", x, photometric, planes)
+    b = write_bands(tmp_path / "b.tif", y, photometric, planes, compression="zlib", bigtiff=True)
+    assert error(a, b) == pytest.approx(np.abs(x.astype(float) - y).mean())
+
+
+def test_a_band_that_is_equal_on_both_sides_is_not_taken_for_alpha(tmp_path):
+    x, y = (np.full((8, 8, 4), [red, 2, 3, 9], np.uint8) for red in (0, 12))
+    a, b = write_bands(tmp_path / "a.tif", x, "rgb"), write_bands(tmp_path / "b.tif", y, "rgb")
+    assert error(a, b) == error(x, b) == 12 / 4
+    assert er.evaluate("image_mae(alpha=drop)", target=a, prediction=b).results[0].value == 12 / 3
+    with Image.open(a) as opened, pytest.raises(er.InputError, match="bands that Pillow drops"):
+        error(opened, b)
+
+
+@pytest.mark.parametrize(("photometric", "channels"), [("minisblack", 2), ("rgb", 4)])
+def test_alpha_in_a_plane_of_its_own_is_read(pair, tmp_path, photometric, channels):
+    image, _ = pair(9, 14, channels)
+    path = write_bands(tmp_path / "a.tif", image, photometric, "separate", extrasamples=[2])
+    assert er.evaluate("image_mae(alpha=keep)", target=path, prediction=image).results[0].value == 0
+
+
+def test_a_tiff_of_bands_is_refused_if_it_has_more_pages_or_is_cut_off(pair, tmp_path):
+    image, _ = pair(30, 30, 5)
+    path = write_bands(tmp_path / "a.tif", image, "minisblack")
+    (tmp_path / "cut.tif").write_bytes(path.read_bytes()[:-500])
+    with pytest.raises(er.InputError, match="Cannot read"):
+        error(tmp_path / "cut.tif", path)
+    write_bands(path, image, "minisblack", append=True)
+    with pytest.raises(er.InputError, match="several frames or pages"):
+        error(path, path)

@@ -17,7 +17,7 @@ def test_a_range_that_nothing_tells_must_be_given(pair, convert):
     with pytest.raises(er.InputError, match="data_range=255"):
         score("psnr", x, y)
     assert score("image_mse", x, y) == pytest.approx(np.mean((x - y) ** 2))
-    assert score("psnr", x, y, data_range=2) == pytest.approx(
+    assert score("psnr", x, y, data_range=300) == pytest.approx(
         10 * np.log10(4 / np.mean((x - y) ** 2))
     )
 
@@ -162,3 +162,50 @@ def test_a_metric_of_all_pairs_at_once(pair):
         accumulator.update(target=x[image], prediction=y[image])
     expected = 10 * np.log10(255**2 / np.mean((x - y * 1.0) ** 2))
     assert accumulator.compute()["pooled_psnr"] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "low", "high", "given", "advice"),
+    [
+        ("uint8", 0, 250, 1, "data_range=255"),
+        ("uint8", 0, 250, 249, "data_range=255"),
+        ("uint16", 0, 60000, 255, "data_range=65535"),
+        ("int16", -1000, 3000, 255, "minus the least"),
+        ("float32", -1, 1, 1, "data_range=2 "),
+        ("float64", 0, 255, 1, "data_range=255"),
+    ],
+)
+def test_a_data_range_below_the_targets_span_is_refused(dtype, low, high, given, advice):
+    target = np.array([[low, high]], dtype)
+    with pytest.raises(er.InputError, match=f"data_range={given} is too small.*{advice}"):
+        score("psnr", target, target, data_range=given)
+
+
+def test_a_target_may_overshoot_or_be_offset_and_a_prediction_may_be_anything():
+    for target in np.array([[[-0.05, 1.08]], [[1000, 1001]]]):
+        assert score("psnr", target, target + 0.1, data_range=1) == pytest.approx(20)
+    assert score("psnr", np.array([[0.0, 1]]), np.array([[-1.0, 2]]), data_range=1) == 0
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "advice"),
+    [
+        (-1, 1, "data_range=2 for images from -1 to 1.$"),
+        (-0.4, 1.1, "data_range=2 for images from -1 to 1.$"),
+        (-0.02, 0.9, "data_range=1 for images from 0 to 1, or data_range=2"),
+        (-3, 240, "data_range=255 "),
+        (-2.1, 2.6, "minus the least"),
+    ],
+)
+def test_the_advised_data_range_fits_the_values(low, high, advice):
+    target = np.array([[low, high]], float)
+    with pytest.raises(er.InputError, match=advice):
+        score("psnr", target, target * 0.9)
+
+
+def test_a_data_range_far_above_float_targets_is_noted():
+    target = np.array([[[-1.0, 1]], [[0, 0]], [[0, 200]]])
+    result = er.evaluate("psnr(data_range=255)", target=list(target), prediction=list(target))
+    assert result.results[0].notes == [
+        "targets within [-1, 1], for which data_range=255 looks too large: 1"
+    ]

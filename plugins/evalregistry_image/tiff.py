@@ -1,0 +1,75 @@
+"""The TIFF files that Pillow would misread: deep pixels, extra bands and planes."""
+
+from pathlib import Path
+from typing import IO, Any, TypeAlias
+
+import imagecodecs
+import numpy as np
+from PIL import TiffImagePlugin as Tiff
+
+import evalregistry as er
+
+Tags: TypeAlias = Any  # Pillow's ImageFileDirectory_v2, whose values have no one type.
+
+_WHITE_IS_ZERO, _BLACK_IS_ZERO, _RGB = 0, 1, 2
+# The number of colour channels under each photometric interpretation: 3 is palette, 5 is CMYK.
+_COLOURS = {_WHITE_IS_ZERO: 1, _BLACK_IS_ZERO: 1, 3: 1, 5: 4}
+_UNSPECIFIED, _SIGNED, _PLANES, _BIG_TIFF = 0, 2, 2, 43
+
+
+def read_tags(file: IO[bytes]) -> Tags | None:
+    """The tags of the first page, or None if the file is no TIFF."""
+    header = file.read(16)
+    if header[:4] not in Tiff.PREFIXES:
+        return None
+    tags = Tiff.ImageFileDirectory_v2(header if header[2] == _BIG_TIFF else header[:8])
+    file.seek(tags.next)
+    tags.load(file)
+    return tags
+
+
+def shape(tags: Tags) -> tuple[int, int, int]:
+    """Height, width and channels."""
+    height, width = tags.get(Tiff.IMAGELENGTH, 0), tags.get(Tiff.IMAGEWIDTH, 0)
+    return height, width, tags.get(Tiff.SAMPLESPERPIXEL, 1)
+
+
+def has_bands(tags: Tags) -> bool:
+    """Whether there are channels besides colour and alpha, such as infrared."""
+    extra = shape(tags)[2] - _COLOURS.get(_photometric(tags), 3)
+    return extra > 1 or (extra == 1 and _UNSPECIFIED in tags.get(Tiff.EXTRASAMPLES, ()))
+
+
+def is_beyond_pillow(tags: Tags) -> bool:
+    """Whether Pillow might drop channels, cut pixels to 8 bits or mistake their sign."""
+    is_signed = _SIGNED in tags.get(Tiff.SAMPLEFORMAT, ())
+    is_deep = max(tags.get(Tiff.BITSPERSAMPLE, (1,))) >= 16
+    return is_signed or is_deep or has_bands(tags) or (_is_planar(tags) and shape(tags)[2] == 2)
+
+
+def decode(tags: Tags, path: Path) -> er.Array:
+    """Every channel as it is stored, as (H, W, C)."""
+    if _photometric(tags) not in (_WHITE_IS_ZERO, _BLACK_IS_ZERO, _RGB):
+        raise er.InputError(
+            f"{path} has deep pixels or extra bands, but is neither grey nor RGB. Save it as RGB."
+        )
+    stored = imagecodecs.tiff_decode(path.read_bytes())
+    if _is_planar(tags) and stored.ndim == 3:
+        stored = stored.transpose(1, 2, 0)
+    stored = np.atleast_3d(stored)
+    if stored.shape != shape(tags) or stored.dtype.kind not in "iuf":
+        raise er.InputError(
+            f"{path} stores its bands in a form that is not supported. Decode it yourself, and "
+            "pass the array."
+        )
+    if _photometric(tags) == _WHITE_IS_ZERO and stored.dtype.kind == "u":
+        stored[..., 0] = ~stored[..., 0]
+    return stored
+
+
+def _photometric(tags: Tags) -> int:
+    return int(tags.get(Tiff.PHOTOMETRIC_INTERPRETATION, _BLACK_IS_ZERO))
+
+
+def _is_planar(tags: Tags) -> bool:
+    return bool(tags.get(Tiff.PLANAR_CONFIGURATION) == _PLANES)
