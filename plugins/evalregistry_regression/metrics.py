@@ -41,11 +41,21 @@ def _roots(evidence: er.Evidence) -> er.Array:
 _loss = partial(er.metric, higher_is_better=False, range=(0, math.inf))
 
 
+def _finite(values: Any) -> Any:
+    """The inputs are finite, so anything else is an overflow, from which no value may be made."""
+    if not (math.isfinite(values) if isinstance(values, float) else np.isfinite(values).all()):
+        raise er.InputError(
+            "The values are so large that their squares or sums overflow. Remove any that stand "
+            "for missing data, such as 1e308, or divide both sides by a common factor."
+        )
+    return values
+
+
 def _over_outputs(values: Any) -> float | er.Outcome:
-    if values.size == 1:
+    if _finite(values).size == 1:
         return float(values.item())
     details = {f"output_{index}": value for index, value in enumerate(values[:_MOST_DETAILS])}
-    return er.Outcome(values.mean(), details=details)
+    return er.Outcome(_finite(values.mean()), details=details)
 
 
 def _finite_mean(sums: er.Sums, reason: str) -> Any:
@@ -55,7 +65,7 @@ def _finite_mean(sums: er.Sums, reason: str) -> Any:
 
 
 def _positive(values: Any, reason: str) -> Any:
-    if not (values > 0).all():
+    if not (_finite(values) > 0).all():
         raise er.Undefined(reason)
     return values
 
@@ -141,7 +151,7 @@ def max_error(largest: Annotated[float, LargestError]) -> float:
 
     The maximum of |prediction - target| over all rows and outputs.
     """
-    return largest
+    return float(_finite(largest))
 
 
 @er.metric(higher_is_better=True, range=(-math.inf, 1))
@@ -193,7 +203,7 @@ def pearson(covariances: Covariances) -> float | er.Outcome:
     covariance, target, prediction = covariances
     scale = np.sqrt(_positive(target, "the target is constant"))
     scale = scale * np.sqrt(_positive(prediction, "the prediction is constant"))
-    return _over_outputs((covariance / scale).clip(-1, 1))
+    return _over_outputs((_finite(covariance) / scale).clip(-1, 1))
 
 
 @er.metric(higher_is_better=True, range=(-1, 1))

@@ -36,6 +36,7 @@ class Covary(OnNumbers[Moments, list[Any]]):
     def columns(self) -> dict[str, None]:
         return {name: None for pair in self.pairs for name in pair}
 
+    @np.errstate(over="ignore")  # The formulas refuse what has overflowed.
     def measure(self, batch: er.Batch) -> er.Batch:
         target, prediction = sides(batch)
         given = {"target": target, "prediction": prediction}
@@ -43,12 +44,14 @@ class Covary(OnNumbers[Moments, list[Any]]):
             {name: given[name] if name in given else prediction - target for name in self.columns}
         )
 
+    @np.errstate(over="ignore", invalid="ignore")
     def summarize(self, batch: er.Batch) -> Moments:
         means, deviations = _centred(batch, self.columns)
         weight = batch.get("weight")
         products = [sum_products(deviations[a], deviations[b], weight) for a, b in self.pairs]
         return Moments(batch.size if weight is None else weight.sum(), means, products)
 
+    @np.errstate(over="ignore", invalid="ignore")
     def merge(self, a: Moments, b: Moments) -> Moments:
         if not (a.weight and b.weight):
             return a if a.weight else b

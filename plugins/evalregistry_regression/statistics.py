@@ -8,6 +8,7 @@ import numpy as np
 
 import evalregistry as er
 from evalregistry_regression import terms
+from evalregistry_regression.outputs import matching_columns
 
 State = TypeVar("State")
 Value = TypeVar("Value")
@@ -38,9 +39,9 @@ def sides(batch: er.Batch) -> tuple[er.Array, er.Array]:
         )
     if target.ndim == 1:
         return target, prediction
-    outputs, predicted = batch.names("target"), batch.names("prediction")
-    if outputs != predicted and sorted(outputs) == sorted(predicted):
-        prediction = prediction[:, [predicted.index(name) for name in outputs]]
+    origins = (batch.origins.get(role, er.Origin()) for role in ("target", "prediction"))
+    if target.shape[1] > 1 and (order := matching_columns(*origins)):
+        prediction = prediction[:, order]
     return target.reshape(batch.size, -1), prediction.reshape(batch.size, -1)
 
 

@@ -31,7 +31,9 @@ def relative(target: er.Array, prediction: er.Array) -> Any:
 
 
 def symmetric(target: er.Array, prediction: er.Array) -> Any:
-    return abs(prediction - target) / (abs(target) + abs(prediction)) * 2
+    return abs(prediction - target) / (
+        abs(target) * 0.5 + abs(prediction) * 0.5
+    )  # Cannot overflow.
 
 
 def squared_log(target: er.Array, prediction: er.Array) -> Any:

@@ -223,3 +223,20 @@ def test_outputs_must_keep_their_order_between_updates(metric):
     accumulator.update(target=frame, prediction=frame)
     with pytest.raises(er.InputError, match="same roles, slices and columns"):
         accumulator.update(target=frame[["width", "height"]], prediction=frame)
+
+
+@pytest.mark.parametrize("huge", ["target", "prediction"])
+@pytest.mark.parametrize("metric", ["mse", "rmse", "r2", "explained_variance", "pearson"])
+def test_squares_that_overflow_are_refused(metric, huge):
+    with pytest.raises(er.InputError, match="overflow"):
+        er.evaluate(metric, **{"target": [1, 2, 3], "prediction": [1, 2, 3], huge: [1, 2, 1e200]})
+
+
+def test_values_near_the_largest_float_give_the_right_value_or_a_refusal():
+    roles = {"target": [1e308, 1e308], "prediction": [1.5e308, 1.5e308]}
+    result = er.evaluate(["smape", "mae", "max_error"], **roles).to_dict()
+    assert result == pytest.approx({"smape": 0.4, "mae": 5e307, "max_error": 5e307})
+    with pytest.raises(er.InputError, match="overflow"):
+        er.evaluate("wape", **roles)
+    with pytest.raises(er.InputError, match="overflow"):
+        er.evaluate("max_error", target=[-1e308], prediction=[1e308])
