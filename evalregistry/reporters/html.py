@@ -9,6 +9,7 @@ import jinja2
 from markupsafe import Markup
 
 from evalregistry.reporters.sections import decisions, tables, values
+from evalregistry.reporters.sections.choices import choices_line
 from evalregistry.reporters.sections.document import grids
 from evalregistry.reporters.sections.grid import Cell, Grid, grid_of, grouped, shortened
 from evalregistry.reporters.sections.notes import notes
@@ -56,6 +57,7 @@ def write_html(result: Result, file: TextIO, style: Style) -> None:
     page = _templates().get_template("report.html")
     text = page.render(
         facts=[clipped(fact, 120) for fact in _facts(result, whole, len(systems))],
+        choices=choices_line(result),
         gates=result.gates,
         cards=[_card(row, style) for row in values.overall(result) if len(systems) == 1],
         summary=list(values.summary(result, style)),

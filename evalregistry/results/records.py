@@ -57,6 +57,9 @@ class Row:
     chart: Chart | None = None
     #: Whether it reads as a percentage whatever its range, as an error rate does.
     ratio: bool = False
+    #: How the input was read: the options that the data decided, and facts such as
+    #: ``{"joined on": "id"}``. Only an overall row has them, and equality ignores them.
+    choices: dict[str, Any] = attrs.field(factory=dict, eq=False)
 
 
 @attrs.frozen(kw_only=True)

@@ -34,6 +34,8 @@ class Scorer:
     summaries: list[Summary]
     #: The metric, with its options resolved.
     request: Request
+    #: The options that the data decided, and any other facts that `resolve` or a batch gave.
+    choices: dict[str, Any]
 
     @classmethod
     def of(cls, index: int, system: System, systems: Sequence[System]) -> "Scorer":
@@ -41,6 +43,7 @@ class Scorer:
         request = system.plan.requests[index]
         summaries = [system.summaries[statistic] for statistic in request.statistics]
         ordered = [system, *(other for other in systems if other is not system)]
+        choices: dict[str, Any] = {}
         for place, summary in enumerate(summaries):
             if () not in summary.states.by_slice:
                 continue
@@ -48,8 +51,12 @@ class Scorer:
             states = [by_slice[()][0] for by_slice in gathered if () in by_slice]
             with request.blame:
                 found = summary.statistic.resolve(states, request.options)
-                request = request.with_defaults({**found, **summary.states.agreed()})
-        return cls(system, summaries, request)
+                found = {**found, **summary.states.agreed()}
+                for name, value in found.items():
+                    if value is not None and request.options.get(name) is None:
+                        choices[name] = plain(value)
+                request = request.with_defaults(found)
+        return cls(system, summaries, request, choices)
 
     @property
     def metric(self) -> Metric:
@@ -117,6 +124,7 @@ class Scorer:
             table=table,
             chart=metric.chart,
             ratio=metric.ratio,
+            choices={} if key else {**self.choices},
         )
 
     def evidence(self, key: Slice, cache: Cache, value: float) -> Evidence:

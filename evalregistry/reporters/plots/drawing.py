@@ -2,6 +2,7 @@
 
 import functools
 import math
+import textwrap
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ from matplotlib import font_manager, rcParams
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from evalregistry.data.columns import Array
@@ -29,6 +31,7 @@ _CJK_FONTS = (
     *("Malgun Gothic", "Yu Gothic", "Microsoft YaHei", "WenQuanYi Zen Hei"),
 )
 _COMPACT = {"handlelength": 1, "handletextpad": 0.2, "borderpad": 0, "borderaxespad": 0.2}
+_LETTERS_AN_INCH = 14
 _MOST_NUMBERED = 14  # The side of the largest matrix with a number in each cell.
 
 
@@ -79,6 +82,13 @@ def _legend(ax: Axes, named: dict[str, Artist], **placing: Any) -> None:
     legend.get_frame().set(edgecolor="none", alpha=0.85)
     for text, label in zip(legend.get_texts(), labels, strict=True):
         text.set(text=label, **_literal())
+
+
+def footnote(figure: Figure, text: str) -> None:
+    """Small text below all the plots, in a figure that grows to hold it."""
+    wrapped = textwrap.wrap(text, int(figure.get_figwidth() * _LETTERS_AN_INCH))
+    figure.set_figheight(figure.get_figheight() + 0.2 * len(wrapped))
+    figure.supxlabel("\n".join(wrapped), x=0.01, ha="left", **_literal(color=FAINT, fontsize=9))
 
 
 def lines(ax: Axes, curves: Sequence[Curve], title: str, x: str, y: str, diagonal: bool) -> None:

@@ -9,7 +9,9 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from evalregistry.errors import UsageError
+from evalregistry.reporters.plots import drawing
 from evalregistry.reporters.plots.planning import WIDTH, Plot, plots
+from evalregistry.reporters.sections.choices import choices_line
 from evalregistry.reporters.style import Style
 from evalregistry.results.result import Result
 
@@ -23,7 +25,7 @@ _METADATA: dict[str, dict[str, None]] = {
 }
 
 
-def saved(shown: Sequence[Plot], format: str) -> bytes:
+def saved(shown: Sequence[Plot], format: str, footnote: str = "") -> bytes:
     """One figure with all these plots."""
     columns = len(shown) if len(shown) <= 3 else 2 if len(shown) == 4 else 3
     heights = [
@@ -34,6 +36,8 @@ def saved(shown: Sequence[Plot], format: str) -> bytes:
     places = figure.add_gridspec(len(heights), columns, height_ratios=heights)
     for place, plot in enumerate(shown):
         plot.draw(figure.add_subplot(places[place]))
+    if footnote:
+        drawing.footnote(figure, footnote)
     content = io.BytesIO()
     with matplotlib.rc_context(_SETTINGS), warnings.catch_warnings():
         if format == "svg":  # Its viewer draws the text, with fonts of its own.
@@ -48,4 +52,4 @@ def write_figure(format: str, result: Result, file: TextIO, style: Style) -> Non
         raise UsageError(
             "There is nothing to plot. Add a curve, a matrix or a metric with a value."
         )
-    file.buffer.write(saved(shown[:MOST_PLOTS], format))
+    file.buffer.write(saved(shown[:MOST_PLOTS], format, choices_line(result)))

@@ -1,6 +1,9 @@
 """What a result shows, in order."""
 
+import attrs
+
 from evalregistry.reporters.sections import decisions, tables, values
+from evalregistry.reporters.sections.choices import choices_line
 from evalregistry.reporters.sections.grid import Grid
 from evalregistry.reporters.style import Style
 from evalregistry.results.result import Result
@@ -19,4 +22,7 @@ _SECTIONS = (
 
 
 def grids(result: Result, style: Style) -> list[Grid]:
-    return [grid for section in _SECTIONS for grid in section(result, style)]
+    shown = [grid for section in _SECTIONS for grid in section(result, style)]
+    if shown:
+        shown[0] = attrs.evolve(shown[0], footnotes=[*shown[0].footnotes, choices_line(result)])
+    return shown

@@ -14,11 +14,11 @@ def score(metric, target, prediction, **options):
 @pytest.mark.parametrize("convert", [lambda x: x * 1.0, lambda x: x / 255 - 0.5, np.int64])
 def test_a_range_that_nothing_tells_must_be_given(pair, convert):
     x, y = map(convert, pair(12, 12))
-    with pytest.raises(er.InputError, match="data_range=255"):
+    with pytest.raises(er.InputError, match=r"black to white: data_range=(255|2) "):
         score("psnr", x, y)
     assert score("image_mse", x, y) == pytest.approx(np.mean((x - y) ** 2))
     assert score("psnr", x, y, data_range=300) == pytest.approx(
-        10 * np.log10(4 / np.mean((x - y) ** 2))
+        10 * np.log10(300**2 / np.mean((x - y) ** 2))
     )
 
 
