@@ -22,7 +22,7 @@ class Flag(click.Option):
     def __init__(self, section: str, usage: str, help: str) -> None:
         names = [word for word in usage.split() if word.startswith("-")]
         value = None if usage.split()[-1] in names else usage.split()[-1]
-        name = names[-1].partition("/")[0].removeprefix("--")
+        name = names[-1].partition("/")[0].removeprefix("--").replace("-", "_")
         super().__init__(
             [*names, _NAMES.get(name, name)],
             metavar=value and value.removesuffix("..."),
@@ -72,9 +72,11 @@ EVALUATION = _flags(
             "--score COLUMN...": "Probabilities or scores. Repeat for each class.",
             "--weight COLUMN": "The weight of each row.",
             "--query COLUMN": "The query of each row, in a ranking.",
-            "--id COLUMN": "Names each row. Files are joined on it. @position pairs rows in order.",
+            "--id COLUMN": "Names each row. Files are joined on it. @index joins on a saved "
+            "index, and @position pairs rows in order.",
             "--role ROLE=COLUMN...": "A role that a plugin defines.",
-            "--missing HOW": "error (default), drop the row, or read NA as a label.",
+            "--missing HOW": "error (default); wrong: a missing prediction counts as wrong; "
+            "drop the row; label: NA is a label.",
             "--encoding NAME": "Of text files that are not UTF-8, such as cp949.",
         },
         "Slices and samples": {
@@ -86,6 +88,7 @@ EVALUATION = _flags(
         },
         "Intervals and comparisons": {
             "--interval LEVEL": "Add intervals at this level, such as 0.95.",
+            "--interval-method NAME": "auto (default), or a textbook one: bootstrap or delong.",
             "--unit COLUMN": "Each row's cluster, such as its patient, to resample whole.",
             "--resamples N": "Default: 1000.",
             "--seed N": "Default: 0.",
@@ -93,9 +96,10 @@ EVALUATION = _flags(
             "--test NAME": "auto (default), randomisation, bootstrap or t.",
         },
         "Requirements": {
-            "--require RULE...": "Exit with 1 unless it holds: 'f1>=0.8', 'f1.low>=0.75' "
-            "or 'f1>=baseline-0.01'.",
+            "--require RULE...": "Exit with 1 unless it holds: 'f1>=0.8', 'f1.low>=0.75', "
+            "'f1>=baseline-0.01', 'recall.worst>=0.8', 'recall[sex=F]>=0.8' or 'f1.p<0.05'.",
             "--baseline FILE": "The saved result that rules refer to.",
+            "--baseline-data HOW": "same (default), or any to accept a baseline with another n.",
         },
         "Work": {
             "--threads N": "Default: one for each core.",
