@@ -20,6 +20,12 @@ from evalregistry_image.pairs import ROLES
 #: One role's images: an (N, H, W, C) array, an object array of images, or a dict by id.
 Side: TypeAlias = er.Array | dict[str, Image]
 
+_IF_MISSING = (
+    "No image can stand for a wrong one, so missing='wrong' does not apply. Supply an image, such "
+    "as the model's input, or leave such pairs out with missing='drop' (--missing drop), which "
+    "may flatter the model."
+)
+
 
 @attrs.frozen
 class _Part:
@@ -45,7 +51,7 @@ class Images(er.Adapter):
             yield from _from_roles(source, layout)
             return
         for table in er.read_tables(source):
-            yield er.Batch({}, notes=table.notes)
+            yield er.Batch({}, notes=table.notes, choices=table.choices)
             table, dropped = _complete(table, source.missing == "drop")
             yield er.Batch({}, notes={"rows dropped for a missing value": dropped})
             sides = [_from_column(table, role, layout) for role in ROLES]
@@ -87,8 +93,7 @@ def _complete(table: er.Batch, drop: bool) -> tuple[er.Batch, int]:
             gaps |= np.fromiter(map(_is_missing, table[role]), bool, table.size)
         if gaps.any() and not drop:
             raise er.InputError(
-                f"{table.where(role, int(gaps.argmax()))} is missing. Fill it in, or leave such "
-                "rows out with missing='drop' (--missing drop)."
+                f"{table.where(role, int(gaps.argmax()))} is missing. {_IF_MISSING}"
             )
     return table.take(np.flatnonzero(~gaps)) if gaps.any() else table, int(gaps.sum())
 
@@ -103,16 +108,18 @@ def _from_roles(source: er.Source, layout: AxisOrder | None) -> Iterator[er.Batc
     others = [role for role in source.needs(source.roles.keys()) if role not in ROLES]
     given = {role: source.roles[role] for role in others}
     columns: dict[str, Any] = {}
+    choices = {}
     if any(isinstance(side, dict) for side in sides):
         if given.pop("id", None) is not None:
             raise er.UsageError("These images have their names as ids. Leave id out.")
         pairs, sides = _paired(sides, drop=source.missing == "drop")
         columns["id"], notes["unpaired images dropped"] = er.objects(pairs.ids), pairs.dropped
+        choices["images paired by"] = "name"
     if given:
         rest = attrs.evolve(source, roles=given, needs=lambda _: tuple(given))
         columns.update(er.Batch.concatenate(list(er.read_tables(rest))).columns)
     if notes:
-        yield er.Batch({}, notes=notes)
+        yield er.Batch({}, notes=notes, choices=choices)
     yield from in_batches(sides, er.Batch(columns), layout)
 
 
@@ -125,11 +132,8 @@ def _paired(given: list[Side], drop: bool) -> tuple[er.IdPairs, list[Side]]:
             f"{er.listing(prediction, 3)}. Where the names differ by a prefix or suffix, mark the "
             f"shared part in a pattern, as in 'restored/{files.ID}x4.png'."
         )
-    pairs = er.pair_by_id(
-        dict(zip(ROLES, map(list, sides), strict=True)),
-        "drop" if drop else "error",
-        "Add or remove those images, or leave them out with missing='drop' (--missing drop).",
-    )
+    ids = dict(zip(ROLES, map(list, sides), strict=True))
+    pairs = er.pair_by_id(ids, "drop" if drop else "error", _IF_MISSING)
     return pairs, [er.objects(map(side.__getitem__, pairs.ids)) for side in sides]
 
 
@@ -148,6 +152,7 @@ def _by_id(side: Side, role: str) -> dict[str, Image]:
 
 def _side(given: Any, role: str, layout: AxisOrder | None, notes: dict[str, int]) -> Side:
     if isinstance(given, str | os.PathLike):
+        er.reference(given)  # It refuses a path where the caller has turned files off.
         place = Path(os.path.expanduser(given))  # noqa: PTH111 (Path.expanduser can raise)
         if not os.path.isfile(place):  # noqa: PTH113 (so can Path.is_file)
             found, notes[f"files left out of {role} that are no images"] = files.find(place, role)
@@ -225,6 +230,7 @@ def _is_row(item: Any) -> bool:
 
 def _images(item: Any, name: str, layout: AxisOrder | None) -> Sequence[Image] | er.Array:
     if isinstance(item, str | os.PathLike):
+        er.reference(item)  # It refuses a path where the caller has turned files off.
         return [Path(item)]
     if _is_pillow(item):
         from evalregistry_image.decoding import opened

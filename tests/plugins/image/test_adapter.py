@@ -1,5 +1,6 @@
 import json
 import multiprocessing
+import os
 import pickle
 import shutil
 import subprocess
@@ -371,3 +372,38 @@ def test_an_iterator_that_refills_one_object(pair, save):
             prediction=(np.positive(image, out=buffer) for image in y),
         )
     assert row.value == pytest.approx(np.mean((x - y * 1.0) ** 2))
+
+
+def test_a_missing_image_cannot_count_as_wrong(folders):
+    assert mse(target="a", prediction="b", missing="wrong").value == mean(folders)
+    Path("b/003.png").unlink()
+    Path("pairs.csv").write_text("target,prediction\na/001.png,b/001.png\na/003.png,\n")
+    for data in ({"target": "a", "prediction": "b"}, {"data": "pairs.csv"}):
+        with pytest.raises(er.InputError, match="missing='wrong' does not apply"):
+            er.evaluate("image_mse", **data, missing="wrong")
+
+
+@pytest.mark.parametrize(
+    "roles",
+    [
+        *({"prediction": path} for path in ("b/000.png", "b", "b/*.png", "b/{id}.png", Path("b"))),
+        {"prediction": ["b/000.png"]},
+        {"prediction": iter([Path("b/000.png")])},
+        {"prediction": np.array(["b/000.png"])},
+        {"prediction": {"000": "b/000.png"}},
+        {"prediction": "b/pairs.csv:new"},
+        {"data": {"old": [np.zeros((8, 8))], "new": ["b/000.png"]}, "target": "old"},
+    ],
+)
+def test_without_files_no_path_is_even_looked_up(folders, monkeypatch, roles):
+    image, seen = np.zeros((8, 8)), []
+    assert mse(target=[image], prediction=[image], files=False).value == 0
+
+    def watched(function):
+        return lambda path=".", *rest, **more: seen.append(path) or function(path, *rest, **more)
+
+    for name in ("stat", "lstat", "scandir", "listdir"):
+        monkeypatch.setattr(os, name, watched(getattr(os, name)))
+    with pytest.raises(er.Error, match="files"):
+        mse(**{"target": [image], "prediction": "new", **roles}, files=False)
+    assert not [path for path in seen if Path(str(path)).parts[:1] == ("b",)]
