@@ -77,7 +77,7 @@ def test_exif_orientation(pair, save, orientation):
 def test_a_truncated_file_is_refused(pair, save, monkeypatch, name, kept, lenient):
     monkeypatch.setattr(ImageFile, "LOAD_TRUNCATED_IMAGES", lenient)
     image, _ = pair(60, 60, 3, dtype="uint16" if "16" in name else "uint8")
-    (imagecodecs.imwrite if "16" in name else save)(name, image)
+    {"16.png": imagecodecs.imwrite, "16.tif": tifffile.imwrite}.get(name, save)(name, image)
     whole = Path(name).read_bytes()
     assert error(name, name) == 0
     Path(name).write_bytes(whole[: int(len(whole) * kept)])
