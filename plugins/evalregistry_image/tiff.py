@@ -15,6 +15,7 @@ _WHITE_IS_ZERO, _BLACK_IS_ZERO, _RGB = 0, 1, 2
 # The number of colour channels under each photometric interpretation: 3 is palette, 5 is CMYK.
 _COLOURS = {_WHITE_IS_ZERO: 1, _BLACK_IS_ZERO: 1, 3: 1, 5: 4}
 _UNSPECIFIED, _SIGNED, _PLANES, _BIG_TIFF = 0, 2, 2, 43
+_JPEG = (6, 7)
 
 
 def read_tags(file: IO[bytes]) -> Tags | None:
@@ -23,8 +24,10 @@ def read_tags(file: IO[bytes]) -> Tags | None:
     if header[:4] not in Tiff.PREFIXES:
         return None
     tags = Tiff.ImageFileDirectory_v2(header if header[2] == _BIG_TIFF else header[:8])
-    file.seek(tags.next)
+    start = file.seek(tags.next)
     tags.load(file)
+    if tags.next == start:  # Pillow only warns, and keeps the tags that it could read.
+        raise OSError("its tags are truncated or damaged")
     return tags
 
 
@@ -57,7 +60,8 @@ def decode(tags: Tags, path: Path) -> er.Array:
     if _is_planar(tags) and stored.ndim == 3:
         stored = stored.transpose(1, 2, 0)
     stored = np.atleast_3d(stored)
-    if stored.shape != shape(tags) or stored.dtype.kind not in "iuf":
+    is_jpeg = tags.get(Tiff.COMPRESSION) in _JPEG  # imagecodecs converts those to RGBA.
+    if is_jpeg or stored.shape != shape(tags) or stored.dtype.kind not in "iuf":
         raise er.InputError(
             f"{path} stores its bands in a form that is not supported. Decode it yourself, and "
             "pass the array."

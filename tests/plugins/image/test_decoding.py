@@ -274,3 +274,9 @@ def test_a_tiff_of_bands_is_refused_if_it_has_more_pages_or_is_cut_off(pair, tmp
     write_bands(path, image, "minisblack", append=True)
     with pytest.raises(er.InputError, match="several frames or pages"):
         error(path, path)
+
+
+def test_bands_that_the_decoder_would_turn_into_colours_are_refused(pair, tmp_path):
+    path = write_bands(tmp_path / "a.tif", pair(16, 16, 4)[0], "minisblack", compression="jpeg")
+    with pytest.raises(er.InputError, match="bands in a form that is not supported"):
+        error(path, path)
