@@ -84,7 +84,8 @@ def test_the_schema_describes_every_field(result):
 def test_a_result_saved_with_schema_version_1_opens_whole():
     text = (Path(__file__).parents[1] / "saved/result-1.json").read_text(encoding="utf-8")
     jsonschema.validate(saved := json.loads(text), SCHEMA)
-    saved["results"] = [{"ratio": False, **row} for row in saved["results"]]  # It is optional.
+    optional = {"ratio": False, "choices": {}}
+    saved["results"] = [{**optional, **row} for row in saved["results"]]
     assert json.loads(er.Result.from_json(text).to_json()) == saved
 
 
