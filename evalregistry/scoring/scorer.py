@@ -124,7 +124,7 @@ class Scorer:
             table=table,
             chart=metric.chart,
             ratio=metric.ratio,
-            choices={} if key else {**self.choices},
+            choices={} if key else {**self.choices, **plain(self.system.choices)},
         )
 
     def evidence(self, key: Slice, cache: Cache, value: float) -> Evidence:

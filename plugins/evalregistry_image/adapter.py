@@ -225,6 +225,8 @@ def _is_numeric(value: Any) -> bool:
 
 def _is_row(item: Any) -> bool:
     """Whether a list's item is a row or a number, so that the list as a whole is one array."""
+    if isinstance(item, str):  # NumPy's strings have an ndim too.
+        return False
     return isinstance(item, list | tuple | int | float) or getattr(item, "ndim", 2) < 2
 
 

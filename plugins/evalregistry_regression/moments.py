@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 import evalregistry as er
-from evalregistry_regression.statistics import OnNumbers, sides, sum_products
+from evalregistry_regression.statistics import OnNumbers, measured, sides, sum_products
 
 
 class Mean(NamedTuple):
@@ -40,8 +40,9 @@ class Covary(OnNumbers[Moments, list[Any]]):
     def measure(self, batch: er.Batch) -> er.Batch:
         target, prediction = sides(batch)
         given = {"target": target, "prediction": prediction}
-        return batch.derive(
-            {name: given[name] if name in given else prediction - target for name in self.columns}
+        return measured(
+            batch,
+            {name: given[name] if name in given else prediction - target for name in self.columns},
         )
 
     @np.errstate(over="ignore", invalid="ignore")

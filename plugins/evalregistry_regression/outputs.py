@@ -15,7 +15,7 @@ def matching_columns(target: er.Origin, prediction: er.Origin) -> list[int] | No
     if names[0] == names[1] or any(map(_are_placeholders, names)):
         return None
     is_listed = target.listed or prediction.listed
-    for spelling in (list, _folded, _stems):
+    for spelling in (_exact, _folded, _stems):
         ours, theirs = map(spelling, names)
         if ours == theirs:
             return None
@@ -43,6 +43,10 @@ def matching_columns(target: er.Origin, prediction: er.Origin) -> list[int] | No
 def _are_placeholders(names: Sequence[str]) -> bool:
     """Whether the columns are unnamed, or only numbered as pandas and Polars number an array's."""
     return all(name.removeprefix("column_") == str(place) for place, name in enumerate(names))
+
+
+def _exact(names: Sequence[str]) -> list[str]:
+    return list(names)
 
 
 def _folded(names: Sequence[str]) -> list[str]:

@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 import evalregistry as er
-from evalregistry_regression.statistics import OnNumbers, by_output, sides, sum_products
+from evalregistry_regression.statistics import OnNumbers, by_output, measured, sides, sum_products
 
 
 class _Ordering(NamedTuple):
@@ -44,7 +44,7 @@ class RankCorrelation(OnNumbers[list[er.Batch], er.Array], er.KeepParts[er.Batch
 
     def measure(self, batch: er.Batch) -> er.Batch:
         target, prediction = sides(batch)
-        return batch.derive({"target": target, "prediction": prediction})
+        return measured(batch, {"target": target, "prediction": prediction})
 
     def summarize(self, batch: er.Batch) -> list[er.Batch]:
         return [er.Batch({role: batch[role] for role in self.roles(batch.keys())})]

@@ -39,15 +39,26 @@ def sides(batch: er.Batch) -> tuple[er.Array, er.Array]:
         )
     if target.ndim == 1:
         return target, prediction
-    origins = (batch.origins.get(role, er.Origin()) for role in ("target", "prediction"))
-    if target.shape[1] > 1 and (order := matching_columns(*origins)):
+    if order := _output_order(batch):
         prediction = prediction[:, order]
     return target.reshape(batch.size, -1), prediction.reshape(batch.size, -1)
 
 
+def _output_order(batch: er.Batch) -> list[int] | None:
+    if min(len(batch.names("target")), len(batch.names("prediction"))) < 2:
+        return None
+    return matching_columns(batch.origins["target"], batch.origins["prediction"])
+
+
+def measured(batch: er.Batch, columns: Mapping[str, er.Array]) -> er.Batch:
+    """Columns that were made from `sides`, and for the report whether it reordered the outputs."""
+    choices = {"outputs paired by": "name"} if _output_order(batch) else {}
+    return batch.derive(columns, choices=choices)
+
+
 def measure_term(batch: er.Batch, term: terms.Term) -> er.Batch:
     with np.errstate(all="ignore"):  # The formula reports a NaN or infinite sum as undefined.
-        return batch.shared(term, lambda: batch.derive({"rows": term(*sides(batch))}))
+        return batch.shared(term, lambda: measured(batch, {"rows": term(*sides(batch))}))
 
 
 def by_output(values: er.Array) -> er.Array:
@@ -74,8 +85,8 @@ class SumPinball(OnNumbers[er.Sums, er.Sums], er.SumRows[er.Sums]):
 
     def measure(self, batch: er.Batch) -> er.Batch:
         error = terms.signed(*sides(batch))
-        return batch.derive(
-            {"rows": np.maximum(error * -self.quantile, error * (1 - self.quantile))}
+        return measured(
+            batch, {"rows": np.maximum(error * -self.quantile, error * (1 - self.quantile))}
         )
 
 

@@ -13,7 +13,8 @@ def test_a_table_goes_to_standard_output(cli):
     assert cli(f"{RUN} -m roc_auc --score p") == (
         0,
         "metric       value  n\n──────────  ──────  ─\n"
-        "accuracy ↑  0.6667  6\nroc_auc ↑   0.8889  6\nRead as: average=binary, positive=1 (roc_auc).\n",
+        "accuracy ↑  0.6667  6\nroc_auc ↑   0.8889  6\n"
+        "Read as: average=binary, positive=1 (roc_auc).\n",
         "",
     )
 

@@ -76,3 +76,13 @@ def test_a_result_that_was_saved_without_choices_opens():
     del saved["results"][0]["choices"]
     opened = er.Result.from_json(json.dumps(saved))
     assert (opened, line(opened)) == (result, None)
+
+
+def test_a_join_and_a_reordering_of_outputs_appear():
+    target, prediction = {"id": [7, 9], "y": [1, 2]}, {"id": [9, 7], "y": [2, 1]}
+    result = er.evaluate("mae", target=target, prediction=prediction, id="id")
+    assert line(result) == "Read as: joined on id."
+    target, prediction = {"lat": [1], "lon": [50]}, {"lon_pred": [50], "lat_pred": [1]}
+    for metric in ("mae", "pinball", "pearson", "spearman"):
+        result = er.evaluate(metric, target=target, prediction=prediction)
+        assert line(result) == "Read as: outputs paired by name."
