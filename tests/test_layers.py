@@ -10,7 +10,7 @@ import evalregistry as er
 
 ROOT = Path(__file__).parent.parent
 LAYERS = [
-    *("errors", "kernels", "concurrency", "data", "definition", "adapters", "results", "registry"),
+    *("errors", "concurrency", "kernels", "data", "definition", "adapters", "results", "registry"),
     *("settings", "reporters", "builtin", "engine", "scoring", "distributed", "accumulator"),
     *("composer", "__init__", "integrations", "testing", "cli", "__main__"),
 ]
