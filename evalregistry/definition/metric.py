@@ -29,6 +29,8 @@ class Metadata(TypedDict, total=False):
 
     name: str
     aliases: Sequence[str]
+    #: What other tools call it. Unlike an alias, such a name is refused, with a hint to this one.
+    known_as: Sequence[str]
     range: tuple[float, float]
     #: Whether it reads as a percentage, though its range goes past -1 or 1.
     ratio: bool
@@ -67,6 +69,7 @@ class Metric:
     samples: Callable[[Evidence], Array | None] | None = None
     interval: Callable[[Evidence, float], Interval | None] | None = None
     test: Callable[[Evidence, Evidence, float], Paired | None] | None = None
+    known_as: Sequence[str] = ()
 
     @higher_is_better.validator
     def _check_direction(self, _: object, direction: object) -> None:
@@ -192,6 +195,16 @@ def metric_of(function: object) -> Metric:
             "or @er.mean_metric(higher_is_better=...)."
         )
     return found
+
+
+def declaring(found: Metric) -> Callable[..., Any]:
+    """A stand-in for the metric's function that is marked as this metric.
+
+    The function itself is not marked, since it may be a library's, or registered under two names.
+    """
+    stand_in = functools.update_wrapper(functools.partial(found.function), found.function)
+    setattr(stand_in, _MARK, _Mark(found))
+    return stand_in
 
 
 def metrics_in(*modules: object) -> list[Callable[..., Any]]:

@@ -63,10 +63,21 @@ class Option:
         try:
             return _convert(value, self.annotation)
         except (ValueError, TypeError, OverflowError):
-            words = [word for word in self.accepts.replace(",", "").split() if word.isalpha()]
+            words = _choices(self.annotation)
             hint = "" if str(value) in words else suggestion(str(value), words, otherwise="")
             problem = f"{owner}: {self.name} cannot be {value!r}. It takes {self.accepts}."
             raise UsageError(f"{problem} {hint}".rstrip()) from None
+
+
+def _choices(annotation: Any) -> list[str]:
+    """The fixed words that an option takes, anywhere in its annotation."""
+    if annotation is bool:
+        return ["true", "false"]
+    if isinstance(annotation, enum.EnumType):
+        return [str(member.value) for member in annotation.__members__.values()]  # type: ignore[var-annotated]
+    if typing.get_origin(annotation) is Literal:
+        return list(map(metric_string.write_value, typing.get_args(annotation)))
+    return [word for inner in typing.get_args(annotation) for word in _choices(inner)]
 
 
 def _members(annotation: Any) -> tuple[Any, ...]:

@@ -12,13 +12,10 @@ from evalregistry.definition.statistic import Options, Statistic
 from evalregistry.errors import Error, PluginError, Undefined, UsageError, suggestion
 from evalregistry.registry.registry import Registry
 
-Declared: TypeAlias = str | Callable[..., Any] | Metric
-Metrics: TypeAlias = Declared | Iterable[Declared]
-
 
 @attrs.frozen(slots=False, eq=False)
 class Request:
-    """One metric of a `Composer`, with its options.
+    """One metric of a `Composer`, with its options. Another `Composer` takes it as a metric.
 
     >>> (request,) = er.Composer("ndcg@10").requests
     >>> request.text, request.options["k"], request.metric.higher_is_better
@@ -30,6 +27,10 @@ class Request:
     metric: Metric
     #: The value of every option. None means that it is unset, so that the data decides.
     options: Options
+    #: The names of the options that the user has set.
+    given: frozenset[str] = frozenset()
+    #: What the result should say of how the name was found.
+    notes: tuple[str, ...] = ()
     #: What the data is summarized to, for this metric.
     statistics: list[Statistic[Any, Any]] = attrs.field(init=False)
 
@@ -61,10 +62,14 @@ class Request:
         return _Blame(self.text, self.metric.plugin)
 
 
+Declared: TypeAlias = str | Callable[..., Any] | Metric | Request
+Metrics: TypeAlias = Declared | Iterable[Declared]
+
+
 # Cached, since evaluations in a loop usually resolve their options to the same values.
 @functools.lru_cache(64, typed=True)
 def _with_options(request: Request, /, **options: Hashable) -> Request:
-    return Request(request.text, request.metric, {**request.options, **options})
+    return attrs.evolve(request, options={**request.options, **options})
 
 
 def _frozen(value: Any) -> Any:
@@ -122,9 +127,12 @@ def requests(metrics: Metrics, options: Options, registry: Registry) -> list[Req
 
 def _request(declared: Declared, shared: Options, registry: Registry) -> Request:
     if isinstance(declared, str):
-        text, (metric, inline) = declared, _look_up(declared, registry)
+        text, (metric, inline, notes) = declared, _look_up(declared, registry)
+    elif isinstance(declared, Request):
+        text, metric, notes = declared.text, declared.metric, declared.notes
+        inline = {name: declared.options[name] for name in declared.given}
     elif callable(declared) or isinstance(declared, Metric):
-        metric, inline = metric_of(declared), {}
+        metric, inline, notes = metric_of(declared), {}, ()
         text = metric.name
     else:
         raise UsageError(f"{declared!r:.60} is not a metric. Give names, as in ['f1', 'ndcg@10'].")
@@ -135,20 +143,23 @@ def _request(declared: Declared, shared: Options, registry: Registry) -> Request
             )
     options, given = {}, {**shared, **inline}
     for name, option in metric.options.items():
-        if name in given:
+        if isinstance(declared, Request) and name in inline:
+            options[name] = inline[name]  # Converted already.
+        elif name in given:
             options[name] = option.convert(given[name], text)
         elif option.required:
             example = f"{metric.name.removesuffix('@k')}{'@10' if name == 'k' else f'({name}=...)'}"
             raise UsageError(f"{text} needs the option {name} ({option.accepts}): write {example}.")
         else:
             options[name] = _frozen(option.default)
-    return Request(text, metric, options)
+    return Request(text, metric, options, frozenset(options.keys() & given), notes)
 
 
-def _look_up(text: str, registry: Registry) -> tuple[Metric, dict[str, Any]]:
-    """The metric that a string names, and the options that are written in it."""
+def _look_up(text: str, registry: Registry) -> tuple[Metric, dict[str, Any], tuple[str, ...]]:
+    """The metric that a string names, the options that are written in it, and any notes."""
     name, cutoff, written = metric_string.parse(text)
-    metric = registry.metric(f"{name}@k" if cutoff else name)
+    name = f"{name}@k" if cutoff else name
+    metric = registry.metric(name)
     inline = {key if key in metric.options else key.lower(): written[key] for key in written}
     if cutoff and cutoff.isdigit() and inline.setdefault("k", cutoff) != cutoff:
         raise UsageError(f"{text} gives two cutoffs. Keep the one after '@'.")
@@ -157,4 +168,8 @@ def _look_up(text: str, registry: Registry) -> tuple[Metric, dict[str, Any]]:
             f"{text} asks for version {version}, but the installed metric is version "
             f"{metric.version}, whose values differ. Remove version=, or install that one."
         )
-    return metric, inline
+    notes = tuple(
+        f"this is {metric.full_name}; for the plugin's metric of that name, write {other}"
+        for other in registry.hidden_by(name)
+    )
+    return metric, inline, notes

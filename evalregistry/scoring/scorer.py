@@ -119,7 +119,7 @@ class Scorer:
             higher_is_better=metric.higher_is_better,
             range=(float(metric.range[0]), float(metric.range[1])),
             signature=self.request.signature,
-            notes=[*dict.fromkeys(notes), *outcome.notes],
+            notes=[*(() if key else self.request.notes), *dict.fromkeys(notes), *outcome.notes],
             details={name: float(number) for name, number in outcome.details.items()},
             table=table,
             chart=metric.chart,

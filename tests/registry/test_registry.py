@@ -1,3 +1,4 @@
+import pickle
 import subprocess
 import sys
 import textwrap
@@ -42,8 +43,13 @@ def install(tmp_path, monkeypatch):
     return write
 
 
+def row(metric, registry):
+    table = {"target": [1], "prediction": [1]}
+    return er.evaluate(metric, table, registry=registry).get(metric)
+
+
 def value(metric, registry):
-    return er.evaluate(metric, target=[1], prediction=[1], registry=registry)[metric]
+    return row(metric, registry).value
 
 
 @pytest.mark.parametrize(
@@ -91,9 +97,58 @@ def test_a_taken_name_needs_replace_unless_the_definition_is_run_again():
     registry.register(custom.gap)
     registry.register(custom.gap)
     with pytest.raises(er.UsageError, match="replace=True"):
-        registry.register(custom.gap, name="mse")
-    registry.register(custom.share_above, name="mse", replace=True)
+        registry.register(custom.share_above, name="gap")
+    registry.register(custom.share_above, name="gap", replace=True)
+    assert value("gap", registry) == 1
+
+
+def test_a_registered_name_wins_over_a_builtin():
+    registry = er.Registry()
+    registry.register(custom.share_above, name="mse")
     assert (value("mse", registry), value("regression.mse", registry)) == (1, 0)
+
+
+def test_what_register_returns_is_a_metric_under_its_registered_name():
+    registry, roles = er.Registry(), {"target": [1, 4], "prediction": [2, 2]}
+    plain = registry.register(mean_poisson_deviance, higher_is_better=False)
+    named = registry.register(mean_poisson_deviance, higher_is_better=False, name="poisson")
+    renamed = registry.register(custom.gap, name="distance")
+    result = er.evaluate([plain, pickle.loads(pickle.dumps(named)), renamed], **roles)
+    assert list(result.to_dict()) == ["mean_poisson_deviance", "poisson", "distance"]
+    assert result[plain] == result[named] == named([1, 4], [2, 2])
+    assert registry.register(custom.gap) is custom.gap
+    with pytest.raises(er.PluginError, match="not a metric"):  # The original is not marked.
+        er.Composer(mean_poisson_deviance)
+
+
+def test_the_result_notes_a_plugins_metric_that_a_builtin_hides(install):
+    def notes(metric):
+        return row(metric, registry).notes
+
+    install("rival", source("mse", 3))
+    registry = er.Registry()
+    (note,) = notes("MSE")
+    assert "regression.mse" in note and "write rival.mse" in note
+    assert notes("regression.mse") == notes("rival.mse") == notes("mae") == []
+
+
+def test_another_tools_name_for_a_metric_is_a_hint_and_stays_free():
+    registry = er.Registry(discover=False)
+    registry.register(custom.gap, known_as=["mean_distance"])
+    registry.register(custom.share_above, known_as=["root_mean_distance"])
+    for name, hint in ("BinaryMeanDistance", "gap"), ("neg_root_mean_distance", "share_above"):
+        with pytest.raises(er.UsageError, match=rf"Did you mean '{hint}'\?"):
+            registry.metric(name)
+    registry.register(custom.share_above, name="mean_distance")
+    assert value("mean_distance", registry) == 1
+
+
+def test_a_request_keeps_the_options_that_were_set_and_takes_others():
+    requests = er.Composer("f1(average=micro)", options={"threshold": 0.2}).requests
+    further = {"average": "macro", "threshold": 0.9, "ignore": 7}
+    (request,) = er.Composer(requests, options=further).requests
+    assert request.text == "f1(average=micro)"
+    assert [request.options[name] for name in further] == ["micro", 0.2, 7]
 
 
 def test_an_existing_function_registers_in_one_line():
