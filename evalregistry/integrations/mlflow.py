@@ -18,13 +18,12 @@ def log(
 ) -> None:
     """Log every number as a metric of the run, with a tag ``direction.KEY`` for each metric.
 
-    Args:
-        result: What an evaluation gave.
-        prefix: Put before each key.
-        step: The training step that the values belong to.
-        run_id: The run. By default the active one, or else a new one.
-        artifact: The file for the whole result, or None for no file. It holds the curves, but not
-            the samples or worst units, since those show the input.
+    :param result: What an evaluation gave.
+    :param prefix: Put before each key.
+    :param step: The training step that the values belong to.
+    :param run_id: The run. By default the active one, or else a new one.
+    :param artifact: The file for the whole result, or None for no file. It holds the curves, but
+        not the samples or worst units, since those show the input.
 
     Example::
 
@@ -44,4 +43,5 @@ def log(
 
 def _flat(result: er.Result, prefix: str) -> dict[str, float]:
     # MLflow's file store saves "f1" as a file, so "f1/country_KR" could not have that as a folder.
-    return {prefix + key.replace("/", "."): value for key, value in result.to_dict().items()}
+    flat = result.to_dict(prefix)
+    return {prefix + key[len(prefix) :].replace("/", "."): value for key, value in flat.items()}

@@ -1,6 +1,7 @@
 """The result of an evaluation: one schema for every family of metrics."""
 
 import functools
+import hashlib
 import os
 import re
 from collections import Counter
@@ -31,6 +32,11 @@ from evalregistry.results.records import (
 if TYPE_CHECKING:
     import polars as pl
     from matplotlib.axes import Axes
+
+# MLflow takes 250 characters, and a file store 255 bytes. This leaves room for "_high".
+_MOST_BYTES = 240
+_PLAIN = re.compile(r"[\w.-]+(?<!_)")
+_BIN = re.compile(r"(\(-inf|\[[-+.\de]+), (inf|[-+.\de]+)\)")
 
 
 @attrs.frozen(repr=False)
@@ -65,11 +71,10 @@ class Result:
     ) -> Row:
         """Find one row, with its interval, options and notes.
 
-        Args:
-            metric: The string or function by which the metric was declared.
-            system: The system's name, if the result compares several.
-            slice: The slice's value in each of its columns, as in ``{"city": "Lima"}``. Without
-                it, the row is the overall one.
+        :param metric: The string or function by which the metric was declared.
+        :param system: The system's name, if the result compares several.
+        :param slice: The slice's value in each of its columns, as in ``{"city": "Lima"}``. Without
+            it, the row is the overall one.
         """
         metric = declared_name(metric)
         if not (systems := self._index.get(metric)):
@@ -131,23 +136,24 @@ class Result:
     def to_dict(self, prefix: str = "") -> dict[str, float]:
         """The numbers, under keys that any tracker takes: ``ndcg_at_10``, ``f1/country_KR``.
 
-        An interval adds the keys ``KEY_low`` and ``KEY_high``. Tables are left out.
+        An interval adds the keys ``KEY_low`` and ``KEY_high``. Tables are left out. A slice's
+        key never depends on the other slices: it ends in a checksum if it cannot spell the value.
 
-        Args:
-            prefix: Put before every key, as it is.
+        :param prefix: Put before every key, as it is.
 
         >>> er.evaluate("mae", target=[1, 2], prediction=[2, 5]).to_dict("val_")
         {'val_mae': 2.0}
         """
         flat: dict[str, float] = {}
         repeats: Counter[str] = Counter()
+        has_intervals = any(row.interval for row in self.results)
         for row in numbers(self.results):
             own = {"": row.value}
             if row.interval:
                 own |= {"_low": row.interval.low, "_high": row.interval.high}
-            parts = filter(None, [row.system, row.metric, slice_text(row.slice)])
-            key = stem = prefix + "/".join(map(flat_key, parts))
-            while any(key + end in flat for end in own):  # "a b" must not overwrite "a/b".
+            key = stem = _flat_key_of(row, prefix, has_intervals)
+            # The user's own names can still clash, as the systems "a b" and "a/b" do.
+            while any(key + end in flat for end in own):
                 repeats[stem] += 1
                 key = f"{stem}_{repeats[stem] + 1}"
             flat |= {key + end: value for end, value in own.items()}
@@ -165,11 +171,10 @@ class Result:
     ) -> "Axes":
         """Draw a curve or a matrix, a metric's slices, or the differences between systems.
 
-        Args:
-            metric: The metric as it was declared, as in ``result.plot("roc_curve")``.
-            ax: The Matplotlib axes to draw on. By default, those of a new figure.
-            system: Draw only this system's curve, matrix or slices.
-            slice: Draw only this slice's curve or matrix.
+        :param metric: The metric as it was declared, as in ``result.plot("roc_curve")``.
+        :param ax: The Matplotlib axes to draw on. By default, those of a new figure.
+        :param system: Draw only this system's curve, matrix or slices.
+        :param slice: Draw only this slice's curve or matrix.
         """
         from evalregistry.reporters.plots.planning import plot
 
@@ -185,11 +190,10 @@ class Result:
     ) -> str:
         """Return the result as text, as in ``result.render("markdown", digits=2)``.
 
-        Args:
-            format: A reporter's name, such as ``table``, ``csv``, ``latex`` or ``html``.
-            digits: How many decimals to show.
-            percent: Whether to show ratios as percentages.
-            registry: Where to find the reporter, if not in the default registry.
+        :param format: A reporter's name, such as ``table``, ``csv``, ``latex`` or ``html``.
+        :param digits: How many decimals to show.
+        :param percent: Whether to show ratios as percentages.
+        :param registry: Where to find the reporter, if not in the default registry.
         """
         from evalregistry.reporters.output import render
 
@@ -206,10 +210,11 @@ class Result:
     ) -> None:
         """Write the result to a file, as in ``result.write("report.html")``.
 
-        Args:
-            path: The file. One that exists is replaced only once the new one is complete.
-            format: A reporter's name. By default, the file's extension picks it.
-            digits, percent, registry: As for `render`.
+        :param path: The file. One that exists is replaced only once the new one is complete.
+        :param format: A reporter's name. By default, the file's extension picks it.
+        :param digits: As for `render`.
+        :param percent: As for `render`.
+        :param registry: As for `render`.
         """
         from evalregistry.reporters.output import write
 
@@ -265,6 +270,35 @@ def flat_key(text: str) -> str:
     ('ndcg_at_10', 'f1_average_macro')
     """
     return re.sub(r"[^\w.-]+", "_", text.replace("@", "_at_")).strip("_") or "_"
+
+
+def _flat_key_of(row: Row, prefix: str, has_intervals: bool) -> str:
+    """The key of a row's value, such as ``new/f1/country_KR``.
+
+    `flat_key` spells "<=50K" and ">50K" alike, so a slice whose value it changes gets a checksum.
+    """
+    key = "/".join(map(flat_key, filter(None, [row.system, row.metric, slice_text(row.slice)])))
+    if not all(_is_spelled(value, has_intervals) for value in row.slice.values()):
+        key += _checksum(slice_text(row.slice))
+    room = _MOST_BYTES - len(prefix.encode())
+    if len(key.encode()) > room:
+        ending = _checksum(key)
+        key = key.encode()[: max(room - len(ending), 0)].decode(errors="ignore") + ending
+    return prefix + key
+
+
+def _is_spelled(value: object, has_intervals: bool) -> bool:
+    """Whether no other value of a column has the same plain key as this one."""
+    if value is None:
+        return True
+    text = str(value)
+    if text == "missing" or (has_intervals and text.endswith(("_low", "_high"))):
+        return False  # These are how None and the ends of another value's interval are spelled.
+    return bool(_PLAIN.fullmatch(text) or _BIN.fullmatch(text))
+
+
+def _checksum(text: str) -> str:
+    return "_" + hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()[:8]
 
 
 def size(table: Table) -> int:

@@ -42,3 +42,13 @@ def test_a_result_in_a_local_store(problem, tmp_path, monkeypatch):
     log(result, run_id=run_id, artifact=None)
     assert "log_loss" in client.get_run(run_id).data.metrics
     assert mlflow.active_run() is None
+
+
+def test_long_slices_stay_apart_within_the_limit_on_keys(tmp_path, monkeypatch):
+    monkeypatch.setenv("MLFLOW_ALLOW_FILE_STORE", "true")
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", (tmp_path / "runs").as_uri())
+    prompts = ["x" * 300 + "a", "x" * 300 + "b", "가" * 100]
+    result = er.evaluate("mae", target=[0, 0, 0], prediction=[1, 2, 6], by={"prompt": prompts})
+    with mlflow.start_run() as started:
+        log(result, prefix="validation/", artifact=None)
+    assert sorted(mlflow.get_run(started.info.run_id).data.metrics.values()) == [1, 2, 3, 6]

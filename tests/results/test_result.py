@@ -1,6 +1,7 @@
 import getpass
 import json
 import math
+import re
 import socket
 from importlib import resources
 from pathlib import Path
@@ -121,16 +122,44 @@ def test_a_table_is_a_frame():
     assert er.evaluate(curve, target=[1])["curve"]["y"].to_list() == [1, 2, 3]
 
 
-def test_flat_keys_suit_any_tracker_and_never_collide():
-    by = ["a b", "a/b"]
+def keys(*groups, **settings):
+    rows = np.arange(len(groups))
+    result = er.evaluate("mae", target=rows, prediction=-rows, by={"a b": groups}, **settings)
+    return result.to_dict().keys()
+
+
+def test_flat_keys_suit_any_tracker():
+    by = ["en_US", "가-1.5"]
     result = er.evaluate(["pinball(quantile=0.9)", curve], target=[1, 2], prediction=[0, 0], by=by)
     assert result.to_dict("val_") == pytest.approx(
         {
             "val_pinball_quantile_0.9": 1.35,
-            "val_pinball_quantile_0.9/group_a_b": 0.9,
-            "val_pinball_quantile_0.9/group_a_b_2": 1.8,
+            "val_pinball_quantile_0.9/group_en_US": 0.9,
+            "val_pinball_quantile_0.9/group_가-1.5": 1.8,
         }
     )
+    assert keys(None, "x") == {"mae", "mae/a_b_missing", "mae/a_b_x"}
+    binned = keys(-2, 0, 3, bins={"a b": [-1, 2.5]})
+    assert binned == {"mae", "mae/a_b_-inf_-1", "mae/a_b_-1_2.5", "mae/a_b_2.5_inf"}
+
+
+def test_a_slices_key_does_not_depend_on_the_other_slices():
+    groups = ["<=50K", ">50K", "50K", "C", "C++", "C#", "C_", "a b", "a/b", "a_b", "missing", None]
+    groups += ["@", "at", "x" * 300, "x" * 301]
+    together = keys(*groups)
+    assert together == {key for group in groups for key in keys(group, "C")}
+    assert len(together) == len(groups) + 1
+    assert all(re.fullmatch(r"[\w./-]{1,250}", key) for key in together)
+
+
+def test_a_slices_key_is_not_the_end_of_another_slices_interval():
+    def with_intervals(*groups):
+        return keys(*groups * 10, interval=0.9, resamples=20)
+
+    together = with_intervals("medium", "medium_low")
+    assert together == with_intervals("medium") | with_intervals("medium_low")
+    assert len(together) == 9
+    assert "mae/a_b_medium_low" in keys("medium_low")
 
 
 def test_provenance_names_inputs_but_no_user_host_or_folder(tmp_path):
