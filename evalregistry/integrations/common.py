@@ -1,6 +1,5 @@
 """What all hosts need: flat keys, a direction for each metric, and roles for a model's output."""
 
-import copy
 import math
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
@@ -8,6 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import evalregistry as er
+
+_OFFERED = frozenset({"target", "prediction", "score", "query"})
 
 
 class Needs(NamedTuple):
@@ -19,54 +20,59 @@ class Needs(NamedTuple):
     score: bool
     #: Whether its prediction may be a class, rather than a measurement or a text.
     classes: bool
-    #: Whether it picks the positive class's scores from several columns by itself.
+    #: Which of the roles that a host offers it never reads.
+    unread: frozenset[str]
+    #: Whether it has the option ``positive``, and that option's value.
     picks_positive: bool
-    #: Whether it evaluates queries.
-    query: bool
+    positive: Any
+    #: Which it has of the options that a host may know.
+    options: frozenset[str]
 
     @classmethod
     def of(cls, request: er.Request) -> "Needs":
-        statistics = request.statistics
+        statistics, options = request.statistics, request.options
 
-        def read(offered: str) -> set[str]:
-            return {role for found in statistics for role in found.roles({"target", offered})}
+        def read(*offered: str) -> set[str]:
+            return {role for found in statistics for role in found.roles({"target", *offered})}
 
         def is_enough(role: str, other: str) -> bool:
             return other not in read(role) and (role in read(role) or other not in read(other))
 
+        takes_either = is_enough("prediction", "score") and is_enough("score", "prediction")
+        # A metric of scores reads `labels` as the order of the columns, and one with `weights` as
+        # the order of a scale. A host knows only which classes there are.
+        takes_labels = takes_either and not options.get("weights")
+        known = ("logits", "ignore", "labels") if takes_labels else ("logits", "ignore")
         return cls(
             is_enough("prediction", "score"),
             is_enough("score", "prediction"),
             all(found.types.get("prediction", "label") == "label" for found in statistics),
-            "positive" in request.options,
-            any(found.key == "query" for found in statistics),
+            _OFFERED - read("prediction") - read("score") - read(*_OFFERED),
+            "positive" in options,
+            options.get("positive"),
+            frozenset(options).intersection(known),
         )
 
 
 class MetricSet:
-    """Metrics that give one number each. It pickles, as hosts expect of what they are given.
-
-    With ``logits``, scores are read as logits unless the options say otherwise.
-    """
+    """Metrics that give one number each. It pickles, as hosts expect of what they are given."""
 
     def __init__(
         self,
         metrics: er.Metrics,
         options: er.Options | None = None,
         registry: er.Registry | None = None,
-        logits: bool = False,
     ) -> None:
         requests = er.Composer(metrics, registry, options=options).requests
         self._requests = {er.flat_key(request.text): request for request in requests}
         if len(self._requests) < len(requests):
             raise er.UsageError("Two of these metrics differ only in punctuation. Keep one.")
-        self.keys, self.declared = list(self._requests), list(map(_declared, requests))
+        self.keys = list(self._requests)
         # The same output may be a score to one metric and a prediction to another.
         groups: dict[Needs, list[er.Request]] = {}
         for request in requests:
             groups.setdefault(Needs.of(request), []).append(request)
-        options = {**({"logits": True} if logits else {}), **(options or {})}
-        self._empty = {needs: _accumulator(groups[needs], options, registry) for needs in groups}
+        self.composers = {needs: er.Composer(groups[needs], registry) for needs in groups}
 
     def __repr__(self) -> str:
         return repr([request.text for request in self._requests.values()])
@@ -119,8 +125,16 @@ class MetricSet:
                 raise er.UsageError(f"{row.metric} gives a table, but a host takes one number.")
         return {key: rows[request.text].value for key, request in self._requests.items()}
 
-    def epoch(self) -> "Epoch":
-        return Epoch(self, {needs: empty_copy(empty) for needs, empty in self._empty.items()})
+    def epoch(self, **known: Any) -> "Epoch":
+        """Start a pass. ``known`` has what the host knows of ``logits``, ``labels`` or ``ignore``.
+
+        These are defaults: an option that the user has set stays as it is.
+        """
+        accumulators = {}
+        for needs, composer in self.composers.items():
+            options = {name: known[name] for name in needs.options if known.get(name) is not None}
+            accumulators[needs] = composer.accumulator(options=options)
+        return Epoch(self, accumulators)
 
     def values(self, target: Any, output: Any, **roles: Any) -> dict[str, float]:
         """The values on one whole set of examples."""
@@ -136,31 +150,15 @@ class Epoch:
         self._metrics, self._accumulators = metrics, accumulators
 
     def update(self, target: Any, output: Any, **roles: Any) -> None:
-        """Give each metric the model's output as the role that it reads.
-
-        Floats are scores where a metric takes those. For a metric that takes none, a score for each
-        class becomes the class with the largest, and anything else is the prediction as it is.
-        """
-
-        def route(needs: Needs) -> dict[str, Any]:
-            if isinstance(output, list):  # Of texts, or of ranked documents.
-                return {"prediction": output}
-            values = er.as_array(output)
-            are_floats = values.dtype.kind == "f"
-            if needs.score and (are_floats or not needs.prediction):
-                return {"score": values}
-            is_by_class = are_floats and needs.classes and _width(target) == 1 < _width(values)
-            return {"prediction": values.argmax(axis=1) if is_by_class else values}
-
-        self.update_with(route, target=target, **roles)
+        """Add a batch, giving each metric the model's output as the role that it reads."""
+        self.update_with(lambda needs: as_roles(needs, target, output), **roles)
 
     def update_with(self, route: Callable[[Needs], Mapping[str, Any]], **roles: Any) -> None:
-        """Add a batch. ``route`` returns the model's output by role, for each group of metrics."""
+        """Add a batch. ``route`` returns the roles that differ between the groups of metrics."""
         for needs, accumulator in self._accumulators.items():
             given = {**roles, **route(needs)}
-            if not needs.query:
-                given.pop("query", None)
-            accumulator.update(**{role: given[role] for role in given if given[role] is not None})
+            read = [role for role in given if role not in needs.unread and given[role] is not None]
+            accumulator.update(**{role: given[role] for role in read})
 
     def values(
         self, compute: Callable[[er.Accumulator], er.Result] = er.Accumulator.compute
@@ -168,24 +166,20 @@ class Epoch:
         return self._metrics.flat(map(compute, self._accumulators.values()))
 
 
-def empty_copy(accumulator: er.Accumulator) -> er.Accumulator:
-    """An accumulator with the same metrics and settings, and no rows."""
-    empty = copy.copy(accumulator)
-    empty.reset()
-    return empty
+def as_roles(needs: Needs, target: Any, output: Any) -> dict[str, Any]:
+    """The target and a model's output, by role.
 
-
-def _declared(request: er.Request) -> Any:
-    """What declares this metric again. A function that was given directly is in no registry."""
-    return request.metric if request.text == request.metric.name else request.text
-
-
-def _accumulator(
-    requests: list[er.Request], options: er.Options, registry: er.Registry | None
-) -> er.Accumulator:
-    """An accumulator of some of the metrics, with those of the options that they have."""
-    own = {name: options[name] for found in requests for name in found.options if name in options}
-    return er.Composer(map(_declared, requests), registry, options=own).accumulator()
+    Floats are scores where a metric takes those. For a metric that takes none, a score for each
+    class becomes the class with the largest, and anything else is the prediction as it is.
+    """
+    if isinstance(output, list):  # Of texts, or of ranked documents.
+        return {"target": target, "prediction": output}
+    values = er.as_array(output)
+    are_floats = values.dtype.kind == "f"
+    if needs.score and (are_floats or not needs.prediction):
+        return {"target": target, "score": values}
+    is_by_class = are_floats and needs.classes and _width(target) == 1 < _width(values)
+    return {"target": target, "prediction": values.argmax(axis=1) if is_by_class else values}
 
 
 def _width(values: Any) -> int:

@@ -10,9 +10,9 @@ from evalregistry.integrations.common import MetricSet
 class EvalMetric:
     """``eval_metric`` for the ``fit`` of LightGBM's scikit-learn estimators.
 
-    Args:
-        metrics: Metric strings or functions, each of which gives one number.
-        options, registry: As for `evalregistry.evaluate`.
+    :param metrics: Metric strings or functions, each of which gives one number.
+    :param options: As for `evalregistry.evaluate`.
+    :param registry: As for `evalregistry.evaluate`.
 
     Example::
 
@@ -40,9 +40,9 @@ class EvalMetric:
 class Feval:
     """``feval`` for ``lightgbm.train`` and ``lightgbm.cv``.
 
-    Args:
-        metrics: Metric strings or functions, each of which gives one number.
-        options, registry: As for `evalregistry.evaluate`.
+    :param metrics: Metric strings or functions, each of which gives one number.
+    :param options: As for `evalregistry.evaluate`.
+    :param registry: As for `evalregistry.evaluate`.
 
     Example::
 

@@ -1,11 +1,11 @@
 """One value over all the processes of ``torch.distributed``. An accumulator takes tensors as is."""
 
+import copy
 from typing import Any
 
 import torch.distributed
 
 import evalregistry as er
-from evalregistry.integrations.common import empty_copy
 
 
 def compute(accumulator: er.Accumulator, group: Any = None) -> er.Result:
@@ -13,9 +13,8 @@ def compute(accumulator: er.Accumulator, group: Any = None) -> er.Result:
 
     Outside a distributed run, this is ``accumulator.compute()``.
 
-    Args:
-        accumulator: This rank's. It keeps only its own rows, so updates can go on afterwards.
-        group: The process group, if not the default one.
+    :param accumulator: This rank's. It keeps only its own rows, so updates can go on afterwards.
+    :param group: The process group, if not the default one.
 
     Example::
 
@@ -26,7 +25,8 @@ def compute(accumulator: er.Accumulator, group: Any = None) -> er.Result:
         return accumulator.compute()
     states: list[Any] = [None] * torch.distributed.get_world_size(group)
     torch.distributed.all_gather_object(states, accumulator.state(), group)
-    total = empty_copy(accumulator)
+    total = copy.copy(accumulator)
+    total.reset()
     for state in states:  # In one order, so that the ranks agree to the last bit.
         total.merge(state)
     return total.compute()

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 import evalregistry as er
-from evalregistry.integrations.common import MetricSet
+from evalregistry.integrations.common import Epoch, MetricSet, Needs, as_roles
 
 _PADDING = -100
 
@@ -13,11 +13,12 @@ _PADDING = -100
 class ComputeMetrics:
     """Reads the model's outputs as logits, and leaves out the padding.
 
-    Args:
-        metrics: Metric strings or functions, each of which gives one number.
-        options, registry: As for `evalregistry.evaluate`.
-        tokenizer: Decodes the tokens, for metrics of text.
-        shift: True for a causal language model, whose logits at each place are for the next token.
+    :param metrics: Metric strings or functions, each of which gives one number.
+    :param options: As for `evalregistry.evaluate`.
+    :param registry: As for `evalregistry.evaluate`.
+    :param tokenizer: Decodes the tokens, for metrics of text.
+    :param shift: True for a causal language model, whose logits at each place are for the next
+        token.
 
     Example::
 
@@ -35,14 +36,18 @@ class ComputeMetrics:
         tokenizer: Any = None,
         shift: bool = False,
     ) -> None:
-        self._metrics = MetricSet(metrics, options, registry, logits=True)
-        self._tokenizer, self._shift, self._epoch = tokenizer, shift, self._metrics.epoch()
+        self._metrics = MetricSet(metrics, options, registry)
+        self._tokenizer, self._shift = tokenizer, shift
+        self._start()
+
+    def _start(self) -> None:
+        self._epoch = self._metrics.epoch(logits=True)
+        self._held: list[tuple[er.Array, er.Array]] = []
 
     def best_model(self, metric: Any = None) -> dict[str, Any]:
         """``metric_for_best_model`` and ``greater_is_better``, for ``TrainingArguments``.
 
-        Args:
-            metric: One of the metrics, as it was declared. By default, the first.
+        :param metric: One of the metrics, as it was declared. By default, the first.
         """
         return {
             "metric_for_best_model": self._metrics.key(metric),
@@ -52,12 +57,38 @@ class ComputeMetrics:
     def __call__(self, evaluation: Any, compute_result: bool = True) -> dict[str, float]:
         # Start afresh unless this batch succeeds and more follow, so that the next evaluation never
         # inherits rows.
-        epoch, self._epoch = self._epoch, self._metrics.epoch()
-        epoch.update(*self._examples(evaluation.label_ids, evaluation.predictions))
-        if compute_result:
-            return epoch.values()
-        self._epoch = epoch
-        return {}
+        epoch, held = self._epoch, self._held
+        self._start()
+        target, output = self._examples(evaluation.label_ids, evaluation.predictions)
+        if _has_output_for_each_cell(target, output):
+            held.append((target.copy(), output.copy()))
+        else:
+            epoch.update(target, output)
+        if not compute_result:
+            self._epoch, self._held = epoch, held
+            return {}
+        return (self._epoch_of_cells(held) if held else epoch).values()
+
+    def _epoch_of_cells(self, batches: list[tuple[er.Array, er.Array]]) -> Epoch:
+        """Evaluate labels whose columns are either tokens, or the outputs of a task with several.
+
+        Only padding shows which, and any batch may be the first to have some.
+        """
+        target, output = (_joined(arrays) for arrays in zip(*batches, strict=True))
+        kept = target != _PADDING
+        whole = kept.all(axis=-1)
+        if not kept.all() and (whole == kept.any(axis=-1)).all():  # Only whole rows are padding.
+            target, output, kept = target[whole], output[whole], kept[whole]
+        is_multilabel = not kept.all() and _lacks_labels(target, kept)
+
+        def route(needs: Needs) -> dict[str, Any]:
+            if kept.all() or (is_multilabel and "ignore" in needs.options):
+                return as_roles(needs, target, output)
+            return as_roles(needs, target[kept], output[kept])
+
+        epoch = self._metrics.epoch(logits=True, ignore=_PADDING if is_multilabel else None)
+        epoch.update_with(route)
+        return epoch
 
     def _examples(self, labels: Any, outputs: Any) -> tuple[Any, Any]:
         if isinstance(labels, list | tuple):
@@ -77,8 +108,12 @@ class ComputeMetrics:
             return self._texts(target), self._texts(output)
         if target.shape[1:] == (1,) and output.ndim < 3:
             target = target[:, 0]
-        is_multilabel = target.ndim == output.ndim == 2 and output.dtype.kind == "f"
-        if target.dtype.kind != "i" or is_multilabel:  # These and regression have no padding.
+        if target.dtype.kind == "f" and target.ndim == 1 and output.size == target.size:
+            return target, output  # One number for each example is never padded: -100 is a value.
+        has_classes = output.ndim == target.ndim + 1
+        if _has_output_for_each_cell(target, output) or not (
+            target.dtype.kind == "i" or has_classes
+        ):
             return target, output
         if output.shape[: target.ndim] != target.shape:
             raise er.InputError(
@@ -91,3 +126,31 @@ class ComputeMetrics:
     def _texts(self, tokens: er.Array) -> list[str]:
         rows = [row[row != _PADDING].tolist() for row in tokens]
         return [self._tokenizer.decode(row, skip_special_tokens=True) for row in rows]
+
+
+def _has_output_for_each_cell(target: Any, output: Any) -> bool:
+    """Whether these are matrices with a number for each label, rather than a row of logits."""
+    if not isinstance(target, np.ndarray) or output.dtype.kind != "f":
+        return False
+    return target.shape == output.shape and target.ndim in (2, 3)
+
+
+def _joined(batches: tuple[er.Array, ...]) -> er.Array:
+    """Join batches as the trainer does, with the shorter sequences padded."""
+    width = max(batch.shape[1] for batch in batches)
+    padded = []
+    for batch in batches:
+        margins = [(0, 0), (0, width - batch.shape[1]), (0, 0)][: batch.ndim]
+        padded.append(np.pad(batch, margins, constant_values=_PADDING))
+    return np.concatenate(padded)
+
+
+def _lacks_labels(target: er.Array, kept: er.Array) -> bool:
+    """Whether the -100s are unknown cells of a multilabel target, rather than padding.
+
+    Padding comes at the end of a row, apart from places that no row has, such as a first token's.
+    """
+    if target.ndim > 2 or not np.isin(target[kept], (0, 1)).all():
+        return False
+    used = kept[:, kept.any(axis=0)]
+    return target.shape[1] == 2 or bool((used[:, 1:] > used[:, :-1]).any())

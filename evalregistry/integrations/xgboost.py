@@ -18,9 +18,9 @@ _MAXIMISED = ("auc", "pre", "map", "ndcg")
 class CustomMetric:
     """``custom_metric`` for ``xgboost.train`` and ``xgboost.cv``.
 
-    Args:
-        metrics: Metric strings or functions. Early stopping follows the last.
-        options, registry: As for `evalregistry.evaluate`.
+    :param metrics: Metric strings or functions. Early stopping follows the last.
+    :param options: As for `evalregistry.evaluate`.
+    :param registry: As for `evalregistry.evaluate`.
 
     Example::
 
@@ -46,9 +46,9 @@ class CustomMetric:
 class EvalMetric:
     """``eval_metric`` for ``XGBClassifier`` and ``XGBRegressor``.
 
-    Args:
-        metric: A metric string or function that gives one number.
-        options, registry: As for `evalregistry.evaluate`.
+    :param metric: A metric string or function that gives one number.
+    :param options: As for `evalregistry.evaluate`.
+    :param registry: As for `evalregistry.evaluate`.
 
     Example::
 
@@ -77,16 +77,22 @@ def _names(metrics: MetricSet) -> list[str]:
     return [f"min_{key}" if key.startswith(_MAXIMISED) and key != "mape" else key for key in keys]
 
 
-def _as_classes(output: Any, target: Any) -> Any:
-    """``multi:softmax`` gives classes as floats, which would pass for scores."""
-    last = max(output.max(), target.max())  # An early round may predict only 0 and 1.
-    are_classes = output.ndim == 1 and 1 < last < 2**24 and not (output % 1).any()
-    return output.astype(np.int64) if are_classes else output
+def _as_classes(metrics: MetricSet, output: Any) -> Any:
+    """``multi:softmax`` and ``binary:hinge`` give classes as floats, which look like scores."""
+    if output.ndim > 1 or not (np.abs(output) < 2**24).all() or (output % 1).any():
+        return output
+    # An output that is the same for all rows may also be the margin of a tree without a split.
+    if np.ptp(output) and not all(needs.prediction for needs in metrics.composers):
+        raise er.UsageError(
+            f"Some of the metrics {metrics} need scores, but the model gives classes. Set the "
+            "objective to 'multi:softprob' or 'binary:logistic'."
+        )
+    return output.astype(np.int64)
 
 
 def _costs(metrics: MetricSet, target: Any, output: Any, weight: Any, sizes: Any) -> list[float]:
     target = target.reshape(len(output), -1)  # Several targets come flat.
     if sizes is None or not len(sizes):
-        output = _as_classes(output, target)
+        output = _as_classes(metrics, output)
     values = boosting.values(metrics, target, output, weight, sizes)
     return list(metrics.signed(values, maximize=False).values())

@@ -153,3 +153,29 @@ def test_xgboost_classes_of_which_only_two_are_predicted():
     assert for_xgboost.EvalMetric("accuracy")(target, guesses) == -0.5
     with pytest.raises(er.UsageError, match="one custom metric"):
         for_xgboost.EvalMetric(["f1", "mcc"])
+
+
+@pytest.mark.parametrize(
+    "parameters", [{"objective": "multi:softmax", "num_class": 2}, {"objective": "binary:hinge"}]
+)
+def test_xgboost_labels_of_two_classes_are_no_scores(problem, parameters):
+    data = xgboost.DMatrix(problem.x, problem.binary)
+    model, values = train(parameters, data, "f1")
+    assert values["neg_f1"] == printed(-oracle.f1_score(problem.binary, model.predict(data)))
+    for metric in "roc_auc", "log_loss":
+        with pytest.raises(er.UsageError, match="multi:softprob"):
+            train(parameters, data, metric)
+
+
+def test_lightgbm_weighs_a_query_by_the_mean_of_its_rows(problem):
+    x, y, history = problem.x[::-1], problem.classes, {}
+    data = lightgbm.Dataset(x, y, weight=problem.weight, group=SIZES)
+    ranking = {"objective": "lambdarank", "metric": "ndcg", "eval_at": 3, "label_gain": [0, 1, 2]}
+    arguments = {"callbacks": [lightgbm.record_evaluation(history)]}
+    feval = for_lightgbm.Feval(["ndcg@3", "mae"])
+    model = lightgbm.train(SMALL | ranking, data, 2, [data], feval=feval, **arguments)
+    values, scores = history["training"], model.predict(x)
+    assert values["ndcg_at_3"][-1] == pytest.approx(values["ndcg@3"][-1], rel=1e-6)
+    assert values["ndcg_at_3"][-1] != pytest.approx(ndcg(problem, scores), rel=1e-4)
+    by_row = oracle.mean_absolute_error(y, scores, sample_weight=problem.weight)
+    assert values["mae"][-1] == pytest.approx(by_row)

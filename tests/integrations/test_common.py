@@ -31,6 +31,15 @@ def test_whole_numbers_are_predictions():
     assert MetricSet("mrr").values(np.array([7, 8]), np.array([[5, 7], [8, 9]])) == {"mrr": 0.75}
 
 
+def test_each_metric_gets_only_the_roles_that_it_reads():
+    epoch = MetricSet(["mae", "brier", "mrr"]).epoch()
+    epoch.update_with(
+        lambda _: {}, target=[0, 1], prediction=[0, 2], score=[0.9, 0.3], query=[7, 7]
+    )
+    values = epoch.values()
+    assert (values["mae"], values["brier"]) == pytest.approx((0.5, 0.65))
+
+
 def test_keys_and_directions():
     metrics = MetricSet(["ndcg@10", "f1(average=macro)", miss])
     assert metrics.keys == ["ndcg_at_10", "f1_average_macro", "miss"]

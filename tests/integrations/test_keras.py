@@ -74,3 +74,28 @@ def test_early_stopping_gets_past_an_undefined_first_epoch(problem):
     history = model.fit(x, y, epochs=5, verbose=0, callbacks=[evaluation, stop]).history
     assert history["val_mcc"][0] == -np.inf
     assert stop.best == max(history["val_mcc"]) > 0
+
+
+@pytest.mark.parametrize("ignored", [None, 255])
+def test_a_sparse_loss_says_that_outputs_are_logits(problem, ignored):
+    x, y = problem.x, problem.classes.copy()
+    y[:10] = ignored or 0
+    loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True, ignore_class=ignored)
+    model = compiled(3, None, loss)
+    history = model.fit(x, y, verbose=0, callbacks=[Evaluation("log_loss", (x, y))]).history
+    odds, kept = np.exp(model.predict(x, verbose=0).astype(float)), y != ignored
+    expected = oracle.log_loss(y[kept], (odds / odds.sum(axis=1, keepdims=True))[kept])
+    assert history["val_log_loss"] == [pytest.approx(expected)]
+
+
+def test_a_loss_of_ones_own(problem):
+    class Squared(keras.losses.Loss):
+        def call(self, y_true, y_pred):
+            return (y_true - y_pred) ** 2
+
+    x, y = problem.x, problem.real[:, None]
+    for loss in Squared(), lambda y_true, y_pred: abs(y_true - y_pred):
+        model = compiled(1, None, loss)
+        history = model.fit(x, y, verbose=0, callbacks=[Evaluation("mae", (x, y))]).history
+        expected = oracle.mean_absolute_error(y, model.predict(x, verbose=0))
+        assert history["val_mae"] == [pytest.approx(expected)]

@@ -4,10 +4,16 @@ import numpy as np
 import pytest
 import sklearn
 from sklearn.cluster import KMeans
-from sklearn.ensemble import RandomForestClassifier
-from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.metrics import make_scorer, roc_auc_score
-from sklearn.model_selection import GridSearchCV, cross_val_score, cross_validate
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.linear_model import LogisticRegression, LogisticRegressionCV, Ridge
+from sklearn.metrics import average_precision_score, f1_score, make_scorer, roc_auc_score
+from sklearn.model_selection import (
+    GridSearchCV,
+    TunedThresholdClassifierCV,
+    cross_val_score,
+    cross_validate,
+)
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC, LinearSVC
 
@@ -45,8 +51,16 @@ def test_decision_values(problem):
     y = np.array(["ham", "spam"])[problem.binary]
     names = {"roc_auc": ("roc_auc", "roc_auc")}
     assert_scores(LinearSVC(), problem.x, y, names, options={"positive": "spam"})
-    with pytest.raises(er.InputError, match="named after the class 'spam'"):
-        scorer("roc_auc(positive=ham)")(LinearSVC().fit(problem.x, y), problem.x, y)
+    # The decision value rises with the second class, so the first class's score is its negative.
+    model = LinearSVC().fit(problem.x, y)
+    expected = average_precision_score(y == "ham", -model.decision_function(problem.x))
+    assert scorer("average_precision(positive=ham)")(model, problem.x, y) == pytest.approx(expected)
+
+
+def test_decision_values_of_several_classes_are_ranked_as_they_are(problem):
+    model = LinearSVC().fit(problem.x, problem.classes)
+    expected = roc_auc_score(np.eye(3)[problem.classes], model.decision_function(problem.x))
+    assert scorer("roc_auc")(model, problem.x, problem.classes) == pytest.approx(expected)
 
 
 def test_multilabel(problem):
@@ -114,3 +128,79 @@ def test_plain_functions_get_one_score_for_two_classes(problem):
         "theirs": ("neg_theirs", "neg_log_loss"),
     }
     assert_scores(LogisticRegression(), problem.x, problem.binary, names, registry=registry)
+
+
+@pytest.mark.parametrize(
+    "classes",
+    [[0, 1, 2, 3], [0.0, 1.0, 5.0, 7.0], ["a", "b", "null", "c, d"], ["007", "08", "010", "09"]],
+)
+@pytest.mark.parametrize(
+    ("target", "predicted"),
+    [([0, 0, 1, 1], [0, 1, 1, 1]), ([0, 1, 1], [1, 2, 1]), ([0, 1], [2, 3]), ([1], [1])],
+)
+def test_a_fold_that_lacks_classes_keeps_the_macro_average(classes, target, predicted):
+    classes = np.array(classes)
+    model = KNeighborsClassifier(1).fit(np.arange(4)[:, None], classes)
+    expected = f1_score(classes[target], classes[predicted], average="macro")
+    found = scorer("f1")(model, np.array(predicted)[:, None], classes[target])
+    assert found == pytest.approx(expected)
+
+
+def test_a_class_that_only_the_fold_has_counts_too():
+    model, x = KNeighborsClassifier(1).fit([[0], [1]], [0, 1]), [[0], [0], [1]]
+    assert scorer("recall")(model, x, [0, 2, 2]) == 0.5 * 2 / 3
+    assert scorer("recall(labels=[0],average=macro)")(model, x, [0, 2, 2]) == 1
+    binary = KNeighborsClassifier(1).fit([[0], [1]], [False, True])
+    assert scorer("recall")(binary, x, [True] * 3) == 1 / 3
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+@pytest.mark.parametrize("metric", ["f1", "roc_auc"])
+@pytest.mark.parametrize(
+    ("estimator", "arguments", "outcome"),
+    [
+        (
+            HistGradientBoostingClassifier,
+            {"early_stopping": True, "max_iter": 3, "random_state": 0},
+            "validation_score_",
+        ),
+        (LogisticRegressionCV, {"Cs": 3, "cv": 2}, "C_"),
+    ],
+)
+def test_estimators_that_take_a_scorer(problem, estimator, arguments, outcome, metric):
+    def fitted(scoring):
+        model = estimator(scoring=scoring, **arguments).fit(problem.x, problem.binary)
+        return getattr(model, outcome)
+
+    assert fitted(scorer(metric)) == pytest.approx(fitted(metric))
+
+
+@pytest.mark.parametrize("model", [LogisticRegression(), LinearSVC()])
+@pytest.mark.parametrize("positive", ["ham", "spam"])
+def test_a_threshold_is_tuned_for_the_positive_class(problem, model, positive):
+    def tuned(scoring):
+        found = TunedThresholdClassifierCV(model, scoring=scoring, cv=2, thresholds=15).fit(x, y)
+        return found.best_threshold_, found.best_score_, np.mean(found.predict(x) == "ham")
+
+    x, y = problem.x, np.array(["ham", "spam"])[problem.binary]
+    expected = tuned(make_scorer(f1_score, pos_label=positive))
+    assert tuned(scorer(f"f1(positive={positive})")) == pytest.approx(expected)
+
+
+def test_a_threshold_is_not_tuned_to_an_undefined_value_or_by_scores(problem):
+    def tuned(scoring):
+        search = TunedThresholdClassifierCV(LogisticRegression(), scoring=scoring, thresholds=15)
+        return search.fit(problem.x, problem.binary).best_threshold_
+
+    assert tuned(scorer("mcc")) == pytest.approx(tuned("matthews_corrcoef"))
+    with pytest.raises(er.UsageError, match="cannot be tuned"):
+        tuned(scorer("roc_auc"))
+
+
+def test_a_scorer_keeps_its_metric_when_the_name_comes_to_mean_another(problem):
+    registry, model = er.Registry(), LogisticRegression().fit(problem.x, problem.binary)
+    made = scorer("roc_auc", registry=registry)
+    registry.register(f1_score, higher_is_better=True, name="roc_auc")
+    expected = roc_auc_score(problem.binary, model.decision_function(problem.x))
+    copied = pickle.loads(pickle.dumps(made))
+    assert copied(model, problem.x, problem.binary) == pytest.approx(expected)

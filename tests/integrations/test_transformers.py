@@ -112,3 +112,56 @@ def test_shapes_of_labels(batched):
     assert values(classes, logits) == pytest.approx(expected)
     with pytest.raises(er.InputError, match="pass tokenizer"):
         values(TOKENS, TOKENS[:, :4])
+
+
+def in_parts(metrics, labels, outputs, batched):
+    """The values, from two batches if ``batched``. Each is padded only as far as it needs."""
+    for rows in [slice(1), slice(1, None)] if batched else [slice(None)]:
+        part, output = labels[rows], outputs[rows]
+        if part.ndim > 1:
+            used = (part != -100).reshape(*part.shape[:2], -1).any(axis=(0, 2))
+            width = np.flatnonzero(used)[-1] + 1
+            part, output = part[:, :width], output[:, :width]
+        found = metrics(transformers.EvalPrediction(output, part), rows.stop is None)
+    return found
+
+
+def test_a_trainers_padding_is_left_out_of_float_labels(trained):
+    class Regressor(transformers.BertForTokenClassification):
+        def forward(self, input_ids, labels=None):
+            logits = super().forward(input_ids).logits
+            loss = None if labels is None else ((logits[..., 0] - labels)[labels > 0] ** 2).mean()
+            return transformers.modeling_outputs.TokenClassifierOutput(loss, logits)
+
+    y, kept = np.where(PADDED < 0, -100, PADDED / 4).astype(np.float32), PADDED > 0
+    _, values, logits = trained(bert(Regressor, 1), y, ComputeMetrics("r2"))
+    assert values["eval_r2"] == pytest.approx(oracle.r2_score(y[kept], logits[kept]), rel=1e-5)
+
+
+def test_float_labels_of_tokens(batched):
+    random, kept = np.random.default_rng(2), PADDED > 0
+    real, outputs = random.normal(size=(2, *TOKENS.shape))
+    found = in_parts(ComputeMetrics("r2"), np.where(kept, real, -100), outputs, batched)
+    assert found["r2"] == pytest.approx(oracle.r2_score(real[kept], outputs[kept]))
+
+    found = in_parts(ComputeMetrics("f1"), np.where(kept, real > 0, -100.0), outputs, batched)
+    assert found["f1"] == pytest.approx(oracle.f1_score(real[kept] > 0, outputs[kept] > 0))
+
+    real, logits = random.normal(size=(2, *TOKENS.shape, 3))
+    found = in_parts(ComputeMetrics("f1"), np.where(kept, TOKENS % 3, -100.0), logits, batched)
+    expected = oracle.f1_score(TOKENS[kept] % 3, logits[kept].argmax(1), average="macro")
+    assert found["f1"] == pytest.approx(expected)
+
+    labels = np.where(kept[..., None], real > 0, -100.0)
+    expected = oracle.f1_score(real[kept] > 0, logits[kept] > 0, average="macro")
+    assert in_parts(ComputeMetrics("f1"), labels, logits, batched)["f1"] == pytest.approx(expected)
+
+
+def test_float_labels_that_are_not_padded(batched):
+    found = in_parts(
+        ComputeMetrics("mae"), np.array([-100.0, 3]), np.array([[-90.0], [3]]), batched
+    )
+    assert found == {"mae": 5}
+    real, outputs = np.random.default_rng(3).normal(size=(2, 9, 3))
+    found = in_parts(ComputeMetrics("r2"), real, outputs, batched)
+    assert found["r2"] == pytest.approx(oracle.r2_score(real, outputs))
