@@ -7,7 +7,9 @@ from typing import Any, ClassVar
 import attrs
 
 import evalregistry as er
-from evalregistry_text import examples, mistakes
+from evalregistry_text import examples, mistakes, transcripts
+from evalregistry_text.unread_ids import refuse_unread_ids
+from evalregistry_text.written_lists import with_lists
 
 
 class Segments(er.Adapter):
@@ -19,10 +21,22 @@ class Segments(er.Adapter):
     types: ClassVar[Mapping[str, er.ColumnType]] = {"target": "text", "prediction": "text"}
 
     def read(self, source: er.Source) -> Iterable[er.Batch]:
+        place, verbatim = _place_of_ids(source), _is_verbatim(source)
         if source.data is None:
             mistakes.check_lists(source.roles.get("target"), source.roles.get("prediction"))
-        for batch in er.read_tables(_with_files(source)):
-            mistakes.refuse_utterance_ids(batch)
+            source = _with_files(source)
+            if place or not verbatim:
+                source = transcripts.as_dicts(source, place)
+        is_first = True
+        for batch in er.read_tables(source):
+            # A custom metric may read one side alone.
+            if batch.size and all(role in batch for role in transcripts.SIDES):
+                if place and source.data is not None:
+                    batch = transcripts.without_ids(batch, place)
+                batch = batch if verbatim else with_lists(batch)
+                if is_first:  # A later batch may be too short to tell a pattern from chance.
+                    _refuse_mistakes(source, batch, place, verbatim)
+                is_first = False
             yield _without_blanks(batch)
 
     def split(self, source: er.Source, count: int) -> Iterable[object]:
@@ -30,6 +44,32 @@ class Segments(er.Adapter):
 
     def examples(self) -> Mapping[str, Mapping[str, object]]:
         return examples.segments()
+
+
+def _place_of_ids(source: er.Source) -> transcripts.Place | None:
+    """The texts are read once for all the metrics, so one metric's option holds for them all."""
+    places = {options.get("ids") for options in source.options} & {"first", "last"}
+    if len(places) > 1:
+        raise er.UsageError("The metrics give ids=first and ids=last for the same texts. Give one.")
+    return next(iter(places), None)
+
+
+def _is_verbatim(source: er.Source) -> bool:
+    return any(options.get("verbatim") for options in source.options)
+
+
+def _refuse_mistakes(
+    source: er.Source, batch: er.Batch, place: transcripts.Place | None, verbatim: bool
+) -> None:
+    mistakes.refuse_texts_as_classes(source, batch)
+    if verbatim:
+        return
+    # Whoever names this tokenizer says that the text is split already, as it should be scored.
+    if not all(options.get("tokenize") == "none" for options in source.options):
+        mistakes.refuse_subwords(batch, source.partial)
+    # Dicts and transcripts have shown their ids, so what is left of the texts is words.
+    if not (place or isinstance(source.roles.get("target"), Mapping)):
+        refuse_unread_ids(batch)
 
 
 def _with_files(source: er.Source) -> er.Source:
@@ -56,7 +96,7 @@ def _without_blanks(batch: er.Batch) -> er.Batch:
     target = er.objects(cells or row[0] for cells, row in zip(filled, rows, strict=True))
     blanks = sum(len(row) - max(len(cells), 1) for cells, row in zip(filled, rows, strict=True))
     notes = {**batch.notes, "blank cells of references left out": blanks}
-    return er.Batch({**batch.columns, "target": target}, batch.origins, notes)
+    return er.Batch({**batch.columns, "target": target}, batch.origins, notes, batch.choices)
 
 
 def _is_blank(cell: Any) -> bool:

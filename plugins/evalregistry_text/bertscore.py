@@ -109,15 +109,16 @@ class MatchEmbeddings(TextStatistic[list[er.Batch], er.Array], KeepRows[er.Array
         sides = [side for pairs in segments for pair in pairs for side in pair]
         ids, own, similarity = map(np.concatenate, zip(*sides, strict=True))
         texts = np.arange(len(sides)).repeat([len(side.ids) for side in sides])
+        have_words = (np.bincount(texts, own, len(sides)) > 0).reshape(-1, 2).all(axis=1).repeat(2)
 
         def scores(importance: er.Array) -> er.Array:
-            sums = (
-                np.bincount(texts, terms, len(sides))
-                for terms in (importance * similarity, importance)
-            )
-            precision, recall = ratio(*sums).reshape(-1, 2).T
+            matched = np.bincount(texts, importance * similarity, len(sides))
+            total = np.bincount(texts, importance, len(sides))
+            # An empty text scores 0. Words that all weigh nothing have no mean.
+            means = np.where(have_words & (total == 0), np.nan, ratio(matched, total))
+            precision, recall = means.reshape(-1, 2).T
             f1 = ratio(2 * precision * recall, precision + recall)
-            return per_segment(references, np.maximum, np.column_stack([precision, recall, f1]))
+            return per_segment(references, np.fmax, np.column_stack([precision, recall, f1]))
 
         if not self.idf:
             plain = scores(own)
@@ -136,7 +137,12 @@ class MatchEmbeddings(TextStatistic[list[er.Batch], er.Array], KeepRows[er.Array
 
     def weigh(self, units: er.Batch) -> Callable[[er.Array], er.Array]:
         scores = self.scorer(units)
-        return lambda weights: weights @ scores(weights) / weights.sum()
+
+        def means(weights: er.Array) -> er.Array:
+            drawn = weights > 0  # A segment that a replicate lacks cannot make it undefined.
+            return np.asarray(weights[drawn] @ scores(weights)[drawn] / weights.sum())
+
+        return means
 
 
 def _segment_scores(evidence: er.Evidence) -> er.Array:
@@ -152,8 +158,9 @@ def bertscore(
 
     Precision averages the predicted tokens' greatest cosines, and recall the reference's. The value
     is the mean F over segments, or what measure picks; each is the best of a segment's references,
-    and 0 for an empty text. idf weighs tokens by how few references have them. Scores are not
-    rescaled, and equal bert-score's. Like it, this cuts a text off at the model's longest input.
+    and 0 for an empty text. idf weighs tokens by how few references have them, and the value is
+    undefined if that leaves a text without any weight. Scores are not rescaled, and equal
+    bert-score's. Like it, this cuts a text off at the model's longest input.
 
     model is a Hugging Face name or a folder, and never runs code of its own. Unset, it is
     multilingual BERT, or for language=en RoBERTa-large and for language=zh Chinese BERT. layer
@@ -161,4 +168,6 @@ def bertscore(
 
     Zhang et al. 2020.
     """
+    if np.isnan(means[MEASURES.index(measure)]):
+        raise er.Undefined("every token of a text is in all the references, so its idf is 0")
     return mean_measure(means, measure)

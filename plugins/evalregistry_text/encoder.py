@@ -16,9 +16,21 @@ import evalregistry as er
 _BATCH_TOKENS = {"cpu": 1024, "cuda": 16_384, "mps": 8192}
 _MOST_PADDING = 1.1
 _USUAL_WINDOW = 512
+_FEWEST_WORDS = 5
 
 # One call runs at a time: the model already uses every core, and a tokenizer is not thread-safe.
 _running = threading.Lock()
+
+
+def _after_fork() -> None:
+    """A child lacks the parent's threads: the one that may hold the lock, and torch's own."""
+    global _running
+    _running = threading.Lock()
+    torch.set_num_threads(1)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
 
 
 class Encoded(NamedTuple):
@@ -47,6 +59,12 @@ class _Encoder:
                 f"{name} has {config.num_hidden_layers} layers, so layer cannot be {layer}."
             )
         self.tokenizer: Any = transformers.AutoTokenizer.from_pretrained(name, **safely)
+        # Without its files, Transformers makes a tokenizer of little but the special tokens.
+        if len(self.tokenizer) - len(set(self.tokenizer.all_special_ids)) < _FEWEST_WORDS:
+            raise er.UsageError(
+                f"{name} has no tokenizer, so every word would be unknown to it. Save the model's "
+                "tokenizer in the same folder, with tokenizer.save_pretrained(FOLDER)."
+            )
         config.num_hidden_layers = layer  # The layers above are neither loaded nor run.
         if hasattr(config, "layer_types") and config.layer_types:
             config.layer_types = config.layer_types[:layer]

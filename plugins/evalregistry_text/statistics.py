@@ -40,6 +40,9 @@ class TextStatistic(er.Statistic[State, Value]):
     limit: ClassVar[int] = 10_000_000
 
     normalize: Literal["nfc", "none"] = "nfc"
+    # The adapter acts on these two, so they make no difference to a statistic.
+    ids: Literal["first", "last"] | None = attrs.field(default=None, eq=False, kw_only=True)
+    verbatim: bool = attrs.field(default=False, eq=False, kw_only=True)
 
     def roles(self, available: Set[str]) -> tuple[str, ...]:
         return er.with_weight(available, "target", "prediction")

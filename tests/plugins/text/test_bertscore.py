@@ -1,3 +1,5 @@
+import multiprocessing
+import os
 import sys
 
 import numpy as np
@@ -59,6 +61,17 @@ def test_a_training_loops_autocast_changes_no_digit():
         assert score("bertscore", PREDICTIONS, REFERENCES, model=MODEL) == expected
 
 
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_child_that_is_forked_while_the_model_runs_can_run_it_too():
+    from evalregistry_text import encoder
+
+    arguments = f"bertscore(model={MODEL})", PREDICTIONS, REFERENCES
+    expected = score(*arguments)
+    with encoder._running, multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(score, arguments).get(60) == pytest.approx(expected, abs=1e-6)
+
+
 def test_an_empty_text_scores_zero():
     found = segment_scores("bertscore", ["", "a", " ", "a"], ["a", "", "", "a"], model=MODEL)
     np.testing.assert_allclose(found, [0, 0, 0, 1], atol=1e-6)
@@ -78,6 +91,23 @@ def test_bad_models_and_layers_are_refused(tmp_path):
         score("bertscore", ["a"], ["a"], model=tmp_path, layer=1)
     with pytest.raises(er.UsageError, match="has 6 layers"):
         score("bertscore", ["a"], ["a"], model=MODEL, layer=7)
+
+
+@pytest.mark.parametrize("kind", ["bert", "roberta", "deberta-v2", "xlm-roberta", "t5", "mbart"])
+def test_a_folder_without_a_tokenizer_is_refused(transformers, tmp_path, kind):
+    transformers.AutoConfig.for_model(kind).save_pretrained(tmp_path)
+    with pytest.raises(er.UsageError, match="has no tokenizer"):
+        score("bertscore", ["the cat sat"], ["prices rose again"], model=tmp_path, layer=1)
+
+
+def test_it_is_undefined_where_a_text_has_no_token_with_an_idf():
+    metric, texts = f"bertscore(model={MODEL}, idf=true)", ["the train left", "the cat"]
+    assert "idf is 0" in row(metric, texts[:1], texts[:1]).undefined
+    assert "idf is 0" in row(metric, ["the", "the cat"], texts).undefined
+    assert 0 < score(metric, ["the", "the cat"], texts, measure="recall") < 1
+    assert score(metric, ["", "the cat"], texts) == pytest.approx(0.5)
+    sliced = er.evaluate(metric, target=texts, prediction=texts, by=["a", "b"]).results
+    assert [bool(found.undefined) for found in sliced] == [False, True, True]
 
 
 def test_a_models_own_code_is_not_run(tmp_path):

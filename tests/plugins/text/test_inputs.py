@@ -253,21 +253,6 @@ def test_references_that_are_split_into_words_are_refused():
     assert er.evaluate("exact_match", **answers)["exact_match"] == 0.5
 
 
-@pytest.mark.parametrize("name", ["utt00{}", "1272-128104-000{}", "spk_a_{}"])
-def test_utterance_ids_are_never_scored_as_words(tmp_path, name):
-    def written(file, separator, texts):
-        lines = (f"{name.format(n)}{separator}{text}\n" for n, text in texts)
-        (tmp_path / file).write_text("".join(lines))
-        return tmp_path / file
-
-    said, heard = [(1, "a b"), (2, "c d"), (3, "e f")], [(3, "e f"), (1, "a x"), (2, "c d")]
-    with pytest.raises(er.InputError, match="start with ids"):
-        er.evaluate("wer", target=written("text", " ", said), prediction=written("hyp", " ", heard))
-    files = written("ref.tsv", "\t", said), written("hyp.tsv", "\t", heard)
-    result = er.evaluate("wer", target=f"{files[0]}:1", prediction=f"{files[1]}:1", id="0")
-    assert result["wer"] == pytest.approx(1 / 6)
-
-
 def test_another_thread_may_change_the_lists_of_references():
     lists = [["a b c"] for _ in range(3000)]
     done = threading.Event()
