@@ -12,6 +12,8 @@ import evalregistry as er
 from evalregistry_ranking import by_query, by_row, examples, files, tables, updates, values
 from evalregistry_ranking.queries import SIDES
 
+_TYPED = (".parquet", ".arrow", ".feather", ".json", ".jsonl", ".ndjson", ".npy", ".npz")
+
 
 class Runs(er.Adapter):
     """Pairs judgments with rankings, by query or by position."""
@@ -30,10 +32,7 @@ class Runs(er.Adapter):
             if "prediction" in roles and _has_queries(roles["target"], roles["prediction"]):
                 yield by_query.paired(source, given)
                 return
-        types = dict(source.types)
-        if "score" not in source.roles:  # Lists of documents stay as they are.
-            types |= dict.fromkeys(SIDES if "prediction" in source.roles else SIDES[1:], "raw")
-        for batch in er.read_tables(attrs.evolve(source, types=types, identify=True)):
+        for batch in er.read_tables(attrs.evolve(source, types=_types(source), identify=True)):
             yield by_row.arranged(batch, source) if batch.size else batch
 
     def split(self, source: er.Source, count: int) -> list[Any]:
@@ -47,8 +46,33 @@ class Runs(er.Adapter):
         return examples.rankings()
 
 
+def _types(source: er.Source) -> dict[str, er.ColumnType]:
+    """How the core should read each role, so that no list is taken for a plain value."""
+    types, roles = dict(source.types), source.roles
+    if "score" not in roles:
+        types |= dict.fromkeys(SIDES if "prediction" in roles else SIDES[1:], "list[raw]")
+    if source.as_table:
+        return types
+    if hasattr(roles.get("target"), "tocsr"):
+        types["target"] = "list[raw]"
+    elif "query" not in roles and types["target"] == "number" and _has_types(source):
+        # Read as numbers, lists of one candidate would become single values.
+        types |= dict.fromkeys(["target", "score"], "raw")
+    return types
+
+
+def _has_types(source: er.Source) -> bool:
+    """Whether the grades and scores are stored as numbers and lists, rather than as text."""
+    if source.data is not None and not isinstance(source.data, str | os.PathLike):
+        return er.column_names(source.data) is not None
+    given = [source.data] if source.data is not None else map(source.roles.get, ["target", "score"])
+    return all(file.suffix in _TYPED for file in filter(None, map(er.reference, given)))
+
+
 def _loaded(given: Any, role: str, source: er.Source) -> Any:
     """Load a JSON file or a lazy frame, and turn a list of records into a dict of columns."""
+    if hasattr(given, "tocsr"):  # One sparse format is also a dict, which would name queries.
+        return given.toarray() if role == "score" else given.tocsr()
     if role not in SIDES:
         return given
     if hasattr(type(given), "collect_schema"):
@@ -83,8 +107,10 @@ def _has_queries(target: Any, prediction: Any) -> bool:
 
     def names_them(given: Any) -> bool:
         if file := er.reference(given):
-            return file.column is None and file.suffix != ".npy"
-        return isinstance(given, Mapping) or hasattr(given, "columns")
+            return file.column is None and file.suffix not in (".npy", ".npz")
+        if hasattr(given, "columns"):  # A frame whose columns are only numbered is a matrix.
+            return not all(isinstance(name, int) for name in given.columns)
+        return isinstance(given, Mapping)
 
     if all(hasattr(side, "iloc") and side.ndim == 1 for side in (target, prediction)):
         return values.is_nested(np.asarray(prediction)) and not target.index.equals(

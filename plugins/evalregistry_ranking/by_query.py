@@ -8,9 +8,11 @@ import numpy as np
 
 import evalregistry as er
 from evalregistry_ranking import files, ids, tables, values
+from evalregistry_ranking.cleaning import Cleaner, as_scores, with_values
 from evalregistry_ranking.queries import (
     JUDGED,
     LISTED,
+    MAY_BE_RANKS,
     RANKED,
     SIDES,
     UNJUDGED,
@@ -18,6 +20,8 @@ from evalregistry_ranking.queries import (
     no_overlap,
 )
 from evalregistry_ranking.values import SWAPPED, ByQuery
+
+_JOINED = {"joined on": "query"}
 
 
 def paired(source: er.Source, given: Mapping[str, Any]) -> er.Batch:
@@ -45,8 +49,9 @@ def paired(source: er.Source, given: Mapping[str, Any]) -> er.Batch:
         JUDGED: in_target >= 0,
         RANKED: in_run >= 0,
         LISTED: np.full(len(in_run), run.is_listed),
+        MAY_BE_RANKS: np.full(len(in_run), run.may_be_ranks),
     }
-    batch = er.Batch(columns, origins, notes)
+    batch = er.Batch(columns, origins, notes, _JOINED)
     if source.partial:  # A later update may bring the judgments of its other queries.
         return batch
     if (in_run[:judged] < 0).all():
@@ -54,7 +59,9 @@ def paired(source: er.Source, given: Mapping[str, Any]) -> er.Batch:
     if not (unjudged := batch.size - judged):
         return batch
     Queries.of(batch.take(slice(judged, None))).check()
-    return er.Batch(batch.take(slice(judged)).columns, origins, {**notes, UNJUDGED: unjudged})
+    return er.Batch(
+        batch.take(slice(judged)).columns, origins, {**notes, UNJUDGED: unjudged}, _JOINED
+    )
 
 
 def _file_name(given: Any) -> str | None:
@@ -68,8 +75,11 @@ def _side(source: er.Source, role: str, file: str | None, notes: dict[str, int])
     def where(row: int) -> str:
         return f"{name}, query {ids.shown(side.queries, row)},"
 
-    (lists,) = values.without_gaps({role: side.lists}, {role: where}, source, notes)
-    return side._replace(lists=lists)
+    cleaner = Cleaner(source, notes)
+    if side.is_listed:
+        return side._replace(lists=cleaner.without_padding(side.lists, role, where))
+    clean = cleaner.grades if role == "target" else cleaner.scores
+    return side._replace(lists=clean(side.lists, where))
 
 
 def _read(source: er.Source, role: str, name: str) -> ByQuery:
@@ -82,17 +92,25 @@ def _read(source: er.Source, role: str, name: str) -> ByQuery:
         raise er.InputError(f"{role}: there is no file {str(given)[:200]!r}. Check the path.")
     if isinstance(given, Mapping):
         if not tables.is_header(given, source):
-            return values.from_mapping(given, role, name)
+            return _from_mapping(given, role, name, source)
         # pandas writes JSON as a dict for each column.
         given = {key: [*v.values()] if isinstance(v, dict) else v for key, v in given.items()}
     if (header := er.column_names(given)) is not None:
         return tables.read(given, header, role, source, name)
     if hasattr(given, "iloc"):
-        return values.from_mapping(given, role, name)
+        return _from_mapping(given, role, name, source)
     raise er.InputError(
         f"{name} does not name its queries, but the other side does. Give both by query, as "
         "{query: documents}, or both as lists."
     )
+
+
+def _from_mapping(given: Any, role: str, name: str, source: er.Source) -> ByQuery:
+    tables.check_no_score_column(role, source, name)
+    side = values.from_mapping(given, role, name, source)
+    if role == "target" or side.is_listed:
+        return side
+    return side._replace(lists=with_values(side.lists, as_scores(side.lists.values, source)))
 
 
 def _check_not_swapped(target: ByQuery, run: ByQuery) -> None:

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import attrs
 import numpy as np
 
 import evalregistry as er
 from evalregistry_ranking import tables, trec
+from evalregistry_ranking.cleaning import as_scores, option, with_values
 from evalregistry_ranking.values import ByQuery
 
 _TEXT = (".txt", ".csv", ".tsv", ".tab", ".psv")
@@ -43,28 +43,36 @@ def _read(path: Path, role: str, source: er.Source) -> ByQuery:
             header = er.table_header(source, path, likely)
             if tables.is_header(header, source):
                 return tables.read(path, header, role, source, name)
-    columns = (
-        tables.choose(fields, role, source, name) if tables.is_header(fields, source) else None
-    )
-    if columns:
+    blocks = itertools.chain(head, blocks)
+    seem_ranks = may_be_ranks = False
+    if has_header := tables.is_header(fields, source):
+        columns = tables.choose(fields, role, source, name)
+        if columns.further:  # Their values must show that they are no grades.
+            if not path.is_file():
+                raise tables.no_grades(name, columns.further[0])
+            return tables.read(path, fields, role, source, name)
         head[-1] = block[: record.start()] + block[record.end() :]
         query, document = map(fields.index, columns[:2])
         value = None if columns.value is None else fields.index(columns.value)
         form = trec.LineFormat(query, document, value, len(fields))
+        seem_ranks, may_be_ranks = tables.is_rank(columns.value), tables.may_be_ranks(columns)
     else:
+        tables.check_no_score_column(role, source, name)
         form = trec.format_of(fields, role, name)
-    blocks = itertools.chain(head, blocks)
     if separator != b" ":
         blocks = (block.replace(separator, b" ") for block in blocks)
-    found = trec.read(blocks, form, role, name, source.missing == "drop")
-    if columns:
-        return _from_ranks(found) if tables.is_rank(columns.value) else found
-    return _scores_or_ranks(found, name) if role == "prediction" and len(fields) == 3 else found
+    found = trec.read(blocks, form, role, name, source.missing in ("drop", "wrong"))
+    if role == "target":
+        return found.distinct() if form.value is None and form.fields > 2 else found
+    if not has_header and form.value == 2 and option(source, "ranks") is None:
+        seem_ranks = _are_ranks(found, name)
+    scores = as_scores(found.lists.values, source, seem_ranks)
+    return found._replace(lists=with_values(found.lists, scores), may_be_ranks=may_be_ranks)
 
 
 def _separator(line: bytes) -> bytes | None:
     """What stands between a line's fields, if it is not white space."""
-    marks = re.match(rb"[^\s,;|]+ *([,;|])[^,;|]+\1", line)
+    marks = re.match(rb"[^\s,;|]+? *([,;|]|::)[^,;|]+\1", line)
     return marks[1] if marks and (len(line.split()) < 3 or marks[1] + b" " in marks[0]) else None
 
 
@@ -73,23 +81,18 @@ def _is_data(fields: list[str]) -> bool:
     return len(fields) > 2 and bool(re.fullmatch(r"[-+]?[\d.,]+(e.*)?", fields[:5][-1], re.I))
 
 
-def _from_ranks(run: ByQuery) -> ByQuery:
-    fields = {**run.lists.fields, "value": -run.lists.fields["value"]}
-    return run._replace(lists=attrs.evolve(run.lists, fields=fields))
-
-
-def _scores_or_ranks(run: ByQuery, name: str) -> ByQuery:
+def _are_ranks(run: ByQuery, name: str) -> bool:
     """MS MARCO's runs have ranks in the third column, where others have scores."""
     lists = run.joined().lists
-    values = lists.values
-    if (values != np.floor(values)).any():
-        return run
-    shifts = values - lists.places
+    lists = lists.where(~np.isnan(lists.values))
+    if (lists.values != np.floor(lists.values)).any():
+        return False
+    shifts = lists.values - lists.places
     if lists.lengths.max() > 1 and any((shifts == first).all() for first in (0, 1)):
-        return _from_ranks(run)
+        return True
     raise er.InputError(
-        f"{name} has whole numbers in its third column, which may be scores, ranks or grades. Add "
-        "the header 'query document score' or 'query document rank', unless it holds the qrels."
+        f"{name} has whole numbers in its third column, which may be scores, ranks or grades. "
+        "Unless it holds the qrels, set ranks=true or ranks=false (-o ranks=true)."
     )
 
 

@@ -131,6 +131,15 @@ def as_text(ids: er.Array) -> er.Array:
     return ids.astype(f"S{-(-digits // 8) * 8}")
 
 
+def among(ids: er.Array, values: Sequence[Any]) -> er.Array:
+    """Which ids are one of a few Python values."""
+    texts = [er.as_id(value) or "" for value in values]
+    wanted: list[Any] = [text.encode() for text in texts]
+    if ids.dtype.kind == "i":
+        wanted = [int(text) for text in texts if text.removeprefix("-").isdecimal()]
+    return functools.reduce(np.logical_or, map(ids.__eq__, wanted), np.zeros(len(ids), bool))
+
+
 def _words(ids: er.Array) -> er.Array:
     return ids.view(np.uint64).reshape(len(ids), ids.itemsize // 8)
 

@@ -6,32 +6,34 @@ import numpy as np
 
 import evalregistry as er
 from evalregistry_ranking import ids, placing
-from evalregistry_ranking.grouping import grouping, parts, singles
+from evalregistry_ranking.cleaning import IGNORED
+from evalregistry_ranking.grouping import grouping, parts
 
 SIDES = ("target", "prediction")
 # The adapter adds these flags to each row.
 JUDGED = "#judged"  # The target has the row's query.
 RANKED = "#ranked"  # The prediction has it.
 LISTED = "#listed"  # Its ranking came as a plain list, which no other row can continue.
+MAY_BE_RANKS = "#may_be_ranks"  # Nothing in the input says that its scores are not ranks.
+#: Where the lists of grades and of scores are, if the roles must stay plain columns.
+BESIDE = ("#grades", "#scores")
 UNJUDGED = "queries skipped because they have no judgments"
 TWO_LISTS = "which has two ranked lists. Give it one, or give each its own id."
 
 
-def sides(batch: er.Batch) -> tuple[Any, Any]:
+def sides(batch: er.Batch) -> tuple[er.Lists, er.Lists]:
     """The columns of the grades and of the ranking."""
-    return batch.columns["target"], batch.columns["score" if "score" in batch else "prediction"]
+    columns: Any = batch.columns
+    roles = "target", "score" if "score" in batch else "prediction"
+    grades, ranking = (
+        columns[beside if beside in batch else role]
+        for beside, role in zip(BESIDE, roles, strict=True)
+    )
+    return grades, ranking
 
 
 def has_ids(batch: er.Batch) -> bool:
-    return "document" in batch or "score" not in batch
-
-
-def _as_lists(column: Any, documents: Any) -> er.Lists:
-    if isinstance(column, er.Lists):
-        return column
-    if column.ndim > 1:
-        return er.Lists.of(np.full(len(column), column.shape[1]), value=column.ravel())
-    return singles(value=column, **({"document": documents} if documents else {}))
+    return "document" in sides(batch)[1].fields
 
 
 class Queries(NamedTuple):
@@ -46,8 +48,7 @@ class Queries(NamedTuple):
 
     @classmethod
     def of(cls, batch: er.Batch) -> "Queries":
-        documents = batch.columns.get("document")
-        target, ranking = (_as_lists(column, documents) for column in sides(batch))
+        target, ranking = sides(batch)
         if "query" not in batch:
             return cls(batch, target, ranking)
         column: Any = batch.columns["query"]
@@ -75,16 +76,20 @@ class Queries(NamedTuple):
         for _ in er.parallel_map(self._match, parts(self.target.lengths + self.ranking.lengths)):
             pass
 
-    def placed(self, by_id: bool) -> tuple[er.Lists, er.Lists]:
-        """Each query's distinct judgments, and the places of its judged documents."""
+    def placed(self, by_id: bool) -> er.Batch:
+        """Each query's ``judgments``, those ``placed`` in its ranking, and the ``length`` of it."""
 
-        def work(part: slice) -> tuple[er.Lists, er.Lists]:
+        def work(part: slice) -> er.Batch:
             judgments, ranking, grades = self._match(part)
-            return judgments, placing.place(ranking, grades, by_id)
+            if (is_ignored := judgments.flat["grade"] == IGNORED).any():
+                judgments = judgments.where(~is_ignored)
+            if (is_unranked := np.isnan(ranking.values) | (grades == IGNORED)).any():
+                ranking, grades = ranking.where(~is_unranked), grades[~is_unranked]
+            placed = placing.place(ranking, grades, by_id)
+            return er.Batch({"judgments": judgments, "placed": placed, "length": ranking.lengths})
 
-        done = er.parallel_map(work, parts(self.target.lengths + self.ranking.lengths))
-        judgments, placed = map(er.Lists.concatenate, zip(*done, strict=True))
-        return judgments, placed
+        tasks = parts(self.target.lengths + self.ranking.lengths)
+        return er.Batch.concatenate(list(er.parallel_map(work, tasks)))
 
     def _match(self, part: slice) -> tuple[er.Lists, er.Lists, er.Array]:
         ranking = self.ranking[part]
@@ -93,8 +98,8 @@ class Queries(NamedTuple):
         except placing.Repeated as repeat:
             role, row, document = repeat.args
             is_grades = role == "target" and "query" not in self.rows
-            hint = " Grades in a matrix go with score=..., not prediction=." * is_grades
-            advice = f". Keep one, and remove any padding.{hint}"
+            hint = " A matrix of grades must be sparse, or go with score=... (--score)." * is_grades
+            advice = f". Keep one or, if it is padding, set ignore to it.{hint}"
             raise repeated(self.rows, role, part.start + row, document, advice) from None
         return judgments, ranking, grades
 

@@ -8,8 +8,10 @@ import numpy as np
 
 import evalregistry as er
 from evalregistry_ranking.grouping import ENTRIES
+from evalregistry_ranking.placing import highest_first
 from evalregistry_ranking.queries import (
     JUDGED,
+    MAY_BE_RANKS,
     RANKED,
     UNJUDGED,
     Queries,
@@ -19,6 +21,8 @@ from evalregistry_ranking.queries import (
 )
 from evalregistry_ranking.rankings import Rankings
 
+_FEW = 10  # With fewer scores, pairs of 1 and 2 or of 0 and 1 are too common to mean anything.
+
 
 @attrs.frozen
 class RankJudged(er.KeepParts[er.Batch, Rankings]):
@@ -27,6 +31,8 @@ class RankJudged(er.KeepParts[er.Batch, Rankings]):
     :param ties: ``id`` gives a tie to the larger document id, and ``average`` takes the mean over
         all its orders. The default is ``id`` where documents have ids.
     :param relevant: The lowest grade that counts as relevant.
+    :param ranks: True if the prediction's numbers are ranks, of which the lowest is best.
+    :param ignore: The grade or, in plain lists of documents, the id that marks padding.
     """
 
     kind = "ranking"
@@ -34,6 +40,9 @@ class RankJudged(er.KeepParts[er.Batch, Rankings]):
 
     ties: Literal["id", "average"] | None = None
     relevant: Annotated[float, er.Within(0, open=True)] = 1.0
+    # The adapter applies these two as it reads.
+    ranks: bool | None = None
+    ignore: er.Label | None = None
 
     def roles(self, available: Set[str]) -> tuple[str, ...]:
         ranked = [role for role in ("prediction", "score") if role in available] or ["prediction"]
@@ -42,15 +51,14 @@ class RankJudged(er.KeepParts[er.Batch, Rankings]):
     def chunk_size(self, batch: er.Batch) -> int:
         if "query" in batch:
             return batch.size
-        entries = sum(
-            column.lengths.sum() if isinstance(column, er.Lists) else column.size
-            for column in sides(batch)
-        )
+        entries = sum(column.lengths.sum() for column in sides(batch))
         return max(int(ENTRIES * batch.size // max(entries, batch.size)), 1)
 
     def measure(self, batch: er.Batch) -> er.Batch:
         ties = self._ties(batch)
-        units = batch.shared((RankJudged, ties), lambda: _placed(batch, ties == "id"))
+        units = batch.shared(
+            (RankJudged, ties), lambda: _placed(batch, ties == "id", self.ranks is None)
+        )
         lacking = units.size - int(np.count_nonzero(self.finish([units]).relevant))
         notes = {**units.notes, "queries in which nothing is relevant": lacking}
         return units.derive(units.columns, notes, {"ties": ties})
@@ -77,25 +85,47 @@ class RankJudged(er.KeepParts[er.Batch, Rankings]):
 Ranked = Annotated[Rankings, RankJudged]
 
 
-def _judged(units: er.Batch, is_judged: er.Array, is_ranked: er.Array) -> er.Batch:
-    if not (is_judged & is_ranked).any():
-        raise no_overlap(units["query"][is_judged], units["query"][is_ranked], "weight" in units)
-    return units if is_judged.all() else units.take(is_judged.nonzero()[0])
+def _check_not_ranks(ranking: er.Lists) -> None:
+    """Refuse scores that only number each query's documents, since 1 could be best or worst."""
+    sample = ranking[ranking.lengths.argmax(0, keepdims=True)].values
+    if not np.isin(sample[sample == sample], np.arange(len(sample) + 1)).all():  # A quick look.
+        return
+    ranking = ranking.where(~np.isnan(ranking.values))
+    countdown = ranking.lengths[ranking.owners] - ranking.places
+    if ranking.lengths.max() < 3 and len(countdown) < _FEW:
+        return
+    shifts = countdown - highest_first(ranking, "value")
+    # Scores that count down as they are listed are what a program writes for a plain ranking.
+    if (countdown - ranking.values == shifts).all():
+        return
+    if (shifts == 0).all() or (shifts == 1).all():
+        raise er.InputError(
+            f"Each query's scores are the numbers from {1 - shifts[0]:.0f} up, so they may be "
+            "ranks. Set ranks=true if the lowest is best, or ranks=false if the highest is: "
+            "mrr(ranks=true), or for all metrics options={'ranks': True} (-o ranks=true)."
+        )
 
 
-def _placed(batch: er.Batch, by_id: bool) -> er.Batch:
+def _placed(batch: er.Batch, by_id: bool, check_ranks: bool) -> er.Batch:
     queries = Queries.of(batch)
-    judgments, placed = queries.placed(by_id)
-    units = queries.rows.derive(
-        {"judgments": judgments, "placed": placed, "length": queries.ranking.lengths}
-    )
+    if check_ranks and batch[MAY_BE_RANKS].any():
+        _check_not_ranks(queries.ranking)
+    rows, placed = queries.rows, queries.placed(by_id)
+    units = rows.derive(placed.columns)
+    # A query whose judgments are all ignored is skipped, but one with an empty set scores 0.
+    is_judged = (placed.lists("judgments").lengths > 0) | (queries.target.lengths == 0)
     if "query" in batch and JUDGED in batch:
-        units = _judged(units, queries.rows[JUDGED], queries.rows[RANKED])
+        if not (rows[JUDGED] & rows[RANKED]).any():
+            names = units["query"]
+            raise no_overlap(names[rows[JUDGED]], names[rows[RANKED]], "weight" in units)
+        is_judged &= rows[JUDGED]
+    if not is_judged.all():
+        units = units.take(is_judged.nonzero()[0])
     empty = units.size - int(np.count_nonzero(units["length"]))
     notes = {
-        UNJUDGED: queries.rows.size - units.size,
+        UNJUDGED: rows.size - units.size,
         "queries that score 0 because nothing is ranked": empty,
     }
-    if "query" in batch and not placed.lengths.any():
+    if "query" in batch and not placed.lists("placed").lengths.any():
         notes["queries, and none ranks a judged document (do the ids match?)"] = units.size
     return units.derive(units.columns, notes)

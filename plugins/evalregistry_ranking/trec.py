@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 import evalregistry as er
-from evalregistry_ranking import ids
-from evalregistry_ranking.values import SWAPPED, ByQuery
+from evalregistry_ranking import ids, tables
+from evalregistry_ranking.values import NOT_RANKED, SWAPPED, ByQuery
 
 BLOCK = 1 << 20
 
@@ -20,6 +20,7 @@ _FORMS = {
     "target": "A line of qrels is 'query 0 document grade'.",
     "prediction": "A line of a run is 'query Q0 document rank score tag'.",
 }
+_IF_HEADER = "If it is a header, name its columns with query=... and id=... (--query, --id)."
 
 
 class LineFormat(NamedTuple):
@@ -56,16 +57,21 @@ def first_record(block: bytes) -> re.Match[bytes] | None:
 
 def format_of(fields: list[str], role: str, name: str) -> LineFormat:
     """The format of a file without a header, from its first line."""
-    if len(fields) == 3:
-        return LineFormat(0, 1, 2, 3)
-    if role == "target" and len(fields) == 4:
-        return LineFormat(0, 2, 3, 4)
+    # A recommender's log, such as MovieLens, ends each line with a time. A score may be as large.
+    count = len(fields)
+    has_time = tables.is_time(fields[-1]) and (role == "target" or count == 4)
+    if has_time and count == 3:
+        return LineFormat(0, 1, None, count)
+    if count - has_time == 3:
+        return LineFormat(0, 1, 2, count)
+    if role == "target" and count - has_time == 4:
+        return LineFormat(0, 2, 3, count)
     if role == "prediction" and len(fields) > 4:
         return LineFormat(0, 2, 4, min(len(fields), 6), len(fields) > 5)
     line = " ".join(fields)
     raise er.InputError(
         f"{name} begins with {line[:80]!r}, which has {len(fields)} fields. {_FORMS[role]} "
-        + (SWAPPED if len(fields) > 3 else "Start a title or comment with #.")
+        + (SWAPPED if len(fields) > 3 else f"Start a title or comment with #. {_IF_HEADER}")
     )
 
 
@@ -78,12 +84,15 @@ def read(
     """
     pieces, line = [], 1
     try:
-        for piece, lines in er.parallel_map(functools.partial(_parse, form, allow_missing), blocks):
+        for piece, lines in er.parallel_map(
+            functools.partial(_parse, form, role, allow_missing), blocks
+        ):
             pieces.append(piece)
             line += lines
     except _BadLine as error:
         place, problem = error.args
-        raise er.InputError(f"{name}, line {line + place} {problem} {_FORMS[role]}") from None
+        advice = _FORMS[role] + f" {_IF_HEADER}" * (line + place == 1)
+        raise er.InputError(f"{name}, line {line + place} {problem} {advice}") from None
     return ByQuery.concatenate(pieces)
 
 
@@ -131,7 +140,7 @@ class _Lines:
         return _BadLine(int(self.numbers[line]), f"({text[:80]!r}) {problem}")
 
 
-def _parse(form: LineFormat, allow_missing: bool, block: bytes) -> tuple[ByQuery, int]:
+def _parse(form: LineFormat, role: str, allow_missing: bool, block: bytes) -> tuple[ByQuery, int]:
     lines = _Lines(block)
     wrong = lines.fields < form.fields if form.is_open else lines.fields != form.fields
     if wrong.any():
@@ -141,17 +150,21 @@ def _parse(form: LineFormat, allow_missing: bool, block: bytes) -> tuple[ByQuery
         _check_extra_words(lines, long)
     queries, documents = lines.field(form.query), lines.field(form.document)
     values = (
-        np.ones(len(queries)) if form.value is None else _values(lines, form.value, allow_missing)
+        np.ones(len(queries))
+        if form.value is None
+        else _values(lines, form.value, role, allow_missing)
     )
     return ByQuery.of(queries, documents, values), lines.count
 
 
-def _values(lines: _Lines, field: int, allow_missing: bool) -> er.Array:
+def _values(lines: _Lines, field: int, role: str, allow_missing: bool) -> er.Array:
     values = _numbers(words := lines.field(field))
     for line in np.flatnonzero(np.isnan(values)).tolist():
-        if not (allow_missing and words[line].lower() in (b"nan", b"-nan", b"na")):
+        is_missing = words[line].lower() in (b"nan", b"-nan", b"na")
+        if not (allow_missing and is_missing):
+            advice = f" {NOT_RANKED}" * (is_missing and role == "prediction")
             comma = " Its comma may set off decimals or thousands." * (b"," in words[line])
-            raise lines.refuse(line, f"has no number in field {field + 1}.{comma}")
+            raise lines.refuse(line, f"has no number in field {field + 1}.{comma}{advice}")
     return values
 
 

@@ -16,8 +16,15 @@ from evalregistry_ranking.grouping import grouping, parts, singles
 #: Given the number of a row, says where the user will find it, for a message.
 Where = Callable[[int], str]
 
+_SAMPLE = 1000  # So many cells of a column show whether it holds written lists.
 _OBJECTS = 1 << 13  # Python objects are converted so many at a time, which stay in the cache.
 SWAPPED = "If target and prediction are swapped, swap them back."
+NOT_RANKED = "Fill it in, or count it as not ranked with missing='wrong' (--missing wrong)."
+_A_LIST = {
+    "prediction": "Give a list of documents for each query, as in [['a', 'b']]. Give scores with "
+    "score=... (--score), or name a run's file.",
+    "score": "Give each query a list of scores, or each row one grade and its query=... (--query).",
+}
 
 
 class ByQuery(NamedTuple):
@@ -27,6 +34,8 @@ class ByQuery(NamedTuple):
     lists: er.Lists
     #: Whether the documents came in plain lists, without values.
     is_listed: bool = False
+    #: Whether nothing in the input says that a prediction's values are scores.
+    may_be_ranks: bool = False
 
     @classmethod
     def of(cls, queries: er.Array, documents: er.Array, values: er.Array) -> "ByQuery":
@@ -36,7 +45,8 @@ class ByQuery(NamedTuple):
     @classmethod
     def concatenate(cls, pieces: Sequence["ByQuery"]) -> "ByQuery":
         queries = ids.joined([piece.queries for piece in pieces])
-        return cls(queries, er.Lists.concatenate([piece.lists for piece in pieces]))
+        lists = er.Lists.concatenate([piece.lists for piece in pieces])
+        return pieces[0]._replace(queries=queries, lists=lists)
 
     def joined(self) -> "ByQuery":
         """Join the rows of each query into one."""
@@ -47,22 +57,81 @@ class ByQuery(NamedTuple):
             again = np.setdiff1d(np.arange(len(self.queries)), first)[0]
             query = ids.shown(self.queries, again)
             raise er.InputError(f"The query {query} has two lists of documents. Give it one.")
-        return ByQuery(self.queries[first], join(self.lists), self.is_listed)
+        return self._replace(queries=self.queries[first], lists=join(self.lists))
+
+    def distinct(self) -> "ByQuery":
+        """Keep each document of a query once, as for a log in which a user returns to an item."""
+        log = self.joined()
+        is_first = np.ones(len(log.lists.owners), bool)
+        is_first[ids.equal_pairs(log.lists.flat["document"].ids, log.lists.owners)[1]] = False
+        return log._replace(lists=log.lists.where(is_first))
+
+
+def parsed(column: Any) -> Any:
+    """A column of text in which lists are written, as in a CSV, as a column of those lists."""
+    cells: Iterable[Any]
+    if isinstance(column, er.Coded):
+        cells = column.values
+    elif isinstance(column, np.ndarray) and column.dtype.kind in "OUT":
+        cells = column[:_SAMPLE]
+    else:
+        return column
+    if len(column.shape) > 1 or not any(map(_is_written, cells)):
+        return column
+    return er.objects(map(_parsed, np.asarray(column).tolist()))
+
+
+def _is_written(cell: Any) -> bool:
+    return isinstance(cell, str) and cell.lstrip().startswith(("[", "{", "(", "set()"))
+
+
+def _parsed(cell: Any) -> Any:
+    if not _is_written(cell):
+        return cell
+    items = [] if cell == "set()" else er.written_list(cell)
+    if items is None:
+        return cell
+    return set(items) if cell.lstrip()[0] in "{s" else items
 
 
 def is_nested(column: Any) -> bool:
-    """Whether a column has a collection in each row."""
-    if len(column.shape) > 1:
+    """Whether a column has a collection in each row that is not missing."""
+    if isinstance(column, er.Lists) or len(getattr(column, "shape", ())) > 1:
         return True
     is_objects = isinstance(column, np.ndarray) and column.dtype == object
-    return is_objects and any(map(_is_collection, map(type, column[:100])))
+    return is_objects and _is_collection(type(_first(column)))
+
+
+def _first(cells: er.Array) -> Any:
+    return next((cell for cell in cells if not _is_missing(cell)), None)
+
+
+def _is_missing(cell: Any) -> bool:
+    return not _is_collection(type(cell)) and er.as_id(cell) is None
+
+
+def names_items(target: Any, score: Any) -> bool:
+    """Whether a target beside lists of scores names items, rather than grades each score."""
+    if isinstance(target, er.Lists):
+        return "cell" in target.fields
+    if not is_nested(score):
+        return False
+    if not is_nested(target) or isinstance(_first(target), Set | Mapping):
+        return True
+    return _longest(target) == 1 < _longest(score)
+
+
+def _longest(rows: Any) -> int:
+    if len(rows.shape) > 1:
+        return int(rows.shape[1])
+    return max(len(row) for row in rows if _is_collection(type(row)))
 
 
 def _is_collection(kind: type) -> bool:
     return issubclass(kind, Iterable) and not issubclass(kind, str | bytes)
 
 
-def from_mapping(mapping: Any, role: str, name: str) -> ByQuery:
+def from_mapping(mapping: Any, role: str, name: str, source: er.Source) -> ByQuery:
     """``{query: {document: value}}`` or ``{query: documents}``."""
     keys = list(mapping.keys())
     try:
@@ -70,19 +139,30 @@ def from_mapping(mapping: Any, role: str, name: str) -> ByQuery:
     except ids.NotAnId as error:
         raise er.InputError(f"A query of {name} {error.args[1]}") from None
     rows = list(mapping.values()) if isinstance(mapping, Mapping) else list(mapping)
-    return ByQuery(queries, *documents(rows, role, lambda row: f"{name}, query {keys[row]!r:.100}"))
+    lists, is_listed = documents(
+        rows, role, lambda row: f"{name}, query {keys[row]!r:.100}", source
+    )
+    return ByQuery(queries, lists, is_listed, may_be_ranks=not is_listed)
 
 
-def documents(rows: Any, role: str, where: Where) -> tuple[er.Lists, bool]:
+def documents(rows: Any, role: str, where: Where, source: er.Source) -> tuple[er.Lists, bool]:
     """Each row's documents with their grades or scores, and whether they came without any.
 
     Without values, a target's documents get the grade 1, and a prediction's get falling scores.
     """
-    if _is_regular(rows):
+    if _is_regular(rows) and len(rows.shape) == 2 and _has_gaps(rows):
+        rows = er.as_lists(rows)  # Short rows of a matrix end in gaps.
+        if role != "target" and not rows.lengths.all():
+            _missing_list(where(int(rows.lengths.argmin())), source.missing)
+    if isinstance(rows, er.Lists):
+        lengths, found = rows.lengths, _ids(rows.values, rows.lengths, where, ids.from_column)
+        if "cell" in rows.fields:  # A sparse matrix.
+            return er.Lists.of(lengths, document=ids.Ids(found), value=rows.flat["cell"]), False
+    elif _is_regular(rows) and (role == "target" or is_nested(rows)):
         lengths, cells = _cells(rows, where)
         found = _ids(cells, lengths, where, ids.from_column)
     else:
-        rows, kinds = _collections(rows, role, where)
+        rows, kinds = _collections(rows, role, where, source)
         lengths = np.fromiter(map(len, rows), np.intp, len(rows))
         if any(issubclass(kind, Mapping) for kind in kinds):
             return _from_dicts(rows, kinds, lengths, where), False
@@ -98,14 +178,26 @@ def documents(rows: Any, role: str, where: Where) -> tuple[er.Lists, bool]:
     return er.Lists.of(lengths, document=ids.Ids(found), value=value), True
 
 
+def _has_gaps(matrix: Any) -> bool:
+    if isinstance(matrix, er.Coded):
+        return any(map(_is_missing, matrix.values))
+    return matrix.dtype.kind in "fO" and any(map(_is_missing, matrix[:, -1:].ravel().tolist()))
+
+
+def _missing_list(place: str, missing: str) -> list[Any]:
+    if missing != "wrong":
+        raise er.InputError(f"{place} is missing (empty, NA or NaN). {NOT_RANKED}")
+    return []
+
+
 def _is_record(row: Any) -> bool:
     is_triple = isinstance(row, list | tuple) and len(row) == 3
     return is_triple and isinstance(row[1], str) and isinstance(row[2], int | np.integer)
 
 
-def numbers(rows: Any, where: Where) -> er.Lists:
+def numbers(rows: Any, role: str, where: Where, source: er.Source) -> er.Lists:
     """Each row's grades or scores, without documents."""
-    if _is_regular(rows):
+    if _is_regular(rows) and (is_nested(rows) or not _is_missing(np.asarray(rows)[0])):
         lengths, cells = _cells(rows, where)
         items: Any = np.asarray(cells)
     else:
@@ -115,7 +207,7 @@ def numbers(rows: Any, where: Where) -> er.Lists:
                     f"{where(row)} names documents, so the ranking goes in prediction=..., as a "
                     "list of documents or as {document: score}."
                 )
-        rows, _ = _collections(rows, "score", where)
+        rows, _ = _collections(rows, role, where, source)
         lengths, items = np.fromiter(map(len, rows), np.intp, len(rows)), _listed(rows)
     return er.Lists.of(lengths, value=floats(items, lengths, where))
 
@@ -136,12 +228,16 @@ def _cells(matrix: Any, where: Where) -> tuple[er.Array, Any]:
     return lengths, matrix.ravel()
 
 
-def _collections(rows: Any, role: str, where: Where) -> tuple[list[Any], set[type]]:
+def _collections(
+    rows: Any, role: str, where: Where, source: er.Source
+) -> tuple[list[Any], set[type]]:
     """The rows as plain collections, and their types. A target may be one document."""
-    rows = rows.tolist() if isinstance(rows, np.ndarray) else rows
+    rows = rows if isinstance(rows, list) else np.asarray(rows).tolist()
     kinds = set(map(type, rows))
     if not all(issubclass(kind, Mapping | list | tuple | Set) for kind in kinds):
-        rows = [_collection(cells, role, where, row) for row, cells in enumerate(rows)]
+        rows = [
+            _collection(cells, role, where, row, source.missing) for row, cells in enumerate(rows)
+        ]
         kinds = set(map(type, rows))
     if role != "target" and any(issubclass(kind, set | frozenset) for kind in kinds):
         row = next(row for row, cells in enumerate(rows) if isinstance(cells, set | frozenset))
@@ -149,17 +245,24 @@ def _collections(rows: Any, role: str, where: Where) -> tuple[list[Any], set[typ
     return rows, kinds
 
 
-def _collection(cells: Any, role: str, where: Where, row: int) -> Any:
+def _collection(cells: Any, role: str, where: Where, row: int, missing: str) -> Any:
     index: Any = getattr(cells, "index", None)
     if getattr(index, "inferred_type", None) == "string" and cells.dtype.kind in "biuf":
         if not index.is_unique:
             raise er.InputError(f"{where(row)} has a document twice in its index. Keep one.")
         return cells.to_dict()  # A pandas Series of values by document.
-    cells = cells.tolist() if hasattr(cells, "tolist") else cells
+    cells = cells.tolist() if hasattr(cells, "tolist") else _parsed(cells)
     if _is_collection(type(cells)):
         return cells if isinstance(cells, Mapping | Set) else list(cells)
-    if role != "target" or (isinstance(cells, str) and cells[:1] + cells[-1:] in ("[]", "{}")):
-        raise er.InputError(f"{where(row)} is {cells!r:.60}, not a list. Give each query a list.")
+    if role != "target" and _is_missing(cells):
+        return _missing_list(where(row), missing)
+    if isinstance(cells, str) and cells[:1] + cells[-1:] in ("[]", "{}"):
+        raise er.InputError(
+            f"{where(row)} is {cells!r:.60}, not a list that can be read. Write it in full, as in "
+            "['a', 'b'] or [1, 2]."
+        )
+    if role != "target":
+        raise er.InputError(f"{where(row)} is {cells!r:.60}, not a list. {_A_LIST[role]}")
     return [cells]
 
 
@@ -220,40 +323,3 @@ def floats(items: Sequence[Any] | er.Array, lengths: er.Array, where: Where) -> 
             problem = f"has the value {item!r:.60}, which is not a number. Correct it."
             raise er.InputError(f"{where(_row(lengths, place))} {problem}") from None
     return values
-
-
-def without_gaps(
-    sides: Mapping[str, er.Lists],
-    where: Mapping[str, Where],
-    source: er.Source,
-    notes: dict[str, int],
-) -> list[er.Lists]:
-    """Refuse or drop the entries that lack a value. The sides' entries match one by one."""
-    drop = source.missing == "drop"
-    masks = [_usable(lists, role, where[role], drop) for role, lists in sides.items()]
-    if not (masks := [mask for mask in masks if mask is not None]):
-        return list(sides.values())
-    kept, note = np.logical_and.reduce(masks), "documents dropped for a missing value"
-    notes[note] = notes.get(note, 0) + int((~kept).sum())
-    return [lists.where(kept) for lists in sides.values()]
-
-
-def _usable(lists: er.Lists, role: str, where: Where, drop: bool) -> er.Array | None:
-    """Which entries have a value, or None if all do. A score may be infinite, but not a grade."""
-    values: er.Array = lists.values
-    bad = ~np.isfinite(values) if role == "target" else np.isnan(values)
-    if not bad.any():
-        return None
-    if drop and not (bad := bad & ~np.isnan(values)).any():
-        return np.asarray(~np.isnan(values))
-    place = int(bad.argmax())
-    of = (
-        f" for {ids.shown(lists.flat['document'].ids, place)}" if "document" in lists.fields else ""
-    )
-    problem = (
-        f"a missing value (empty, NA or NaN){of}. Fill it in, or leave such documents out with "
-        "missing='drop' (--missing drop)"
-        if np.isnan(values[place])
-        else f"an infinite grade{of}. Correct it"
-    )
-    raise er.InputError(f"{where(_row(lists.lengths, place))} has {problem}.")

@@ -257,7 +257,7 @@ def test_missing_values_can_be_dropped():
         ({"target": [{"a"}], "prediction": [[("a", 0.5), ("b", 0.2)]]}, "not one id|shape"),
         ({"target": [{"a"}], "prediction": [["a", None]]}, "missing"),
         ({"target": ["a", "b"], "prediction": ["a", "b"]}, "a list of documents"),
-        ({"target": ["['a']"], "prediction": [["a"]]}, "not a list"),
+        ({"target": ["[1 2 ... 9]"], "prediction": [[1]]}, "not a list"),
         ({"target": [1, 0], "score": [0.5, 0.2]}, "query="),
         ({"target": [{1: 1}], "score": [{1: 0.5}]}, "prediction="),
         ({"target": QRELS, "prediction": {0: [1, 2]}, "score": {0: [1, 2]}}, "only name"),

@@ -94,7 +94,7 @@ def test_rows_without_queries_are_new_queries():
     first, second = (composer.accumulator(samples=True) for _ in range(2))
     score = np.array([[3.0, 2.0, 1.0]])
     first.update(target=[[1, 0, 0]], score=score)
-    score[:] = 1, 2, 3
+    score[:] = 1, 2, 4
     first.update(target=[[1, 0, 0]], score=score)
     second.update(target=[[0, 1]], score=[[2, 1]])
     samples = first.merge(second).compute().samples()
@@ -102,12 +102,11 @@ def test_rows_without_queries_are_new_queries():
     assert list(samples["mrr"]) == [1, 1 / 3, 1 / 2]
 
 
-def test_lists_of_candidates_do_not_join_single_ones():
+def test_lists_of_candidates_join_single_ones():
     accumulator = er.Composer("mrr").accumulator()
     accumulator.update(target=[0, 1], score=[2, 1], query=[1, 1])
-    with pytest.raises(er.InputError, match="lists"):
-        accumulator.update(target=[[0, 1]], score=[[2, 1]], query=[2])
-    assert accumulator.compute()["mrr"] == 0.5
+    accumulator.update(target=[[0, 0]], score=[[7, 5]], query=[1])
+    assert accumulator.compute()["mrr"] == 0.25
 
 
 def test_a_bad_update_changes_nothing():

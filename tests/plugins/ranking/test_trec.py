@@ -124,6 +124,7 @@ def test_three_columns(qrels, run, evaluate):
         ({"run": RUN + "1 Q0 b 9 0.1 s\n"}, "query '1'.*run.txt.*'b' twice"),
         ({"run": "1 Q0 b 1 1,250 s\n"}, "line 1.*decimals or thousands"),
         ({"run": "My run\n" + RUN}, "'My run'.*#"),
+        ({"run": "buyer,product,p\n1,a,0.5\n"}, "line 1.*header.*query="),
         ({"run": "# Nothing\n\n"}, "no rows"),
         ({"run": "1 a 7\n1 b 3\n"}, "scores, ranks or grades"),
         ({"run": "9 Q0 b 1 3.5 s\n"}, "no query in common"),
