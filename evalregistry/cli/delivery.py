@@ -17,7 +17,7 @@ from evalregistry.reporters.export import sample_writer
 from evalregistry.reporters.sections.decisions import gate_numbers
 from evalregistry.reporters.sections.notes import notes
 from evalregistry.reporters.style import Style, printable
-from evalregistry.results.result import Result
+from evalregistry.results.result import Result, slice_text
 
 _STDOUT = (STDIN, Path("/dev/stdout"))
 
@@ -78,7 +78,9 @@ class Delivery:
             if not gate.passed:
                 value, bound = gate_numbers(gate)
                 whose = f"{gate.system}'s" if gate.system else "the"
-                tell("failed", f"{gate.requirement}: {whose} value is {value}, the bound {bound}")
+                where = f" for {slice_text(gate.slice)}" if gate.slice else ""
+                found = f"{whose} value{where} is {value}, the bound {bound}"
+                tell("failed", f"{gate.requirement}: {found}")
 
     def _print(self, result: Result, format: str | None) -> None:
         reporter, style = output.reporter_for(None, format, None), Style(self.digits, self.percent)

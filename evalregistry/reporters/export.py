@@ -82,6 +82,7 @@ def _parts(result: Result, style: Style) -> Iterator[tuple[Record, Table]]:
         yield {"metric": worst.metric, "system": worst.system, "slice": "worst"}, worst.table
     for gate in result.gates:
         record = {"metric": gate.requirement, "system": gate.system, "value": gate.value}
+        record["slice"] = slice_text(gate.slice)
         yield record | {"bound": gate.bound, "passed": str(gate.passed).lower()}, {}
 
 

@@ -107,13 +107,15 @@ class Worst:
 
 @attrs.frozen(kw_only=True)
 class Gate:
-    """A requirement on one system's overall value, and whether it holds."""
+    """A requirement on one system's value, and whether it holds."""
 
     requirement: str
     system: str | None
     value: float = attrs.field(eq=same_number)
     bound: float = attrs.field(eq=same_number)
     passed: bool
+    #: The slice whose value was tested. Empty for the overall value.
+    slice: SliceValues = attrs.field(factory=dict)
 
 
 def goodness(row: Row, values: Any) -> Any:

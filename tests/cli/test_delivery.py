@@ -1,6 +1,9 @@
 import os
 
+import attrs
 import pytest
+
+import evalregistry as er
 
 RUN = "run small.csv --target y --prediction guess -m accuracy"
 
@@ -93,3 +96,13 @@ def test_a_saved_result_reports_as_the_run_did(cli, folder, encoding, format):
 def test_what_is_no_result_is_refused(cli, folder, text):
     (folder / "saved.json").write_text(text)
     cli("report saved.json").refused("saved.json", "result")
+
+
+@pytest.mark.parametrize("format", ["table", "csv", "html"])
+def test_a_requirement_shows_the_slice_that_it_tested(cli, format):
+    result = er.evaluate("mae", target=[1], prediction=[2], require="mae<0.5")
+    gates = [attrs.evolve(result.gates[0], slice={"sex": "F"})]
+    attrs.evolve(result, gates=gates).write("saved.json")
+    _, out, err = cli(f"report saved.json --format {format}")
+    assert "sex=F" in out
+    assert "the value for sex=F is 1.0000" in err

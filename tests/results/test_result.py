@@ -87,6 +87,7 @@ def test_a_result_saved_with_schema_version_1_opens_whole():
     jsonschema.validate(saved := json.loads(text), SCHEMA)
     optional = {"ratio": False, "choices": {}}
     saved["results"] = [{**optional, **row} for row in saved["results"]]
+    saved["gates"] = [{"slice": {}, **gate} for gate in saved["gates"]]
     assert json.loads(er.Result.from_json(text).to_json()) == saved
 
 

@@ -84,6 +84,7 @@ def gates(result: Result, style: Style) -> Iterator[Grid]:
             {
                 "requirement": Cell(gate.requirement),
                 "system": Cell(gate.system or ""),
+                "slice": Cell(slice_text(gate.slice)),
                 "value": Cell(value, is_number=True),
                 "bound": Cell(bound, is_number=True),
                 "outcome": Cell("passed", tone="good")
@@ -92,4 +93,4 @@ def gates(result: Result, style: Style) -> Iterator[Grid]:
             }
         )
     if records:
-        yield grid_of("Requirements", records, keys=2)
+        yield grid_of("Requirements", records, keys=3)
