@@ -216,3 +216,9 @@ def test_a_service_without_files_opens_no_transcript():
     assert composer.run(table, target="said", prediction="heard").results[0].value == 0.5
     # In a list, the name of a file is only a text.
     assert er.evaluate("wer", target=["ref.trn"], prediction=["ref.trn"], files=False)["wer"] == 0
+
+
+def test_the_first_word_is_not_taken_for_the_whole_transcript():
+    roles = {role: f"{file}:1" for role, file in files("{id} {text}").items()}
+    with pytest.raises(er.InputError, match="ids=first"):
+        wer(**roles, id=0)
