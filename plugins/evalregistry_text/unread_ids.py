@@ -36,9 +36,10 @@ def refuse_unread_ids(batch: er.Batch) -> None:
     places: tuple[Place, ...] = "first", "last"
     samples = [_lines(batch, role, slice(_SAMPLE)) for role in SIDES]
     for place in places:
-        # Ordinary text repeats a word within the sample, which spares reading the rest.
-        role = any(_ids(lines, place) for lines in samples) and _side_with_ids(batch, place)
-        if role:
+        # A sample clears ordinary text, which spares reading the rest.
+        if not any(len(_ids(lines, place)) > 1 and _shape(lines, place) for lines in samples):
+            continue
+        if role := _side_with_ids(batch, place):
             ids = _ids(_lines(batch, role, slice(_SAMPLE)), place)
             raise er.InputError(
                 f"The texts of {batch.where(role)} {'start' if place == 'first' else 'end'} with "
