@@ -92,7 +92,7 @@ def _segment_scores(evidence: er.Evidence) -> er.Array:
     return by_segment.parts(evidence.units["rows"])[0]
 
 
-@er.metric(higher_is_better=True, range=(0, 1), samples=_segment_scores)
+@er.metric(higher_is_better=True, range=(0, 1), samples=_segment_scores, known_as=["sacre_bleu"])
 def bleu(counts: Ngrams) -> er.Outcome:
     """Corpus BLEU: the share of predicted n-grams that a reference has, less for short output.
 

@@ -80,7 +80,7 @@ _ERROR_RATE: dict[str, Any] = {
 }
 
 
-@er.metric(**_ERROR_RATE)
+@er.metric(**_ERROR_RATE, known_as=["translation_edit_rate"])
 def ter(sums: Annotated[er.Sums, CountShiftsAndEdits]) -> er.Outcome:
     """Translation edit rate: word edits and moves of whole phrases, per reference word.
 
@@ -94,7 +94,7 @@ def ter(sums: Annotated[er.Sums, CountShiftsAndEdits]) -> er.Outcome:
     return _rate(sums, "words")
 
 
-@er.metric(**_ERROR_RATE)
+@er.metric(**_ERROR_RATE, known_as=["word_error_rate"])
 def wer(sums: Annotated[er.Sums, CountWordEdits]) -> er.Outcome:
     """Word error rate: substitutions, deletions and insertions per reference word.
 
@@ -105,7 +105,7 @@ def wer(sums: Annotated[er.Sums, CountWordEdits]) -> er.Outcome:
     return _rate(sums, "words")
 
 
-@er.metric(**_ERROR_RATE)
+@er.metric(**_ERROR_RATE, known_as=["char_error_rate", "character_error_rate"])
 def cer(sums: Annotated[er.Sums, CountCharacterEdits]) -> er.Outcome:
     """Character error rate: substitutions, deletions and insertions per reference character.
 
@@ -140,6 +140,7 @@ def _wilson(evidence: er.Evidence, level: float) -> er.Interval | None:
     range=(0, 1),
     samples=lambda evidence: evidence.units["rows"],
     interval=_wilson,
+    known_as=["em"],
 )
 def exact_match(sums: Annotated[er.Sums, CountEqual]) -> float:
     """The share of predictions that equal one of their references.
