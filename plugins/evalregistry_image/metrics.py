@@ -30,7 +30,7 @@ def image_mae(pairs: Pairs) -> er.Array:
     return pairs.survey.mae
 
 
-@er.mean_metric(higher_is_better=True)
+@er.mean_metric(higher_is_better=True, known_as=["peak_signal_noise_ratio"])
 def psnr(pairs: Pairs) -> er.Array:
     """Peak signal-to-noise ratio, in decibels.
 
@@ -44,7 +44,7 @@ def psnr(pairs: Pairs) -> er.Array:
         return np.asarray(10 * np.log10(pairs.data_range**2 / pairs.survey.mse))
 
 
-@er.mean_metric(higher_is_better=True, range=(-1, 1))
+@er.mean_metric(higher_is_better=True, range=(-1, 1), known_as=["structural_similarity"])
 def ssim(pairs: Pairs, *, window: similarity.Window = "gaussian") -> er.Array:
     """Structural similarity.
 
@@ -60,7 +60,7 @@ def ssim(pairs: Pairs, *, window: similarity.Window = "gaussian") -> er.Array:
     return similarity.single_scale(pairs, window)
 
 
-@er.mean_metric(higher_is_better=True, range=(0, 1))
+@er.mean_metric(higher_is_better=True, range=(0, 1), known_as=["multi_scale_structural_similarity"])
 def ms_ssim(pairs: Pairs, *, padding: Literal["zero", "edge"] = "zero") -> er.Array:
     """Multiscale structural similarity.
 

@@ -70,7 +70,7 @@ def _positive(values: Any, reason: str) -> Any:
     return values
 
 
-@_loss(samples=_terms)
+@_loss(samples=_terms, known_as=["mean_squared_error", "l2"])
 def mse(squared: Squared) -> float | er.Outcome:
     """Mean squared error.
 
@@ -79,7 +79,7 @@ def mse(squared: Squared) -> float | er.Outcome:
     return _over_outputs(squared.mean)
 
 
-@_loss(samples=_roots)
+@_loss(samples=_roots, known_as=["root_mean_squared_error"])
 def rmse(squared: Squared) -> float | er.Outcome:
     """Root mean squared error.
 
@@ -88,7 +88,7 @@ def rmse(squared: Squared) -> float | er.Outcome:
     return _over_outputs(np.sqrt(squared.mean))
 
 
-@_loss(samples=_terms)
+@_loss(samples=_terms, known_as=["mean_absolute_error", "l1"])
 def mae(absolute: Absolute) -> float | er.Outcome:
     """Mean absolute error.
 
@@ -97,7 +97,7 @@ def mae(absolute: Absolute) -> float | er.Outcome:
     return _over_outputs(absolute.mean)
 
 
-@_loss(ratio=True, samples=_terms)
+@_loss(ratio=True, samples=_terms, known_as=["mean_absolute_percentage_error"])
 def mape(relative: Relative) -> float | er.Outcome:
     """Mean absolute percentage error, as a ratio.
 
@@ -106,7 +106,9 @@ def mape(relative: Relative) -> float | er.Outcome:
     return _over_outputs(_finite_mean(relative, "a target is 0; wape allows that"))
 
 
-@_loss(range=(0, 2), ratio=True, samples=_terms)
+@_loss(
+    range=(0, 2), ratio=True, samples=_terms, known_as=["symmetric_mean_absolute_percentage_error"]
+)
 def smape(symmetric: Symmetric) -> float | er.Outcome:
     """Symmetric mean absolute percentage error, as a ratio from 0 to 2.
 
@@ -117,7 +119,7 @@ def smape(symmetric: Symmetric) -> float | er.Outcome:
     return _over_outputs(_finite_mean(symmetric, reason))
 
 
-@_loss(ratio=True)
+@_loss(ratio=True, known_as=["wmape", "weighted_mean_absolute_percentage_error"])
 def wape(absolute: Absolute, magnitude: Magnitude) -> float | er.Outcome:
     """Weighted absolute percentage error, as a ratio.
 
@@ -135,7 +137,7 @@ def mean_error(signed: Signed) -> float | er.Outcome:
     return _over_outputs(signed.mean)
 
 
-@_loss(samples=_terms)
+@_loss(samples=_terms, known_as=["median_absolute_error"])
 def median_ae(medians: Annotated[er.Array, MedianError]) -> float | er.Outcome:
     """Median absolute error.
 
@@ -154,7 +156,7 @@ def max_error(largest: Annotated[float, LargestError]) -> float:
     return float(_finite(largest))
 
 
-@er.metric(higher_is_better=True, range=(-math.inf, 1))
+@er.metric(higher_is_better=True, range=(-math.inf, 1), known_as=["r_squared"])
 def r2(squared: Squared, variances: TargetVariance) -> float | er.Outcome:
     """Coefficient of determination.
 
@@ -174,7 +176,7 @@ def explained_variance(variances: Variances) -> float | er.Outcome:
     return _over_outputs(1 - error / _positive(target, "the target is constant"))
 
 
-@_loss(samples=_roots)
+@_loss(samples=_roots, known_as=["msle", "mean_squared_log_error"])
 def rmsle(squared: SquaredLog) -> float | er.Outcome:
     """Root mean squared logarithmic error.
 
@@ -184,7 +186,7 @@ def rmsle(squared: SquaredLog) -> float | er.Outcome:
     return _over_outputs(np.sqrt(_finite_mean(squared, reason)))
 
 
-@_loss(samples=_terms)
+@_loss(samples=_terms, known_as=["quantile_loss"])
 def pinball(losses: Annotated[er.Sums, SumPinball]) -> float | er.Outcome:
     """Pinball loss of a predicted quantile.
 
