@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 
 from evalregistry.cli.configuration import KEYS
+from evalregistry.cli.flags import EVALUATION
+from evalregistry.settings import Choices
 
 DECLARED = """\
 version = 1
@@ -118,3 +120,18 @@ def test_a_value_of_any_type_gives_a_result_or_a_message(cli, folder, key, value
     keys = {"metrics": "'f1'", "data": "'small.csv'", "target": "'y'", "score": "'p'", key: value}
     (folder / "e.toml").write_text("\n".join(f"{k} = {v}" for k, v in keys.items()))
     assert "Unexpected" not in cli("run e.toml").err
+
+
+def test_every_setting_of_a_command_is_a_flag_and_a_key():
+    settings = Choices.__annotations__.keys() - {"progress", "files"}
+    assert settings <= {flag.name for flag in EVALUATION}
+    assert settings - {"scheduler"} <= set(KEYS)
+
+
+def test_the_index_as_an_id_and_a_missing_answer_as_wrong(cli, folder):
+    (folder / "t.csv").write_text(",y\n0,a\n1,b\n2,c\n")
+    (folder / "p.csv").write_text(",y\n2,c\n0,a\n")
+    (folder / "e.toml").write_text("id = '@index'\nmissing = 'wrong'")
+    run = "run --target t.csv:y --prediction p.csv:y -m exact_match --format json"
+    for settings in ("e.toml", "--id @index --missing wrong"):
+        assert cli(f"{run} {settings}").values == [pytest.approx(2 / 3)]
