@@ -57,7 +57,7 @@ def recall(rankings: Ranked, *, k: Cutoff) -> er.Array:
     return _share(rankings.hits(k).sum(), rankings.relevant)
 
 
-@_ratio(name="hit_rate@k")
+@_ratio(name="hit_rate@k", known_as=["success", "hits", "hr"])
 def hit_rate(rankings: Ranked, *, k: Cutoff) -> er.Array:
     """The share of queries with a relevant document in the first k ranks.
 
@@ -76,7 +76,7 @@ def judged(rankings: Ranked, *, k: Cutoff) -> er.Array:
     return _share(rankings.judged(k).sum(), np.minimum(rankings.lengths, k))
 
 
-@_ratio()
+@_ratio(known_as=["rprec"])
 def r_precision(rankings: Ranked) -> er.Array:
     """Precision at rank R, where R is the number of the query's relevant documents.
 
@@ -86,7 +86,7 @@ def r_precision(rankings: Ranked) -> er.Array:
     return _share(hits.sum(hits.rank <= rankings.relevant[hits.query]), rankings.relevant)
 
 
-@_ratio(name="map")
+@_ratio(name="map", known_as=["mean_average_precision", "ap"])
 def average_precision(
     rankings: Ranked, *, k: Cutoff | None = None, denominator: Literal["all", "min"] = "all"
 ) -> er.Array:
@@ -101,7 +101,7 @@ def average_precision(
     return _share(hits.sum(hits.found / hits.rank), most)
 
 
-@_ratio()
+@_ratio(known_as=["recip_rank", "reciprocal_rank", "rr"])
 def mrr(rankings: Ranked, *, k: Cutoff | None = None) -> er.Array:
     """Mean reciprocal rank.
 
