@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import evalregistry as er
 
@@ -45,11 +47,11 @@ def value(metric, **arguments):
 @every_form
 @pytest.mark.parametrize("first", [0, 1])
 def test_scores_that_count_the_candidates_may_be_ranks(form, first):
-    given = forms(GRADES, (np.array([[1, 0, 2], [1, 2, 0]]) + first).tolist())[form]
+    roles = forms(GRADES, (np.array([[1, 0, 2], [1, 2, 0]]) + first).tolist())[form]
     with pytest.raises(er.InputError, match=r"ranks=true.*ranks=false"):
-        value("mrr", **given)
-    assert value("mrr(ranks=true)", **given) == (1 + 1 / 2) / 2
-    assert value("mrr(ranks=false)", **given) == pytest.approx((1 / 3 + 1 / 2) / 2)
+        value("mrr", **roles)
+    assert value("mrr(ranks=true)", **roles) == (1 + 1 / 2) / 2
+    assert value("mrr(ranks=false)", **roles) == pytest.approx((1 / 3 + 1 / 2) / 2)
 
 
 @every_form
@@ -86,10 +88,10 @@ def test_the_metrics_must_read_the_input_alike():
 @every_form
 @pytest.mark.parametrize("missing", ["drop", "wrong"])
 def test_a_missing_score_keeps_its_judgment(form, missing):
-    given = forms([[1, 1, 0], [1, 0, 0]], [[0.9, None, 0.1], [None, None, None]])[form]
+    roles = forms([[1, 1, 0], [1, 0, 0]], [[0.9, None, 0.1], [None, None, None]])[form]
     with pytest.raises(er.InputError, match="missing='wrong'"):
-        value("recall@3", **given)
-    row = er.evaluate("recall@3", **given, missing=missing).results[0]
+        value("recall@3", **roles)
+    row = er.evaluate("recall@3", **roles, missing=missing).results[0]
     assert (row.value, row.n) == (0.25, 2)
 
 
@@ -104,7 +106,7 @@ def test_a_comparison_drops_no_candidate_for_one_system_alone():
 
 @pytest.mark.parametrize("gap", [None, np.nan, ""])
 def test_a_missing_list_ranks_nothing(gap):
-    for given in (
+    for roles in (
         {"target": [{"a"}, {"b"}], "prediction": [gap, ["b"]]},
         {"target": [{"a"}, {"b"}], "prediction": [gap, {"b": 0.5}]},
         {"target": {1: {"a"}, 2: {"b"}}, "prediction": {1: gap, 2: ["b"]}},
@@ -112,8 +114,8 @@ def test_a_missing_list_ranks_nothing(gap):
     ):
         for missing in ("error", "drop"):
             with pytest.raises(er.InputError, match="missing='wrong'"):
-                value("mrr", **given, missing=missing)
-        assert value("mrr", **given, missing="wrong") == 0.5
+                value("mrr", **roles, missing=missing)
+        assert value("mrr", **roles, missing="wrong") == 0.5
 
 
 def test_an_update_may_have_only_missing_lists():
@@ -132,8 +134,8 @@ def test_an_ignored_candidate_takes_no_rank(form, metric, padding):
 
 @every_form
 def test_a_query_of_only_padding_is_skipped(form):
-    given = forms([[0, 1], [-1, -1]], [[0.9, 0.1], [0.5, 0.4]])[form]
-    row = er.evaluate("mrr(ignore=-1)", **given).results[0]
+    roles = forms([[0, 1], [-1, -1]], [[0.9, 0.1], [0.5, 0.4]])[form]
+    row = er.evaluate("mrr(ignore=-1)", **roles).results[0]
     assert (row.value, row.n) == (0.5, 1)
 
 
@@ -142,10 +144,10 @@ def test_a_padded_candidate_needs_no_score():
 
 
 def test_grades_that_end_in_minus_one_may_be_padded():
-    given = {"target": [[1, 0, -1], [0, 1, 0]], "score": [[0.5, 0.1, 0.9], [0.1, 0.9, 0.2]]}
+    roles = {"target": [[1, 0, -1], [0, 1, 0]], "score": [[0.5, 0.1, 0.9], [0.1, 0.9, 0.2]]}
     with pytest.raises(er.InputError, match="ignore=-1"):
-        value("mrr", **given)
-    assert value("mrr(ignore=-100)", **given) == 0.75
+        value("mrr", **roles)
+    assert value("mrr(ignore=-100)", **roles) == 0.75
     assert value("mrr", target=[[1, -1]], score=[[0.1, 0.9]]) == 0.5
     assert value("mrr", target=[[-1, 0, 1]], score=[[0.9, 0.1, 0.5]]) == 0.5
 
@@ -156,8 +158,8 @@ def test_lists_of_one_candidate(form):
 
 
 def test_columns_of_width_one_beside_their_queries():
-    given = {"target": np.array([[0], [1]]), "score": np.array([[0.9], [0.1]])}
-    assert value("mrr", **given, query=[7, 7], id=["a", "b"]) == 0.5
+    roles = {"target": np.array([[0], [1]]), "score": np.array([[0.9], [0.1]])}
+    assert value("mrr", **roles, query=[7, 7], id=["a", "b"]) == 0.5
 
 
 SCORES = np.array([[0.1, 0.9, 0.5], [0.7, 0.2, 0.3]])
@@ -193,3 +195,27 @@ def test_held_out_items_beside_a_metric_of_classes():
         ["mrr", "accuracy"], target=[1, 2], score=[[0.1, 0.6, 0.3], [0.5, 0.2, 0.3]]
     )
     assert (result["mrr"], result["accuracy"]) == (0.75, 0.5)
+
+
+candidates = st.tuples(st.sampled_from([0, 1, 2, 9]), st.sampled_from([0.25, 0.5, 0.75, None]))
+
+
+@settings(max_examples=40)
+@given(st.lists(st.lists(candidates, max_size=4), min_size=1, max_size=4), st.randoms())
+def test_padding_and_gaps_agree_with_a_plain_run_however_the_rows_arrive(queries, random):
+    queries = [[(1, 0.1), *query] for query in queries]
+    rows = [(q, d, *cell) for q, query in enumerate(queries) for d, cell in enumerate(query)]
+    qrels, run = ({q: {} for q in range(len(queries))} for _ in range(2))
+    for query, document, grade, score in rows:
+        if grade != 9:
+            qrels[query][document] = grade
+            run[query] |= {} if score is None else {document: score}
+    metrics = ["map", "ndcg@2", "judged@3", "bpref"]
+    accumulator = er.Composer(metrics, options={"ignore": 9}).accumulator(missing="wrong")
+    random.shuffle(rows)
+    for part in filter(None, [rows[::2], rows[1::2]]):
+        columns = map(list, zip(*part, strict=True))
+        accumulator.update(**dict(zip(["query", "id", "target", "score"], columns, strict=True)))
+    expected = er.evaluate(metrics, target=qrels, prediction=run)
+    found = [row.value for row in accumulator.compute().results]
+    assert found == pytest.approx([row.value for row in expected.results])

@@ -143,3 +143,20 @@ def test_a_role_is_never_ignored():
         value("mrr", target={1: {5}}, prediction={1: {5: 0.5}}, score="distance")
     with pytest.raises(er.UsageError, match=r"prediction.*id="):
         value("mrr", query=[1, 1], target=[0, 1], prediction=["a", "b"], score=[0.5, 0.1])
+
+
+def test_a_user_that_a_joined_file_lacks_has_nothing_ranked(tmp_path):
+    (tmp_path / "liked.csv").write_text("user,items\n1,[3]\n2,[5]\n")
+    (tmp_path / "shown.csv").write_text('user,items\n2,"[1, 5]"\n')
+    given = {"target": f"{tmp_path}/liked.csv:items", "prediction": f"{tmp_path}/shown.csv:items"}
+    assert value("mrr", **given, id="user", missing="wrong") == 0.25
+
+
+def test_without_files_no_string_is_a_path():
+    qrels, run = "examples/ranking/qrels.txt", "examples/ranking/neural.txt"
+    for given in ({"target": qrels, "prediction": run}, {"target": {1: {2}}, "score": run}):
+        with pytest.raises(er.Error, match="files"):
+            value("mrr", **given, files=False)
+    assert value("mrr", target={qrels: {run}}, prediction={qrels: [run]}, files=False) == 1
+    table = {"q": [1, 1], "grade": [0, 1], "model.v2": [0.9, 0.1]}
+    assert value("mrr", data=table, query="q", target="grade", score="model.v2", files=False) == 0.5
