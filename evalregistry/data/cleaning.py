@@ -19,6 +19,7 @@ from evalregistry.data.columns import (
 )
 from evalregistry.data.labels import as_group, as_id, as_label, is_missing
 from evalregistry.data.lists import Lists, gaps_in, lists_of
+from evalregistry.data.row_names import RowNames
 from evalregistry.errors import InputError
 
 Missing: TypeAlias = Literal["error", "wrong", "drop", "label"]
@@ -217,6 +218,11 @@ def _keys(batch: Batch, role: str, column: Any, spelling: Callable[[Any], Any]) 
     return _respell(batch, role, column, spelling)
 
 
+def _ids(batch: Batch, role: str, column: Any) -> Converted:
+    names = RowNames.of(column) if role == "id" and not batch.key_roles else None
+    return _keys(batch, role, column, as_id) if names is None else (names, None)
+
+
 def _groups(batch: Batch, role: str, column: Any) -> Converted:
     """Rows without a group form a slice of their own: they still count overall."""
     if isinstance(column, np.ndarray) and column.dtype == bool:
@@ -244,6 +250,6 @@ _CONVERTERS: dict[str, Callable[[Batch, str, Any], Converted]] = {
     "number": _numbers,
     "label": _labels,
     "text": _texts,
-    "id": lambda batch, role, column: _keys(batch, role, column, as_id),
+    "id": _ids,
     "group": _groups,
 }

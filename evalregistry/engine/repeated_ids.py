@@ -8,6 +8,7 @@ import numpy as np
 from evalregistry.data.batch import FINGERPRINT, Batch, describes_unit, role_name
 from evalregistry.data.columns import Array, Coded, as_array, objects
 from evalregistry.data.labels import as_id
+from evalregistry.data.row_names import RowNames
 
 COUNTED_ONCE = "repeated ids counted once"
 
@@ -48,6 +49,9 @@ def count_once(rows: Batch, notes: dict[str, int]) -> Batch:
     name examples, as when each process numbers its own from 0, and rows would be lost.
     """
     if "id" not in rows:
+        return rows
+    column = rows.columns["id"]
+    if isinstance(column, RowNames) and column.order is not None:
         return rows
     names = rows.labels("id")
     codes = names.codes

@@ -7,7 +7,8 @@ import numpy as np
 
 from evalregistry.data.batch import POSITION, Batch, describes_unit, role_name
 from evalregistry.data.cleaning import DROPPED
-from evalregistry.data.columns import Array, Coded, objects
+from evalregistry.data.columns import Array, Coded, Rows, objects, take
+from evalregistry.data.row_names import RowNames
 from evalregistry.engine.states import Gathered
 from evalregistry.engine.system import Summary, System, measured_system, summarize_units
 from evalregistry.errors import InputError, listing
@@ -48,6 +49,12 @@ def _align(systems: Sequence[System], summaries: Sequence[Summary]) -> None:
         if summary.key != key:
             raise _one_sided(summary.key if key == POSITION else key, systems[0], system)
         batches.append(summary.units)
+    orders = _orders_of_same_units(batches, key)
+    if orders is not None:
+        for summary, units, order in zip(summaries, batches, orders, strict=True):
+            summary.units = units.take(order)
+        _check_same(systems, [summary.units for summary in summaries if summary.units])
+        return
     names, numbers = numbered(batches, key)
     shared = np.bincount(np.concatenate(numbers)) == len(batches)
     aligned = []
@@ -69,6 +76,21 @@ def _align(systems: Sequence[System], summaries: Sequence[Summary]) -> None:
     if not shared.any():
         raise InputError("The systems have no unit in common. Give each the same rows.")
     _check_same(systems, aligned)
+
+
+def _orders_of_same_units(batches: Sequence[Batch], key: str) -> list[Rows] | None:
+    """Each batch's rows in the order of their names, if it is quick to see that the names agree."""
+    columns = [batch.columns[key] for batch in batches]
+    if all(isinstance(column, range) for column in columns):
+        return [slice(None)] * len(columns) if len(set(columns)) == 1 else None
+    orders: list[Rows] = []
+    names = []
+    for column in columns:
+        if not isinstance(column, RowNames) or column.order is None:
+            return None
+        orders.append(column.order)
+        names.append(column.cells.take(column.order))
+    return orders if all(np.array_equal(own, names[0]) for own in names[1:]) else None
 
 
 def _check_same(systems: Sequence[System], batches: Sequence[Batch]) -> None:
@@ -97,6 +119,12 @@ def differing(a: Batch, b: Batch, role: str) -> Array:
 
 def numbered(batches: Sequence[Batch], role: str) -> tuple[Any, list[Array]]:
     """A role's distinct values, sorted, and for each batch the place of its rows' among them."""
+    orders = _orders_of_same_units(batches, role)
+    if orders is not None:
+        ranks = [np.empty(batch.size, np.intp) for batch in batches]
+        for own, order in zip(ranks, orders, strict=True):
+            own[order] = np.arange(len(own))
+        return take(batches[0].columns[role], orders[0]), ranks
     if role == POSITION:
         cells = np.concatenate([batch[role] for batch in batches])
         names, places = np.unique(cells, return_inverse=True)
