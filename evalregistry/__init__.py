@@ -26,6 +26,7 @@ from evalregistry.definition.metric import Metric, mean_metric, metric, metrics_
 from evalregistry.definition.options import Within
 from evalregistry.definition.outcomes import Chart, Evidence, Interval, Outcome, Paired
 from evalregistry.definition.statistic import KeepParts, Options, Resampler, Statistic, with_weight
+from evalregistry.definition.summed import Summed
 from evalregistry.errors import (
     Error,
     InputError,
@@ -84,6 +85,7 @@ __all__ = [
     "Spread",
     "Statistic",
     "SumRows",
+    "Summed",
     "Sums",
     "Undefined",
     "UsageError",

@@ -17,6 +17,7 @@ from evalregistry.definition.statistic import (
     measured,
     with_weight,
 )
+from evalregistry.definition.summed import Summed
 from evalregistry.errors import InputError, listing
 
 
@@ -59,11 +60,11 @@ class SumRows(Statistic[Sums, Value]):
         if not np.isfinite(rows).all():  # A count of 0 times infinity would give NaN.
             return Statistic.resampler(self, batch)
 
-        def replicates(counts: Array) -> Iterator[Value]:
-            counts = counts.astype(np.float64)
-            return map(self.finish, map(Sums, counts @ rows, (counts @ weight).tolist()))
+        def finish(sums: Array) -> Iterator[Value]:
+            totals = sums[:, :-1].reshape(len(sums), *rows.shape[1:])
+            return map(self.finish, map(Sums, totals, sums[:, -1].tolist()))
 
-        return replicates
+        return Summed(np.vstack([rows.reshape(len(rows), -1).T, weight]).T, finish)
 
 
 def _weighted(batch: Batch) -> tuple[Array, Array]:

@@ -9,12 +9,13 @@ from typing import Any, TypedDict, TypeVar, Unpack
 
 import attrs
 
+from evalregistry.data.batch import Batch
 from evalregistry.data.columns import Array
 from evalregistry.definition.generic import MeanOf, check_unmixed
 from evalregistry.definition.options import Option
 from evalregistry.definition.outcomes import Chart, Evidence, Interval, Paired
 from evalregistry.definition.parameters import Parameters, read_parameters
-from evalregistry.definition.statistic import Options, Statistic
+from evalregistry.definition.statistic import Options, Resampler, Statistic
 from evalregistry.errors import PluginError, Undefined
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -45,9 +46,17 @@ class Metadata(TypedDict, total=False):
     #: A value for each unit, where the default (the formula on one unit's sums) is not wanted.
     samples: Callable[[Evidence], Array | None]
     #: A better interval than the bootstrap at the given level, or None where it does not apply.
+    #: It raises `Undefined` to decline, and the row then has that reason in place of an interval.
     interval: Callable[[Evidence, float], Interval | None]
-    #: A better test of (baseline, system, level) than randomisation, or None likewise.
+    #: A better test of (baseline, system, level) than the general one. It may do the same.
     test: Callable[[Evidence, Evidence, float], Paired | None]
+    #: Whether ``interval`` and ``test`` allow for `Evidence.clusters`, and so are used with them.
+    serves_clusters: bool
+    #: A few measured rows that a small sample may lack by chance, such as a missed positive.
+    #: Resamples then include them with a little weight, and have fractional counts.
+    prior: Callable[[Evidence], Batch | None]
+    #: A speed hint: a function from counts (replicates by measured rows) to the metric's values.
+    resampler: Callable[[Evidence], Resampler[float] | None]
 
 
 @attrs.frozen(slots=False, eq=False)
@@ -70,6 +79,9 @@ class Metric:
     interval: Callable[[Evidence, float], Interval | None] | None = None
     test: Callable[[Evidence, Evidence, float], Paired | None] | None = None
     known_as: Sequence[str] = ()
+    serves_clusters: bool = False
+    prior: Callable[[Evidence], Batch | None] | None = None
+    resampler: Callable[[Evidence], Resampler[float] | None] | None = None
 
     @higher_is_better.validator
     def _check_direction(self, _: object, direction: object) -> None:

@@ -1,16 +1,24 @@
 """What a metric's functions receive and return, beyond a bare number."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 import attrs
 
 from evalregistry.data.batch import Batch
+from evalregistry.data.columns import Array
 from evalregistry.definition.statistic import Options
 
 
 @attrs.frozen
 class Interval:
+    """A confidence interval.
+
+    :param level: The confidence level, such as 0.95.
+    :param method: The name of the method, such as ``"wilson"``.
+    :param resamples: How many resamples it rests on, if any.
+    """
+
     low: float = attrs.field(converter=float)
     high: float = attrs.field(converter=float)
     level: float
@@ -60,5 +68,13 @@ class Evidence:
     #: That statistic's measured rows, and what it finished them to.
     units: Batch
     finished: Any
+    #: The metric's options, and its value on these units.
     options: Options
     value: float
+    #: The setting ``interval_method``, for a metric that has more than one method.
+    method: str = "auto"
+    #: The cluster of each measured row, from 0, if the data has clusters.
+    clusters: Array | None = None
+    #: For an interval or a test: gives ``finished`` on each bootstrap resample. It draws clusters
+    #: whole, and the same units for both systems of a test.
+    resampled: Callable[[], Iterable[Any]] = tuple

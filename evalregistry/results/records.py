@@ -74,7 +74,7 @@ class Comparison:
     difference: float = attrs.field(eq=same_number)
     interval: Interval | None
     p_value: float = attrs.field(eq=same_number)
-    #: After Holm's correction over all of the metric's comparisons.
+    #: After Holm's correction over the metric's overall comparisons, or over those on slices.
     p_adjusted: float = attrs.field(eq=same_number)
     test: str
     #: The units on which the system is better, equal and worse, if the metric scores units.

@@ -1,4 +1,4 @@
-"""Confidence intervals: from bootstrap replicates, and the closed forms that metrics may use."""
+"""A metric's confidence interval: its own, Wilson's on an effective size, or the bootstrap's."""
 
 import math
 
@@ -6,13 +6,23 @@ import numpy as np
 
 from evalregistry.data.columns import Array
 from evalregistry.definition.outcomes import Interval
-
-FEWEST_UNITS = 10
-MOST_UNDEFINED = 0.05
+from evalregistry.errors import Undefined
+from evalregistry.scoring.distribution import NoSpread, can_bootstrap, distribution_of
+from evalregistry.scoring.resampling import Resampling, Scored
+from evalregistry.scoring.samples import unit_values
+from evalregistry.scoring.units import effective_number
 
 
 def wilson(successes: float, trials: float, level: float) -> Interval:
-    """Wilson's score interval for a proportion: ten right out of ten is not [1, 1]."""
+    """Wilson's score interval for a proportion: ten right out of ten is not [1, 1].
+
+    :param successes: How many of the trials succeeded. It need not be a whole number.
+    :param trials: How many trials there were, or their effective number.
+    :param level: The confidence level, such as 0.95.
+
+    >>> round(wilson(10, 10, 0.95).low, 3)
+    0.722
+    """
     from statistics import NormalDist
 
     z = NormalDist().inv_cdf((1 + level) / 2)
@@ -23,29 +33,56 @@ def wilson(successes: float, trials: float, level: float) -> Interval:
     return Interval(float(low), float(high), level, "wilson")
 
 
-def percentile(
-    value: float, replicates: Array, units: int, level: float, limits: tuple[float, float]
-) -> tuple[Interval | None, list[str]]:
-    """The bias-corrected percentile interval within a metric's limits, or why there is none."""
-    from scipy.special import ndtr, stdtrit
+def general_interval(
+    scored: Scored, resampling: Resampling, level: float, *, plain: bool
+) -> tuple[Interval, list[str]]:
+    """The interval of any metric, with its notes. It raises `Undefined` if there is none."""
+    try:
+        found = distribution_of((scored,), resampling, plain=plain)
+    except Undefined as reason:
+        lacks_data = isinstance(reason, NoSpread) or not can_bootstrap((scored,), resampling)
+        size = _effective_size(scored, resampling, level) if lacks_data and not plain else None
+        if size is None:
+            raise
+        return wilson(scored.row.value * size, size, level), []
+    return found.interval(level, scored.row.range), found.notes
 
-    defined = replicates[~np.isnan(replicates)]
-    lost = len(replicates) - len(defined)
-    undefined = f"the value is undefined in {lost:,} of {len(replicates):,} resamples"
-    if not math.isfinite(value):
-        return None, ["no interval: the value is infinite"]
-    if units < FEWEST_UNITS:
-        return None, [f"no interval: resampling needs at least {FEWEST_UNITS} units, not {units}"]
-    if lost > MOST_UNDEFINED * len(replicates):
-        return None, [f"no interval: {undefined}"]
-    # Plain percentiles are too narrow on few units: widen them as Student's t does the normal.
-    tail = ndtr(math.sqrt(units / (units - 1)) * stdtrit(units - 1, (1 - level) / 2))
-    low, middle, high = np.quantile(defined, [tail, 0.5, 1 - tail], method="weibull").tolist()
-    if not high - low > 1e-12 * abs(value):
-        return None, ["no interval: the resamples give one value, so the data shows no spread"]
-    # Resampling adds an estimate's bias once more, so the truth lies two such steps back.
-    shift = 2 * (value - middle)
-    low, high = max(low + shift, limits[0]), min(high + shift, limits[1])
-    if not (low < value < high or (value in limits and low < high)):
-        return None, ["no interval: the resamples fall on one side of the value, as for a maximum"]
-    return Interval(low, high, level, "bootstrap", len(replicates)), [undefined] if lost else []
+
+def is_mean(values: Array | None, weights: Array, mean: float, scale: float) -> bool:
+    """Whether a metric's value is the weighted mean of the values of its units."""
+    if values is None:
+        return False
+    return math.isclose(np.average(values, weights=weights), mean, abs_tol=1e-9 * scale)
+
+
+def _effective_size(scored: Scored, resampling: Resampling, level: float) -> float | None:
+    """How many independent trials a value from 0 to 1 is worth, or None if that cannot be told.
+
+    This is Korn and Graubard's (1998) effective size, with the jackknife's variance.
+    """
+    from scipy.special import ndtri, stdtrit
+
+    (scorer, row), units = scored, resampling.units(scored.scorer)
+    if row.range != (0, 1) or not 0 <= row.value <= 1 or (units.clustered and units.total < 2):
+        return None
+    weights = units.batches[0].weights()
+    values = unit_values(scorer, row, resampling.key, resampling.cache)
+    if is_mean(values, weights, row.value, 1):
+        # No mean of values from 0 to 1 varies more than a share of as many units.
+        least, most = units.effective_total(), effective_number(weights)
+        if not units.clustered:
+            return least
+    elif resampling.has_prior((scored,)):
+        # The rows that matter may be few. If so, the prior shows a spread that the clusters lack.
+        (replicates,) = resampling.bootstrap((scored,))
+        mean = float(np.nanmean(replicates.values))
+        least, most = 1.0, mean * (1 - mean) / (float(np.nanvar(replicates.values)) or math.inf)
+    else:
+        return None
+    (influence,) = resampling.jackknife((scored,))
+    variance = influence.moment(2) * (units.total - 1) / units.total
+    if variance < 1e-24:
+        return least
+    quantile = (1 + level) / 2
+    correction = (ndtri(quantile) / stdtrit(units.total - 1, quantile)) ** 2
+    return max(min(row.value * (1 - row.value) / variance, most) * float(correction), least)

@@ -1,154 +1,279 @@
-"""Replicates: one count for each unit, the same for every metric and system."""
+"""Replicates of metrics on one slice: the bootstrap, the jackknife and swaps of two systems."""
 
-import math
+import functools
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import Any, NamedTuple, TypeVar
 
+import attrs
 import numpy as np
 
-from evalregistry.concurrency import parallel_map
 from evalregistry.data.batch import CLUSTER, Batch
 from evalregistry.data.columns import Array
 from evalregistry.definition.generic import identity
-from evalregistry.definition.statistic import Resampler
+from evalregistry.definition.outcomes import Evidence
+from evalregistry.definition.statistic import Resampler, Statistic
 from evalregistry.engine.slices import Slice
-from evalregistry.engine.systems import numbered
-from evalregistry.scoring.scorer import Scorer
+from evalregistry.results.records import Row
+from evalregistry.scoring import copies, draws, reweighting
+from evalregistry.scoring.reweighting import Reweighted, Rows, by_column, statistics_of
+from evalregistry.scoring.scorer import Cache, Scorer
+from evalregistry.scoring.units import Cells, Units, measured_columns, units_of
 
-_BLOCK_CELLS = 1 << 19  # Counts drawn at a time.
-
-
-class Units(NamedTuple):
-    """A metric's measured rows on one slice, and which unit each row belongs to."""
-
-    count: int  # type: ignore[assignment]
-    batches: list[Batch]  # For each statistic.
-    numbers: list[Array | None]  # For each statistic; None where row i is unit i.
+Known = TypeVar("Known")
 
 
-def units_of(scorer: Scorer, key: Slice) -> Units:
-    """Units are numbered by their sorted names, so paired systems number them alike."""
-    batches = [scorer.system.units_by_slice(summary)[key] for summary in scorer.summaries]
-    role = CLUSTER if CLUSTER in batches[0] else scorer.summaries[0].key
+class Scored(NamedTuple):
+    """One metric on one system, with its row on the slice."""
 
-    def number() -> Units:
-        names, numbers = numbered(batches, role)
-        in_order = np.arange(len(names))
-        unless_in_order = [None if np.array_equal(each, in_order) else each for each in numbers]
-        return Units(len(names), batches, unless_in_order)
-
-    return batches[0].shared(("numbers", *map(id, batches)), number)
+    scorer: Scorer
+    row: Row
 
 
-def _blocks(count: int, resamples: int) -> list[range]:
-    size = min(max(_BLOCK_CELLS // count, 1), 250)
-    return [range(start, min(start + size, resamples)) for start in range(0, resamples, size)]
+#: One system, or the baseline and a system. They are resampled with the same counts.
+Together = tuple[Scored, ...]
 
 
-def _by_row(counts: Array, numbers: Array | None) -> Array:
-    return counts if numbers is None else counts.take(numbers, axis=1)
+class Influence(NamedTuple):
+    """How far each part of the data raises the value, as the jackknife finds it."""
+
+    effects: Array
+    #: How many equal parts each effect stands for.
+    repeats: Array
+    #: Quenouille's estimate of the value's bias.
+    bias: float
+
+    def moment(self, power: int) -> float:
+        return float(self.repeats @ self.effects**power)
+
+    @property
+    def skewness(self) -> float:
+        """Of the value, from -1 to 1. Near either end, a single part makes all of the spread."""
+        largest = np.abs(self.effects).max()
+        scaled = self._replace(effects=self.effects / largest) if largest else None
+        return scaled.moment(3) / scaled.moment(2) ** 1.5 if scaled else 0.0
 
 
-class _Jobs:
-    """Metrics on the same draws. Those that share a statistic share its replicates."""
-
-    def __init__(self) -> None:
-        self.sources: dict[Any, tuple[Resampler[Any], Callable[[Array], Array]]] = {}
-        self.readers: dict[tuple[Any, ...], list[tuple[int, Scorer]]] = defaultdict(list)
-
-    def add(
-        self,
-        place: int,
-        scorer: Scorer,
-        tag: Any,
-        batches: Sequence[Batch],
-        spreads: Sequence[Callable[[Array], Array]],
-    ) -> None:
-        slots = []
-        for statistic, batch, spread in zip(
-            scorer.request.statistics, batches, spreads, strict=True
-        ):
-            slots.append(slot := (tag, id(batch), identity(statistic)))
-            if slot not in self.sources:
-                with scorer.request.blame:
-                    self.sources[slot] = statistic.resampler(batch), spread
-        self.readers[tuple(slots)].append((place, scorer))
-
-    def run(self, draw: Callable[[range], Array], blocks: Sequence[range]) -> dict[int, Array]:
-        parts = list(parallel_map(lambda block: self._block(draw(block)), blocks))
-        return {place: np.concatenate([part[place] for part in parts]) for place in parts[0]}
-
-    def _block(self, counts: Array) -> dict[int, list[float]]:
-        values: dict[int, list[float]] = defaultdict(list)
-        for slots, readers in self.readers.items():
-            with readers[0][1].request.blame:
-                for finished in zip(
-                    *(self._replicates(slot, counts) for slot in slots), strict=True
-                ):
-                    for place, scorer in readers:
-                        empty = any(value is None for value in finished)
-                        values[place].append(math.nan if empty else scorer.number(finished))
-        return values
-
-    def _replicates(self, slot: Any, counts: Array) -> Iterator[Any]:
-        resample, spread = self.sources[slot]
-        counts = spread(counts)
-        # A statistic that leaves out some units may be left with none.
-        if (drawn := np.asarray(counts.any(axis=1))).all():
-            return iter(resample(counts))
-        values = iter(resample(counts[drawn]))
-        return (next(values) if has_rows else None for has_rows in drawn)
+class Replicates(NamedTuple):
+    values: Array
+    #: If a prior was drawn too: the value with every count at its mean.
+    with_prior: float | None
 
 
-def bootstrap(scorers: Sequence[Scorer], key: Slice, resamples: int, seed: int) -> list[Array]:
-    """Each scorer's value on each resample. Draws depend on the seed and the unit count alone."""
-    jobs: dict[int, _Jobs] = defaultdict(_Jobs)
-    for place, scorer in enumerate(scorers):
-        units = units_of(scorer, key)
-        spreads = [lambda counts, each=each: _by_row(counts, each) for each in units.numbers]
-        jobs[units.count].add(place, scorer, None, units.batches, spreads)
-    values: dict[int, Array] = {}
-    for count, job in jobs.items():
-
-        def draw(block: range, count: int = count) -> Array:
-            random = np.random.Generator(np.random.SFC64([seed, 0, block.start]))
-            drawn = random.integers(0, count, (len(block), count))
-            return np.stack([np.bincount(each, minlength=count) for each in drawn])
-
-        values |= job.run(draw, _blocks(count, resamples))
-    return [values[place] for place in range(len(scorers))]
+@attrs.frozen(eq=False)
+class _Prior:
+    rows: Batch
 
 
-def randomise(
-    baseline: Scorer, system: Scorer, key: Slice, resamples: int, seed: int
-) -> tuple[Array, bool]:
-    """The difference after swapping the systems on random units, and whether it is exact."""
-    old, new = units_of(baseline, key), units_of(system, key)
-    both = [
-        Batch.concatenate([statistic.on_common_scale(batch) for batch in pair])
-        for statistic, *pair in zip(
-            baseline.request.statistics, old.batches, new.batches, strict=True
-        )
-    ]
-    jobs = _Jobs()
-    for side, scorer in enumerate([baseline, system]):
-        spreads = [
-            lambda swaps, side=side, a=a, b=b: np.hstack(
-                [_by_row(swaps ^ (1 - side), a), _by_row(swaps ^ side, b)]
+class _Job(NamedTuple):
+    scorer: Scorer
+    cells: Cells
+    prior: _Prior | None
+
+    @property
+    def prior_rows(self) -> int:
+        return self.prior.rows.size if self.prior else 0
+
+
+@attrs.define
+class Resampling:
+    """Remembers what it has worked out, since metrics and comparisons share much of it."""
+
+    key: Slice
+    cache: Cache
+    resamples: int
+    seed: int
+    uses_priors: bool
+    _known: dict[Any, Any] = attrs.field(factory=dict, init=False)
+    _replicates: dict[_Job, Replicates] = attrs.field(factory=dict, init=False)
+
+    def units(self, scorer: Scorer) -> Units:
+        return units_of(scorer, self.key)
+
+    def is_clustered(self, scorer: Scorer) -> bool:
+        """The same as `Units.clustered`, without the cost of numbering the units."""
+        return CLUSTER in (scorer.summaries[0].units or ())
+
+    def evidence(self, scored: Scored) -> Evidence:
+        return scored.scorer.evidence(self.key, self.cache, scored.row.value)
+
+    def prepare(self, wanted: Sequence[Together]) -> None:
+        """Bootstrap all these at once, so that those with the same cells share their draws."""
+        waiting: dict[tuple[Cells, int], dict[_Job, Reweighted]] = defaultdict(dict)
+        for systems in wanted:
+            for scored, job in zip(systems, self._jobs(systems), strict=True):
+                if job not in self._replicates:
+                    waiting[job.cells, job.prior_rows][job] = self._reweighted(scored, job)
+        for (cells, prior_rows), jobs in waiting.items():
+            if prior_rows:
+                drawn = draws.dirichlet(cells, prior_rows, self.resamples, self.seed)
+            else:
+                drawn = draws.with_replacement(cells, self.resamples, self.seed)
+            for job, values in zip(
+                jobs, reweighting.evaluate([*jobs.values()], drawn), strict=True
+            ):
+                with_prior = float(values[0]) if prior_rows else None
+                self._replicates[job] = Replicates(values[-self.resamples :], with_prior)
+
+    def bootstrap(self, systems: Together) -> list[Replicates]:
+        self.prepare([systems])
+        return [self._replicates[job] for job in self._jobs(systems)]
+
+    def jackknife(self, systems: Together) -> list[Influence]:
+        def influence(scored: Scored, job: _Job) -> Influence:
+            parts, repeats = draws.jackknife(job.cells, self.seed)
+
+            def without_prior(block: range) -> Array:
+                return np.pad(parts.counts(block), ((0, 0), (0, job.prior_rows)))
+
+            metric = self._reweighted(scored, job)
+            (values,) = reweighting.evaluate([metric], parts._replace(counts=without_prior))
+            values = np.where(np.isfinite(values), values, scored.row.value)
+            mean = float(np.average(values, weights=repeats))
+            return Influence(
+                mean - values, repeats, (repeats.sum() - 1) * (mean - scored.row.value)
             )
-            for a, b in zip(old.numbers, new.numbers, strict=True)
+
+        return [
+            self._once(("influence", job), functools.partial(influence, scored, job))
+            for scored, job in zip(systems, self._jobs(systems), strict=True)
         ]
-        jobs.add(side, scorer, side, both, spreads)
-    exact = old.count < resamples.bit_length()
 
-    def draw(block: range) -> Array:
-        if exact:
-            return np.array(np.array(block)[:, None] >> np.arange(old.count) & 1, np.uint8)
-        random = np.random.Generator(np.random.SFC64([seed, 1, block.start]))
-        octets = random.integers(0, 256, (len(block), -(-old.count // 8)), np.uint8)
-        return np.unpackbits(octets, axis=1, count=old.count)
+    def finished(self, scored: Scored, systems: Together) -> Iterator[Any]:
+        """The first statistic's finished value on each resample, for a metric's own method."""
+        job = _Job(scored.scorer, self._cells(systems), None)
+        resample = self._resampler(job, 0)
+        drawn = draws.with_replacement(job.cells, self.resamples, self.seed)
+        for block in drawn.blocks():
+            yield from resample(drawn.counts(block))
 
-    values = jobs.run(draw, _blocks(2 * old.count, 2**old.count if exact else resamples))
-    with np.errstate(invalid="ignore"):
-        return values[1] - values[0], exact
+    def swapped(self, old: Scored, new: Scored) -> tuple[Array, bool]:
+        """The difference after swapping the systems on random units, and whether it is exact."""
+        cells = self._cells((old, new))
+        statistics = statistics_of(old.scorer)
+        both = []
+        for place in range(len(statistics)):
+            first, second = (self._rows(side.scorer, place, cells, True) for side in (old, new))
+            columns = np.concatenate([first.columns, second.columns + cells.total])
+            batch = Batch.concatenate([first.batch, second.batch])
+            both.append(Rows(batch, columns, 2 * cells.total))
+        swaps, is_exact = draws.swaps(cells, self.resamples, self.seed)
+
+        def as_both_systems(block: range) -> Array:
+            moved = swaps.counts(block)
+            return np.hstack([cells.sizes - moved, moved, moved, cells.sizes - moved]).reshape(
+                -1, 2 * cells.total
+            )
+
+        def resamplers() -> Iterator[Resampler[Any]]:
+            for statistic, rows in zip(statistics, both, strict=True):
+                yield by_column(statistic.resampler(rows.batch), rows)
+
+        # The options that act after `measure` are equal, so the baseline's formula serves both.
+        metric = self._direct(old, both[0]) or self._by_formula(old.scorer, resamplers())
+        (values,) = reweighting.evaluate([metric], swaps._replace(counts=as_both_systems))
+        with np.errstate(invalid="ignore"):
+            return values[1::2] - values[::2], is_exact
+
+    def has_prior(self, systems: Together) -> bool:
+        return self.uses_priors and all(map(self._prior, systems))
+
+    def _once(self, key: Hashable, compute: Callable[[], Known]) -> Known:
+        if key not in self._known:
+            self._known[key] = compute()
+        return self._known[key]  # type: ignore[no-any-return]
+
+    def _jobs(self, systems: Together) -> list[_Job]:
+        cells, has_prior = self._cells(systems), self.has_prior(systems)
+        return [
+            _Job(scored.scorer, cells, self._prior(scored) if has_prior else None)
+            for scored in systems
+        ]
+
+    def _cells(self, systems: Together) -> Cells:
+        scorers = [scorer for scorer, _ in systems]
+        batches = [id(batch) for scorer in scorers for batch in self.units(scorer).batches]
+        total = self.units(scorers[0]).total
+        cells = self._once(("equal", *batches), lambda: Cells.of_equal_units(scorers, self.key))
+        return cells or self._once(total, lambda: Cells.of_distinct_units(total, self.seed))
+
+    def _prior(self, scored: Scored) -> _Prior | None:
+        (statistic, *others), imagine = scored.scorer.request.statistics, scored.scorer.metric.prior
+        if imagine is None or others:
+            return None
+        evidence = self.evidence(scored)
+        batch = evidence.units
+
+        def prior() -> _Prior | None:
+            with scored.scorer.request.blame:
+                rows = imagine(attrs.evolve(evidence, units=measured_columns(statistic, batch)))
+            if rows is not None and "weight" in batch:
+                # With this weight, a row counts as one among Kish's effective number of rows.
+                weight = np.average(
+                    batch["weight"], weights=batch["weight"] / batch["weight"].max()
+                )
+                rows = rows.with_columns({"weight": np.full(rows.size, weight)})
+            return None if rows is None else _Prior(rows)
+
+        return self._once((imagine, id(batch), identity(statistic)), prior)
+
+    def _rows(self, scorer: Scorer, place: int, cells: Cells, to_swap: bool = False) -> Rows:
+        statistic, units = scorer.request.statistics[place], self.units(scorer)
+        batch = measured_columns(statistic, units.batches[place])
+        if to_swap:
+            with scorer.request.blame:
+                batch = statistic.on_common_scale(batch)
+        return Rows(*cells.rows(batch, units.numbers[place]), cells.total)
+
+    def _rows_with_prior(self, job: _Job, place: int) -> Rows:
+        rows = self._rows(job.scorer, place, job.cells)
+        if job.prior is None:
+            return rows
+        width = rows.width + job.prior_rows
+        columns = np.concatenate([rows.columns, np.arange(rows.width, width)])
+        return Rows(Batch.concatenate([rows.batch, job.prior.rows]), columns, width)
+
+    def _reweighted(self, scored: Scored, job: _Job) -> Reweighted:
+        def reweighted() -> Reweighted:
+            places = range(len(statistics_of(job.scorer)))
+            resamplers = (self._resampler(job, place) for place in places)
+            direct = self._direct(scored, self._rows_with_prior(job, 0))
+            return direct or self._by_formula(job.scorer, resamplers)
+
+        return self._once(job, reweighted)
+
+    def _by_formula(self, scorer: Scorer, resamplers: Iterator[Resampler[Any]]) -> Reweighted:
+        with scorer.request.blame:
+            return Reweighted(scorer, tuple(resamplers))
+
+    def _direct(self, scored: Scored, rows: Rows) -> Reweighted | None:
+        evidence = attrs.evolve(self.evidence(scored), units=rows.batch)
+        with scored.scorer.request.blame:
+            resampler = reweighting.direct_resampler(scored.scorer, evidence)
+        return resampler and Reweighted(scored.scorer, (by_column(resampler, rows),), True)
+
+    def _resampler(self, job: _Job, place: int) -> Resampler[Any]:
+        statistic = job.scorer.request.statistics[place]
+        names = self._naming_roles(job.scorer, place)
+
+        def resampler() -> Resampler[Any]:
+            rows = self._rows_with_prior(job, place)
+            if names:
+                return by_column(copies.renaming(statistic, rows.batch, names), rows)
+            return by_column(statistic.resampler(rows.batch), rows)
+
+        batch = self.units(job.scorer).batches[place]
+        return self._once((id(batch), identity(statistic), *job[1:], *names), resampler)
+
+    def _naming_roles(self, scorer: Scorer, place: int) -> list[str]:
+        statistic, units = scorer.request.statistics[place], self.units(scorer)
+        if not units.clustered or type(statistic).resampler is not Statistic.resampler:
+            return []
+
+        def value_of(rows: Batch) -> float:
+            finished = scorer.finished(self.key, self.cache)
+            finished[place] = statistic.finish(statistic.summarize(rows))
+            return scorer.number(finished)
+
+        batch = measured_columns(statistic, units.batches[place])
+        return copies.naming_roles(batch, units.of_rows(place), value_of)

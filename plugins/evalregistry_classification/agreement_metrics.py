@@ -9,6 +9,7 @@ import evalregistry as er
 from evalregistry_classification.confusion import ConfusionTable
 from evalregistry_classification.counting import WholeConfusion
 from evalregistry_classification.pairs import JointCounts
+from evalregistry_classification.priors import right_and_wrong
 
 #: Beyond so many classes, the confusion matrix leaves out its empty cells.
 MOST_FULL_CLASSES = 256
@@ -32,6 +33,7 @@ def _pairs(counts: ConfusionTable) -> JointCounts:
     higher_is_better=True,
     range=(0, 1),
     interval=wilson_of_rows,
+    prior=right_and_wrong,
     samples=lambda evidence: evidence.statistic.errors(evidence.units) == 0,
 )
 def accuracy(counts: WholeConfusion) -> er.Outcome:
@@ -54,6 +56,7 @@ def accuracy(counts: WholeConfusion) -> er.Outcome:
     higher_is_better=False,
     range=(0, 1),
     interval=lambda evidence, level: evidence.finished.pairs and wilson_of_rows(evidence, level),
+    prior=right_and_wrong,
     samples=lambda evidence: evidence.statistic.errors(evidence.units),
 )
 def hamming_loss(counts: WholeConfusion) -> float:
@@ -68,7 +71,7 @@ def hamming_loss(counts: WholeConfusion) -> float:
     return wrong / (wrong + float(counts.classes.tp.sum() + counts.classes.tn.sum()))
 
 
-@er.metric(higher_is_better=True, range=(0, 1))
+@er.metric(higher_is_better=True, range=(0, 1), prior=right_and_wrong)
 def balanced_accuracy(counts: WholeConfusion) -> float:
     """The mean recall of the classes in the target.
 
@@ -80,7 +83,7 @@ def balanced_accuracy(counts: WholeConfusion) -> float:
     return float((counts.tp[actual > 0] / actual[actual > 0]).mean())
 
 
-@er.metric(higher_is_better=True, range=(-1, 1))
+@er.metric(higher_is_better=True, range=(-1, 1), prior=right_and_wrong)
 def mcc(counts: WholeConfusion) -> float:
     """Matthews' correlation between target and prediction.
 
@@ -97,7 +100,7 @@ def mcc(counts: WholeConfusion) -> float:
     return min(max(float((tp * tn - fp * fn).sum() / np.sqrt(spreads[0] * spreads[1])), -1), 1)
 
 
-@er.metric(higher_is_better=True, range=(-1, 1))
+@er.metric(higher_is_better=True, range=(-1, 1), prior=right_and_wrong)
 def cohen_kappa(
     counts: WholeConfusion, *, weights: Literal["linear", "quadratic"] | None = None
 ) -> float:

@@ -53,23 +53,32 @@ class BinProbabilities(ScoreStatistic[Bins]):
     def finish(self, state: Scored) -> Bins:
         counts, stated = state.sums
         bins, target, *guess = counts.keys
-        if guess:
-            came_true = columns_of(target, self.labels or ()) == np.asarray(guess[0])
-        else:
-            came_true = inputs.has_label(target, 1 if state.multilabel else self.positive)
+        came_true = self._came_true(target, guess, state.multilabel)
         places = np.asarray(bins)
         observed = np.bincount(places, counts.sums * came_true, self.bins)
         return Bins(np.bincount(places, counts.sums, self.bins), stated, observed)
 
+    def _came_true(self, target: er.Coded, guess: list[er.Coded], multilabel: bool) -> er.Array:
+        if guess:
+            return np.asarray(columns_of(target, self.labels or ()) == np.asarray(guess[0]))
+        return inputs.has_label(target, 1 if multilabel else self.positive)
+
     def resampler(self, batch: er.Batch) -> er.Resampler[Bins]:
-        state, weights = self.summarize(batch), batch.get("weight", 1.0)
+        if inputs.is_multilabel(batch):
+            return super().resampler(batch)
+        guess = [batch.labels("guess")] if "guess" in batch else []
+        came_true = self._came_true(batch.labels("target"), guess, multilabel=False)
+        terms = np.array([np.ones(batch.size), batch["score"], came_true]) * batch.weights()
+        used = er.encode(batch["bin"]).compact()
+        places = np.array(used.values)
 
-        def replicates(counts: er.Array) -> Iterator[Bins]:
-            for drawn in counts * weights:
-                sums = self.add_up(er.Batch({**batch.columns, "weight": drawn}))
-                yield self.finish(attrs.evolve(state, sums=sums))
+        def finish(sums: er.Array) -> Iterator[Bins]:
+            for of_used_bins in sums:
+                of_all_bins = np.zeros((3, self.bins))
+                of_all_bins[:, places] = of_used_bins.T
+                yield Bins(*of_all_bins)
 
-        return replicates
+        return er.Summed(terms.T, finish, used.codes.astype(np.intp))
 
 
 Calibration = Annotated[Bins, BinProbabilities]

@@ -178,7 +178,11 @@ class CountLabels(PairStatistic[ConfusionTable]):
             return multilabel
         totals = super().summarize(batch)
         replicates = reweighter(self._with_classes(JointCounts.of(totals)), totals, batch)
-        return lambda counts: map(self._table, replicates(counts))
+        return er.Summed(
+            replicates.terms,
+            lambda sums: map(self._table, replicates.finish(sums)),
+            replicates.bins,
+        )
 
     def errors(self, units: er.Batch) -> er.Array:
         """The share of each measured row's labels that is wrong."""

@@ -8,6 +8,7 @@ import attrs
 import numpy as np
 
 import evalregistry as er
+from evalregistry_classification import priors, stacks
 from evalregistry_classification.curves import delong
 from evalregistry_classification.curves.averaging import Curves
 from evalregistry_classification.curves.curve import (
@@ -48,7 +49,13 @@ def _half_of_ties(curve: Curve) -> float:
     return curve.integrate(lambda at: at.fp - at.fp_above) / (2 * negatives)
 
 
-@er.metric(higher_is_better=True, range=(0, 1), interval=delong.interval, test=delong.paired_test)
+@er.metric(
+    higher_is_better=True,
+    range=(0, 1),
+    interval=delong.interval,
+    test=delong.paired_test,
+    prior=priors.high_and_low,
+)
 def roc_auc(
     curves: RankedOrBinned,
     *,
@@ -73,7 +80,12 @@ def roc_auc(
     return attrs.evolve(area, notes=[*area.notes, note], details={"error_bound": bound})
 
 
-@er.metric(higher_is_better=True, range=(0, 1))
+@er.metric(
+    higher_is_better=True,
+    range=(0, 1),
+    prior=priors.high_and_low,
+    resampler=stacks.average_precisions,
+)
 def average_precision(curves: Ranked) -> er.Outcome:
     """The mean precision at the thresholds of the positive rows.
 
@@ -83,7 +95,7 @@ def average_precision(curves: Ranked) -> er.Outcome:
     return curves.mean(lambda curve: min(curve.integrate(lambda at: precision(at.tp, at.fp)), 1))
 
 
-@er.metric(higher_is_better=True, range=(0, 1))
+@er.metric(higher_is_better=True, range=(0, 1), prior=priors.high_and_low)
 def pr_auc(curves: Ranked) -> er.Outcome:
     """The area under the precision-recall curve, by trapezoids.
 

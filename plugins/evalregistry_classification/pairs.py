@@ -85,15 +85,13 @@ class CountPairs(PairStatistic[JointCounts]):
         return reweighter(self.finish(totals), totals, batch)
 
 
-def reweighter(pairs: JointCounts, totals: Totals, batch: er.Batch) -> er.Resampler[JointCounts]:
+def reweighter(pairs: JointCounts, totals: Totals, batch: er.Batch) -> er.Summed[JointCounts]:
     """Replicates of the pairs that were counted, as ``totals``, from this batch."""
-    places, weights = totals.places(_pair(batch)), batch.get("weight")
 
-    def replicates(counts: er.Array) -> Iterator[JointCounts]:
-        for drawn in counts if weights is None else counts * weights:
-            yield JointCounts(pairs.target, pairs.prediction, np.bincount(places, drawn))
+    def finish(sums: er.Array) -> Iterator[JointCounts]:
+        return (JointCounts(pairs.target, pairs.prediction, counts) for counts in sums[:, :, 0])
 
-    return replicates
+    return er.Summed(batch.weights()[:, None], finish, totals.places(_pair(batch)))
 
 
 def _pair(batch: er.Batch) -> list[er.Coded]:

@@ -1,15 +1,17 @@
 """Rates of one class against the rest, averaged over classes."""
 
+import functools
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import numpy as np
 
 import evalregistry as er
+from evalregistry_classification import priors, stacks
 from evalregistry_classification.confusion import ConfusionTable
 from evalregistry_classification.counting import Confusion
 
-Formula = Callable[[ConfusionTable], er.Outcome]
+Formula = TypeVar("Formula", bound=Callable[..., er.Outcome])
 
 _NO_POSITIVES = "the target has no positive rows"
 _NO_NEGATIVES = "the target has no negative rows"
@@ -35,6 +37,17 @@ def _notes(counts: ConfusionTable, whole: er.Array, reason: str) -> list[str]:
     return notes
 
 
+def _rate_metric(**metadata: Any) -> Callable[[Formula], Formula]:
+    """Mark a formula that only passes sums of the counts to `_rate`."""
+
+    def mark(formula: Formula) -> Formula:
+        resampler = functools.partial(stacks.rates, formula)
+        shared: Any = {"range": (0, 1), "prior": priors.right_and_wrong, "resampler": resampler}
+        return er.metric(**shared, **metadata)(formula)
+
+    return mark
+
+
 def _proportion(
     trials: Callable[[ConfusionTable], er.Array], **metadata: Any
 ) -> Callable[[Formula], Formula]:
@@ -46,7 +59,7 @@ def _proportion(
         count = float(trials(evidence.finished)[0])
         return er.wilson(round(evidence.value * count), count, level)
 
-    return er.metric(range=(0, 1), interval=interval, **metadata)
+    return _rate_metric(interval=interval, **metadata)
 
 
 @_proportion(lambda counts: counts.tp + counts.fp, higher_is_better=True, aliases=["ppv"])
@@ -116,7 +129,7 @@ def jaccard(counts: Confusion) -> er.Outcome:
     return _rate(counts, counts.tp, counts.tp + counts.fp + counts.fn, _NEITHER)
 
 
-@er.metric(higher_is_better=True, range=(0, 1))
+@_rate_metric(higher_is_better=True)
 def f1(counts: Confusion) -> er.Outcome:
     """The harmonic mean of precision and recall.
 
@@ -126,7 +139,7 @@ def f1(counts: Confusion) -> er.Outcome:
     return fbeta(counts, beta=1.0)
 
 
-@er.metric(higher_is_better=True, range=(0, 1))
+@_rate_metric(higher_is_better=True)
 def fbeta(counts: Confusion, *, beta: Annotated[float, er.Within(0, 1e100)]) -> er.Outcome:
     """F1 with recall counting beta times as much as precision.
 

@@ -6,7 +6,6 @@ scored for each column that its target could still turn out to have, and `finish
 
 import abc
 import math
-from collections.abc import Iterator
 from typing import Annotated, Any, NamedTuple
 
 import attrs
@@ -140,14 +139,8 @@ class RowValues(ScoreStatistic[Mean]):
 
     def resampler(self, batch: er.Batch) -> er.Resampler[Mean]:
         weights = batch.weights()
-        rows = np.column_stack([self.values(batch) * weights, weights])
-
-        def replicates(counts: er.Array) -> Iterator[Mean]:
-            with np.errstate(invalid="ignore"):  # An infinite mean gets no interval anyway.
-                totals = counts.astype(np.float64) @ rows
-            return map(Mean, (totals[:, 0] / totals[:, 1]).tolist())
-
-        return replicates
+        terms = np.array([self.values(batch) * weights, weights]).T
+        return er.Summed(terms, lambda sums: map(Mean, (sums[:, 0] / sums[:, 1]).tolist()))
 
 
 def _possible_columns(target: er.Coded, layout: Columns) -> er.Array:

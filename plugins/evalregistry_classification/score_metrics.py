@@ -6,6 +6,7 @@ from typing import Annotated
 import numpy as np
 
 import evalregistry as er
+from evalregistry_classification import calibration_intervals
 from evalregistry_classification.agreement_metrics import wilson_of_rows
 from evalregistry_classification.calibration import Calibration
 from evalregistry_classification.row_values import LogLosses, Mean, SquaredErrors, TopHits
@@ -45,7 +46,13 @@ def top_k_accuracy(mean: Annotated[Mean, TopHits]) -> float:
     return min(mean.value, 1)
 
 
-@er.metric(higher_is_better=False, range=(0, 1))
+@er.metric(
+    higher_is_better=False,
+    range=(0, 1),
+    interval=calibration_intervals.interval,
+    test=calibration_intervals.paired_test,
+    serves_clusters=True,
+)
 def ece(bins: Calibration) -> float:
     """Expected calibration error: how far probabilities are from how often they come true.
 

@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 import evalregistry as er
-from evalregistry_regression.statistics import OnNumbers, measured, sides, sum_products
+from evalregistry_regression.statistics import OnNumbers, by_output, measured, sides, sum_products
 
 
 class Mean(NamedTuple):
@@ -76,22 +76,20 @@ class Covary(OnNumbers[Moments, list[Any]]):
 
     def resampler(self, batch: er.Batch) -> er.Resampler[list[Any]]:
         _, deviations = _centred(batch, self.columns)
-        weight = batch.weights()
-        weighted = {name: (column.T * weight).T for name, column in deviations.items()}
-        products = [weighted[a] * deviations[b] for a, b in self.pairs]
+        shape = next(iter(deviations.values())).shape[1:]
+        products = [deviations[a] * deviations[b] for a, b in self.pairs]
+        terms = np.vstack([np.ones(batch.size), *map(by_output, [*deviations.values(), *products])])
 
-        def replicates(counts: er.Array) -> Iterator[list[Any]]:
-            counts = counts.astype(np.float64)
-            total, covariances = counts @ weight, []
-            means = {name: (counts @ column).T / total for name, column in weighted.items()}
-            for (a, b), product in zip(self.pairs, products, strict=True):
-                raw = (counts @ product).T / total
+        def finish(sums: er.Array) -> Iterator[list[Any]]:
+            averages = (sums[:, 1:] / sums[:, :1]).reshape(len(sums), -1, *shape).swapaxes(0, 1)
+            means, covariances = dict(zip(deviations, averages, strict=False)), []
+            for (a, b), raw in zip(self.pairs, averages[len(means) :], strict=True):
                 centred = raw - means[a] * means[b]
                 # A resample of equal values has no variance: discard what rounding leaves.
-                covariances.append(np.where(abs(centred) > 1e-12 * abs(raw), centred, 0).T)
+                covariances.append(np.where(abs(centred) > 1e-12 * abs(raw), centred, 0))
             return map(list, zip(*covariances, strict=True))
 
-        return replicates
+        return er.Summed((terms * batch.weights()).T, finish)
 
     def on_common_scale(self, batch: er.Batch) -> er.Batch:
         """Standard scores, so that a test can swap predictions of systems on different scales."""

@@ -165,8 +165,7 @@ def reweighted(
     units: er.Batch, finish: Callable[[er.Array], Iterable[Value]]
 ) -> er.Resampler[Value]:
     """A resampler that finishes the summed rows of many replicates at once."""
-    rows = units["rows"] * units.weights()[:, None]
-    return lambda counts: finish(counts.astype(np.float64) @ rows)
+    return er.Summed(units["rows"] * units.weights()[:, None], finish)
 
 
 class Segment(NamedTuple):

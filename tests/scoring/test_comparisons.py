@@ -28,7 +28,9 @@ def permutation_p(table, statistic, resamples):
 
 @pytest.mark.parametrize(("metric", "statistic"), [(gap, np.mean), (median_gap, np.median)])
 def test_randomisation_agrees_with_scipy(metric, statistic):
-    (found,) = er.compare(metric, TABLE, systems=SYSTEMS, resamples=5000).comparisons
+    (found,) = er.compare(
+        metric, TABLE, systems=SYSTEMS, test="randomisation", resamples=5000
+    ).comparisons
     new, old = gaps(TABLE)
     assert found.difference == pytest.approx(statistic(new) - statistic(old))
     assert found.p_value == pytest.approx(permutation_p(TABLE, statistic, 20_000), abs=0.02)
@@ -66,11 +68,70 @@ def test_identical_systems_give_p_1(test):
     assert (found.difference, found.p_value, found.p_adjusted, found.ties) == (0, 1, 1, 200)
 
 
-def test_holm_runs_over_each_metrics_comparisons():
+def test_holm_runs_over_a_metrics_slices_and_leaves_the_overall_comparison_alone():
     found = er.compare([gap, "mse"], TABLE, systems=SYSTEMS, by="colour", test="t").comparisons
-    family = sorted((each for each in found if each.metric == "gap"), key=lambda each: each.p_value)
-    expected = np.maximum.accumulate([each.p_value for each in family] * np.array([4, 3, 2, 1]))
+    overall, *sliced = (each for each in found if each.metric == "gap")
+    family = sorted(sliced, key=lambda each: each.p_value)
+    expected = np.maximum.accumulate([each.p_value for each in family] * np.array([3, 2, 1]))
     assert [each.p_adjusted for each in family] == pytest.approx(np.minimum(expected, 1))
+    assert overall.p_adjusted == overall.p_value
+
+
+@pytest.mark.parametrize("test", ["auto", "randomisation", "bootstrap", "t"])
+@pytest.mark.parametrize("method", ["auto", "bootstrap"])
+@pytest.mark.parametrize("digits", [0, 9])
+def test_an_interval_excludes_0_exactly_when_its_test_rejects(test, method, digits):
+    table = pd.DataFrame(custom.table(1500)).round(digits).assign(part=np.arange(1500) % 40)
+    settings = {"test": test, "interval_method": method, "interval": 0.8, "resamples": 200}
+    found = er.compare(gap, table, systems=SYSTEMS, by="part", **settings).comparisons
+    rejects = [each.p_value <= 0.2 for each in found]
+    assert rejects == [not each.interval.low <= 0 <= each.interval.high for each in found]
+    assert 5 < sum(rejects) < 35
+
+
+@pytest.mark.parametrize(("wins", "losses"), [(4, 0), (6, 0), (40, 21), (90, 3)])
+def test_a_mean_of_hits_gets_mcnemars_exact_test(wins, losses):
+    old, new = np.repeat([[0, 1, 1], [1, 0, 1]], [wins, losses, 96], axis=1)
+    (found,) = er.compare("accuracy", target=old * 0 + 1, systems={"a": old, "b": new}).comparisons
+    assert found.p_value == pytest.approx(stats.binomtest(wins, wins + losses).pvalue)
+    assert (found.interval.low > 0) == (found.p_value < 0.05)
+
+
+@pytest.mark.parametrize("test", ["auto", "randomisation", "bootstrap"])
+def test_few_resamples_do_not_limit_how_small_a_p_value_can_be(test):
+    table = TABLE.assign(better=(TABLE.target + TABLE.prediction) / 2 + TABLE.better / 99)
+    (found,) = er.compare(gap, table, systems=SYSTEMS, test=test, resamples=20).comparisons
+    assert 2.0**-200 < found.p_value < 1e-6
+
+
+def test_equal_values_with_other_tails_are_seldom_told_apart():
+    random, rows = np.random.default_rng(0), 150 * 100
+    systems = {"normal": random.normal(size=rows), "long": random.lognormal(0, 1, rows) / np.e}
+
+    def rejected(test):
+        found = er.compare(
+            "mse",
+            target=np.zeros(rows),
+            systems=systems,
+            by=np.arange(rows) % 150,
+            test=test,
+            resamples=200,
+        ).comparisons
+        return np.mean([each.p_value <= 0.05 for each in found[1:]])
+
+    assert rejected("auto") < 0.07 < rejected("t")
+
+
+def test_a_metric_can_decline_a_test():
+    def never(old, new, level):
+        raise er.Undefined("it has no paired form")
+
+    metric = er.mean_metric(higher_is_better=True, name="m", test=never)(
+        lambda prediction: prediction
+    )
+    (found,) = er.compare(metric, TABLE, systems=SYSTEMS).comparisons
+    assert math.isnan(found.p_value)
+    assert (found.interval, found.notes) == (None, ["no test: it has no paired form"])
 
 
 def test_systems_can_have_options_of_their_own():

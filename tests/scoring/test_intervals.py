@@ -80,3 +80,99 @@ def test_a_metric_can_supply_its_own_method_but_not_for_clusters():
     assert er.evaluate(above, TABLE, interval=0.95).get(above).interval.method == "wilson"
     clustered = er.evaluate(above, TABLE, interval=0.95, unit="w")
     assert clustered.get(above).interval.method == "bootstrap"
+
+
+def test_a_metric_can_serve_clusters_with_the_resamples_of_the_core():
+    def spread(evidence, level):
+        assert np.array_equal(evidence.clusters, np.unique(TABLE["fold"], return_inverse=True)[1])
+        means = [sums.mean for sums in evidence.resampled()]
+        return er.Interval(min(means), max(means), level, "range")
+
+    @er.mean_metric(higher_is_better=True, interval=spread, serves_clusters=True)
+    def fold(prediction):
+        return prediction
+
+    row = er.evaluate(fold, TABLE, prediction="fold", unit="fold", interval=0.95).get(fold)
+    assert (*ends(row.interval), row.interval.method) == (1, 3, "range")
+
+
+def test_a_metric_can_decline_an_interval_unless_the_plain_bootstrap_is_asked_for():
+    def never(evidence, level):
+        raise er.Undefined("it would mislead")
+
+    metric = er.mean_metric(higher_is_better=True, name="m", interval=never)(
+        lambda prediction: prediction
+    )
+    row = er.evaluate(metric, TABLE, interval=0.95).get(metric)
+    assert (row.interval, row.notes) == (None, ["no interval: it would mislead"])
+    assert (
+        er.evaluate(metric, TABLE, interval=0.95, interval_method="bootstrap").get(metric).interval
+    )
+
+
+def test_the_plain_bootstrap_is_scipys_percentile_interval_even_on_a_long_tail():
+    errors = np.random.default_rng(0).lognormal(0, 1.5, 30)
+    roles = {"target": np.zeros(30), "prediction": errors, "interval": 0.9, "resamples": 20_000}
+    plain = er.evaluate(gap, **roles, interval_method="bootstrap").get(gap).interval
+    expected = stats.bootstrap((errors,), np.mean, confidence_level=0.9, method="percentile", rng=0)
+    assert ends(plain) == pytest.approx(expected.confidence_interval, rel=0.02)
+    assert er.evaluate(gap, **roles).get(gap).interval.high > 1.2 * plain.high
+
+
+def test_a_method_that_no_metric_has_is_refused():
+    with pytest.raises(er.UsageError, match=r"'delong'.*'auto', 'bootstrap', 'wilson'"):
+        er.evaluate(
+            "accuracy", target=[0, 1], prediction=[0, 0], interval=0.9, interval_method="delong"
+        )
+
+
+def test_the_mean_of_a_long_tail_is_covered():
+    errors = np.random.default_rng(0).lognormal(0, 1.2, 300 * 40)
+    rows = er.evaluate(
+        gap,
+        target=errors * 0,
+        prediction=errors,
+        by=np.arange(300 * 40) % 300,
+        interval=0.95,
+        resamples=200,
+    ).results
+    truth = np.exp(1.2**2 / 2)
+    assert np.mean([row.interval.low < truth < row.interval.high for row in rows[1:]]) > 0.92
+
+
+@er.mean_metric(higher_is_better=True, range=(0, 1))
+def passed(prediction):
+    return prediction
+
+
+@pytest.mark.parametrize(
+    ("roles", "successes", "trials"),
+    [
+        ({"prediction": [1, 1, 0, 1, 1]}, 4, 5),
+        ({"prediction": [1] * 40}, 40, 40),
+        ({"prediction": [1] * 40, "unit": np.arange(40) % 4}, 4, 4),
+        ({"prediction": [1] * 5, "weight": [4, 1, 1, 1, 3]}, 100 / 28, 100 / 28),
+    ],
+)
+def test_a_share_that_cannot_be_resampled_gets_wilsons_interval(roles, successes, trials):
+    interval = er.evaluate(passed, **roles, interval=0.95).get(passed).interval
+    assert ends(interval) == pytest.approx(ends(er.wilson(successes, trials, 0.95)))
+
+
+def test_few_clusters_give_korn_and_graubards_effective_size():
+    shares = np.array([0.7, 0.9, 0.8, 0.6, 0.75])
+    hits = (np.arange(100) < shares[:, None] * 100).ravel()
+    row = er.evaluate(passed, prediction=hits, unit=np.arange(500) // 100, interval=0.95).get(
+        passed
+    )
+    size = (
+        0.75 * 0.25 / stats.sem(shares) ** 2 * (stats.norm.ppf(0.975) / stats.t.ppf(0.975, 4)) ** 2
+    )
+    assert ends(row.interval) == pytest.approx(ends(er.wilson(0.75 * size, size, 0.95)))
+
+
+def test_a_metric_that_is_too_biased_for_its_data_has_no_interval():
+    target, prediction = np.random.default_rng(0).integers(0, 10, (2, 100))
+    row = er.evaluate("nmi", target=target, prediction=prediction, interval=0.95).get("nmi")
+    assert row.interval is None
+    assert "too biased" in row.notes[0]

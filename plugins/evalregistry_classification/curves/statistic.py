@@ -131,9 +131,7 @@ class RankScores(ScoreStatistic[Curves]):
             )
 
         def replicates(counts: er.Array) -> Iterator[Curves]:
-            for drawn in (
-                counts.astype(np.int64, copy=False) if weights is None else counts * weights
-            ):
+            for drawn in _widened(counts) if weights is None else counts * weights:
                 build = functools.partial(reweighted, drawn)
                 yield self._curves(build, {}, labels, multilabel, batch.size, drawn)
 
@@ -146,6 +144,11 @@ class RankScores(ScoreStatistic[Curves]):
         _, places, ties = np.unique(batch["score"], return_inverse=True, return_counts=True)
         ranks = (ties.cumsum() - ties / 2).take(places).reshape(batch["score"].shape)
         return er.Batch({**batch.columns, "score": ranks})
+
+
+def _widened(counts: er.Array) -> er.Array:
+    """Whole counts stay whole, since integers add up faster. Narrow ones would overflow."""
+    return counts if counts.dtype.kind == "f" else counts.astype(np.int64, copy=False)
 
 
 def _narrow_target(units: er.Batch) -> er.Array | er.Coded:

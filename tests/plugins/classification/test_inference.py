@@ -33,6 +33,16 @@ def data(kind, weighted=False, seed=0):
     return {"target": target, "score": score, **weight}
 
 
+def with_counts_as_weights(statistic, batch):
+    """The plainest resampler that also takes the fractional counts that come with a prior."""
+
+    def replicate(counts):
+        drawn = batch.with_columns({"weight": counts * batch.weights()})
+        return statistic.finish(statistic.summarize(drawn.take(np.flatnonzero(counts))))
+
+    return lambda counts: map(replicate, counts)
+
+
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("kind", ONLY)
 def test_reweighting_equals_summarizing_the_drawn_rows(kind, weighted, monkeypatch):
@@ -46,7 +56,7 @@ def test_reweighting_equals_summarizing_the_drawn_rows(kind, weighted, monkeypat
 
     fast = bounds()
     for statistic in (CountLabels, RowValues, BinProbabilities, RankScores):
-        monkeypatch.setattr(statistic, "resampler", er.Statistic.resampler)
+        monkeypatch.setattr(statistic, "resampler", with_counts_as_weights)
     assert len(fast) >= 2 * len(names) - 2
     assert fast == pytest.approx(bounds(), abs=1e-12)
 
@@ -96,7 +106,9 @@ def test_delong_against_all_pairs():
     target, old = data("binary").values()
     new = data("binary", seed=1)["score"]
     systems = {"old": {"score": old}, "new": {"score": new}}
-    result = er.compare("roc_auc", target=target, systems=systems, interval=0.95)
+    result = er.compare(
+        "roc_auc", target=target, systems=systems, interval=0.95, interval_method="delong"
+    )
     covariance = covariance_by_pairs(target, old, new)
     first, test = result.results[0], result.comparisons[0]
     assert first.interval.high - first.value == pytest.approx(1.959964 * covariance[0, 0] ** 0.5)

@@ -33,11 +33,13 @@ def measured(case):
             "old": {"score": case["columns"]["y_score_other"]},
             "new": {"score": given.pop("score")},
         }
-        test = er.compare("roc_auc", **given, systems=systems).comparisons[0]
+        test = er.compare(
+            "roc_auc", **given, systems=systems, interval_method="delong"
+        ).comparisons[0]
         z = test.difference * Z / (test.interval.high - test.difference)
         return z if params["output"] == "z" else test.p_value
     if metric in ("roc_auc_ci", "roc_auc_variance"):
-        row = er.evaluate("roc_auc", **given, interval=0.95).results[0]
+        row = er.evaluate("roc_auc", **given, interval=0.95, interval_method="delong").results[0]
         variance = ((row.value - row.interval.low) / Z) ** 2
         return getattr(row.interval, params["bound"]) if "bound" in params else variance
     return er.evaluate(metric, **given)[metric]

@@ -170,7 +170,8 @@ def test_a_correlations_p_value_ignores_the_scale_of_a_system(shape, weighted):
         )
         return [comparison.p_value for comparison in result.comparisons]
 
-    assert p_values(100 * (target + 2 * b) + 500) == p_values(target + 2 * b)
+    rescaled = p_values(100 * (target + 2 * b) + 500)
+    assert rescaled == pytest.approx(p_values(target + 2 * b), rel=1e-9)
 
 
 ROWS = 600_000

@@ -1,0 +1,59 @@
+"""A resampler for statistics that are sums over rows, whose cost need not follow the rows."""
+
+from collections.abc import Callable, Iterable
+from typing import Generic
+
+import attrs
+import numpy as np
+
+from evalregistry.data.columns import Array
+from evalregistry.definition.statistic import Resampler, Value
+
+# Limits on the table of a grouped resampler, which has a row for each group and bin.
+_MOST_BINS = 1 << 12
+_MOST_SUMS = 1 << 22
+
+
+@attrs.frozen(eq=False)
+class Summed(Generic[Value]):
+    """What `Statistic.resampler` can return if a value depends only on sums over the rows.
+
+    The core then adds up the rows of each cluster or group once, and not in every replicate::
+
+        terms = np.column_stack([errors * weights, weights])
+        return er.Summed(terms, lambda sums: sums[:, 0] / sums[:, 1])
+    """
+
+    #: The numbers to add up, with their weights applied: a row of them for each measured row.
+    terms: Array
+    #: From the sums (replicates by terms) to the value of each replicate.
+    finish: Callable[[Array], Iterable[Value]]
+    #: The bin of each row, from 0, if each bin has sums of its own, as in a table of counts.
+    #: `finish` then gets replicates by bins by terms.
+    bins: Array | None = None
+
+    def __call__(self, counts: Array) -> Iterable[Value]:
+        if self.bins is None:
+            return self.finish(counts.astype(np.float64, copy=False) @ self.terms)
+        bins = self.bins
+        sums = [[np.bincount(bins, drawn * term) for term in self.terms.T] for drawn in counts]
+        return self.finish(np.array(sums).transpose(0, 2, 1))
+
+    def grouped(self, groups: Array, count: int) -> Resampler[Value] | None:
+        """A resampler that takes a count for each group of rows, unless it would be too large."""
+        shape, width = self.terms.shape[1:], 1
+        if self.bins is None and np.array_equal(groups, np.arange(count)):
+            return self
+        if self.bins is not None:
+            width = int(self.bins.max()) + 1
+            shape, groups = (width, *shape), groups * width + self.bins
+            if width > _MOST_BINS or count * width > min(_MOST_SUMS, 64 * len(self.terms)):
+                return None
+        sums = [np.bincount(groups, term, count * width) for term in self.terms.T]
+        matrix = np.stack(sums, axis=1).reshape(count, -1)
+
+        def replicates(counts: Array) -> Iterable[Value]:
+            totals = counts.astype(np.float64, copy=False) @ matrix
+            return self.finish(totals.reshape(len(counts), *shape))
+
+        return replicates

@@ -1,0 +1,259 @@
+"""From bootstrap replicates to a confidence distribution, which gives intervals and p-values."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple, TypeVar
+
+import attrs
+import numpy as np
+
+from evalregistry.data.columns import Array
+from evalregistry.definition.outcomes import Interval
+from evalregistry.errors import Undefined
+from evalregistry.scoring.resampling import Influence, Resampling, Together
+
+Value = TypeVar("Value", float, Array)
+
+FEWEST_UNITS = 10
+MOST_UNDEFINED = 0.05
+
+# These were chosen by simulation, and benchmarks/calibration.py checks them.
+_NOTICEABLE_BIAS = 0.25  # This and the next two are in standard errors.
+_MOST_MISSED_BIAS = 0.3
+_MOST_MISSED_BIAS_OF_DIFFERENCE = 1.0
+_BEYOND_THE_JACKKNIFE = 3
+_FEWEST_EFFECTIVE_UNITS = 4
+_MOST_LACKING_SPREAD = 1.3
+_STRETCH_PER_CUBED_SKEWNESS = 20
+_MOST_STRETCH = 6.0
+_MOST_BOUNDED_STRETCH = 0.7
+_MOST_BOUNDED_OWN_STRETCH = 0.25
+_MOST_OWN_SKEWNESS = 0.5
+
+_FAR = 1e6  # A tail goes on in a straight line up to so many times its last point.
+
+
+class Tail(NamedTuple):
+    """One side of a distribution: how far it reaches from its start, at each normal score."""
+
+    start: float
+    scores: Array
+    distances: Array
+
+    @classmethod
+    def of(cls, start: float, deviations: Array, stretch: float) -> "Tail":
+        """The upper tail of these ascending deviations from their median."""
+        from scipy.special import ndtri
+
+        # The last few replicates are noisy, and an interval must not end where they run out.
+        # So the tail goes on from there as a normal distribution's does.
+        count = len(deviations)
+        ranks = np.arange((count + 1) // 2, count - min(count // 50, 4))
+        scores, distances = ndtri((ranks + 1) / (count + 1)), deviations[ranks] * stretch
+        ends = [np.concatenate([[0], points, points[-1:] * _FAR]) for points in (scores, distances)]
+        return cls(start, *ends)
+
+    def reach(self, score: float) -> float:
+        return float(np.interp(score, self.scores, self.distances))
+
+    def score(self, distance: float) -> float:
+        """The least score at which the tail reaches so far."""
+        place = int(self.distances.searchsorted(distance))
+        near = slice(max(place - 1, 0), place + 1)
+        return float(np.interp(distance, self.distances[near], self.scores[near]))
+
+
+@attrs.frozen
+class Distribution:
+    """Where the true value may lie. Its interval excludes 0 exactly when its p-value is small."""
+
+    value: float
+    lower: Tail
+    upper: Tail
+    #: How many units it rests on, for Student's correction. Infinite where none is wanted.
+    units: float
+    resamples: int
+    notes: list[str]
+    #: Whether it is the resamples' own distribution, whose interval may miss the value.
+    is_plain: bool
+
+    @property
+    def _bessel(self) -> float:
+        return math.sqrt(1 + 1 / (self.units - 1))
+
+    def interval(self, level: float, limits: tuple[float, float]) -> Interval:
+        from scipy.special import stdtrit
+
+        score = self._bessel * float(stdtrit(self.units - 1, (1 + level) / 2))
+        low = max(self.lower.start - self.lower.reach(score), limits[0])
+        high = min(self.upper.start + self.upper.reach(score), limits[1])
+        if not self.is_plain:
+            low, high = min(low, self.value), max(high, self.value)
+        return Interval(low, high, level, "bootstrap", self.resamples)
+
+    def p_value(self) -> float:
+        """Two-sided, for a true value of 0."""
+        from scipy.special import stdtr
+
+        sign = np.sign(self.value)
+        tail = self.lower if sign > 0 else self.upper
+        return float(2 * stdtr(self.units - 1, -tail.score(sign * tail.start) / self._bessel))
+
+
+class NoSpread(Undefined):
+    """Every resample gave the same value."""
+
+
+def distribution_of(systems: Together, resampling: Resampling, *, plain: bool) -> Distribution:
+    """Of one system's value, or of the difference of two. It raises `Undefined` with the reason.
+
+    ``plain`` asks for the percentiles of the resamples, without any correction.
+    """
+    value = _contrast([row.value for _, row in systems])
+    units, has_prior = resampling.units(systems[0].scorer), resampling.has_prior(systems)
+    if not math.isfinite(value):
+        raise Undefined("the value is infinite")
+    if not can_bootstrap(systems, resampling):
+        raise Undefined(f"resampling needs at least {FEWEST_UNITS} units, not {units.total}")
+    values, notes = _defined(_contrast([side.values for side in resampling.bootstrap(systems)]))
+    if not np.ptp(values) > 1e-12 * max(abs(row.value) for _, row in systems):
+        raise NoSpread("the resamples give one value, so the data shows no spread")
+    middle = float(values[(len(values) - 1) // 2] + values[len(values) // 2]) / 2
+    starts, stretches, count = [middle], np.ones(2), math.inf
+    if plain:
+        notes.append("the interval is of plain percentiles, without corrections")
+    else:
+        starts = _unbiased(systems, resampling, values, middle)
+    # Where every row counts alike, a prior is all that a small sample needs.
+    if not plain and not (has_prior and units.count_alike):
+        influences = resampling.jackknife(systems)
+        stretches = np.array(_stretches(systems, influences, _is_smooth(values)))
+        if has_prior or units.clustered:
+            stretches *= _lacking_spread(influences, units.total, _deviation(values))
+        count = max(units.effective_total(), _FEWEST_EFFECTIVE_UNITS)
+    lower = Tail.of(min(starts), middle - values[::-1], stretches[0])
+    upper = Tail.of(max(starts), values - middle, stretches[1])
+    return Distribution(value, lower, upper, count, resampling.resamples, notes, plain)
+
+
+def can_bootstrap(systems: Together, resampling: Resampling) -> bool:
+    """Few rows are enough where a prior says what else they could have been."""
+    units = resampling.units(systems[0].scorer)
+    return units.total >= FEWEST_UNITS or (not units.clustered and resampling.has_prior(systems))
+
+
+def _contrast(sides: Sequence[Value]) -> Value:
+    """One system's figure, or the second's less the first's."""
+    with np.errstate(invalid="ignore"):
+        return sides[0] if len(sides) == 1 else sides[1] - sides[0]
+
+
+def _defined(values: Array) -> tuple[Array, list[str]]:
+    """The finite replicates in ascending order, and a note on the others."""
+    finite = np.sort(values[np.isfinite(values)])
+    lost = len(values) - len(finite)
+    note = f"the value is undefined in {lost:,} of {len(values):,} resamples"
+    if lost > MOST_UNDEFINED * len(values):
+        raise Undefined(note)
+    return finite, [note] if lost else []
+
+
+def _unbiased(
+    systems: Together, resampling: Resampling, values: Array, middle: float
+) -> list[float]:
+    """Where the resamples' middle would be without bias, by each estimate of that bias.
+
+    It raises `Undefined` if the estimates are too far apart for any of them to be trusted.
+    """
+    value, is_alone = _contrast([row.value for _, row in systems]), len(systems) == 1
+    with_prior = [
+        it.with_prior for it in resampling.bootstrap(systems) if it.with_prior is not None
+    ]
+    # The pull of a prior is meant, so it is no part of the bias.
+    added = float(values.mean()) - _contrast(with_prior) if with_prior else middle - value
+    biases, deviation = [added], _deviation(values)
+    if abs(added) > _NOTICEABLE_BIAS * deviation and _is_smooth(values):
+        # Resampling adds an estimate's bias once more, but less of it where cells are nearly
+        # empty. The jackknife then finds more, and the true bias lies further on again.
+        by_jackknife = _contrast([side.bias for side in resampling.jackknife(systems)])
+        growth = float(np.clip(by_jackknife / added, 0, 2)) - 1
+        most = _MOST_MISSED_BIAS if is_alone else _MOST_MISSED_BIAS_OF_DIFFERENCE
+        if max(growth, 0) ** 2 * abs(added) > most * deviation and abs(added) > deviation / 2:
+            raise Undefined("the metric is too biased on so few units for that to be corrected")
+        biases.append(added * (1 + max(growth, _BEYOND_THE_JACKKNIFE * growth)))
+    is_extreme = not values[0] < value < values[-1] and value not in systems[0].row.range
+    if is_alone and is_extreme and not with_prior:
+        raise Undefined("the resamples fall on one side of the value, as for a maximum")
+    # A prior widens the side that it pulls towards. It narrows the other by only half as much.
+    pull = _contrast(with_prior) - value if with_prior else 0
+    return [middle - added - bias - back for bias in biases for back in (0, pull / 2)]
+
+
+def _is_smooth(values: Array) -> bool:
+    """A median or a threshold jumps between few values, and its jackknife cannot be trusted."""
+    return bool(np.count_nonzero(np.diff(values)) > len(values) / 2)
+
+
+def _deviation(values: Array) -> float:
+    scale = np.abs(values).max()  # Their squares may overflow.
+    return float((values / scale).std() * scale)
+
+
+def _lacking_spread(influences: Sequence[Influence], units: int, deviation: float) -> float:
+    """Resampling understates the spread where a few units are heavy, and the jackknife does not.
+
+    It is consulted only if it left out one unit at a time, since it is noisy otherwise.
+    """
+    effects, repeats = _contrast([side.effects for side in influences]), influences[0].repeats
+    if repeats.sum() < units:
+        return 1.0
+    ratio = math.sqrt(repeats @ np.square(effects / deviation) * (units - 1) / units)
+    return min(max(ratio, 1), _MOST_LACKING_SPREAD)
+
+
+def _stretches(
+    systems: Together, influences: Sequence[Influence], is_smooth: bool
+) -> tuple[float, float]:
+    """The factors by which the lower and the upper tail are made longer.
+
+    A sample from a long tail usually lacks the largest values, so both its value and its spread
+    are too small. The skewness of the units' influence shows on which side that may have happened.
+    """
+    limits, effects = systems[0].row.range, [side.effects for side in influences]
+    whole = influences[0]._replace(effects=_contrast(effects))
+
+    def stretch(direction: int) -> float:
+        skewness, extensions = direction * whole.skewness, []
+        if len(systems) == 1:
+            # On few units, the skewness that shows is less than the true one.
+            skewness *= 1 + 6 / whole.repeats.sum()
+            is_open = math.isinf(limits[direction > 0])
+        else:
+            old, new = influences
+            is_open = any(map(math.isinf, limits))
+            for own, other, way in (new, old, direction), (old, new, -direction):
+                most = math.inf if math.isinf(limits[way > 0]) else _MOST_BOUNDED_OWN_STRETCH
+                extensions.append(min(_own_extension(own, other, whole, way), most) * is_smooth)
+        most = _MOST_STRETCH if is_open and is_smooth else _MOST_BOUNDED_STRETCH
+        return 1 + min(max([_extension(skewness), *extensions]), most)
+
+    return stretch(-1), stretch(1)
+
+
+def _extension(skewness: float) -> float:
+    """Next to nothing with ample data, since skewness falls with the root of the units."""
+    return _STRETCH_PER_CUBED_SKEWNESS * max(skewness, 0) ** 3
+
+
+def _own_extension(own: Influence, other: Influence, difference: Influence, way: int) -> float:
+    """For the tail of one system, which the differences hide if the sample has missed it.
+
+    Only the part of its spread that the other system does not share can mislead a comparison.
+    """
+    variances = [side.moment(2) for side in (own, other, difference)]
+    if not variances[0] or not variances[2]:
+        return 0.0
+    covariance = (variances[0] + variances[1] - variances[2]) / 2
+    unshared = max(1 - covariance / variances[0] * covariance / (variances[1] or math.inf), 0)
+    weight = min(2 * unshared * variances[0] / variances[2], 1)
+    return _extension(min(way * own.skewness * unshared, _MOST_OWN_SKEWNESS)) * math.sqrt(weight)
