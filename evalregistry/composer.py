@@ -198,10 +198,7 @@ def _requirements(plan: Plan, settings: Settings) -> Requirements | None:
     if not settings.require and settings.baseline is None:
         return None
     with file_access(settings, None, {}):
-        interval = bool(settings.interval)
-        return Requirements(
-            settings.require, plan.requests, settings.baseline, interval, settings.paired
-        )
+        return Requirements.of(plan.requests, settings)
 
 
 def _result(

@@ -1,92 +1,129 @@
-"""Requirements on a result, such as ``f1>=0.8`` or ``f1.low>=baseline-0.01``."""
+"""Holds a result against its requirements, and against a saved baseline."""
 
 import math
 import operator
 import os
-import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TypeVar
+
+import attrs
 
 from evalregistry.adapters.base import reference
 from evalregistry.adapters.opening import read_document
-from evalregistry.definition import metric_string
-from evalregistry.definition.metric_string import write_value
-from evalregistry.errors import InputError, UsageError, suggestion
+from evalregistry.data.labels import as_label
+from evalregistry.definition.metric_string import parse, write_value
+from evalregistry.errors import InputError, UsageError, listing
 from evalregistry.registry.request import Request
-from evalregistry.results.records import Gate, Row
-from evalregistry.results.result import Result, numbers
+from evalregistry.results.records import Comparison, Gate, Row
+from evalregistry.results.result import Result, numbers, slice_text
+from evalregistry.scoring.rules import Rule, parse_rule
+from evalregistry.settings import Settings
 
-_NUMBER = r"(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?"
-_GATE = re.compile(
-    rf"(?P<metric>.+?)(?:\.(?P<end>low|high))?\s*(?P<relation>[<>]=?)\s*"
-    rf"(?:(?P<baseline>baseline)\s*(?P<offset>[+-]\s*{_NUMBER})?|(?P<bound>[+-]?{_NUMBER}))",
-    re.IGNORECASE | re.ASCII,
-)
+Record = TypeVar("Record", Row, Comparison)
+
 _RELATIONS = {">=": operator.ge, ">": operator.gt, "<=": operator.le, "<": operator.lt}
-_LONGEST = 2000
+# A threshold belongs to the model, not to the measure: a new model may well bring its own.
+_MAY_DIFFER = {"threshold"}
 
 
-class _Requirement(NamedTuple):
-    text: str
-    metric: str
-    end: str | None
-    relation: str
-    relative: bool
-    number: float
-
-
+@attrs.frozen
 class Requirements:
-    """Read and checked before the data, and applied to a result's overall values."""
+    rules: Sequence[Rule]
+    baseline: Result | None
+    #: Whether the baseline must have been evaluated on as many units.
+    needs_same_size: bool
 
-    def __init__(
-        self,
-        texts: Sequence[str],
-        requests: Sequence[Request],
-        baseline: Any,
-        interval: bool,
-        paired: bool,
-    ) -> None:
-        self.requirements = [_parse(str(text), requests, interval) for text in texts]
-        self.baseline = (
-            load_result(baseline) if isinstance(baseline, str | os.PathLike) else baseline
-        )
-        relative = [each.text for each in self.requirements if each.relative]
-        if relative and self.baseline is None and not paired:
+    @classmethod
+    def of(cls, requests: Sequence[Request], settings: Settings) -> "Requirements":
+        """Read and check the requirements and the baseline, before any data is read."""
+        rules = [parse_rule(str(text), requests, settings) for text in settings.require]
+        baseline = settings.baseline
+        if isinstance(baseline, str | os.PathLike):
+            baseline = load_result(baseline)
+        relative = [rule.text for rule in rules if rule.factor is not None]
+        if relative and baseline is None and not settings.paired:
             raise UsageError(
                 f"{relative[0]!r} needs a saved result: pass baseline=... (--baseline)."
             )
-        if self.baseline is not None and not relative:
+        if baseline is not None and not relative:
             example = f"{requests[0].text}>=baseline-0.01"
             raise UsageError(f"No requirement uses the baseline. Add one, such as {example!r}.")
+        return cls(rules, baseline, settings.baseline_data == "same")
 
     def check(self, result: Result) -> list[Gate]:
         """In a comparison, the requirements are on every system but the first."""
         gates = []
-        for each in self.requirements:
-            rows = [row for row in result.results if row.metric == each.metric and not row.slice]
-            if not numbers(rows):
-                raise UsageError(f"{each.metric} is a table, so nothing can be required of it.")
-            for row in rows[1:] or rows:
-                value = getattr(row.interval, each.end, math.nan) if each.end else row.value
-                bound = each.number
-                if each.relative:
-                    bound += (
-                        rows[0].value if self.baseline is None else _earlier(self.baseline, row)
-                    )
-                # 0.7 + 0.1 must not miss 0.8 by a rounding error.
-                level = bound if math.isclose(value, bound, rel_tol=1e-12) else value
-                passed = bool(_RELATIONS[each.relation](level, bound))
-                gates.append(
-                    Gate(
-                        requirement=each.text,
-                        system=row.system,
-                        value=value,
-                        bound=bound,
-                        passed=passed,
-                    )
+        for rule in self.rules:
+            systems: dict[str | None, list[Row]] = {}
+            for row in numbers([row for row in result.results if row.metric == rule.request.text]):
+                systems.setdefault(row.system, []).append(row)
+            if not systems:
+                raise UsageError(
+                    f"{rule.request.text} is a table, so nothing can be required of it."
                 )
+            first, *others = systems.values()
+            gates += [self._gate(rule, rows, first, result) for rows in others or [first]]
         return gates
+
+    def _gate(self, rule: Rule, rows: list[Row], first: list[Row], result: Result) -> Gate:
+        """``rows`` are one system's, and ``first`` those of the first system."""
+        system = rows[0].system
+        record: Row | Comparison
+        if rule.test:
+            tests = [test for test in result.comparisons if test.metric == rows[0].metric]
+            record = _chosen(rule, [test for test in tests if test.system == system], "The result")
+        else:
+            record = _chosen(rule, rows, "The result")
+        value, bound = _figure(rule, record), rule.number
+        if rule.factor is not None:
+            earlier = first if self.baseline is None else self._earlier(rule, rows[0])
+            bound += rule.factor * _chosen(rule._replace(end=""), earlier, "The baseline").value
+        # 0.7 + 0.1 must not miss 0.8 by a rounding error.
+        level = bound if math.isclose(value, bound, rel_tol=1e-12) else value
+        return Gate(
+            requirement=rule.text,
+            system=system,
+            slice=record.slice,
+            value=value,
+            bound=bound,
+            passed=bool(_RELATIONS[rule.relation](level, bound)),
+        )
+
+    def _earlier(self, rule: Rule, overall: Row) -> list[Row]:
+        """The baseline's rows of the same metric, measured in the same way on the same data."""
+        assert self.baseline
+        named = [row for row in self.baseline.results if row.name == overall.name and not row.slice]
+        if not named:
+            raise InputError(
+                f"The baseline has no {overall.name}. Save one that was evaluated with it."
+            )
+        same = [row for row in named if not _changes(rule.request, row, overall)]
+        if not same:
+            changes = min((_changes(rule.request, row, overall) for row in named), key=len)
+            raise InputError(
+                f"The baseline's {overall.name} has other options ({'; '.join(changes)}), so the "
+                "values cannot be compared. Evaluate both with the same options."
+            )
+        if len({row.system for row in same}) > 1:
+            same = [row for row in same if row.system == overall.system]
+            if not same:
+                raise InputError("The baseline holds several systems. Save a result of one alone.")
+        same = [row for row in same if row.signature == overall.signature] or same
+        if len({row.signature for row in same}) > 1:
+            raise InputError(
+                f"The baseline has {overall.name} at several thresholds, and none is this one's. "
+                "Save a result with just the one to compare with."
+            )
+        if self.needs_same_size and same[0].n != overall.n:
+            raise InputError(
+                f"The baseline's {overall.name} has n={same[0].n:,}, but this one has "
+                f"n={overall.n:,}, so they are not from the same data. Check that the job ran to "
+                "its end. To compare them all the same, pass baseline_data='any' "
+                "(--baseline-data any)."
+            )
+        wanted = same[0].metric, same[0].system
+        return [row for row in self.baseline.results if (row.metric, row.system) == wanted]
 
 
 def load_result(path: str | os.PathLike[str]) -> Result:
@@ -98,60 +135,47 @@ def load_result(path: str | os.PathLike[str]) -> Result:
         raise InputError(f"{path}: {error}") from None
 
 
-def _parse(text: str, requests: Sequence[Request], interval: bool) -> _Requirement:
-    found = _GATE.fullmatch(text.strip()) if len(text) <= _LONGEST else None
-    if not found:
-        raise UsageError(
-            f"Cannot read the requirement {text[:200]!r}. Write it as 'f1>=0.8', 'f1.low>=0.75' or "
-            "'f1>=baseline-0.01', in quotes so that the shell leaves '>' alone."
-        )
-    request = _declared(found["metric"].strip(), requests, text)
-    number = float("".join((found["bound"] or found["offset"] or "0").split()))
-    low, high = request.metric.range
-    if (abs(number) > high - low) if found["baseline"] else not low <= number <= high:
-        hint = (
-            f" For {abs(number):g}%, write {abs(number) / 100:g}."
-            if high == 1 < abs(number)
-            else ""
-        )
-        raise UsageError(f"{text!r}: {request.text} runs from {low:g} to {high:g}.{hint}")
-    if found["end"] and not interval:
-        raise UsageError(f"{text!r} needs an interval: pass interval=0.95 (--interval 0.95).")
-    end = found["end"] and found["end"].lower()
-    return _Requirement(text, request.text, end, found["relation"], bool(found["baseline"]), number)
+def _figure(rule: Rule, record: Row | Comparison) -> float:
+    if rule.end:
+        return getattr(record.interval, rule.end, math.nan)
+    if isinstance(record, Row):
+        return record.value
+    return record.p_adjusted if rule.test == "p" else record.difference
 
 
-def _declared(name: str, requests: Sequence[Request], text: str) -> Request:
-    def squeezed(metric: str) -> str:
-        return "".join(metric.split()).casefold()
-
-    exact = [each for each in requests if squeezed(each.text) == squeezed(name)]
-    by_name = [each for each in requests if squeezed(each.text).partition("(")[0] == squeezed(name)]
-    if len(matches := exact[:1] or by_name) != 1:
-        hint = suggestion(name, [each.text for each in matches or requests])
-        raise UsageError(f"{text!r} must name one of the metrics that are evaluated. {hint}")
-    return matches[0]
-
-
-def _earlier(baseline: Result, row: Row) -> float:
-    """The baseline's value of the same metric, under the same options and version."""
-    named = [each for each in baseline.results if each.name == row.name and not each.slice]
-    same = [each for each in named if each.signature == row.signature]
-    if len({each.system for each in same}) > 1:
-        same = [each for each in same if each.system == row.system]
-        if not same:
-            raise InputError("The baseline holds several systems. Save a result of one alone.")
-    if same:
-        return same[0].value
-    if not named:
-        raise InputError(f"The baseline has no {row.name}. Save one that was evaluated with it.")
-    then, now = (metric_string.parse(each.signature).options for each in (named[0], row))
-    changes = [
-        f"{name}={write_value(then.get(name))} there, {write_value(now.get(name))} here"
-        for name in {**then, **now}
-        if then.get(name) != now.get(name)
-    ]
+def _chosen(rule: Rule, records: Sequence[Record], owner: str) -> Record:
+    """The one of a system's records that a rule is about. The overall one comes first."""
+    if not (rule.worst or rule.slice):
+        return records[0]
+    if not (sliced := [record for record in records if record.slice]):
+        raise UsageError(f"{owner} has no slices for {rule.text!r}. Evaluate with by=... (--by).")
+    if rule.worst:
+        more_is_better = rule.request.metric.higher_is_better
+        if more_is_better is None or rule.test == "p":
+            more_is_better = rule.relation.startswith(">")
+        figures = [_figure(rule, record) * (1 if more_is_better else -1) for record in sliced]
+        # A slice without a value cannot be shown to meet the rule, so it is the worst.
+        figures = [-math.inf if math.isnan(figure) else figure for figure in figures]
+        return sliced[figures.index(min(figures))]
+    wanted = {name.casefold(): as_label(value) for name, value in rule.slice.items()}
+    for record in sliced:
+        shown = {name: "(missing)" if cell is None else cell for name, cell in record.slice.items()}
+        if {name.casefold(): as_label(cell) for name, cell in shown.items()} == wanted:
+            return record
     raise InputError(
-        f"The baseline's {row.name} has other options ({'; '.join(changes) or 'another plugin'}), "
-        "so the values cannot be compared. Evaluate both with the same options."
+        f"{owner} has no slice {slice_text(rule.slice)!r}, which {rule.text!r} names. It has "
+        f"{listing(slice_text(record.slice) for record in sliced)}."
     )
+
+
+def _changes(request: Request, earlier: Row, now: Row) -> list[str]:
+    """How the two signatures differ. An option that the metric has gained since need not count."""
+    then, current = parse(earlier.signature), parse(now.signature)
+    changes = [f"{then.name} there, {current.name} here"] * (then.name != current.name)
+    for name in {**then.options, **current.options}.keys() - _MAY_DIFFER:
+        before, after = then.options.get(name), current.options.get(name)
+        if before is None and request.options[name] == request.metric.options[name].default:
+            continue
+        if before != after:
+            changes.append(f"{name}={write_value(before)} there, {write_value(after)} here")
+    return sorted(changes)

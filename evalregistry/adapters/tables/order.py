@@ -80,6 +80,16 @@ def check_order(source: Source, tables: Sequence[Table], firsts: Sequence[Batch]
                 _compare([_read(earlier, earlier_names, shared), _read(table, names, shared)])
 
 
+def check_key_roles(source: Source, parts: Sequence[Batch]) -> None:
+    """Where several tables have a statistic's key, such as the query, they must agree on it."""
+    for role in source.key_roles:
+        for a, b in itertools.pairwise(part for part in parts if role in part):
+            if not _are_equal(a.columns[role], b.columns[role]):
+                (rows,) = (marks(a.columns[role]) != marks(b.columns[role])).nonzero()
+                if len(rows):
+                    raise _in_doubt(a, b, role, rows[0])
+
+
 def check_long_table(source: Source, table: Table, first: Batch) -> None:
     """Compare each system's keys with those of the first system."""
     assert table.reread

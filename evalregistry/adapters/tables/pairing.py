@@ -11,7 +11,7 @@ import numpy as np
 from evalregistry.adapters.base import Source
 from evalregistry.adapters.ids import SAME_IDS, Ids, Lacking, pair_by_id
 from evalregistry.adapters.selection import ANY_COLUMN, KEY
-from evalregistry.adapters.tables.order import Table, check_order, in_step
+from evalregistry.adapters.tables.order import Table, check_key_roles, check_order, in_step
 from evalregistry.concurrency import import_polars
 from evalregistry.data.batch import LINE, PLACES, Batch, Origin
 from evalregistry.data.cleaning import DROPPED, OUTPUTS
@@ -28,6 +28,8 @@ def by_position(source: Source, tables: Sequence[Table], checks_order: bool) -> 
     for parts in in_step(streams, heads):
         if checks_order and not done:
             check_order(source, tables, parts)
+        if checks_order:
+            check_key_roles(source, parts)
         yield _merged(parts, notes.copy())
         notes.clear()
         done += parts[0].size

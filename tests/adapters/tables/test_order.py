@@ -121,6 +121,12 @@ def test_slices_weights_and_clusters_follow_the_same_rule(write, role):
         assert er.evaluate("mae", frame[::-1], **{role: side}, id="@index").to_dict() == wanted
 
 
+def test_tables_that_both_name_the_query_must_agree_on_it(write):
+    write("t.csv", "user,items\n1,[3]\n2,[5]\n"), write("p.csv", "user,items\n2,[5]\n1,[3]\n")
+    with refused("'1', but", "'2'", "--id user"):
+        er.evaluate("mrr", target="t.csv:items", prediction="p.csv:items", query="user")
+
+
 def test_an_update_in_another_order_changes_nothing():
     accumulator = er.Composer("mae").accumulator()
     accumulator.update(target=TRUTH, prediction=TRUTH + 2)
