@@ -53,6 +53,8 @@ class Choices(TypedDict, total=False):
     seed: int
     #: For a numeric slice column: its cut points, or a number of bins of equal size.
     bins: Mapping[str, int | Sequence[float]]
+    #: For some columns, the value or the list of values that a row must have to be evaluated.
+    where: Mapping[str, Any]
     #: Whether to keep each unit's values.
     samples: bool
     #: How many of the worst units to keep.
@@ -89,6 +91,7 @@ class Settings:
     interval_method: str = "auto"
     seed: Annotated[int, Within(0)] = 0
     bins: Any = attrs.field(factory=dict)
+    where: Any = attrs.field(factory=dict)
     samples: bool = False
     worst: Annotated[int, Within(1)] | None = None
     test: Literal["auto", "randomisation", "randomization", "bootstrap", "t"] = "auto"
@@ -132,6 +135,9 @@ def settings_of(given: Mapping[str, Any]) -> Settings:
     if "bins" in checked:
         bins = by_name(checked["bins"], "bins")
         checked["bins"] = {name: _cuts(name, cuts) for name, cuts in bins.items()}
+    if "where" in checked:
+        where = by_name(checked["where"], "where")
+        checked["where"] = {name: listed(values) for name, values in where.items()}
     if "require" in checked:
         checked["require"] = listed(checked["require"])
     if not isinstance(checked.get("baseline"), Result | str | os.PathLike | None):

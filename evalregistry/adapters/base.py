@@ -17,6 +17,7 @@ import attrs
 from evalregistry.data.batch import Batch, is_carried
 from evalregistry.data.cleaning import Missing, type_of
 from evalregistry.data.columns import ColumnType
+from evalregistry.data.conditions import Conditions
 from evalregistry.errors import InputError
 
 STDIN = Path("-")
@@ -53,6 +54,8 @@ class Source:
     metrics: Sequence[str] = ()
     #: Whether this is one of the systems of a comparison, or a long table of them all.
     compared: bool = False
+    #: The values that rows must have. The core applies it, so only a join needs to look.
+    where: Conditions = attrs.field(factory=dict)
 
     def is_carried(self, role: str) -> bool:
         """Whether a role says which unit a row is, or how it counts, rather than what it holds."""

@@ -1,7 +1,9 @@
 """Matches roles to the columns of a table."""
 
+import itertools
 import unicodedata
 from collections.abc import Mapping, Sequence
+from fnmatch import fnmatchcase
 from typing import Any, TypeAlias
 
 import attrs
@@ -29,6 +31,10 @@ USUAL_ROLES = frozenset({"target", "prediction", "score"})
 
 class IfPresent(str):
     """The name of a column that a table may lack, since another one may have it."""
+
+
+class Matched(list[int]):
+    """The positions that a pattern matched. Their order is the table's, and not the user's."""
 
 
 class NoColumn(InputError):
@@ -111,7 +117,16 @@ class _Columns:
 
     def positions(self, role: str, names: Any) -> list[int]:
         names = names if isinstance(names, list | tuple) and names else [names]
-        return [self._position(role, name) for name in names]
+        found = [self._pattern(name) or [self._position(role, name)] for name in names]
+        positions = list(itertools.chain.from_iterable(found))
+        return Matched(positions) if len(positions) > len(names) else positions
+
+    def _pattern(self, name: object) -> list[int]:
+        """The columns that a name with ``*`` or ``?`` matches, unless one has exactly that name."""
+        if not isinstance(name, str) or not {*name} & {"*", "?"} or self.matches(name):
+            return []
+        pattern = folded(name).replace("[", "[[]")
+        return [at for at, own in enumerate(self.header) if fnmatchcase(folded(own), pattern)]
 
     def _position(self, role: str, name: object) -> int:
         if not isinstance(name, str | int):

@@ -86,7 +86,7 @@ class _Reader:
             return {role: self.role(role, own) for role, own in _table(key, value).items()}
         if key == "options":
             return {name: self.option(own) for name, own in _table(key, value).items()}
-        if key == "bins":
+        if key in ("bins", "where"):
             return _table(key, value)
         if key == "by":
             slicings = value if isinstance(value, list) else [value]

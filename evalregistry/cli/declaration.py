@@ -34,15 +34,14 @@ def declared(given: Mapping[str, Any], comparing: bool) -> Declaration:
         saved = {name: saved[name] for name in saved if name not in ("output", "format")}
     if comparing and "system" not in saved | flags:
         flags = split_systems(flags)
-    roles: dict[str, list[str]] = {}
-    for role, column in _pairs(flags, "roles", "--role source=COLUMN"):
-        roles.setdefault(role, []).append(column)
+    roles = _grouped(_pairs(flags, "roles", "--role source=COLUMN"))
+    where = _grouped(_pairs(flags, "where", "--where split=test"))
     bins = {
         column: cuts if cuts.strip().isdecimal() else cuts.strip("[] ").rstrip(",").split(",")
         for column, cuts in _pairs(flags, "bins", "--bins age=10 or --bins age=18,40,65")
     }
     options = _pairs(flags, "options", "-o positive=spam")
-    declaration = _over(saved, flags | {"roles": roles, "bins": bins})
+    declaration = _over(saved, flags | {"roles": roles, "bins": bins, "where": where})
     if comparing:
         declaration.setdefault("systems", {})
     for name, value in options:
@@ -58,6 +57,10 @@ def _pairs(flags: Declaration, name: str, example: str) -> list[tuple[str, str]]
             raise UsageError(f"{text!r} needs a name, '=' and a value, as in {example}.")
         pairs.append((key.strip(), value))
     return pairs
+
+
+def _grouped(pairs: list[tuple[str, str]]) -> dict[str, list[str]]:
+    return {name: [value for own, value in pairs if own == name] for name, _ in pairs}
 
 
 def _over(under: Declaration, over: Declaration) -> Declaration:
@@ -111,6 +114,8 @@ def _arguments(declaration: Declaration, has_data: bool) -> dict[str, Any]:
     for name, value in declaration.items():
         if name == "by":
             arguments[name] = value if len(value) > 1 else value[0]
+        elif name == "id" and len(value) > 1:
+            arguments[name] = value
         elif name in ROLES:
             arguments[name] = role(value)
         elif name == "roles":

@@ -10,7 +10,7 @@ _NAMES = {"metric": "metrics", "option": "options", "role": "roles"}
 
 
 def _one_column(context: click.Context, flag: click.Parameter, names: tuple[str, ...]) -> object:
-    """Refuse ``--id a --id b``: it looks like a key of two columns, but Click would keep only b."""
+    """Refuse ``--weight a --weight b``, of which Click would keep only b."""
     if len(set(names)) > 1:
         raise UsageError(f"{flag.opts[0]} takes one column, not {listing(names)}. Keep one.")
     return names[0] if names else None
@@ -72,9 +72,10 @@ EVALUATION = _flags(
             "--score COLUMN...": "Probabilities or scores. Repeat for each class.",
             "--weight COLUMN": "The weight of each row.",
             "--query COLUMN": "The query of each row, in a ranking.",
-            "--id COLUMN": "Names each row. Files are joined on it. @index joins on a saved "
-            "index, and @position pairs rows in order.",
+            "--id COLUMN...": "Names each row, and joins files. Repeat it for an id of several "
+            "columns. @index joins on a saved index, and @position pairs rows in order.",
             "--role ROLE=COLUMN...": "A role that a plugin defines.",
+            "--where COLUMN=VALUE...": "Evaluate only the rows with this value.",
             "--missing HOW": "error (default); wrong: a missing prediction counts as wrong; "
             "drop the row; label: NA is a label.",
             "--encoding NAME": "Of text files that are not UTF-8, such as cp949.",

@@ -17,6 +17,7 @@ Shared = TypeVar("Shared")
 POSITION = "#position"  # The row's place in all the data, from 0.
 CLUSTER = "#unit"  # From the argument ``unit``: the rows of a cluster are resampled together.
 BY = "#by:"  # Followed by the name of a column to slice by.
+WHERE = "#where:"  # Followed by the name of a column that chooses the rows.
 SYSTEM = "#system"  # In a long table, the system that the row belongs to.
 INPUT = "#input:"  # Followed by a role: its values as given, to show beside per-sample values.
 FINGERPRINT = "#fingerprint"  # Of the target, to tell a repeated row from a repeated id.
@@ -33,7 +34,7 @@ NOTHING: Mapping[Any, Any] = MappingProxyType({})
 
 def is_carried(role: str) -> bool:
     """Whether a column stays with its row whatever the metric, as an id or a weight does."""
-    return role in _CARRIED or role.startswith((BY, INPUT))
+    return role in _CARRIED or role.startswith((BY, INPUT, WHERE))
 
 
 def describes_unit(role: str) -> bool:

@@ -17,11 +17,14 @@ from evalregistry.data.batch import (
     INPUT,
     POSITION,
     SYSTEM,
+    WHERE,
     Batch,
     add_counts,
     is_carried,
 )
 from evalregistry.data.columns import ColumnType
+from evalregistry.data.composite_ids import joined_ids
+from evalregistry.data.conditions import LEFT_OUT, matching
 from evalregistry.definition.statistic import CHUNK_CELLS
 from evalregistry.engine import slices
 from evalregistry.errors import Error, PluginError, UsageError, by_name, suggestion
@@ -62,6 +65,7 @@ class Reading:
         for name, value in given.items():
             if value is not None:
                 reading._declare(name, value, given)
+        reading.roles.update({WHERE + name: name for name in settings.where})
         if settings.bins:
             slices.check_bins(settings.bins, reading.slicings)
             reading.types = {**plan.types, **{BY + name: "number" for name in settings.bins}}
@@ -122,6 +126,7 @@ class Reading:
             plan.key_roles,
             [request.text for request in plan.requests],
             self.settings.paired,
+            self.settings.where,
         )
 
     def chunks(self, identify: bool, partial: bool = False) -> Iterator[Chunk]:
@@ -139,6 +144,10 @@ class Reading:
             rows = range(start, start := start + batch.size)
             columns = {**batch.columns, POSITION: rows}
             keys = batch.key_roles = tuple(key for key in plan.key_roles if key in columns)
+            for role in ("id", CLUSTER, *keys):
+                if len(batch.names(role)) > 1 and role in batch:
+                    columns[role] = joined_ids(batch, role)
+                    batch = batch.with_columns({role: columns[role]})
             for role in carried:
                 if role not in columns:
                     sides[role] = sides.get(role) or load_side(role, roles[role], source, batch)
@@ -147,6 +156,8 @@ class Reading:
                 # An adapter's own ids, such as file names, may name other units in the next update.
                 columns[INPUT + "id"] = columns.pop("id")
             batch = Batch(columns, batch.origins, key_roles=keys)
+            if self.settings.where and not (batch := self._selected(batch)).size:
+                continue
             plan.check_columns(batch)
             size = plan.chunk_size(batch)
             if self.slicings and size >= CHUNK_CELLS // 4:  # Only for cheap, narrow rows.
@@ -159,6 +170,15 @@ class Reading:
                 yield Chunk(chunk, chunk.size / size)
         for side in sides.values():
             side.check_used_up(start)
+
+    def _selected(self, batch: Batch) -> Batch:
+        """The rows that meet the conditions, without the columns that were read for those."""
+        (kept,) = matching(batch, self.settings.where).nonzero()
+        add_counts(self.notes, {LEFT_OUT: batch.size - len(kept)})
+        shown = (f"{name}={'|'.join(map(str, own))}" for name, own in self.settings.where.items())
+        self.choices["where"] = " and ".join(shown)
+        columns = {role: batch.columns[role] for role in batch if WHERE not in role}
+        return Batch(columns, batch.origins, key_roles=batch.key_roles).take(kept)
 
     def _batches(self, source: Source) -> Iterator[Batch]:
         adapter = self.plan.adapter_for(self.data, self.roles)

@@ -126,7 +126,7 @@ def test_samples_go_to_their_file_and_not_into_the_result(cli, folder):
         ("--test t", ["compare"]),
         ("--samples rows.docx", [".csv"]),
         ("--output out.docx", ["--format", ".html"]),
-        ("--id a --id b", ["--id takes one column"]),
+        ("--where a", ["--where split=test"]),
         ("--weight a --weight b", ["--weight takes one column"]),
         ("-m f1,accuracy", ["its own -m"]),
         ("--metrc f1", ["--metric"]),

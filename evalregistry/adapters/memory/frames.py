@@ -6,7 +6,7 @@ from typing import Any
 
 from evalregistry.adapters.base import Source
 from evalregistry.adapters.memory.arrays import as_column, column_names, side_by_side
-from evalregistry.adapters.selection import KEY, Chosen, select, used
+from evalregistry.adapters.selection import KEY, Chosen, Matched, select, used
 from evalregistry.concurrency import import_polars, parallel_map
 from evalregistry.data.batch import LINE, Batch, Origin
 from evalregistry.data.columns import Column
@@ -82,7 +82,8 @@ def batch_of(
     for role, positions in chosen.items():
         columns[role] = side_by_side(role, [column(role, at) for at in positions])
         names = () if isinstance(header, range) else tuple(str(header[at]) for at in positions)
-        origins[role] = Origin(names, file, listed=len(positions) > 1, spare=spare)
+        is_listed = len(positions) > 1 and not isinstance(positions, Matched)
+        origins[role] = Origin(names, file, listed=is_listed, spare=spare)
         if lines is not None:
             columns[LINE + role] = lines
     return Batch(columns, origins)

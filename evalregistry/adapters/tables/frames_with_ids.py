@@ -77,8 +77,9 @@ def read_keyed(source: Source, role: str, given: Any, shared: Mapping[str, Any])
 
 def check_outputs(roles: Mapping[str, Any]) -> None:
     """Refuse to score a column that names the rows: two frames have the same values in it, once."""
+    asked = [given for role, given in roles.items() if role == "id" or isinstance(given, str)]
     frames = {
-        role: {folded(name): given[name] for name in _outputs(given, list(roles.values()))}
+        role: {folded(name): given[name] for name in _outputs(given, asked)}
         for role, given in roles.items()
         if len(column_names(given) or ()) > 1 and not isinstance(given, ById)
     }
@@ -106,6 +107,7 @@ def _are_keys(*both: Any) -> bool:
 def _outputs(frame: Any, asked: list[Any]) -> list[Any]:
     """The columns beside the ids and those asked for by name, or all if none is left."""
     header = column_names(frame) or []
+    asked = [name for own in asked for name in (own if isinstance(own, list | tuple) else [own])]
     named = {folded(name) for name in asked if isinstance(name, str)}
     free = [name for name in header if not (named and folded(name) in named)] or header
     ids = [name for name in free if isinstance(name, str) and _ID_NAME.fullmatch(name.strip())]

@@ -16,6 +16,8 @@ from evalregistry.concurrency import import_polars
 from evalregistry.data.batch import LINE, PLACES, Batch, Origin
 from evalregistry.data.cleaning import DROPPED, OUTPUTS
 from evalregistry.data.columns import Array, Coded, objects
+from evalregistry.data.composite_ids import joined_ids
+from evalregistry.data.conditions import LEFT_OUT, matching
 from evalregistry.data.labels import as_id
 from evalregistry.errors import InputError
 
@@ -58,6 +60,8 @@ def by_id(source: Source, tables: Sequence[Table]) -> Iterator[Batch]:
     """The rows in the first table's order. Each table has each id once."""
     notes = Counter[str]()
     wholes, ids = zip(*(_whole(source, table, notes) for table in tables), strict=True)
+    if source.where:
+        wholes, ids = zip(*_selected(source, wholes, ids, notes), strict=True)
     # A table of the model's outputs may lack an id, if a missing output counts as a wrong one.
     may_lack = ["target" not in whole and not OUTPUTS.isdisjoint(whole) for whole in wholes]
     lacking: list[Lacking] = [
@@ -76,6 +80,23 @@ def by_id(source: Source, tables: Sequence[Table]) -> Iterator[Batch]:
             Batch({"id": Coded(np.arange(parts[0].size or len(pairs.rows[0])), pairs.ids)})
         )
     yield _merged(parts, notes)
+
+
+def _selected(
+    source: Source, wholes: Sequence[Batch], ids: Sequence[Ids], notes: Counter[str]
+) -> Iterator[tuple[Batch, Ids]]:
+    """Apply ``where`` before the join, since an id may repeat in the rows that it leaves out.
+
+    An id that one table has only in such rows is left out of the other tables too.
+    """
+    names = [side.as_text.values for side in ids]
+    masks = [matching(whole, source.where) for whole in wholes]
+    gone = {name for own, mask in zip(names, masks, strict=True) for name in {*own} - {*own[mask]}}
+    notes[LEFT_OUT] += max(int((~mask).sum()) for mask in masks)
+    for whole, side, own, mask in zip(wholes, ids, names, masks, strict=True):
+        (kept,) = (mask & np.array([name not in gone for name in own])).nonzero()
+        rows = whole.take(kept)
+        yield rows, Ids(side.name, side.values[kept], functools.partial(rows.where, KEY))
 
 
 def _rows(batch: Batch, rows: Array) -> Batch:
@@ -107,10 +128,7 @@ def _whole(source: Source, table: Table, notes: Counter[str]) -> tuple[Batch, Id
     parts, keys = [], []
     for batch in _noting(table.batches, notes):
         if batch.size:
-            key: Any = batch.columns[KEY]
-            if len(key.shape) != 1:
-                raise InputError(f"{batch.where(KEY)} has shape {key.shape}. Give one value a row.")
-            keys.append(key)
+            keys.append(joined_ids(batch, KEY))
             # A stand-in for the ids keeps the size, and costs nothing to put together.
             parts.append(Batch({**batch.columns, KEY: np.zeros(batch.size, bool)}, batch.origins))
     if not parts:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import attrs
+import numpy as np
 
 from evalregistry.adapters.base import Reference, Source, file_in_place_of_column
 from evalregistry.adapters.memory.arrays import as_column, column_names, side_by_side
@@ -38,6 +39,7 @@ from evalregistry.adapters.tables.pairing import by_id, by_position
 from evalregistry.data.batch import PLACES, Batch, Origin, role_name
 from evalregistry.errors import InputError, UsageError
 
+_MOST_ID_COLUMNS = 8
 _NO_FILE = (
     "Check the path. A column needs its file (FILE:COLUMN), and a single sentence or label goes in "
     "a list."
@@ -52,12 +54,25 @@ def paths_in(given: Any) -> Sequence[Any]:
 
 def names_column(source: Source, role: str, given: Any) -> bool:
     """Whether a role names a column of the data or, where there is none, of the roles' files."""
+    if source.data is None and role == "id" and _are_names(given):
+        return any(map(_has_columns, source.roles.values()))
     if source.data is None and not (source.is_carried(role) and isinstance(given, str | int)):
         return False
     if isinstance(given, str):
         file = file_in_place_of_column(given)
         return not file or file.path.is_dir() or given in (column_names(source.data) or ())
     return not (paths_in(given) or getattr(given, "shape", ()) or isinstance(given, Mapping))
+
+
+def _are_names(given: Any) -> bool:
+    is_short = isinstance(given, list | tuple) and 1 < len(given) <= _MOST_ID_COLUMNS
+    return is_short and all(isinstance(name, str) for name in given)
+
+
+def _has_columns(given: Any) -> bool:
+    if file := file_in_place_of_column(given):
+        return bool(file.column)
+    return len(column_names(given) or ()) > 1 and not isinstance(given, ById)
 
 
 def from_values(source: Source, roles: Mapping[str, Any]) -> Batch:
@@ -114,7 +129,7 @@ def read_places(source: Source, is_positional: bool) -> Iterator[Batch]:
                 raise InputError(f"No table has the column {names[role]!r}, which is the {role}.")
             batch = _needed(source, batch, several)
         if KEY in names:
-            batch.choices = {"joined on": str(names[KEY])}
+            batch.choices = {"joined on": " and ".join(map(str, np.ravel(names[KEY])))}
         yield batch
 
 
@@ -181,7 +196,8 @@ def _tables(
     else:
         # With one file, a lacking column can be named beside those that it has.
         optional = IfPresent if len(files) + len(keyed) > 1 else str
-        shared = {role: optional(name) for role, name in names.items()} | shared
+        single = {role: optional(name) for role, name in names.items() if not _are_names(name)}
+        shared = names | single | shared
     for path, columns in files.items():
         tables.append(file_table(restricted(source, {**columns, **shared}), Reference(path)))
     for role, given in keyed.items():

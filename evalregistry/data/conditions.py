@@ -1,0 +1,28 @@
+"""``where``: only the rows that have a given value in a column are evaluated."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from evalregistry.data.batch import WHERE, Batch
+from evalregistry.data.columns import Array
+from evalregistry.data.labels import as_label
+from evalregistry.errors import InputError
+
+#: For each column, the values that a row may have.
+Conditions: TypeAlias = Mapping[str, Sequence[Any]]
+
+LEFT_OUT = "rows left out by where"
+
+
+def matching(batch: Batch, conditions: Conditions) -> Array:
+    """Which rows meet the conditions on this batch's columns. Values are compared as labels."""
+    kept = np.ones(batch.size, bool)
+    for name, values in conditions.items():
+        if WHERE + name in batch:
+            column, wanted = batch.labels(WHERE + name), set(map(as_label, values))
+            if len(column.shape) != 1:
+                raise InputError(f"{batch.where(WHERE + name)} must hold one value a row.")
+            kept &= np.array([as_label(value) in wanted for value in column.values])[column.codes]
+    return kept
