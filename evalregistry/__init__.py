@@ -20,10 +20,10 @@ from evalregistry.data.columns import (
     objects,
 )
 from evalregistry.data.labels import Label, as_id, as_label, label_order
-from evalregistry.data.lists import Lists, written_list
+from evalregistry.data.lists import Lists, Sparse, written_list
 from evalregistry.definition.generic import SumRows, Sums
 from evalregistry.definition.metric import Metric, mean_metric, metric, metrics_in
-from evalregistry.definition.options import Within
+from evalregistry.definition.options import NotNone, Within
 from evalregistry.definition.outcomes import Chart, Evidence, Interval, Outcome, Paired
 from evalregistry.definition.statistic import KeepParts, Options, Resampler, Statistic, with_weight
 from evalregistry.definition.summed import Summed
@@ -68,6 +68,7 @@ __all__ = [
     "Lists",
     "Metric",
     "Metrics",
+    "NotNone",
     "Options",
     "Origin",
     "Outcome",
@@ -82,6 +83,7 @@ __all__ = [
     "Roles",
     "Row",
     "Source",
+    "Sparse",
     "Spread",
     "Statistic",
     "SumRows",

@@ -26,6 +26,7 @@ class State(NamedTuple):
     identity: object
     statistics: list[tuple[str, int]]
     gathered: Gathered
+    memories: dict[str, Any]
 
 
 class Accumulator:
@@ -52,6 +53,7 @@ class Accumulator:
         """Forget all rows."""
         self._gathered, self._queue = Gathered.nothing(self._plan), Queue()
         self._admitted: dict[Any, Any] = {}
+        self._memories: dict[str, Any] = {}
 
     def update(self, data: Any = None, **roles: Unpack[Roles]) -> None:
         """Add rows, given as to `evaluate`. If that fails, the accumulator is as it was.
@@ -68,7 +70,7 @@ class Accumulator:
         """What to send to another process, for `merge`. It holds until the next change here."""
         self._flush()
         metrics = [request.text for request in self._plan.requests]
-        return State(metrics, self._identity(), self._statistics(), self._gathered)
+        return State(metrics, self._identity(), self._statistics(), self._gathered, self._memories)
 
     def merge(self, other: "Accumulator | State") -> "Accumulator":
         """Add the rows of another accumulator of the same metrics, which stays as it is."""
@@ -84,6 +86,7 @@ class Accumulator:
         by_name = dict(zip(state.statistics, gathered.states, strict=True))
         gathered.states = [by_name[name] for name in own.statistics]
         self._absorb(gathered)
+        self._memories = state.memories | self._memories
         return self
 
     def compute(self) -> Result:
@@ -97,7 +100,9 @@ class Accumulator:
         with Threads(self._threads), file_access(self._settings, data, roles):
             reading = Reading.of(self._plan, self._settings, data, roles)
             chunks = reading.chunks(identify=True, partial=True)
-            self._absorb(gather(reading, chunks, is_update=True))
+            memories = dict(self._memories)
+            self._absorb(gather(reading, chunks, memories))
+        self._memories = memories
 
     def _flush(self) -> None:
         if roles := self._queue.joined():

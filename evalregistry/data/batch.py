@@ -58,6 +58,8 @@ class Origin(NamedTuple):
     listed: bool = False
     #: The table's other columns, which no role reads.
     spare: tuple[str, ...] = ()
+    #: The type of float that its numbers had before they were widened. The core sets it.
+    precision: str = "float64"
 
 
 class Batch(Mapping[str, Array]):

@@ -1,6 +1,8 @@
 """Brings each column to its role's type, and deals with missing values."""
 
-from collections.abc import Callable, Mapping
+import contextlib
+import re
+from collections.abc import Callable, Mapping, Set
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -18,7 +20,7 @@ from evalregistry.data.columns import (
     objects,
 )
 from evalregistry.data.labels import as_group, as_id, as_label, is_missing
-from evalregistry.data.lists import Lists, gaps_in, lists_of
+from evalregistry.data.lists import Lists, Sparse, gaps_in, lists_of
 from evalregistry.data.row_names import RowNames
 from evalregistry.errors import InputError
 
@@ -28,6 +30,9 @@ Converted: TypeAlias = tuple[Column, Array | None]  # With a mask of its missing
 DROPPED = "rows dropped for a missing value"
 WRONG = "missing predictions counted as wrong"
 OUTPUTS = frozenset({"prediction", "score"})  # The roles that a model gives.
+
+_PERCENTAGE = re.compile(r"([+-]?[\d.]+) ?%")
+_PRICE = re.compile(r"(-?)[$£¥₩€₹] ?(-?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?|-?[\d.]+)")
 
 _TYPES: dict[str, ColumnType] = {
     "score": "number",
@@ -46,29 +51,49 @@ def type_of(role: str, declared: Mapping[str, ColumnType]) -> ColumnType:
     return "group" if role.startswith(BY) else "raw" if role.startswith("#") else "label"
 
 
-def clean(batch: Batch, types: Mapping[str, ColumnType], missing: Missing) -> Batch:
-    """Convert each column to its role's type. A missing value is refused, or its row dropped."""
+def clean(
+    batch: Batch,
+    types: Mapping[str, ColumnType],
+    missing: Missing,
+    takes_gaps: Set[str] = frozenset(),
+) -> Batch:
+    """Convert each column to its role's type. A missing value is refused, or its row dropped.
+
+    ``takes_gaps`` are the roles whose type was declared with "?". Their statistics get the missing
+    cells of a matrix, and predictions that count as wrong, as None or NaN.
+    """
     columns, origins = dict(batch.columns), dict(batch.origins)
     dropped, notes = None, {}
     for role, column in batch.columns.items():
         kind = type_of(role, types)
+        if kind == "number" and isinstance(column, Sparse):
+            column = batch[role]
         if kind.startswith("list"):
             columns[role], gaps = _lists(batch, role, kind)
         elif kind != "raw" and isinstance(column, np.ndarray | Coded):
             if kind == "label" and not _is_numeric(column):
-                column = _encode(batch, role, column)
+                column = _encode_labels(batch, role, column)
+            dtype = column.dtype if isinstance(column, np.ndarray) else None
+            if kind == "number" and dtype is not None and dtype.char in "ef":  # Narrow floats.
+                origins[role] = origins.get(role, Origin())._replace(precision=dtype.name)
             columns[role], gaps = _CONVERTERS[kind](batch, role, column)
             if kind == "label" and (numerals := _numerals(column, columns[role])):
                 origins[role] = origins.get(role, Origin())._replace(numerals=numerals)
         else:
             continue
-        if gaps is None:
+        # To leave out part of a target changes what is judged, so the user must ask for that.
+        may_lack_cells = role not in OUTPUTS and (role != "target" or missing == "drop")
+        if gaps is not None and role in takes_gaps and may_lack_cells:
+            gaps = gaps & gaps.all(axis=tuple(range(1, gaps.ndim)), keepdims=True)
+        if gaps is None or not gaps.any():
             continue
-        if missing == "wrong" and _can_be_wrong(role, kind):
-            columns[role], notes[WRONG] = _emptied(columns[role], gaps), int(gaps.sum())
+        can_be_wrong = role in OUTPUTS and (role in takes_gaps or _can_be_empty(kind))
+        if missing == "wrong" and can_be_wrong:
+            columns[role] = columns[role] if role in takes_gaps else _emptied(columns[role], gaps)
+            notes[WRONG] = int(gaps.sum())
             continue
         if missing != "drop":
-            raise _missing_value(batch, role, gaps, kind, missing)
+            raise _missing_value(batch, role, gaps, kind, missing, can_be_wrong)
         gaps = np.asarray(gaps.reshape(batch.size, -1).any(axis=1))
         dropped = gaps if dropped is None else dropped | gaps
     batch = Batch(columns, origins, notes, key_roles=batch.key_roles)
@@ -111,9 +136,9 @@ def _without(batch: Batch, rows: Array, note: str) -> Batch:
     return kept
 
 
-def _can_be_wrong(role: str, kind: ColumnType) -> bool:
+def _can_be_empty(kind: ColumnType) -> bool:
     """No number is wrong for every target, but an empty text or list is."""
-    return role in OUTPUTS and (kind == "text" or kind.startswith("list"))
+    return kind == "text" or kind.startswith("list")
 
 
 def _emptied(column: Any, gaps: Array) -> Column:
@@ -123,16 +148,18 @@ def _emptied(column: Any, gaps: Array) -> Column:
 
 
 def _missing_value(
-    batch: Batch, role: str, gaps: Array, kind: ColumnType, missing: Missing
+    batch: Batch, role: str, gaps: Array, kind: ColumnType, missing: Missing, can_be_wrong: bool
 ) -> InputError:
     row, *rest = np.argwhere(gaps)[0].tolist()
     drop = "leave such rows out with missing='drop' (--missing drop)"
     advice = f"Fill it in, or {drop}."
-    if _can_be_wrong(role, kind):
+    if can_be_wrong:
         advice = (
             f"Count it as wrong with missing='wrong' (--missing wrong), fill it in, or {drop}, "
             "which flatters the model."
         )
+    elif missing == "wrong" and kind == "label" and role in OUTPUTS:
+        advice = f"Not all of these metrics can count it as wrong. {advice}"
     elif missing == "wrong":
         advice = f"Only a predicted label, text or list can count as wrong. {advice}"
     if kind == "label" and missing != "label" and LINE + role in batch:
@@ -164,6 +191,10 @@ def _numbers(batch: Batch, role: str, column: Any) -> Converted:
 def _number(value: Any) -> float | None:
     if (label := as_label(value)) is None:
         return np.nan
+    if isinstance(label, str) and (share := _PERCENTAGE.fullmatch(label)):
+        label = f"{share[1]}e-2"
+    elif isinstance(label, str) and (price := _PRICE.fullmatch(label)):
+        label = price[1] + price[2].replace(",", "")
     try:
         return None if "_" in str(label) else float(label)
     except (ValueError, OverflowError):
@@ -172,10 +203,30 @@ def _number(value: Any) -> float | None:
 
 def _labels(batch: Batch, role: str, column: Any) -> Converted:
     if isinstance(column, Coded):
-        return _respell(batch, role, column, as_label)
+        return _respell(batch, role, column, _label)
     if column.dtype.kind == "f" and (gaps := np.isnan(column)).any():
         return column, gaps
     return column, None
+
+
+def _label(value: object) -> object:
+    if isinstance(value, frozenset):
+        return frozenset(map(as_label, value)) - {None}
+    return value if isinstance(value, tuple) else as_label(value)
+
+
+def _encode_labels(batch: Batch, role: str, column: Array | Coded) -> Coded:
+    """A set becomes a frozenset and a list a tuple, for the statistic to read or to refuse."""
+    try:
+        return encode(column)
+    except TypeError:
+        return _encode(batch, role, np.frompyfunc(_hashable, 1, 1)(column))
+
+
+def _hashable(cell: Any) -> Any:
+    if isinstance(cell, list | tuple | np.ndarray):
+        return tuple(map(_hashable, cell))
+    return frozenset(cell) if isinstance(cell, set) else cell
 
 
 def _texts(batch: Batch, role: str, column: Any) -> Converted:
@@ -203,13 +254,23 @@ def _lists(batch: Batch, role: str, kind: str) -> Converted:
     if convert := _CONVERTERS.get(kind.removeprefix("list[").removesuffix("]")):
         names = [name for name in (POSITION, LINE + role, ROW + role, FILE + role) if name in batch]
         places = Batch({name: batch.columns[name] for name in names}, batch.origins)
-        entries = places.take(lists.owners).with_columns({role: lists.values})
-        values = lists.values if kind != "list[label]" else _encode(entries, role, lists.values)
+        values = _as_floats(lists.values) if kind == "list[number]" else lists.values
+        entries = places.take(lists.owners).with_columns({role: values})
+        values = values if kind != "list[label]" else _encode(entries, role, values)
         values, inner_gaps = convert(entries, role, values)
         if inner_gaps is not None:
             gaps[lists.owners[inner_gaps.nonzero()[0]]] = True
         lists = Lists.of(lists.lengths, **{**lists.flat, "value": values})
     return lists, gaps if gaps.any() else None
+
+
+def _as_floats(values: Any) -> Any:
+    """Python's floats as an array, and rows of them, such as a token's scores, as a matrix."""
+    is_objects = isinstance(values, np.ndarray) and values.dtype == object
+    if is_objects and set(map(type, values)) <= {int, float, list, np.ndarray}:
+        with contextlib.suppress(ValueError, TypeError, OverflowError):
+            return np.array(values.tolist(), np.float64)
+    return values
 
 
 def _keys(batch: Batch, role: str, column: Any, spelling: Callable[[Any], Any]) -> Converted:
@@ -242,7 +303,10 @@ def _encode(batch: Batch, role: str, column: Column) -> Coded:
         return encode(column)
     except TypeError:
         nested = np.frompyfunc(lambda cell: cell.__hash__ is None, 1, 1)(as_array(column))
-        problem = "but every row must hold one value, or as many as each other row."
+        problem = (
+            "but every row must hold one value, or as many as each other row. Lists of other "
+            "lengths need a metric, or an option, that reads lists."
+        )
         raise batch.refuse(role, nested.astype(bool), problem) from None
 
 

@@ -24,6 +24,11 @@ def is_missing(value: object) -> bool:
     return value is None or type(value).__name__ in ("NAType", "NaTType")
 
 
+def plain_text(value: object) -> str:
+    """As ``str``, except that a member of a string enumeration is its value, not ``Kind.NAME``."""
+    return str.__str__(value) if isinstance(value, str) else str(value)
+
+
 def as_id(value: object) -> str | None:
     """An id is text, without surrounding spaces. None stands for a missing one."""
     if type(value) is not str:
@@ -33,7 +38,11 @@ def as_id(value: object) -> str | None:
             return None
         if isinstance(value, datetime):
             return str(value).removesuffix(" 00:00:00")
-        value = value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
+        value = (
+            value.decode(errors="backslashreplace")
+            if isinstance(value, bytes)
+            else plain_text(value)
+        )
     return unicodedata.normalize("NFC", value.strip()) or None
 
 
@@ -44,7 +53,7 @@ def as_group(value: object) -> int | float | str | None:
     if isinstance(value, np.number | np.bool_):
         value = value.item()
     if isinstance(value, int):
-        return value
+        return value if isinstance(value, bool) else int(value)
     if isinstance(value, float) and value == value:
         return int(value) if value.is_integer() else value
     text = as_id(value)

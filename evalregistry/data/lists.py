@@ -1,4 +1,4 @@
-"""A column with a list of any length in each row."""
+"""Columns whose rows differ in length: lists, and the filled cells of a sparse matrix."""
 
 import ast
 import contextlib
@@ -145,10 +145,44 @@ class Lists:
         return Lists.of(np.concatenate([part.lengths for part in parts]), **fields)
 
 
+@attrs.frozen(eq=False)
+class Sparse:
+    """A sparse matrix as a column. ``batch[role]`` makes it dense, and ``batch.lists`` does not."""
+
+    #: Each row's filled columns, and what they hold in the field ``cell``.
+    entries: Lists
+    width: int
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.entries), self.width
+
+    def __len__(self) -> int:
+        return len(self.entries)
+
+    def __getitem__(self, rows: Rows) -> "Sparse":
+        return Sparse(self.entries[rows], self.width)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        cells = self.entries.flat["cell"]
+        matrix = np.zeros(self.shape, cells.dtype)
+        matrix[self.entries.owners, self.entries.values] = cells
+        return matrix
+
+    def copy(self) -> "Sparse":
+        return Sparse(self.entries.copy(), self.width)
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Sparse"]) -> "Sparse":
+        return cls(Lists.concatenate([part.entries for part in parts]), parts[0].width)
+
+
 def lists_of(column: Column) -> Lists:
     """Any column as lists. A single value is a list of one, and gaps that end a row are padding."""
     if isinstance(column, Lists):
         return column
+    if isinstance(column, Sparse):
+        return column.entries
     cells = columns.as_array(column)
     if cells.ndim > 1:
         lengths, values = np.full(len(cells), cells.shape[1]), cells.reshape(-1, *cells.shape[2:])
@@ -192,7 +226,7 @@ def written_list(text: str) -> list[Any] | None:
     >>> written_list("['a', 'b']"), written_list("[ 7 12]"), written_list("[laughs]")
     (['a', 'b'], [7, 12], None)
     """
-    if text.lstrip()[:1] not in ("[", "(", "{"):
+    if text.lstrip()[:1] + text.rstrip()[-1:] not in ("[]", "()", "{}"):  # (0, 5] is an interval.
         return None
     with contextlib.suppress(ValueError):
         if isinstance(items := orjson.loads(text), list):

@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal
 
 import attrs
 
-from evalregistry.data.labels import as_group
+from evalregistry.data.labels import as_group, plain_text
 from evalregistry.definition import metric_string
 from evalregistry.errors import UsageError, suggestion
 
@@ -45,6 +45,16 @@ class Within:
 
 
 @attrs.frozen
+class NotNone:
+    """For an option whose None means something else in other tools: refuses it, with advice.
+
+    As in ``Annotated[str | None, NotNone("Use ...")]``. Only ``null`` then says that it is unset.
+    """
+
+    advice: str
+
+
+@attrs.frozen
 class Option:
     name: str
     annotation: Any
@@ -60,6 +70,9 @@ class Option:
         return _describe(self.annotation)
 
     def convert(self, value: object, owner: str) -> Any:
+        for mark in getattr(self.annotation, "__metadata__", ()):
+            if isinstance(mark, NotNone) and str(value).lower() == "none":
+                raise UsageError(f"{owner}: {self.name} cannot be none. {mark.advice}")
         try:
             return _convert(value, self.annotation)
         except (ValueError, TypeError, OverflowError):
@@ -160,14 +173,14 @@ def _real(value: Any) -> float:
 def _string(value: Any) -> str:
     if not isinstance(value, str | numbers.Real | os.PathLike):
         raise TypeError(value)
-    return str(value)
+    return plain_text(value)
 
 
 def _untyped(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return tuple(map(_untyped, value))
     if type(value) is not str:
-        return str(value) if isinstance(value, str) else value
+        return plain_text(value) if isinstance(value, str) else value
     return None if value == "null" else as_group(value)
 
 

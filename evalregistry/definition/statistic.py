@@ -58,6 +58,7 @@ class Statistic(abc.ABC, Generic[State, Value]):
     #: The kind of input, which selects the adapter.
     kind: ClassVar[str] = "table"
     #: The roles to read as something other than labels, such as ``"number"`` or ``"list[id]"``.
+    #: A type that ends in ``?`` says that the statistic deals with gaps in that role itself.
     types: ClassVar[Mapping[str, ColumnType]] = {}
 
     def measure(self, batch: Batch) -> Batch:
@@ -76,6 +77,14 @@ class Statistic(abc.ABC, Generic[State, Value]):
         resamples inherit the answer, and it reaches `finish` as this statistic's fields.
         """
         return {}
+
+    def admit(self, units: Batch, options: Options, memory: Any) -> Any:
+        """Refuse an update's measured rows now, if `resolve` would refuse them whatever follows.
+
+        ``memory`` is what the last accepted call returned, at first None. Leave it as it is, and
+        return a new one: the update may yet fail for another reason.
+        """
+        return memory
 
     def finish(self, state: State) -> Value:
         """What formulas receive. It leaves the state as it is."""
@@ -127,7 +136,7 @@ class Statistic(abc.ABC, Generic[State, Value]):
     def checks_values(self, batch: Batch) -> bool:
         """Return False if any finite numbers of this batch's types and widths are valid input.
 
-        Small updates can then be joined before they are checked.
+        Small updates can then be joined before they are checked, unless they bring a new label.
         """
         return True
 

@@ -2,25 +2,37 @@
 
 import functools
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, TypeAlias
 
 from evalregistry.concurrency import parallel_map
 from evalregistry.data.batch import INPUT, Batch, add_counts, is_carried
 from evalregistry.data.cleaning import clean, type_of, with_some_weight
 from evalregistry.data.columns import objects
+from evalregistry.data.lists import Lists, Sparse
 from evalregistry.definition.statistic import Statistic
 from evalregistry.engine.chunks import Chunk, Reading
 from evalregistry.engine.repeated_ids import check_constant, fingerprinted
 from evalregistry.engine.states import Gathered, States
+from evalregistry.registry.plan import Plan
+
+Measured: TypeAlias = dict[Statistic[Any, Any], Batch | None]
 
 _SMALL = 0.1  # The share of a full chunk below which rows are buffered.
 _MOST_BUFFERED = 1024  # Chunks, however small.
 
 
-def gather(reading: Reading, chunks: Iterable[Chunk], *, is_update: bool = False) -> Gathered:
-    """Read all the chunks. After an update, the caller may reuse its arrays."""
-    plan, total = reading.plan, None
-    for part in parallel_map(functools.partial(_gather_chunk, reading, is_update), chunks):
+def gather(
+    reading: Reading, chunks: Iterable[Chunk], memories: dict[str, Any] | None = None
+) -> Gathered:
+    """Read all the chunks.
+
+    An accumulator's update passes ``memories``: what `Statistic.admit` returned for each metric,
+    which this brings up to date. After an update, the caller may reuse its arrays.
+    """
+    plan, total, is_update = reading.plan, None, memories is not None
+    for part, units in parallel_map(functools.partial(_gather_chunk, reading, is_update), chunks):
+        if memories is not None:
+            _admit(plan, units, memories)
         if total is None:
             total = part
             continue
@@ -34,9 +46,18 @@ def gather(reading: Reading, chunks: Iterable[Chunk], *, is_update: bool = False
     return total
 
 
-def _gather_chunk(reading: Reading, is_update: bool, chunk: Chunk) -> Gathered:
+def _admit(plan: Plan, measured: Measured, memories: dict[str, Any]) -> None:
+    for request in plan.requests:
+        for place, statistic in enumerate(request.statistics):
+            if (units := measured.get(statistic)) is not None:
+                key = f"{place} {request.signature}"
+                with request.blame:
+                    memories[key] = statistic.admit(units, request.options, memories.get(key))
+
+
+def _gather_chunk(reading: Reading, is_update: bool, chunk: Chunk) -> tuple[Gathered, Measured]:
     settings = reading.settings
-    every_row = clean(chunk.rows, reading.types, settings.missing)
+    every_row = clean(chunk.rows, reading.types, settings.missing, reading.plan.gaps)
     rows = with_some_weight(every_row)
     gathered = Gathered([], reading.slicings, reading.across, dict(rows.notes), chunk.rows.size)
     gathered.keeps_units = settings.keeps_units or "id" in rows
@@ -55,13 +76,17 @@ def _gather_chunk(reading: Reading, is_update: bool, chunk: Chunk) -> Gathered:
             ]
         if is_update and rows.size:  # Refuse a bad update now, not when the value is computed.
             check_constant(key, every_row)
+    measured: Measured = {}
     for statistic, owner in reading.plan.owners.items():
         gathered.states.append(States())
         if rows.size:
             with owner.blame:
-                _take_in(gathered, statistic, Chunk(rows, chunk.fullness), reading, is_update)
+                units = _take_in(
+                    gathered, statistic, Chunk(rows, chunk.fullness), reading, is_update
+                )
+                measured[statistic] = units if is_update else None
     rows.forget()
-    return gathered
+    return gathered, measured
 
 
 def _take_in(
@@ -70,8 +95,10 @@ def _take_in(
     chunk: Chunk,
     reading: Reading,
     is_update: bool,
-) -> None:
-    """Decide what becomes of a chunk for one statistic. There are four ways:
+) -> Batch | None:
+    """Decide what becomes of a chunk for one statistic, and give its measured rows, if any.
+
+    There are four ways:
 
     - held as it is, if the statistic has a key, whose rows may be scattered over all the chunks;
     - measured and kept, if the units themselves are needed at the end;
@@ -81,15 +108,15 @@ def _take_in(
     rows, states = chunk.rows, gathered.states[-1]
     if statistic.key in rows:
         gathered.held = gathered.held or [rows.copy() if is_update else rows]
-        return
+        return None
     units = states.measure(statistic, rows)
     if not units.size:
-        return
+        return None
     # A statistic that derives no rows makes its checks in `summarize`, which then cannot wait.
     is_checked = units is not rows
-    states.widths = _widths(units, units if is_checked else ()) | _widths(
-        rows, statistic.same_columns
-    )
+    states.widths = _widths(units, units if is_checked else (), slice(None))
+    # Only the last axis is columns. One before it, such as tokens, may vary from batch to batch.
+    states.widths |= _widths(rows, statistic.same_columns, slice(-1, None))
     waits = gathered.keeps_units or (is_checked and chunk.fullness < _SMALL)
     if is_update and (waits or statistic.keeps_rows):
         units = units.copy()
@@ -97,18 +124,25 @@ def _take_in(
         states.waiting.append(units)
     else:
         states.summarize(statistic, units, reading.slicings, reading.settings.bins)
+    return units
 
 
 def _is_role(name: str) -> bool:
     return name[0] != "#" or (is_carried(name) and not name.startswith(INPUT))
 
 
-def _widths(batch: Batch, roles: Iterable[str]) -> dict[str, Any]:
-    return {
-        role: batch.names(role) or shape[1:]
-        for role in roles
-        if len(shape := getattr(batch.columns.get(role), "shape", ())) > 1
-    }
+def _widths(batch: Batch, roles: Iterable[str], axes: slice) -> dict[str, Any]:
+    """The names, or else the form, of each column that holds more than one value a row."""
+    widths: dict[str, Any] = {}
+    for role in roles:
+        column = batch.columns.get(role)
+        if isinstance(column, Lists):
+            shapes = [getattr(field, "shape", ())[1:] for field in column.fields.values()]
+            widths[role] = " of ".join(["in lists", *map(str, filter(None, shapes))])
+        elif shape := getattr(column, "shape", ())[1:][axes]:
+            is_sparse = isinstance(column, Sparse)
+            widths[role] = f"sparse {shape}" if is_sparse else batch.names(role) or shape
+    return widths
 
 
 def _inputs(reading: Reading, rows: Batch) -> dict[str, Any]:

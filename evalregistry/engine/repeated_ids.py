@@ -8,6 +8,7 @@ import numpy as np
 from evalregistry.data.batch import FINGERPRINT, Batch, describes_unit, role_name
 from evalregistry.data.columns import Array, Coded, as_array, objects
 from evalregistry.data.labels import as_id
+from evalregistry.data.lists import Sparse
 from evalregistry.data.row_names import RowNames
 
 COUNTED_ONCE = "repeated ids counted once"
@@ -22,7 +23,7 @@ def fingerprinted(rows: Batch) -> Batch:
     if isinstance(column, Coded) and len(column.shape) == 1:
         marks = _marks(objects(column.values)).take(column.codes)
     else:
-        marks = _marks(as_array(column))
+        marks = _marks(as_array(column.entries if isinstance(column, Sparse) else column))
     return rows.with_columns({FINGERPRINT: marks})
 
 
@@ -37,6 +38,8 @@ def _mark(cell: Any) -> float:
         return cell
     if isinstance(cell, np.ndarray) and cell.dtype.kind in "biuf":
         return zlib.crc32(np.ascontiguousarray(cell, np.float32).data)
+    if isinstance(cell, frozenset):
+        cell = sorted(map(str, cell))
     if isinstance(cell, dict):
         cell = [list(map(as_id, np.ravel(field).tolist())) for field in cell.values()]
     return zlib.crc32(str(cell).encode(errors="backslashreplace"))

@@ -7,6 +7,7 @@ import numpy as np
 
 from evalregistry.adapters.memory.arrays import as_array
 from evalregistry.data.batch import Batch
+from evalregistry.data.cleaning import type_of
 from evalregistry.data.columns import Array, all_finite
 from evalregistry.definition.statistic import CHUNK_CELLS
 from evalregistry.registry.plan import Plan
@@ -14,6 +15,7 @@ from evalregistry.registry.plan import Plan
 Form: TypeAlias = list[tuple[str, np.dtype[Any], tuple[int, ...]]]
 
 _ROLES = frozenset({"target", "prediction", "score"})
+_LOWEST_BITS = (1 << 12) - 1
 _SMALL = CHUNK_CELLS // 8  # A larger update costs more to copy than to read at once.
 
 
@@ -22,21 +24,29 @@ class Queue:
 
     A bad update must be refused when it is made, so only those that cannot fail may wait. They
     are finite numbers, with the types and widths of an update that was accepted, for statistics
-    that check nothing else.
+    that check nothing else. Each of their labels was in an accepted update too.
     """
 
     def __init__(self) -> None:
         self._form: Form | None = None
         self._updates: list[list[Array]] = []
         self._cells = 0
+        #: For each role of labels, a table in which an accepted label stands at its lowest bits.
+        self._labels: dict[str, Array] = {}
 
     def expect(self, plan: Plan, accepted: Mapping[str, Any]) -> None:
         """Take further updates like this one, if the statistics allow it."""
         self._form = None
-        if (arrays := _arrays(accepted)) and _size(arrays):
+        if (arrays := _arrays(accepted)) and 0 < _size(arrays) <= _SMALL:
             batch = Batch(dict(zip(accepted, arrays, strict=True)))
             if not any(statistic.checks_values(batch) for statistic in plan.owners):
                 self._form = _form(accepted, arrays)
+                for role, array in zip(accepted, arrays, strict=True):
+                    if array.dtype.kind != "f" and type_of(role, plan.types) == "label":
+                        if role not in self._labels:  # At first, no number is in its own place.
+                            self._labels[role] = np.arange(_LOWEST_BITS + 1) + 1
+                        labels = array.astype(np.intp, copy=False)
+                        self._labels[role][labels & _LOWEST_BITS] = labels
 
     def add(self, roles: Mapping[str, Any]) -> bool:
         """Whether the update was taken."""
@@ -45,12 +55,22 @@ class Queue:
             return False
         if size > _SMALL or self._cells + size > CHUNK_CELLS:
             return False
-        for array in arrays:
-            if array.dtype.kind == "f" and not all_finite(array):
+        for role, array in zip(roles, arrays, strict=True):
+            if not (all_finite(array) if array.dtype.kind == "f" else self._knows(role, array)):
                 return False
         self._updates.append([array.copy() for array in arrays])
         self._cells += size
         return True
+
+    def _knows(self, role: str, array: Array) -> bool:
+        if role not in self._labels:
+            return True
+        labels = array.astype(np.intp, copy=False)
+        try:  # Small numbers, also negative ones, are their own index.
+            found = self._labels[role].take(labels)
+        except IndexError:
+            found = self._labels[role].take(labels & _LOWEST_BITS)
+        return found.tobytes() == labels.tobytes()
 
     def joined(self) -> dict[str, Array]:
         """The waiting updates as one."""

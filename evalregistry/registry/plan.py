@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Mapping, Sequence, Set
-from typing import Any
+from typing import Any, cast
 
 from evalregistry.adapters.base import Adapter, reference
 from evalregistry.data.batch import Batch, is_carried
@@ -32,6 +32,10 @@ class Plan:
         keys = (statistic.key for statistic in self.owners)
         self.key_roles = tuple(dict.fromkeys(filter(None, keys)))
         self.types = self._types()
+        #: The roles in which every statistic that reads them deals with missing cells itself.
+        self.gaps = {
+            role for statistic in self.owners for role in statistic.types if self._takes_gaps(role)
+        }
         used = {request.metric.plugin for request in requests}
         self.versions = {
             plugin.name: plugin.version for plugin in registry.plugins if plugin.name in used
@@ -64,13 +68,18 @@ class Plan:
     def _types(self) -> dict[str, ColumnType]:
         types = dict(self.adapter.types)
         for statistic, owner in self.owners.items():
-            for role, wanted in statistic.types.items():
-                if types.setdefault(role, wanted) != wanted:
+            for role, declared in statistic.types.items():
+                wanted = cast("ColumnType", declared.removesuffix("?"))
+                if declared != "label?" and types.setdefault(role, wanted) != wanted:
                     raise UsageError(
                         f"{owner.text} reads {role} as {wanted}, but another metric reads it as "
                         f"{types[role]}. Evaluate them in separate calls."
                     )
         return {**dict.fromkeys(self.key_roles, "id"), **types}
+
+    def _takes_gaps(self, role: str) -> bool:
+        readers = [statistic for statistic in self.owners if role in statistic.roles({role})]
+        return all(statistic.types.get(role, "").endswith("?") for statistic in readers)
 
     def adapter_for(self, data: Any, roles: Mapping[str, Any]) -> Adapter:
         """A format's adapter if a file has its extension. Tables choose theirs file by file."""

@@ -1,6 +1,8 @@
 """Lists, NumPy, pandas, Polars, Arrow and torch values as columns. None of them is imported."""
 
 import functools
+import itertools
+import math
 import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from typing import Any, TypeAlias
@@ -11,7 +13,7 @@ from evalregistry.adapters.memory.dates import PERIOD, periods, plain_date, plai
 from evalregistry.concurrency import import_polars
 from evalregistry.data.batch import role_name
 from evalregistry.data.columns import Array, Coded, Column, ColumnType, encode, objects, stack
-from evalregistry.data.lists import Lists, gaps_in, lists_of
+from evalregistry.data.lists import Lists, Sparse, gaps_in, lists_of
 from evalregistry.errors import InputError
 
 Named: TypeAlias = tuple[Column, tuple[str, ...]]
@@ -48,6 +50,8 @@ def as_column(values: Any, role: str, kind: ColumnType) -> Named:
         if (lists := _stored_lists(values)) is not None:
             return lists, names
         kind = "raw"
+    if hasattr(values, "tocsr") and kind in ("label", "number") and math.prod(values.shape[1:]) > 1:
+        return Sparse(as_lists(values), values.shape[1]), names
     if type(values) is np.ndarray and not values.dtype.names:
         column: Any = values
     elif keys := column_names(values):
@@ -134,7 +138,8 @@ def as_array(values: Any) -> Array:
     """An array or a tensor (on any device, of any float type, with gradients) as a NumPy array."""
     if hasattr(values, "detach"):
         tensor = values.detach().cpu()
-        is_exotic = tensor.is_floating_point() and tensor.element_size() < 4
+        is_small = tensor.is_floating_point() and tensor.element_size() < 4
+        is_exotic = is_small and str(tensor.dtype) != "torch.float16"
         return (tensor.float() if is_exotic else tensor).numpy()  # type: ignore[no-any-return]
     if hasattr(values, "toarray"):
         return values.toarray()  # type: ignore[no-any-return]
@@ -161,13 +166,19 @@ def _from_list(items: list[Any], kind: ColumnType) -> Array:
         return np.fromiter(items, object, len(items))
     if hasattr(items[0], "detach"):
         items = list(map(as_array, items))
-    try:
-        array = np.asarray(items)
+    try:  # Among words, NumPy would turn each number into a word as long as the longest.
+        array = np.asarray(items, object if _has_text(items) else None)
     except ValueError:  # Rows of unequal lengths, which get their message later.
         return objects(items)
-    # NumPy turns numbers among words into words, and rounds large integers beside a float.
-    is_lossy = kind != "number" and (array.dtype.kind in "US" or _may_be_rounded(array))
+    is_lossy = kind != "number" and _may_be_rounded(array)  # As large integers beside a float are.
     return np.array(items, object) if is_lossy else array
+
+
+def _has_text(items: Sequence[Any]) -> bool:
+    kinds = set(map(type, items))
+    if kinds and kinds <= {list, tuple}:
+        return _has_text(list(itertools.chain.from_iterable(items)))
+    return any(issubclass(kind, str | bytes) for kind in kinds)
 
 
 def _may_be_rounded(array: Array) -> bool:

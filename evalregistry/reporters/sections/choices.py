@@ -27,16 +27,16 @@ def choices_line(result: Result) -> str:
 
 
 def _phrase(row: Row, name: str) -> str:
-    """An option as it would be typed, and any other choice as words."""
+    """An option as it would be typed, and any other choice as words. A truth is a bare word."""
     if name not in row.choices:
         return ""
     value = row.choices[name]
     if isinstance(value, float) and value.is_integer():
         value = int(value)
-    if name in row.options:
-        return f"{name}={write_value(value)}"
     if isinstance(value, bool):
         return name if value else ""
+    if name in row.options:
+        return f"{name}={write_value(value)}"
     return f"{name} {value}"
 
 
