@@ -10,6 +10,8 @@ from evalregistry_classification.confusion import ConfusionTable
 from evalregistry_classification.counting import WholeConfusion
 from evalregistry_classification.pairs import JointCounts
 from evalregistry_classification.priors import right_and_wrong
+from evalregistry_classification.shapes import unit_values
+from evalregistry_classification.tokens import count_alike
 
 #: Beyond so many classes, the confusion matrix leaves out its empty cells.
 MOST_FULL_CLASSES = 256
@@ -19,13 +21,18 @@ def wilson_of_rows(evidence: er.Evidence, level: float) -> er.Interval | None:
     """Wilson's interval for a metric that is a share of the rows. None if they have weights."""
     rows = evidence.units.size
     return (
-        None if "weight" in evidence.units else er.wilson(round(evidence.value * rows), rows, level)
+        er.wilson(round(evidence.value * rows), rows, level)
+        if count_alike(evidence.units)
+        else None
     )
 
 
 def _pairs(counts: ConfusionTable) -> JointCounts:
     if counts.pairs is None:
-        raise er.UsageError("It has no multilabel form. Use f1, jaccard or hamming_loss.")
+        raise er.UsageError(
+            "It has no multilabel form. Use f1, jaccard or hamming_loss or, for one-hot rows, "
+            "set multilabel=false."
+        )
     return counts.pairs
 
 
@@ -34,7 +41,8 @@ def _pairs(counts: ConfusionTable) -> JointCounts:
     range=(0, 1),
     interval=wilson_of_rows,
     prior=right_and_wrong,
-    samples=lambda evidence: evidence.statistic.errors(evidence.units) == 0,
+    samples=unit_values(lambda statistic, rows: statistic.errors(rows) == 0),
+    known_as=["acc"],
 )
 def accuracy(counts: WholeConfusion) -> er.Outcome:
     """The share of rows that are predicted right.
@@ -43,7 +51,7 @@ def accuracy(counts: WholeConfusion) -> er.Outcome:
     most common class would do as well. Equals scikit-learn's accuracy_score.
     """
     value, actual = counts.right / counts.total, counts.classes.tp + counts.classes.fn
-    share = actual.max() / counts.total
+    share = actual.max(initial=0) / counts.total
     if counts.pairs is None or value > share * (1 + 1e-12):
         return er.Outcome(value)
     label = counts.labels[int(actual.argmax())]
@@ -57,7 +65,8 @@ def accuracy(counts: WholeConfusion) -> er.Outcome:
     range=(0, 1),
     interval=lambda evidence, level: evidence.finished.pairs and wilson_of_rows(evidence, level),
     prior=right_and_wrong,
-    samples=lambda evidence: evidence.statistic.errors(evidence.units),
+    samples=unit_values(lambda statistic, rows: statistic.errors(rows)),
+    known_as=["hamming"],
 )
 def hamming_loss(counts: WholeConfusion) -> float:
     """The share of labels that are predicted wrong.
@@ -68,10 +77,17 @@ def hamming_loss(counts: WholeConfusion) -> float:
     if counts.pairs is not None:
         return float(counts.fn.sum() / counts.total)
     wrong = float(counts.fp.sum() + counts.fn.sum())
+    if not counts.labels:
+        raise er.Undefined("no row has any label")
     return wrong / (wrong + float(counts.classes.tp.sum() + counts.classes.tn.sum()))
 
 
-@er.metric(higher_is_better=True, range=(0, 1), prior=right_and_wrong)
+@er.metric(
+    higher_is_better=True,
+    range=(0, 1),
+    prior=right_and_wrong,
+    known_as=["balanced_acc", "bacc", "uar"],
+)
 def balanced_accuracy(counts: WholeConfusion) -> float:
     """The mean recall of the classes in the target.
 
@@ -83,7 +99,12 @@ def balanced_accuracy(counts: WholeConfusion) -> float:
     return float((counts.tp[actual > 0] / actual[actual > 0]).mean())
 
 
-@er.metric(higher_is_better=True, range=(-1, 1), prior=right_and_wrong)
+@er.metric(
+    higher_is_better=True,
+    range=(-1, 1),
+    prior=right_and_wrong,
+    known_as=["matthews", "matthews_corr_coef"],
+)
 def mcc(counts: WholeConfusion) -> float:
     """Matthews' correlation between target and prediction.
 
@@ -100,7 +121,7 @@ def mcc(counts: WholeConfusion) -> float:
     return min(max(float((tp * tn - fp * fn).sum() / np.sqrt(spreads[0] * spreads[1])), -1), 1)
 
 
-@er.metric(higher_is_better=True, range=(-1, 1), prior=right_and_wrong)
+@er.metric(higher_is_better=True, range=(-1, 1), prior=right_and_wrong, known_as=["kappa", "qwk"])
 def cohen_kappa(
     counts: WholeConfusion, *, weights: Literal["linear", "quadratic"] | None = None
 ) -> float:
@@ -113,6 +134,12 @@ def cohen_kappa(
     pairs = _pairs(counts)
     if len(counts.chosen) < 2:
         raise er.Undefined("target and prediction have only one class")
+    if weights and counts.size < len(
+        counts.labels
+    ):  # A missing prediction is as far off as can be.
+        farthest = np.where(2 * pairs.target.codes < counts.size, counts.size - 1, 0)
+        codes = np.where(pairs.prediction.codes == counts.size, farthest, pairs.prediction.codes)
+        pairs = JointCounts(pairs.target, er.Coded(codes, counts.labels), pairs.counts)
     actual, predicted = pairs.target_totals / pairs.total, pairs.prediction_totals / pairs.total
     distance = np.abs(pairs.target.codes - pairs.prediction.codes)
     if weights is None:
@@ -139,7 +166,7 @@ def confusion_matrix(counts: WholeConfusion) -> dict[str, Any]:
         outcomes = {name: _whole(count) for name, count in counts.classes._asdict().items()}
         return {"label": labels, **outcomes}
     cells = pairs.target.codes * size + pairs.prediction.codes
-    shown = np.arange(size**2) if size <= MOST_FULL_CLASSES else np.unique(cells)
+    shown = np.arange(counts.size * size) if size <= MOST_FULL_CLASSES else np.unique(cells)
     return {
         "target": labels[shown // size],
         "prediction": labels[shown % size],
@@ -147,16 +174,16 @@ def confusion_matrix(counts: WholeConfusion) -> dict[str, Any]:
     }
 
 
-@er.metric(higher_is_better=None)
+@er.metric(higher_is_better=None, known_as=["classification_report"])
 def class_report(counts: WholeConfusion) -> dict[str, Any]:
     """Precision, recall, F1 and support of each class.
 
     A table with a row for each label. A rate of 0 / 0 is left empty.
     """
-    tp, fp, fn, _ = counts.classes
+    tp, fp, fn, _ = (count[: counts.size] for count in counts.classes)
     with np.errstate(invalid="ignore"):
         return {
-            "label": _label_column(counts.labels),
+            "label": _label_column(counts.labels[: counts.size]),
             "precision": tp / (tp + fp),
             "recall": tp / (tp + fn),
             "f1": 2 * tp / (2 * tp + fp + fn),
@@ -165,9 +192,14 @@ def class_report(counts: WholeConfusion) -> dict[str, Any]:
 
 
 def _label_column(labels: Sequence[Any]) -> er.Array:
-    return np.asarray(er.Coded(np.arange(len(labels)), labels))
+    shown = ["(missing)" if label is None else label for label in labels]
+    return np.asarray(er.Coded(np.arange(len(labels)), shown))
 
 
 def _whole(counts: er.Array) -> er.Array:
     """Counts as integers, unless weights make them fractions."""
-    return counts.astype(np.int64) if counts.max() < 2**53 and not (counts % 1).any() else counts
+    return (
+        counts.astype(np.int64)
+        if counts.max(initial=0) < 2**53 and not (counts % 1).any()
+        else counts
+    )

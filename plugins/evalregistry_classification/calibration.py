@@ -15,6 +15,7 @@ from evalregistry_classification.score_statistic import (
     ScoreStatistic,
     checked_probabilities,
 )
+from evalregistry_classification.shapes import AnyShape
 from evalregistry_classification.totals import Totals
 
 
@@ -46,6 +47,9 @@ class BinProbabilities(ScoreStatistic[Bins]):
         keys = [units.labels(role) for role in ("target", "guess") if role in units]
         if weights is not None:
             weights = np.broadcast_to(weights, stated.T.shape).T
+        if stated.ndim == 2 and (counted := inputs.counted_cells(units["target"])) is not None:
+            weights = counted * (1.0 if weights is None else weights)
+        if weights is not None:
             stated = stated * weights
         counts = Totals.of([er.Coded(places, range(self.bins)), *keys], weights)
         return counts, np.bincount(places.ravel(), stated.ravel(), self.bins)
@@ -81,4 +85,9 @@ class BinProbabilities(ScoreStatistic[Bins]):
         return er.Summed(terms.T, finish, used.codes.astype(np.intp))
 
 
-Calibration = Annotated[Bins, BinProbabilities]
+@attrs.frozen
+class BinAnyShape(AnyShape[Bins], BinProbabilities):
+    """The same, for input of any shape."""
+
+
+Calibration = Annotated[Bins, BinAnyShape]

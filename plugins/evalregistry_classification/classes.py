@@ -3,14 +3,18 @@
 import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Set
-from typing import Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias
 
 import evalregistry as er
 
 Average: TypeAlias = Literal["binary", "macro", "micro", "weighted", "samples"]
+AverageOption: TypeAlias = Annotated[
+    Average | None, er.NotNone("For a value for each class, use class_report.")
+]
 Labels: TypeAlias = tuple[er.Label, ...]
 
 MOST_CLASSES = 1_000_000
+LISTS_ADVICE = "Set lists=labels if a row lists its labels, or lists=tokens for a label a token."
 
 
 def in_order(labels: Collection[Any]) -> list[Any]:
@@ -32,8 +36,65 @@ def folded(label: object) -> object:
     return text if text.isprintable() else "".join(filter(str.isprintable, text))
 
 
-def check_classes(targets: Set[Any], predictions: Set[Any], options: er.Options) -> None:
-    """Refuse labels that are more likely a mistake than classes of their own."""
+def check_classes(
+    targets: Set[Any], predictions: Set[Any], options: er.Options, repeat: bool = True
+) -> None:
+    """Refuse labels that are more likely a mistake than classes, once all the data is in.
+
+    ``repeat`` says whether any class has several rows.
+    """
+    seen, given = {*targets, *predictions}, options["labels"]
+    if given is not None and seen.isdisjoint(given):
+        raise er.UsageError(
+            f"labels lists {er.listing(given) or 'nothing'}, but the data has {listing(seen)}. "
+            "Spell them as the data does."
+        )
+    check_labels(targets, predictions, options)
+    if not predictions or targets == predictions:
+        return
+    kinds = [{isinstance(label, str) for label in side} for side in (targets, predictions)]
+    if kinds[0] != kinds[1] and targets.isdisjoint(predictions):
+        problem, way_out = "numbers on one side and words on the other", ""
+    elif given is None and (
+        problem := _mismatch(targets, predictions, "average" in options, repeat)
+    ):
+        way_out = " If they are all classes of their own, list them with labels=[...]."
+    else:
+        return
+    raise er.InputError(
+        f"The target has {listing(targets)} but the prediction has {listing(predictions)}: "
+        f"{problem}. Map one side to the other's labels.{way_out}"
+    )
+
+
+def _mismatch(targets: Set[Any], predictions: Set[Any], is_averaged: bool, repeat: bool) -> str:
+    """Why two different sets of labels do not seem to speak of the same classes, if they do not."""
+    sides = targets, predictions
+    if min(map(len, sides)) < 2:
+        return ""
+    if targets.isdisjoint(predictions):
+        return "no label in common"
+    from_0, from_1 = (set(range(first, first + len(targets))) for first in (0, 1))
+    are_codings = all(side in (from_0, from_1, {-1, 1}, {0, 255}) for side in sides)
+    if are_codings and (repeat or len(targets) == 2):
+        return "two codings of one task"
+    # Each free answer would be a class of its own, and an average over those means nothing.
+    unshared = targets - predictions, predictions - targets
+    phrases = [sum(isinstance(label, str) and " " in label for label in side) for side in unshared]
+    if is_averaged and all(
+        2 * count > len(side) for count, side in zip(phrases, sides, strict=True)
+    ):
+        return "free text, not classes. For the overlap of words, use a text metric such as rouge"
+    return ""
+
+
+def check_labels(
+    targets: Set[Any], predictions: Set[Any], options: er.Options, are_classes: bool = True
+) -> None:
+    """Refuse stray labels. These checks need only some of the data, so updates get them too.
+
+    ``are_classes`` is False for the labels of sets, among which a lone word is nothing odd.
+    """
     seen, given = {*targets, *predictions}, options["labels"]
     listed = set(given or ())
     if len(seen) > MOST_CLASSES:
@@ -43,30 +104,27 @@ def check_classes(targets: Set[Any], predictions: Set[Any], options: er.Options)
         )
     if given is not None and len(listed) < len(given):
         raise er.UsageError(f"labels lists a class twice: {er.listing(given)}. List each once.")
-    if given is not None and seen.isdisjoint(listed):
-        raise er.UsageError(
-            f"labels lists {er.listing(given) or 'nothing'}, but the data has {listing(seen)}. "
-            "Spell them as the data does."
-        )
-    if words := {label for label in seen if isinstance(label, str)}:
-        _check_kinds(targets, predictions, words, listed)
-        _check_spelling((seen | listed | {options["positive"]}) - {None}, listed)
-
-
-def _check_kinds(
-    targets: Set[Any], predictions: Set[Any], words: Set[str], listed: Set[Any]
-) -> None:
-    kinds = [{label in words for label in side} for side in (targets, predictions)]
-    if predictions and kinds[0] != kinds[1] and targets.isdisjoint(predictions):
-        raise er.InputError(
-            f"The target has {listing(targets)} but the prediction has {listing(predictions)}: "
-            "numbers on one side and words on the other. Map one side to the other's labels."
-        )
+    if not (words := {label for label in seen if isinstance(label, str)}):
+        return
     word = words & targets
-    if len(word) == 1 and len(targets) > 2 and word.isdisjoint({*predictions, *listed}):
+    is_lone = len(word) == 1 and len(targets) > 2 and word.isdisjoint({*predictions, *listed})
+    if is_lone and are_classes:
         raise er.InputError(
             f"The target has the one word {listing(word)} among numbers, as a header or "
             "a totals row would. Remove that row, or list the classes with labels=[...]."
+        )
+    _check_spelling((seen | listed | {options["positive"]}) - {None}, listed)
+    _check_not_lists({word for word in words - listed if word[:1] in "[({"}, targets, predictions)
+
+
+def _check_not_lists(bracketed: Set[str], targets: Set[Any], predictions: Set[Any]) -> None:
+    """One list of numbers may name a class, as [0, 10] does, and a model may say anything once."""
+    lists = {text: items for text in bracketed if (items := er.written_list(text)) is not None}
+    has_words = any(str in map(type, lists[text]) for text in lists.keys() & targets)
+    if has_words or any(side and side <= lists.keys() for side in (targets, predictions)):
+        raise er.InputError(
+            f"The data has lists written as text, such as {min(lists)[:80]}. {LISTS_ADVICE} "
+            "If each is the name of one class, list them with labels=[...]."
         )
 
 
@@ -126,10 +184,13 @@ def check_two_classes(seen: Collection[Any]) -> None:
         )
 
 
-def check_not_one_hot(labels_a_row: Collection[int], otherwise: str) -> None:
-    """Multiclass and multilabel data score differently, and a one-hot target could be either."""
-    if set(labels_a_row) == {1}:
+def scale(seen: Set[Any], given: Labels | None) -> Labels:
+    """The order of the classes, for a metric whose ``weights`` grow with their distance."""
+    if given is not None and seen <= set(given):
+        return given
+    if given is not None or (len(seen) > 2 and any(isinstance(label, str) for label in seen)):
         raise er.InputError(
-            "The target is one-hot: each row has a single 1. For multiclass data, give the classes "
-            f"themselves, as in target.argmax(axis=1). For multilabel data, {otherwise}."
+            f"weights needs the order of the classes {listing(seen)}. "
+            "List all of them from lowest to highest with labels=[...]."
         )
+    return tuple(in_order(seen))

@@ -10,6 +10,9 @@ import evalregistry as er
 from evalregistry_classification.classes import Average, Labels
 from evalregistry_classification.pairs import JointCounts
 
+#: The first six fields of a `ConfusionTable`.
+Entries = tuple[er.Array, er.Array, er.Array, er.Array, er.Array, er.Array]
+
 
 class Outcomes(NamedTuple):
     """True and false positives and negatives, with an entry for each class or kind of row."""
@@ -46,10 +49,12 @@ class ConfusionTable:
     fp: er.Array
     fn: er.Array
     tn: er.Array
+    #: Negative rows whose prediction is missing. They are wrong, but in neither ``fp`` nor ``tn``.
+    unanswered: er.Array
     #: How much each entry counts in the average.
     shares: er.Array
     average: Average | None
-    #: Every class, whatever is averaged, and its outcomes.
+    #: Every class, whatever is averaged, and its outcomes. None, last, is a missing prediction.
     labels: Sequence[Any]
     classes: Outcomes
     #: Which of the classes the entries come from.
@@ -60,6 +65,11 @@ class ConfusionTable:
     right: float
     total: float
 
+    @property
+    def size(self) -> int:
+        """The number of classes: the labels, without the one of a missing prediction."""
+        return len(self.labels) - (None in self.labels[-1:])
+
     def rate(self, part: er.Array, whole: er.Array, reason: str = "it is 0 / 0") -> float:
         """The average of ``part / whole``. As in scikit-learn, 0 / 0 counts as 0 among others."""
         if not (defined := whole > 0).any() or not (shares := self.shares.sum()):
@@ -68,7 +78,12 @@ class ConfusionTable:
 
     @classmethod
     def of_pairs(
-        cls, pairs: JointCounts, average: Average | None, listed: Labels | None, positive: object
+        cls,
+        pairs: JointCounts,
+        average: Average | None,
+        listed: Labels | None,
+        positive: object,
+        ignore: object = None,
     ) -> "ConfusionTable":
         """The table of one label a row. Any ``listed`` labels must lead the pairs' values."""
         classes, labels = Outcomes.of(pairs), pairs.target.values
@@ -76,8 +91,13 @@ class ConfusionTable:
             chosen = np.array([labels.index(positive)])
         else:
             chosen = _occurring(classes, len(listed) if listed and average else len(labels))
+            for other in (None, ignore) if average else ():
+                if other in labels:
+                    chosen = chosen[chosen != labels.index(other)]
         right, total = float(classes.tp.sum()), float((classes.tp + classes.fn).sum())
         entries = _entries(classes, chosen, average)
+        if average not in (None, "binary") and labels[-1] is None:
+            entries = _with_missing(entries, pairs, chosen, average)
         return cls(*entries, average, labels, classes, chosen, pairs, right, total)
 
     @classmethod
@@ -90,7 +110,11 @@ class ConfusionTable:
         labels: Sequence[Any],
     ) -> "ConfusionTable":
         chosen = _occurring(classes, len(labels))
-        entries = (*rows, weights) if average == "samples" else _entries(classes, chosen, average)
+        entries = (
+            (*rows, 0 * weights, weights)
+            if average == "samples"
+            else _entries(classes, chosen, average)
+        )
         right, total = float((weights * (rows.fp + rows.fn == 0)).sum()), float(weights.sum())
         return cls(*entries, average, labels, classes, chosen, None, right, total)
 
@@ -99,9 +123,31 @@ def _occurring(classes: Outcomes, first: int) -> er.Array:
     return (classes.tp + classes.fp + classes.fn)[:first].nonzero()[0]  # type: ignore[no-any-return]
 
 
-def _entries(
-    classes: Outcomes, chosen: er.Array, average: Average | None
-) -> tuple[er.Array, er.Array, er.Array, er.Array, er.Array]:
+def _entries(classes: Outcomes, chosen: er.Array, average: Average | None) -> Entries:
     counts = np.array(classes).take(chosen, axis=1)
     tp, fp, fn, tn = counts.sum(axis=1, keepdims=True) if average == "micro" else counts
-    return tp, fp, fn, tn, tp + fn if average == "weighted" else np.ones(len(tp))
+    return tp, fp, fn, tn, 0 * tp, tp + fn if average == "weighted" else np.ones(len(tp))
+
+
+def _with_missing(
+    entries: Entries, pairs: JointCounts, chosen: er.Array, average: Average | None
+) -> Entries:
+    """A missing prediction is a miss for its target's class, and a true negative for none."""
+    tp, fp, fn, tn, _, shares = entries
+    size = len(pairs.target.values)
+    missing = np.bincount(
+        pairs.target.codes, pairs.counts * (pairs.prediction.codes == size - 1), size
+    )
+    negatives = missing.sum() - missing[chosen]
+    if average != "micro":
+        return tp, fp, fn, np.maximum(tn - negatives, 0), negatives, shares
+    # Pooled, it is one false positive, like any other wrong answer.
+    wrong, negatives = missing[chosen].sum(), negatives.sum(keepdims=True)
+    return (
+        tp,
+        fp + wrong,
+        fn,
+        np.maximum(tn - negatives, 0),
+        np.maximum(negatives - wrong, 0),
+        shares,
+    )

@@ -9,17 +9,18 @@ import numpy as np
 
 import evalregistry as er
 from evalregistry_classification import classes, inputs
-from evalregistry_classification.arithmetic import largest, row_sums
-from evalregistry_classification.classes import Average, Labels
-from evalregistry_classification.confusion import ConfusionTable, Outcomes
+from evalregistry_classification.arithmetic import largest
+from evalregistry_classification.classes import AverageOption, Labels
+from evalregistry_classification.confusion import ConfusionTable
+from evalregistry_classification.label_sets import outcomes_of
+from evalregistry_classification.multilabel import OUTCOMES, Indicators, row_counts
 from evalregistry_classification.pairs import JointCounts, PairStatistic, reweighter
 from evalregistry_classification.score_columns import Columns
-from evalregistry_classification.totals import Totals
+from evalregistry_classification.shapes import AnyShape
+from evalregistry_classification.so_far import Seen
+from evalregistry_classification.totals import Totals, used
 
 THRESHOLD = 0.5
-_BY_DEFAULT = (
-    "#default threshold"  # A measured column that marks, by being there, an unset threshold.
-)
 
 
 class Guess(NamedTuple):
@@ -37,31 +38,15 @@ def _guesses(columns: Columns, thresholded: bool) -> list[Guess]:
     return [Guess(columns, code, thresholded) for code in range(count)]
 
 
-@attrs.frozen(eq=False)
-class Indicators:
-    """The state of multilabel data."""
-
-    columns: Columns
-    #: tp, fp, fn and tn of each label.
-    by_label: er.Array
-    #: The rows, by their numbers of hits, true labels and predicted labels.
-    by_row: Totals
-    by_default: bool
-
-    def __add__(self, other: "Indicators") -> "Indicators":
-        sums = self.by_label + other.by_label, self.by_row + other.by_row
-        return Indicators(self.columns, *sums, self.by_default or other.by_default)
-
-
 @attrs.frozen
-class CountLabels(PairStatistic[ConfusionTable]):
+class CountRows(PairStatistic[ConfusionTable]):
     """Counts targets against predictions, or against what the scores predict."""
 
     threshold: float | None = None
     logits: bool = False
     labels: Labels | None = attrs.field(default=None, eq=False)
     positive: er.Label | None = attrs.field(default=None, eq=False)
-    average: Average | None = attrs.field(default=None, eq=False)
+    average: AverageOption = attrs.field(default=None, eq=False)
 
     def __attrs_post_init__(self) -> None:
         if self.logits and self.threshold is not None and not 0 <= self.threshold <= 1:
@@ -75,27 +60,37 @@ class CountLabels(PairStatistic[ConfusionTable]):
         return "score" if only_scores or self.threshold is not None else "prediction"
 
     def measure(self, batch: er.Batch) -> er.Batch:
-        batch, notes = self.without_ignored(batch)
-        multilabel = inputs.is_multilabel(batch)
+        multilabel, has_labels = inputs.is_multilabel(batch), self._predictor(batch) == "prediction"
+        if isinstance(target := batch.columns["target"], er.Lists | er.Sparse):
+            return batch.derive({"target": target, OUTCOMES: outcomes_of(batch, self.ignore)})
         read = inputs.indicators_of if multilabel else inputs.labels_of
-        columns = {"target": read(batch, "target")}
-        if self._predictor(batch) == "prediction":
-            columns["prediction"] = read(batch, "prediction")
-            return batch.derive(columns, notes)
+        columns: dict[str, Any] = {"target": read(batch, "target")}
+        if has_labels:
+            columns["prediction"] = prediction = read(batch, "prediction")
+            if isinstance(prediction, np.ndarray) and prediction.dtype != bool:
+                is_missing = prediction == inputs.LEFT_OUT
+                columns["prediction"] = np.where(
+                    is_missing, columns["target"] == 0, prediction == 1
+                )
+            return batch.derive(columns)
         if multilabel:
             columns["prediction"] = inputs.matching_target(batch, "score", self._passes(batch))
-            if self.threshold is None:
-                columns[_BY_DEFAULT] = np.ones(batch.size, bool)
         else:
             columns["prediction"] = self._guess(batch)
         thresholded = multilabel or batch["score"].ndim == 1
-        return batch.derive(columns, notes, {"threshold": THRESHOLD} if thresholded else {})
+        return batch.derive(columns, choices={"threshold": THRESHOLD} if thresholded else {})
 
     def _passes(self, batch: er.Batch) -> er.Array:
         if self.threshold is None:
             return inputs.probabilities_of(batch, self.logits) >= THRESHOLD
-        score = inputs.probabilities_of(batch, True) if self.logits else inputs.scores_of(batch)
-        return score >= self.threshold
+        if self.logits:
+            return inputs.probabilities_of(batch, True) >= self.threshold
+        # A float32 holds 0.7 as 0.69999999, which must still reach the threshold 0.7.
+        precision = np.dtype(batch.origins.get("score", er.Origin()).precision)
+        with np.errstate(over="ignore"):
+            stored = precision.type(self.threshold)
+        threshold = float(stored) if float(str(stored)) == self.threshold else self.threshold
+        return inputs.scores_of(batch) >= threshold
 
     def _guess(self, batch: er.Batch) -> er.Coded:
         score, columns = inputs.scores_of(batch), Columns.of(batch, "score")
@@ -112,7 +107,7 @@ class CountLabels(PairStatistic[ConfusionTable]):
 
     def summarize(self, batch: er.Batch) -> Totals | Indicators:
         if inputs.is_multilabel(batch):
-            return _indicators(batch, batch.get("weight"))
+            return Indicators.of(batch, batch.get("weight"))
         return super().summarize(batch)  # type: ignore[no-any-return]
 
     def summarize_groups(self, batch: er.Batch, groups: er.Array, count: int) -> Iterable[Any]:
@@ -120,26 +115,31 @@ class CountLabels(PairStatistic[ConfusionTable]):
             return er.Statistic.summarize_groups(self, batch, groups, count)
         return super().summarize_groups(batch, groups, count)
 
+    def admit(self, units: er.Batch, options: er.Options, memory: Seen | None) -> Seen | None:
+        seen = memory or Seen()
+        if isinstance(units.columns["target"], er.Lists):
+            return seen.with_sets(used(units.lists(OUTCOMES).values), options)
+        if inputs.is_multilabel(units):
+            return memory
+        targets, predictions = units.shared(
+            Seen, lambda: (used(units.labels("target")), _predicted(_occurring(units)))
+        )
+        return seen.with_rows(targets, *predictions, options)
+
     def resolve(self, states: Sequence[Any], options: er.Options) -> er.Options:
         if len(set(map(type, states))) > 1:
             raise er.InputError("Only some systems have a multilabel target. Give all the same.")
         if isinstance(states[0], Indicators):
-            return _resolve_multilabel(states[0], options)
+            return _resolve_multilabel(states, options)
         return _resolve(states, options)
 
     def finish(self, state: Totals | Indicators) -> ConfusionTable:
         if isinstance(state, Totals):
             return self._table(self._with_classes(JointCounts.of(state)))
-        hits, actual, predicted = map(np.asarray, state.by_row.keys)
-        rest = state.columns.width - actual - predicted + hits
-        rows = Outcomes(hits, predicted - hits, actual - hits, rest)
-        labels = state.columns.multilabel_names(self.labels)
-        return ConfusionTable.of_indicators(
-            Outcomes(*state.by_label), rows, state.by_row.sums, self.average, labels
-        )
+        return state.table(self.average, self.labels)
 
     def _table(self, pairs: JointCounts) -> ConfusionTable:
-        return ConfusionTable.of_pairs(pairs, self.average, self.labels, self.positive)
+        return ConfusionTable.of_pairs(pairs, self.average, self.labels, self.positive, self.ignore)
 
     def _with_classes(self, pairs: JointCounts) -> JointCounts:
         """The same pairs, with both sides coded into one list of classes."""
@@ -147,6 +147,10 @@ class CountLabels(PairStatistic[ConfusionTable]):
         if Guess in map(type, predictions):
             known = {value for value in (*targets, *predictions) if not isinstance(value, Guess)}
             predictions = [self._label(value, known) for value in predictions]
+        if (
+            "" in predictions and "" not in targets
+        ):  # As a missing prediction is beside text metrics.
+            predictions = [None if value == "" else value for value in predictions]
         seen = {*targets, *predictions, *([self.positive] if self.average == "binary" else [])}
         labels = [*(self.labels or ()), *classes.in_order(seen.difference(self.labels or ()))]
         place = {label: at for at, label in enumerate(labels)}.__getitem__
@@ -154,6 +158,10 @@ class CountLabels(PairStatistic[ConfusionTable]):
             er.Coded(np.fromiter(map(place, values), np.intp).take(side.codes), labels)
             for side, values in ((pairs.target, targets), (pairs.prediction, predictions))
         )
+        if self.average == "binary" and labels[-1] is None:  # Missing: make it the wrong answer.
+            positive = place(self.positive)
+            is_false_alarm = (prediction.codes == place(None)) & (target.codes != positive)
+            prediction.codes[is_false_alarm] = positive
         return JointCounts(target, prediction, pairs.counts)
 
     def _label(self, guess: Any, known: Set[Any]) -> Any:
@@ -165,14 +173,14 @@ class CountLabels(PairStatistic[ConfusionTable]):
         if guess.code >> (labels.index(positive) if guess.columns.width == 2 else 0) & 1:
             return positive
         unseen = 1 - positive if positive == 0 or positive == 1 else f"not {positive}"
-        return next(iter({*known, *labels} - {positive}), unseen)
+        return next(iter({*known, *labels} - {positive, None}), unseen)
 
     def resampler(self, batch: er.Batch) -> er.Resampler[ConfusionTable]:
         weights = batch.get("weight")
 
         def multilabel(counts: er.Array) -> Iterator[ConfusionTable]:
             drawn = counts * (1.0 if weights is None else weights)
-            return (self.finish(_indicators(batch, replicate)) for replicate in drawn)
+            return (self.finish(Indicators.of(batch, replicate)) for replicate in drawn)
 
         if inputs.is_multilabel(batch):
             return multilabel
@@ -187,54 +195,68 @@ class CountLabels(PairStatistic[ConfusionTable]):
     def errors(self, units: er.Batch) -> er.Array:
         """The share of each measured row's labels that is wrong."""
         if inputs.is_multilabel(units):
-            return (units["target"] != units["prediction"]).mean(axis=1)  # type: ignore[no-any-return]
+            _, fp, fn, left_out = row_counts(units)
+            width = (*inputs.shape_of(units, "target"), len(self.labels or ()))[1]
+            return (fp + fn) / np.maximum(width - left_out, 1)  # type: ignore[no-any-return]
         target, prediction = (units.labels(role).compact() for role in ("target", "prediction"))
         pairs = self._with_classes(JointCounts(target, prediction, np.ones(units.size)))
         return (pairs.target.codes != pairs.prediction.codes).astype(np.float64)  # type: ignore[no-any-return]
 
 
-def _indicators(batch: er.Batch, weights: er.Array | None) -> Indicators:
-    target, prediction = batch["target"], batch["prediction"]
-    hits = target & prediction
-    cells = np.stack([hits, prediction ^ hits, target ^ hits, ~(target | prediction)]).view(
-        np.uint8
-    )
-    if weights is None:
-        by_label = np.einsum("kij->kj", cells, dtype=np.int32).astype(np.float64)
-    else:
-        by_label = np.einsum("i,kij->kj", weights, cells)
-    keys = [er.encode(row_sums(matrix)) for matrix in (hits, target, prediction)]
-    columns = Columns.of(batch, "target")
-    return Indicators(columns, by_label, Totals.of(keys, weights), _BY_DEFAULT in batch)
+@attrs.frozen
+class CountLabels(AnyShape[ConfusionTable], CountRows):
+    """The same, for input of any shape."""
+
+    def may_be_one_hot(self, batch: er.Batch) -> bool:
+        return self.threshold is None and super().may_be_one_hot(batch)
 
 
-def _resolve_multilabel(state: Indicators, options: er.Options) -> er.Options:
-    if options["labels"] is not None:
-        state.columns.check_labels(options["labels"])
-    if state.by_default:
-        classes.check_not_one_hot(state.by_row.keys[1].values, f"set threshold={THRESHOLD}")
-    return {"average": classes.choose_average((), options, True)} if "average" in options else {}
+def _resolve_multilabel(states: Sequence[Indicators], options: er.Options) -> er.Options:
+    chosen: dict[str, Any] = {"multilabel": True}
+    if states[0].columns is None:
+        seen = set().union(*(state.seen for state in states))
+        classes.check_labels(seen, set(), options, are_classes=False)
+        chosen["labels"] = tuple(classes.in_order(seen))
+    elif options["labels"] is not None:
+        states[0].columns.check_labels(options["labels"])
+    if "average" in options:
+        chosen["average"] = classes.choose_average((), options, True)
+    return chosen
+
+
+def _predicted(values: Sequence[Any]) -> tuple[set[Any], dict[Columns, bool]]:
+    """The labels among some predictions, and for each score whether a threshold cuts it."""
+    guesses = [value for value in values if isinstance(value, Guess)]
+    scorings = {guess.columns: guess.thresholded for guess in guesses}
+    if scorings and (common := Columns.common(scorings)).width > 1:
+        scorings = {common: guesses[0].thresholded}
+    return {value for value in values if not isinstance(value, Guess)} - {None, ""}, scorings
+
+
+def _occurring(units: er.Batch) -> Sequence[Any]:
+    """The predictions of some measured rows. One guess stands for all, since they share columns."""
+    column = units.labels("prediction")
+    return column.values[:1] if isinstance(column.values[0], Guess) else used(column)
 
 
 def _resolve(states: Sequence[Totals], options: er.Options) -> er.Options:
     targets = {label for state in states for label in state.keys[0].values}
     seen, labels = set(targets), options["labels"]
-    scorings: dict[Columns, bool] = {}  # Is it cut at a threshold? This system's comes first.
+    scorings: dict[Columns, bool] = {}  # This system's comes first.
     for state in states:
-        given = {value for value in state.keys[1].values if not isinstance(value, Guess)}
-        guesses = [value for value in state.keys[1].values if isinstance(value, Guess)]
-        own = {guess.columns: guess.thresholded for guess in guesses}
-        if own and (common := Columns.common(own)).width > 1:
-            own = {common: guesses[0].thresholded}
-        classes.check_classes(targets, given, options)
+        repeat = len(state.sums) > len(targets) or bool((state.sums != 1).any())
+        given, own = _predicted(state.keys[1].values)
+        classes.check_classes(targets, given - {options["ignore"]}, options, repeat)
         seen |= given
         scorings |= own
     if matrix := next((columns for columns in scorings if columns.width > 1), None):
         labels = matrix.labels(seen, labels)
     elif options.get("weights"):
-        labels = _scale(seen, labels)
+        labels = classes.scale(seen, labels)
     seen.update(labels or ())
     chosen: dict[str, Any] = {"labels": labels}
+    if not matrix and (options["positive"] is not None or seen - {options["ignore"]} <= {0, 1}):
+        seen.discard(options["ignore"])  # A binary task stays so if the ignored label is predicted.
     if "average" in options:
         chosen["average"] = classes.choose_average(seen, options, False)
     if any(scorings.values()):
@@ -245,18 +267,6 @@ def _resolve(states: Sequence[Totals], options: er.Options) -> er.Options:
             if columns.width == 1:
                 columns.check_single(seen, chosen["positive"], options["labels"])
     return chosen
-
-
-def _scale(seen: Set[Any], given: Labels | None) -> Labels:
-    """The order of the classes, for a metric whose ``weights`` grow with their distance."""
-    if given is not None and seen <= set(given):
-        return given
-    if given is not None or (len(seen) > 2 and any(isinstance(label, str) for label in seen)):
-        raise er.InputError(
-            f"weights needs the order of the classes {classes.listing(seen)}. "
-            "List all of them from lowest to highest with labels=[...]."
-        )
-    return tuple(classes.in_order(seen))
 
 
 #: For a formula of each class against the rest. It gains the options average and positive.

@@ -55,6 +55,7 @@ def _half_of_ties(curve: Curve) -> float:
     interval=delong.interval,
     test=delong.paired_test,
     prior=priors.high_and_low,
+    known_as=["auroc", "auc", "area_under_roc"],
 )
 def roc_auc(
     curves: RankedOrBinned,
@@ -85,6 +86,7 @@ def roc_auc(
     range=(0, 1),
     prior=priors.high_and_low,
     resampler=stacks.average_precisions,
+    known_as=["auprc", "aupr", "aucpr", "ap"],
 )
 def average_precision(curves: Ranked) -> er.Outcome:
     """The mean precision at the thresholds of the positive rows.
@@ -95,7 +97,12 @@ def average_precision(curves: Ranked) -> er.Outcome:
     return curves.mean(lambda curve: min(curve.integrate(lambda at: precision(at.tp, at.fp)), 1))
 
 
-@er.metric(higher_is_better=True, range=(0, 1), prior=priors.high_and_low)
+@er.metric(
+    higher_is_better=True,
+    range=(0, 1),
+    prior=priors.high_and_low,
+    known_as=["auprc", "aupr", "aucpr", "auc_pr"],
+)
 def pr_auc(curves: Ranked) -> er.Outcome:
     """The area under the precision-recall curve, by trapezoids.
 
@@ -220,7 +227,11 @@ def roc_curve(curves: Ranked) -> er.Outcome:
     return curves.table(columns)
 
 
-@er.metric(higher_is_better=None, chart=er.Chart("line", "recall", ("precision",), "label"))
+@er.metric(
+    higher_is_better=None,
+    chart=er.Chart("line", "recall", ("precision",), "label"),
+    known_as=["precision_recall_curve"],
+)
 def pr_curve(curves: Ranked) -> er.Outcome:
     """Precision against recall, at every threshold.
 

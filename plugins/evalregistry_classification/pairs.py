@@ -50,10 +50,12 @@ class PairStatistic(LabelledStatistic[Value]):
     keeps_rows = False
 
     def checks_values(self, batch: er.Batch) -> bool:
-        """Any integer or boolean is a valid label, so plain columns of them need no check."""
+        """Labels that were accepted once stay valid, unless they stood in an ignored row."""
         roles = self.roles(batch.keys())
-        return "score" in roles or any(
-            batch[role].ndim != 1 or batch[role].dtype.kind not in "biu" for role in roles
+        return (
+            self.ignore is not None
+            or "score" in roles
+            or any(batch[role].ndim != 1 or batch[role].dtype.kind not in "biu" for role in roles)
         )
 
     def summarize(self, batch: er.Batch) -> Any:

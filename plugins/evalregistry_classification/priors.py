@@ -7,6 +7,7 @@ import numpy as np
 import evalregistry as er
 from evalregistry_classification import inputs
 from evalregistry_classification.confusion import ConfusionTable
+from evalregistry_classification.shapes import with_rows
 
 
 def right_and_wrong(evidence: er.Evidence) -> er.Batch | None:
@@ -24,13 +25,9 @@ def right_and_wrong(evidence: er.Evidence) -> er.Batch | None:
     mistakes = [*targets[1:], targets[0]]
     if len(targets) == 1:
         mistakes = [_another(targets[0], [evidence.statistic.positive, *by_size])]
-    return _with_labels(
-        evidence.units.take(np.zeros(2 * len(targets), np.intp)),
-        {
-            "target": targets + targets,
-            "prediction": targets + mistakes,
-        },
-    )
+    units = evidence.units.take(np.zeros(2 * len(targets), np.intp))
+    labels = {"target": targets + targets, "prediction": targets + mistakes}
+    return with_rows(units, _with_labels(evidence.statistic.rows(units), labels))
 
 
 def high_and_low(evidence: er.Evidence) -> er.Batch | None:

@@ -10,6 +10,7 @@ import evalregistry as er
 from evalregistry_classification import priors, stacks
 from evalregistry_classification.confusion import ConfusionTable
 from evalregistry_classification.counting import Confusion
+from evalregistry_classification.tokens import count_alike
 
 Formula = TypeVar("Formula", bound=Callable[..., er.Outcome])
 
@@ -31,9 +32,9 @@ def _notes(counts: ConfusionTable, whole: er.Array, reason: str) -> list[str]:
     if not whole.all():
         which = "some rows" if counts.average == "samples" else named(counts.chosen[whole == 0])
         notes.append(f"counted as 0 for {which}, where {reason}")
-    if len(counts.chosen) < len(counts.labels) and counts.average != "samples":
-        others = np.delete(np.arange(len(counts.labels)), counts.chosen)
-        notes.append(f"left out, as absent or not in labels: {named(others)}")
+    if len(counts.chosen) < counts.size and counts.average != "samples":
+        others = np.delete(np.arange(counts.size), counts.chosen)
+        notes.append(f"left out, as absent, ignored or not in labels: {named(others)}")
     return notes
 
 
@@ -54,7 +55,7 @@ def _proportion(
     """Mark a rate that for one class is a share of so many rows, and so has Wilson's interval."""
 
     def interval(evidence: er.Evidence, level: float) -> er.Interval | None:
-        if evidence.finished.average != "binary" or "weight" in evidence.units:
+        if evidence.finished.average != "binary" or not count_alike(evidence.units):
             return None
         count = float(trials(evidence.finished)[0])
         return er.wilson(round(evidence.value * count), count, level)
@@ -73,7 +74,10 @@ def precision(counts: Confusion) -> er.Outcome:
 
 
 @_proportion(
-    lambda counts: counts.tp + counts.fn, higher_is_better=True, aliases=["tpr", "sensitivity"]
+    lambda counts: counts.tp + counts.fn,
+    higher_is_better=True,
+    aliases=["tpr", "sensitivity"],
+    known_as=["true_positive_rate"],
 )
 def recall(counts: Confusion) -> er.Outcome:
     """The share of positive rows that are found.
@@ -84,16 +88,24 @@ def recall(counts: Confusion) -> er.Outcome:
     return _rate(counts, counts.tp, counts.tp + counts.fn, _NO_POSITIVES)
 
 
-@_proportion(lambda counts: counts.tn + counts.fp, higher_is_better=True)
+@_proportion(
+    lambda counts: counts.tn + counts.fp,
+    higher_is_better=True,
+    known_as=["tnr", "true_negative_rate"],
+)
 def specificity(counts: Confusion) -> er.Outcome:
     """The share of negative rows that are predicted negative.
 
     TN / (TN + FP), the true negative rate.
     """
-    return _rate(counts, counts.tn, counts.tn + counts.fp, _NO_NEGATIVES)
+    return _rate(counts, counts.tn, counts.tn + counts.fp + counts.unanswered, _NO_NEGATIVES)
 
 
-@_proportion(lambda counts: counts.tn + counts.fn, higher_is_better=True)
+@_proportion(
+    lambda counts: counts.tn + counts.fn,
+    higher_is_better=True,
+    known_as=["negative_predictive_value"],
+)
 def npv(counts: Confusion) -> er.Outcome:
     """The share of negative predictions that are right.
 
@@ -102,16 +114,25 @@ def npv(counts: Confusion) -> er.Outcome:
     return _rate(counts, counts.tn, counts.tn + counts.fn, "nothing was predicted negative")
 
 
-@_proportion(lambda counts: counts.tn + counts.fp, higher_is_better=False)
+@_proportion(
+    lambda counts: counts.tn + counts.fp,
+    higher_is_better=False,
+    known_as=["false_positive_rate", "fallout"],
+)
 def fpr(counts: Confusion) -> er.Outcome:
     """The share of negative rows that are predicted positive.
 
     FP / (FP + TN), the false positive rate.
     """
-    return _rate(counts, counts.fp, counts.tn + counts.fp, _NO_NEGATIVES)
+    wrong = counts.fp + counts.unanswered
+    return _rate(counts, wrong, counts.tn + wrong, _NO_NEGATIVES)
 
 
-@_proportion(lambda counts: counts.tp + counts.fn, higher_is_better=False)
+@_proportion(
+    lambda counts: counts.tp + counts.fn,
+    higher_is_better=False,
+    known_as=["false_negative_rate", "miss_rate"],
+)
 def fnr(counts: Confusion) -> er.Outcome:
     """The share of positive rows that are missed.
 
@@ -120,7 +141,11 @@ def fnr(counts: Confusion) -> er.Outcome:
     return _rate(counts, counts.fn, counts.tp + counts.fn, _NO_POSITIVES)
 
 
-@_proportion(lambda counts: counts.tp + counts.fp + counts.fn, higher_is_better=True)
+@_proportion(
+    lambda counts: counts.tp + counts.fp + counts.fn,
+    higher_is_better=True,
+    known_as=["iou", "miou", "intersection_over_union"],
+)
 def jaccard(counts: Confusion) -> er.Outcome:
     """The overlap of true and predicted positives: intersection over union.
 
@@ -129,7 +154,7 @@ def jaccard(counts: Confusion) -> er.Outcome:
     return _rate(counts, counts.tp, counts.tp + counts.fp + counts.fn, _NEITHER)
 
 
-@_rate_metric(higher_is_better=True)
+@_rate_metric(higher_is_better=True, known_as=["dice", "f_score", "f_measure"])
 def f1(counts: Confusion) -> er.Outcome:
     """The harmonic mean of precision and recall.
 
@@ -139,7 +164,7 @@ def f1(counts: Confusion) -> er.Outcome:
     return fbeta(counts, beta=1.0)
 
 
-@_rate_metric(higher_is_better=True)
+@_rate_metric(higher_is_better=True, known_as=["f2", "f_beta"])
 def fbeta(counts: Confusion, *, beta: Annotated[float, er.Within(0, 1e100)]) -> er.Outcome:
     """F1 with recall counting beta times as much as precision.
 

@@ -15,6 +15,7 @@ import evalregistry as er
 from evalregistry_classification import inputs
 from evalregistry_classification.arithmetic import row_sums, sigmoid
 from evalregistry_classification.classes import Labels, in_order
+from evalregistry_classification.one_hot import SHARES
 from evalregistry_classification.score_columns import Columns, columns_of
 from evalregistry_classification.score_statistic import (
     Scored,
@@ -22,6 +23,7 @@ from evalregistry_classification.score_statistic import (
     checked_probabilities,
     in_target_order,
 )
+from evalregistry_classification.shapes import AnyShape
 from evalregistry_classification.totals import Totals
 
 #: Beyond so many unnamed columns, labels must be listed or be the columns' numbers.
@@ -30,8 +32,9 @@ MOST_OPEN_COLUMNS = 2048
 
 class Mean(NamedTuple):
     value: float
-    #: The rows whose value was clipped.
+    #: How many rows had their value clipped or, for multilabel data, how many labels.
     clipped: int = 0
+    multilabel: bool = False
 
 
 @attrs.frozen(eq=False)
@@ -76,9 +79,7 @@ class RowValues(ScoreStatistic[Mean]):
 
     def read(self, batch: er.Batch, notes: dict[str, int]) -> dict[str, Any]:
         if inputs.is_multilabel(batch):
-            cells = self.of_binary(batch, inputs.indicators_of(batch, "target"))
-            notes["labels clipped"] = int(np.count_nonzero(self.clipped(cells)))  # type: ignore[arg-type]
-            return {"score": row_sums(cells) / cells.shape[1]}
+            return self.of_labels(batch, inputs.cells_of(batch, "target"))
         target, columns = batch.labels("target"), Columns.of(batch, "score")
         if columns.width == 1:
             positive = 1 if self.positive is None else self.positive  # `resolve` checks that.
@@ -88,6 +89,21 @@ class RowValues(ScoreStatistic[Mean]):
         if self.labels is None and is_open:
             return {"score": matrix}
         return {"score": self.of_classes(matrix, self._places(target.compact(), columns))[:, 0]}
+
+    def of_labels(self, batch: er.Batch, target: er.Array) -> dict[str, Any]:
+        """The measured columns of multilabel rows, whose cells that do not count are NaN."""
+        counted = target == target
+        if counted.all():
+            cells, sizes = self.of_binary(batch, target), target.shape[1]
+        else:
+            cells = np.where(counted, self.of_binary(batch, np.where(counted, target, 0)), 0)
+            sizes = row_sums(counted)
+        clipped = self.clipped(cells)
+        return {
+            "score": row_sums(cells) / sizes,
+            "counted": np.full(batch.size, sizes / target.shape[1]),
+            "clipped": np.zeros(batch.size) if clipped is None else row_sums(clipped),
+        }
 
     def _places(self, target: er.Coded, columns: Columns) -> er.Array:
         """Each row's column. `resolve` refuses a label that has none."""
@@ -107,7 +123,7 @@ class RowValues(ScoreStatistic[Mean]):
         return np.array(places).take(target.codes)[:, None]
 
     def add_up(self, units: er.Batch) -> tuple[float, _Sum, _Sum]:
-        values, weights, keys = units["score"], units.get("weight"), []
+        values, weights, keys = units["score"], _weights(units), []
         if values.ndim == 2:
             target, width = units.labels("target").compact(), values.shape[1]
             columns = _possible_columns(target, units.labels("layout").values[0])
@@ -120,15 +136,15 @@ class RowValues(ScoreStatistic[Mean]):
                 return _Sum()
             return _Sum(open=Totals.of(keys, cells)) if keys else _Sum(float(cells.sum()))
 
-        clipped = total(self.clipped(values))
+        clipped = total(units["clipped"] if "clipped" in units else self.clipped(values))
         if weights is None:
             return units.size, total(values), clipped
         return float(weights.sum()), total((values.T * weights).T), clipped
 
     def finish(self, state: Scored) -> Mean:
         weight, total, clipped = state.sums
-        rows = 0 if state.multilabel else round(clipped.given(self.labels))
-        return Mean(total.given(self.labels) / weight, rows)
+        count = round(clipped.given(self.labels))
+        return Mean(total.given(self.labels) / weight, count, state.multilabel)
 
     def values(self, units: er.Batch) -> er.Array:
         """Each measured row's value, once the options are resolved."""
@@ -138,9 +154,14 @@ class RowValues(ScoreStatistic[Mean]):
         return self.of_classes(score, columns[:, None])[:, 0]
 
     def resampler(self, batch: er.Batch) -> er.Resampler[Mean]:
-        weights = batch.weights()
+        weights = batch.weights() * batch.get("counted", 1)
         terms = np.array([self.values(batch) * weights, weights]).T
         return er.Summed(terms, lambda sums: map(Mean, (sums[:, 0] / sums[:, 1]).tolist()))
+
+
+def _weights(units: er.Batch) -> er.Array | None:
+    """A multilabel row weighs by the share of its cells that count, so that cells weigh alike."""
+    return units.weights() * units["counted"] if "counted" in units else units.get("weight")
 
 
 def _possible_columns(target: er.Coded, layout: Columns) -> er.Array:
@@ -159,10 +180,40 @@ def _pick(matrix: er.Array, columns: er.Array) -> er.Array:
 
 
 @attrs.frozen
-class LogLosses(RowValues):
+class LogLosses(AnyShape[Mean], RowValues):
     clip: Annotated[float, er.Within(0, 0.25)] = math.ulp(1.0)
 
+    takes_soft_labels = True
+
+    def target_of(self, batch: er.Batch) -> er.Array | er.Coded:
+        """Soft labels are rounded here, for the checks of classes. `read` scores them as given."""
+        if (shares := batch.shared(_soft_labels, lambda: _soft_labels(batch))) is not None:
+            batch = batch.with_columns({"target": shares.round()})
+        return super().target_of(batch)
+
+    def read(self, batch: er.Batch, notes: dict[str, int]) -> dict[str, Any]:
+        if SHARES in batch:
+            shares, losses = batch[SHARES], self._loss(self.matrix(batch, notes).copy())
+            return {"score": row_sums(shares * np.where(shares > 0, losses, 0))}
+        soft = batch.shared(_soft_labels, lambda: _soft_labels(batch))
+        if soft is None or inputs.is_multilabel(batch):
+            return super().read(batch, notes)
+        if inputs.scores_of(batch).ndim > 1 or self.positive not in (None, 1):
+            raise er.InputError(
+                "A soft label is the probability of the class 1. Give that class's score alone, "
+                "or give the target a column for each class too."
+            )
+        return {"score": self.of_binary(batch, soft)}
+
     def of_binary(self, batch: er.Batch, is_positive: er.Array) -> er.Array:
+        shares, is_positive = is_positive, is_positive.astype(bool, copy=False)
+        if shares is is_positive or (shares == is_positive).all():
+            return self._of_outcome(batch, is_positive)
+        if_positive = np.where(shares > 0, self._of_outcome(batch, np.ones_like(is_positive)), 0)
+        if_negative = np.where(shares < 1, self._of_outcome(batch, np.zeros_like(is_positive)), 0)
+        return shares * if_positive + (1 - shares) * if_negative  # type: ignore[no-any-return]
+
+    def _of_outcome(self, batch: er.Batch, is_positive: er.Array) -> er.Array:
         if self.logits:  # 1 - sigmoid(x) would lose the digits that sigmoid(-x) keeps.
             logits = in_target_order(batch, inputs.scores_of(batch))
             return self._loss(sigmoid(logits * (2.0 * is_positive - 1)))
@@ -181,8 +232,24 @@ class LogLosses(RowValues):
         return values >= self._loss(np.zeros(1)) if self.clip else None
 
 
+def _soft_labels(batch: er.Batch) -> er.Array | None:
+    """The target as probabilities, if it has any fraction."""
+    column = batch.columns["target"]
+    if isinstance(column, er.Coded):
+        kinds = set(map(type, column.values))
+        if float not in kinds or not kinds <= {int, float, type(None)}:
+            return None
+    shares = inputs.cells_of(batch, "target")
+    if shares.dtype.kind != "f" or not (np.floor(shares) < shares).any():
+        return None
+    if (outside := (shares < 0) | (shares > 1)).any():
+        problem = "but soft labels lie from 0 to 1. For real numbers, use a regression metric."
+        raise batch.refuse("target", outside, problem)
+    return shares.astype(np.float64, copy=False)
+
+
 @attrs.frozen
-class SquaredErrors(RowValues):
+class SquaredErrors(AnyShape[Mean], RowValues):
     def of_binary(self, batch: er.Batch, is_positive: er.Array) -> er.Array:
         errors = checked_probabilities(batch, self.logits, {}) - is_positive
         return np.square(errors, out=errors)  # type: ignore[no-any-return]
@@ -194,8 +261,10 @@ class SquaredErrors(RowValues):
 
 
 @attrs.frozen
-class TopHits(RowValues):
+class TopHits(AnyShape[Mean], RowValues):
     k: Annotated[int, er.Within(1)] = 2
+
+    needs_one_class = True
 
     def of_binary(self, batch: er.Batch, is_positive: er.Array) -> er.Array:
         raise er.InputError(

@@ -1,7 +1,7 @@
 """Which class each column of a score is for.
 
 A column is the class's that its name spells, apart from a prefix and a suffix that all columns
-share or that only say "probability". Position counts only where no name says otherwise.
+share or that only say "probability". Position counts only where names are absent, or count too.
 """
 
 import functools
@@ -12,9 +12,9 @@ import attrs
 import numpy as np
 
 import evalregistry as er
-from evalregistry_classification.classes import Labels, folded, in_order, listing
+from evalregistry_classification.classes import Labels, in_order, listing
 from evalregistry_classification.inputs import shape_of
-from evalregistry_classification.names import leaning, readings, stems
+from evalregistry_classification.names import ColumnNames, leaning, stems
 
 
 @attrs.frozen(cache_hash=True)
@@ -50,13 +50,8 @@ class Columns:
         return common
 
     @functools.cached_property
-    def _readings(self) -> list[list[Any]]:
-        return readings(self.names)
-
-    @functools.cached_property
-    def _places(self) -> dict[object, int]:
-        exact = {label: at for reading in self._readings[::-1] for at, label in enumerate(reading)}
-        return {folded(label): place for label, place in exact.items()} | exact
+    def _finder(self) -> ColumnNames:
+        return ColumnNames(self.names)
 
     @functools.cached_property
     def _numbers(self) -> list[int]:
@@ -72,10 +67,24 @@ class Columns:
 
     def named(self, label: object) -> int | None:
         """The column that is named after a class, if one is."""
-        return self._places.get(label, self._places.get(folded(label)))
+        return self._finder.place(label)
 
     def labels(self, seen: Set[Any], given: Labels | None) -> Labels:
         """The class of each column of a score matrix."""
+        self.check_room(seen, given)
+        if given is not None:
+            return given
+        if not self.names and len(seen) == self.width:
+            return self._sorted(seen)
+        are_named, are_numbered = self._are_named(seen), self.are_numbered_by(seen)
+        if are_named and not (are_numbered and self.count_from_one):
+            return self._spelled(seen)
+        if are_numbered and not are_named:
+            return self._sorted(set(range(self.width)))
+        raise self._unmatched(seen)
+
+    def check_room(self, seen: Set[Any], given: Labels | None) -> None:
+        """Refuse classes that can have no column, whichever others are still to come."""
         if given is not None:
             self.check_labels(given)
             if lacking := seen - set(given):
@@ -83,37 +92,41 @@ class Columns:
                     f"The data has {listing(lacking)}, which labels does not list. "
                     "List the class of each score column, in their order."
                 )
-            return given
-        if not self.names and len(seen) == self.width:
-            return self._sorted(seen)
-        by_name: dict[int | None, Any] = {self.named(label): label for label in seen}
-        are_named = None not in by_name and len(by_name) == len(seen)
-        are_numbered = self.are_numbered_by(seen)
-        if are_named and not (are_numbered and self.count_from_one):
-            return self._spelled(by_name)
-        if are_numbered and not are_named and self._allow_positions():
-            return self._sorted(set(range(self.width)))
+        elif len(seen) > self.width or (self.names and not self._can_hold(seen)):
+            raise self._unmatched(seen)
+
+    def _can_hold(self, seen: Set[Any]) -> bool:
+        return self._are_named(seen) or (self.are_numbered_by(seen) and self._allow_positions)
+
+    def _are_named(self, seen: Set[Any]) -> bool:
+        places = set(map(self.named, seen)) if self.names else {None}
+        return None not in places and len(places) == len(seen)
+
+    def _unmatched(self, seen: Set[Any]) -> er.InputError:
         names = f" ({er.listing(self.names)})" if self.names else ""
-        raise er.InputError(
+        return er.InputError(
             f"Cannot match the {self.width:,} score columns{names} to the {len(seen):,} classes in "
             f"the data ({listing(seen)}). Give each class a column, and name the columns after "
             "the classes or list those in the columns' order with labels=[...]."
         )
 
-    def _spelled(self, by_name: dict[int | None, Any]) -> Labels:
+    def _spelled(self, seen: Set[Any]) -> Labels:
         """The classes in the data, and the others as the names spell them."""
-        found = set(map(folded, by_name.values()))
-        reading = max(self._readings, key=lambda names: len(found.intersection(map(folded, names))))
-        labels = tuple(by_name.get(place, label) for place, label in enumerate(reading))
+        by_place = {self.named(label): label for label in seen}
+        reading = self._finder.classes(seen)
+        labels = tuple(by_place.get(place, label) for place, label in enumerate(reading))
         if list(labels) == self._numbers == sorted(self._numbers) and labels[0] in (0, 1):
             return self._sorted(set(labels))  # p_0, p_1, ... may number classes sorted as text.
         return labels
 
+    @functools.cached_property
     def _allow_positions(self) -> bool:
-        """Whether the columns can be the classes 0 to k - 1 without contradicting their names."""
-        leanings = list(map(leaning, self.names)) if self.width == 2 else []
-        are_in_order = all(keys == sorted(keys) for keys in (self._numbers, leanings))
-        return are_in_order and (self.count_from_one or not self._misplaced(range(self.width)))
+        """Whether the names say that the columns are the classes 0 to k - 1, in this order."""
+        if self._numbers:
+            is_rising = self._numbers == sorted(self._numbers)
+            return is_rising and (self.count_from_one or not self._misplaced(range(self.width)))
+        leanings = list(map(leaning, self.names)) if self.width == 2 else [0, 0]
+        return leanings[0] < leanings[1] and not self._misplaced(range(self.width))
 
     def _misplaced(self, labels: Sequence[Any]) -> list[Any]:
         """The labels whose place in this order is not that of the column named after them."""

@@ -10,21 +10,27 @@ from evalregistry_classification import calibration_intervals
 from evalregistry_classification.agreement_metrics import wilson_of_rows
 from evalregistry_classification.calibration import Calibration
 from evalregistry_classification.row_values import LogLosses, Mean, SquaredErrors, TopHits
+from evalregistry_classification.shapes import unit_values
+
+_row_values = unit_values(lambda statistic, rows: statistic.values(rows))
 
 
-def _row_values(evidence: er.Evidence) -> er.Array:
-    return evidence.statistic.values(evidence.units)  # type: ignore[no-any-return]
-
-
-@er.metric(higher_is_better=False, range=(0, math.inf), samples=_row_values)
+@er.metric(
+    higher_is_better=False,
+    range=(0, math.inf),
+    samples=_row_values,
+    known_as=["cross_entropy", "nll", "bce", "mlogloss", "logloss"],
+)
 def log_loss(mean: Annotated[Mean, LogLosses]) -> er.Outcome:
     """The mean of -ln(probability of the true class): cross-entropy.
 
     Probabilities are clipped to [clip, 1 - clip], by default at 2.2e-16, and a note counts the rows
     at the lower end; clip=0 turns that off. For multilabel data it is the mean over the labels.
-    Equals scikit-learn's log_loss on float64.
+    The target may be soft: probabilities in place of 0 and 1. Equals scikit-learn's log_loss on
+    float64.
     """
-    return er.Outcome(mean.value, [f"rows clipped: {mean.clipped:,}"] if mean.clipped else [])
+    note = f"{'labels' if mean.multilabel else 'rows'} clipped: {mean.clipped:,}"
+    return er.Outcome(mean.value, [note] if mean.clipped else [])
 
 
 @er.metric(higher_is_better=False, range=(0, 2), samples=_row_values)
@@ -37,7 +43,13 @@ def brier(mean: Annotated[Mean, SquaredErrors]) -> float:
     return mean.value
 
 
-@er.metric(higher_is_better=True, range=(0, 1), samples=_row_values, interval=wilson_of_rows)
+@er.metric(
+    higher_is_better=True,
+    range=(0, 1),
+    samples=_row_values,
+    interval=wilson_of_rows,
+    known_as=["top_k", "top5"],
+)
 def top_k_accuracy(mean: Annotated[Mean, TopHits]) -> float:
     """The share of rows whose target is among the k highest scores.
 
@@ -52,6 +64,7 @@ def top_k_accuracy(mean: Annotated[Mean, TopHits]) -> float:
     interval=calibration_intervals.interval,
     test=calibration_intervals.paired_test,
     serves_clusters=True,
+    known_as=["calibration_error"],
 )
 def ece(bins: Calibration) -> float:
     """Expected calibration error: how far probabilities are from how often they come true.

@@ -14,6 +14,7 @@ from evalregistry_classification.arithmetic import row_sums
 from evalregistry_classification.classes import Labels
 from evalregistry_classification.inputs import LabelledStatistic, Value
 from evalregistry_classification.score_columns import Columns
+from evalregistry_classification.so_far import Seen
 from evalregistry_classification.totals import used
 
 _MOST_ROUNDING = 0.15  # Rounded probabilities may add up to 1, give or take this much.
@@ -25,7 +26,7 @@ class Scored:
 
     columns: frozenset[Columns]
     multilabel: bool
-    #: The target's labels or, for multilabel data, the numbers of labels that rows have.
+    #: The target's classes. Multilabel data has none.
     seen: frozenset[Any]
     #: The statistic's own part: things that add with ``+``.
     sums: tuple[Any, ...]
@@ -49,16 +50,18 @@ class ScoreStatistic(LabelledStatistic[Value]):
         return er.with_weight(available, "target", "score")
 
     def measure(self, batch: er.Batch) -> er.Batch:
-        batch, notes = self.without_ignored(batch)
-        if not batch.size:
-            return batch.derive({}, notes)
-        multilabel = inputs.is_multilabel(batch)
+        multilabel, notes = inputs.is_multilabel(batch), dict[str, int]()
         if multilabel:
-            inputs.matching_target(batch, "score")
-        target = (inputs.indicators_of if multilabel else inputs.labels_of)(batch, "target")
+            inputs.check_same_shape(batch, "score")
+        target = self.target_of(batch)
         columns = Columns.of(batch, "target" if multilabel else "score")
         layout = er.Coded(np.zeros(batch.size, np.uint8), [columns])
         return batch.derive({"target": target, "layout": layout, **self.read(batch, notes)}, notes)
+
+    def target_of(self, batch: er.Batch) -> er.Array | er.Coded:
+        """The measured target: a label for each row, or a 0/1 matrix."""
+        read = inputs.indicators_of if inputs.is_multilabel(batch) else inputs.labels_of
+        return read(batch, "target")
 
     @abc.abstractmethod
     def read(self, batch: er.Batch, notes: dict[str, int]) -> dict[str, Any]:
@@ -70,9 +73,17 @@ class ScoreStatistic(LabelledStatistic[Value]):
 
     def summarize(self, batch: er.Batch) -> Scored:
         multilabel = inputs.is_multilabel(batch)
-        seen = er.encode(row_sums(batch["target"])) if multilabel else batch.labels("target")
+        seen = () if multilabel else used(batch.labels("target"))
         columns = frozenset(batch.labels("layout").values)
-        return Scored(columns, multilabel, frozenset(used(seen)), self.add_up(batch))
+        return Scored(columns, multilabel, frozenset(seen), self.add_up(batch))
+
+    def admit(self, units: er.Batch, options: er.Options, memory: Seen | None) -> Seen | None:
+        if inputs.is_multilabel(units):
+            return memory
+        targets = units.shared(Seen, lambda: used(units.labels("target")))
+        columns = units.labels("layout").values[0]
+        two_classes = columns.width == 1 and options.get("average") != "binary"
+        return (memory or Seen()).with_rows(targets, set(), {columns: two_classes}, options)
 
     def resolve(self, states: Sequence[Scored], options: er.Options) -> er.Options:
         state, labels, chosen = states[0], options["labels"], dict[str, Any]()
@@ -96,8 +107,7 @@ class ScoreStatistic(LabelledStatistic[Value]):
         return chosen
 
     def resolve_multilabel(self, state: Scored, options: er.Options) -> er.Options:
-        classes.check_not_one_hot(state.seen, "flatten the target and the score")
-        return {}
+        return {"multilabel": True}
 
 
 def in_target_order(batch: er.Batch, scores: er.Array) -> er.Array:

@@ -22,6 +22,7 @@ class _Tables(NamedTuple):
     fn: er.Array
     tn: er.Array
     shares: er.Array
+    unanswered: float = 0.0
 
     @property
     def average(self) -> str:
@@ -43,6 +44,8 @@ def rates(formula: Callable[..., er.Outcome], evidence: er.Evidence) -> er.Resam
     table: ConfusionTable = statistic.finish(statistic.summarize(units))
     pairs = table.pairs
     if pairs is None or len(pairs.counts) * len(table.chosen) > _MOST_PAIRS_BY_CLASSES:
+        return None
+    if table.size < len(table.labels) and table.average != "binary":  # Predictions are missing.
         return None
     actual, predicted = (
         side.codes[:, None] == table.chosen for side in (pairs.target, pairs.prediction)

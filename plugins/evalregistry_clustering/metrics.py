@@ -53,7 +53,7 @@ def _share(part: float, whole: float, reason: str) -> float:
     return min(part / whole, 1.0)
 
 
-@er.metric(higher_is_better=True, range=(0, 1))
+@er.metric(higher_is_better=True, range=(0, 1), known_as=["rand_score"])
 def rand_index(table: Contingency) -> float:
     """The share of pairs of rows that both partitions put together, or both put apart.
 
@@ -63,7 +63,7 @@ def rand_index(table: Contingency) -> float:
     return (pairs - in_class - in_cluster + 2 * in_both) / pairs
 
 
-@er.metric(higher_is_better=True, range=(-0.5, 1))
+@er.metric(higher_is_better=True, range=(-0.5, 1), known_as=["adjusted_rand"])
 def ari(table: Contingency) -> float:
     """The adjusted Rand index: 0 for random clusters, 1 for the classes themselves.
 
@@ -101,7 +101,7 @@ def mutual_info(table: Contingency) -> float:
     return max(float(nats.sum()), 0) / table.total
 
 
-@er.metric(higher_is_better=True, range=(0, 1))
+@er.metric(higher_is_better=True, range=(0, 1), known_as=["normalized_mutual_info"])
 def nmi(table: Contingency, *, mean: Mean = "arithmetic") -> float:
     """Normalised mutual information.
 
@@ -111,7 +111,7 @@ def nmi(table: Contingency, *, mean: Mean = "arithmetic") -> float:
     return _share(mutual_info(table), _mean_entropy(table, mean), "all rows are in one group")
 
 
-@er.metric(higher_is_better=True, range=(-math.inf, 1))
+@er.metric(higher_is_better=True, range=(-math.inf, 1), known_as=["adjusted_mutual_info"])
 def ami(table: Contingency, *, mean: Mean = "arithmetic") -> float:
     """Adjusted mutual information: 0 for random clusters, 1 for the classes themselves.
 

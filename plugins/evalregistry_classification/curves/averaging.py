@@ -24,6 +24,8 @@ class Contest(NamedTuple):
     against: int | None = None
     #: The one row of multilabel data whose labels are ranked.
     row: int | None = None
+    #: The column of an ignored class, which is not pooled with the others.
+    without: int | None = None
 
 
 @attrs.frozen(eq=False)
@@ -64,7 +66,10 @@ class Curves:
     def one_vs_one(self) -> "Curves":
         """Each class against each other class, instead of against all of them."""
         if self.multilabel or self.average == "micro":
-            raise er.UsageError("ovo needs one label a row, and average=macro or weighted.")
+            raise er.UsageError(
+                "ovo needs one label a row (for one-hot rows, set multilabel=false), and "
+                "average=macro or weighted."
+            )
         if len(self.contests) == 1:
             return self
         if len(self.labels) > MOST_PAIRED_CLASSES:

@@ -12,6 +12,7 @@ import numpy as np
 
 import evalregistry as er
 from evalregistry_classification.curves.curve import count_below, count_up_to
+from evalregistry_classification.tokens import count_alike
 
 # Between these degrees of freedom, DeLong's variance takes over from Newcombe's where it is less.
 _UNTRUSTED, _TRUSTED = 10, 40
@@ -91,7 +92,7 @@ def _unseen_variance(old: _Variance, new: _Variance, of_difference: float, usual
 def _places(evidence: er.Evidence) -> _Places | None:
     """None unless the value is one whole curve's area, of rows that count alike."""
     (contest, *others), units = evidence.finished.contests, evidence.units
-    if others or contest.column is None or "weight" in units or evidence.options["max_fpr"]:
+    if others or contest.column is None or not count_alike(units) or evidence.options["max_fpr"]:
         return None
     curve, positives, negatives = evidence.statistic.ordered(units)[1](contest)
     high, low = curve.positives.scores, curve.negatives.scores

@@ -13,6 +13,7 @@ from evalregistry_classification.arithmetic import copy_in_tiles
 from evalregistry_classification.curves.averaging import Contest
 from evalregistry_classification.curves.curve import Curve, Side, spread, tail_of
 from evalregistry_classification.curves.sorting import Piece, sorted_payload, sorted_scores
+from evalregistry_classification.inputs import LEFT_OUT
 from evalregistry_classification.score_columns import columns_of
 from evalregistry_classification.totals import Totals
 
@@ -26,6 +27,8 @@ class Rows(NamedTuple):
 
 
 def _masks(truth: er.Array, column: Any, against: int | None) -> tuple[er.Array, er.Array]:
+    if truth.dtype == bool:
+        return truth, ~truth
     positive = truth == column
     return positive, ~positive if against is None else truth == against
 
@@ -101,15 +104,18 @@ class Kept(Source):
         return [self._piece(part, contest) for part in self.parts]
 
     def _piece(self, part: Rows, contest: Contest) -> Piece:
-        (truth, score, payload), (column, against, row) = part, contest
+        (truth, score, payload), (column, against, row, without) = part, contest
         if row is not None:
-            return Piece(_masks(truth[row], True, None), score[row], None)
+            return Piece(_masks(truth[row], 1, 0), score[row], None)
         if column is not None:
-            own = (truth[:, column], True) if truth.ndim == 2 else (truth, column)
-            return Piece(_masks(*own, against), score[:, column], payload)
+            own = (truth[:, column], 1, 0) if truth.ndim == 2 else (truth, column, against)
+            return Piece(_masks(*own), score[:, column], payload)
         cells = truth.T if truth.ndim == 2 else truth == np.arange(score.shape[1])[:, None]
+        if without is not None:
+            cells = cells.astype(np.uint8)
+            cells[without] = LEFT_OUT
         payload = None if payload is None else np.tile(payload, score.shape[1])
-        return Piece(_masks(cells.ravel(), True, None), score.T.ravel(), payload)
+        return Piece(_masks(cells.ravel(), 1, 0), score.T.ravel(), payload)
 
 
 def _truth(target: Any, labels: Sequence[Any]) -> er.Array:
@@ -123,6 +129,8 @@ class Binned(Source):
         super().__init__(len(totals.sums))
         column, target, bins = totals.keys
         order = np.asarray(column).argsort(kind="stable")
+        if multilabel:
+            order = order[np.asarray(target)[order] != LEFT_OUT]
         self.column, self.weight = np.asarray(column)[order], totals.sums[order]
         self.score = np.asarray(bins)[order].astype(np.float64)
         if multilabel:
@@ -131,7 +139,7 @@ class Binned(Source):
             self.truth = columns_of(target, labels)[order]
 
     def pieces(self, contest: Contest) -> list[Piece]:
-        rows = slice(None)
+        rows: Any = slice(None) if contest.without is None else self.column != contest.without
         if contest.column is not None:
             rows = slice(*self.column.searchsorted([contest.column, contest.column + 1]))
         masks = _masks(self.truth[rows], self.column[rows], contest.against)

@@ -10,21 +10,25 @@ import numpy as np
 import evalregistry as er
 from evalregistry_classification import classes, inputs
 from evalregistry_classification.arithmetic import sigmoid
-from evalregistry_classification.classes import Average
+from evalregistry_classification.classes import AverageOption
 from evalregistry_classification.curves.averaging import Contest, Curves
 from evalregistry_classification.curves.curve import Curve, Side, tail_of
 from evalregistry_classification.curves.sorting import sorted_payload, sorted_scores
 from evalregistry_classification.curves.sources import Binned, Kept, Parts, Rows
+from evalregistry_classification.one_hot import OneHot, add_up_to_one
 from evalregistry_classification.score_columns import Columns
 from evalregistry_classification.score_statistic import Scored, ScoreStatistic, in_target_order
+from evalregistry_classification.shapes import AnyShape
 from evalregistry_classification.totals import Totals
 
 Ordered = tuple[Curve, er.Array | None, er.Array | None]  # With the rows of its two sides.
 
 
 @attrs.frozen
-class RankScores(ScoreStatistic[Curves]):
-    average: Average | None = attrs.field(default=None, eq=False)
+class RankRows(ScoreStatistic[Curves]):
+    #: Unset, it is false, but a matrix of class scores must then look like probabilities.
+    logits: bool | None = None  # type: ignore[assignment]
+    average: AverageOption = attrs.field(default=None, eq=False)
     bins: Annotated[int, er.Within(2, 10_000_000)] | None = None
     #: Whether the metric depends on nothing but the order of the scores.
     scale_free: bool = attrs.field(default=True, eq=False)
@@ -32,11 +36,19 @@ class RankScores(ScoreStatistic[Curves]):
     def read(self, batch: er.Batch, notes: dict[str, int]) -> dict[str, Any]:
         score = inputs.scores_of(batch)
         if self.bins:
-            score = np.floor(inputs.probabilities_of(batch, self.logits) * self.bins)
+            score = np.floor(inputs.probabilities_of(batch, bool(self.logits)) * self.bins)
             score = np.minimum(score, self.bins - 1, out=score)
         # Single logits are ranked as they are: a sigmoid would only make ties of the large ones.
-        elif self.logits and score.ndim == 2 and not inputs.is_multilabel(batch):
-            score = inputs.probabilities_of(batch, True)
+        elif score.ndim == 2 and not inputs.is_multilabel(batch):
+            if self.logits:
+                score = inputs.probabilities_of(batch, True)
+            elif self.logits is None and (logits := _are_logits(score)) is not None:
+                raise batch.refuse(
+                    "score",
+                    logits,
+                    "which is no probability. Set logits=true to rank the softmax of each row, "
+                    "or logits=false to rank the columns as they are.",
+                )
         return {"score": in_target_order(batch, score)}
 
     def add_up(self, units: er.Batch) -> tuple[Any, ...]:
@@ -51,10 +63,13 @@ class RankScores(ScoreStatistic[Curves]):
             weights = np.broadcast_to(weights[:, None], cells.shape)
         return (Totals.of([column, target, er.Coded(cells, range(self.bins))], weights),)
 
+    def resolve(self, states: Sequence[Scored], options: er.Options) -> er.Options:
+        return {**super().resolve(states, options), "logits": False}
+
     def resolve_multilabel(self, state: Scored, options: er.Options) -> er.Options:
         if self.bins and options["average"] == "samples":
             raise er.UsageError("average=samples needs each row's scores. Leave bins unset.")
-        return {"average": classes.choose_average((), options, True)}
+        return {"average": classes.choose_average((), options, True), "multilabel": True}
 
     def _labels(self, columns: Columns, multilabel: bool) -> Sequence[Any]:
         if multilabel:
@@ -77,13 +92,14 @@ class RankScores(ScoreStatistic[Curves]):
         weights: er.Array | None,
     ) -> Curves:
         row_weights, cells = None, size
+        ignored = None if multilabel or self.ignore not in labels else labels.index(self.ignore)
         if self.average == "samples":
             row_weights, cells = np.ones(size) if weights is None else weights, len(labels)
             contests = [Contest(row=row) for row in np.flatnonzero(row_weights).tolist()]
         elif self.average == "binary":
             contests = [Contest(labels.index(self.positive))]
         elif self.average == "micro" and len(labels) > 1:
-            contests = [Contest()]
+            contests = [Contest(without=ignored)]
         else:
             contests = list(map(Contest, range(len(labels))))
         raw_logits = self.logits and (multilabel or len(labels) == 1)
@@ -149,6 +165,25 @@ class RankScores(ScoreStatistic[Curves]):
 def _widened(counts: er.Array) -> er.Array:
     """Whole counts stay whole, since integers add up faster. Narrow ones would overflow."""
     return counts if counts.dtype.kind == "f" else counts.astype(np.int64, copy=False)
+
+
+@attrs.frozen
+class RankScores(AnyShape[Curves], RankRows):
+    """The same, for input of any shape."""
+
+    def measure_one_hot(self, batch: er.Batch) -> OneHot:
+        """Each class's curve is the same either way, unless logits need a softmax."""
+        are_logits = _are_logits(batch["score"]) is not None if self.logits is None else self.logits
+        return OneHot(batch.size, is_possible=True, is_in_doubt=are_logits)
+
+
+def _are_logits(matrix: er.Array) -> er.Array | None:
+    """The scores that are neither probabilities nor their logarithms, if there are any."""
+    if (outside := inputs.improbable(matrix)) is None:
+        return None
+    with np.errstate(over="ignore"):
+        outside &= ~add_up_to_one(np.exp(matrix))[:, None]
+    return outside if outside.any() else None
 
 
 def _narrow_target(units: er.Batch) -> er.Array | er.Coded:

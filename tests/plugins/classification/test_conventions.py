@@ -93,7 +93,7 @@ def test_undefined(metric, roles, reason):
         ("accuracy", [[0, 2], [1, 0]], {"prediction": [[0, 1], [1, 0]]}, "only 0 and 1"),
         ("accuracy", [[0, 1], [1, 1]], {"prediction": [0, 1]}, "two matrices of one shape"),
         ("accuracy", np.eye(3), {"score": np.eye(3) * 0.4}, "one-hot"),
-        ("log_loss", np.eye(3), {"score": np.eye(3)}, "one-hot"),
+        ("log_loss(logits=true)", np.eye(3), {"score": np.eye(3)}, "one-hot"),
         ("mcc", [[0, 1], [1, 1]], {"prediction": [[0, 1], [1, 1]]}, "no multilabel form"),
         ("f1(average=samples)", [0, 1], {"prediction": [0, 1]}, "not multilabel"),
         ("f1(labels=[a,b])", [0, 1], {"prediction": [0, 1]}, "Spell them"),
@@ -120,11 +120,12 @@ def test_undefined(metric, roles, reason):
         ("best_threshold", PETS, {"score": CHANCES}, "average=binary"),
         ("log_loss", ["a"], {"score": np.eye(1, 3000)}, "more than 2,048 score columns"),
         ("roc_auc(multi_class=ovo)", [0, 1], {"score": np.zeros((2, 1001))}, "at most 1,000"),
-        ("roc_auc", [0, 1], {"score": np.zeros((2, 2, 2))}, "rows by classes"),
+        ("roc_auc", [0, 1], {"score": np.zeros((2, 2, 2))}, "2 tokens, but the target has 1"),
         ("accuracy", ["0", "2"], {"score": np.eye(2, 12)}, "as in predict_proba"),
         ("top_k_accuracy", ["0", "2"], {"score": np.eye(2, 3000)}, "as in predict_proba"),
         ("brier(labels=[a,b,c])", [[0, 1], [1, 1]], {"score": np.eye(2)}, "3 classes, but"),
         ("f1", {"a": [0, 1], "b": [1, 1]}, {"prediction": {"b": [1, 1], "c": [0, 1]}}, "order"),
+        ("f1", {"a": [0, 1], "b": [1, 1]}, {"score": {"y": [1, 1], "x": [0, 1]}}, "Cannot match"),
         ("brier", {"a": [0, 1], "b": [1, 1]}, {"score": {"p_b": [1, 1], "p_a": [0, 1]}}, "order"),
     ],
 )
@@ -157,7 +158,7 @@ def test_score_columns_find_their_classes(score, labels):
     assert [result[name] for name in names] == pytest.approx([LOSS, 0.75, 1])
 
 
-@pytest.mark.parametrize("score", [MATRIX, dict(zip("xyz", MATRIX.T, strict=True))])
+@pytest.mark.parametrize("score", [MATRIX, dict(zip(["V1", "V2", "V3"], MATRIX.T, strict=True))])
 def test_numbered_classes_need_not_all_occur(score):
     found = row("log_loss", [2, 0, 0, 0], score=score)
     assert found.value == pytest.approx(-np.log([0.7, 0.7, 0.1, 0.4]).mean())
@@ -182,7 +183,7 @@ def test_batches_may_spell_their_classes_differently(metric):
 
 
 @pytest.mark.parametrize(
-    "columns", [{"b": 1, "a": 0}, {"B ": 1, "A": 0}, {"p_a": 0, "p_b": 1}, {"y": 0, "x": 1}]
+    "columns", [{"b": 1, "a": 0}, {"B ": 1, "A": 0}, {"p_a": 0, "p_b": 1}, {"V1": 0, "V2": 1}]
 )
 def test_multilabel_columns_pair_by_name_or_else_in_order(columns):
     target, scores = {"a": [1, 1, 0], "b": [1, 0, 0]}, [[0.6, 0.7, 0.4], [0.9, 0.2, 0.1]]

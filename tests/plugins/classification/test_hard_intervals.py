@@ -47,7 +47,7 @@ def test_a_rare_class_that_is_always_found_keeps_its_doubt():
 def test_a_stack_of_replicates_equals_a_call_for_each(formula, options, method):
     random = np.random.default_rng(0)
     target = random.choice(4, 60, p=[0.5, 0.3, 0.17, 0.03])
-    scores = (random.random((2, 60, 4)) + 0.4 * np.eye(4)[target]).round(1)
+    scores = (random.random((2, 60, 4)) + 0.4 * np.eye(4)[target]).round(1) / 2
     arguments = {"target": target, "weight": random.random(60), "options": options}
     arguments |= {"interval": 0.9, "interval_method": method, "resamples": 200}
 

@@ -102,6 +102,9 @@ def test_a_frame_of_a_bare_matrix_names_no_class(metric, frame, target):
         (["positive", "negative"], [0, 1]),
         (["probYes", "probNo"], [True, False]),
         (["spam", "not_spam"], [0, 1]),
+        (["spam", "ham"], [0, 1]),
+        (["ham", "spam"], [0, 1]),
+        (["positive", "negative", "neutral"], [0, 1]),
     ],
 )
 def test_names_that_put_the_classes_elsewhere_are_refused(metric, names, target):
@@ -117,7 +120,7 @@ def test_names_that_put_the_classes_elsewhere_are_refused(metric, names, target)
         ["p_false", "p_true"],
         ["p_00", "p_01"],
         ["negative", "positive"],
-        ["positive", "negative", "neutral"],
+        ["not_spam", "spam"],
     ],
 )
 def test_names_that_agree_or_only_count_the_columns(names):
@@ -260,9 +263,9 @@ def named(names):
         (np.eye(2, 3), np.eye(2, 4)),
         (np.eye(2), np.array([0.2, 0.9])),
         (np.array([0.2, 0.9]), np.eye(2)),
-        (named("abc"), named("abd")),
-        (named("abc"), named("bac")),
-        (named("abc"), np.eye(2, 3)),
+        (named(["p0", "p1", "p2"]), named(["p0", "p1", "p3"])),
+        (named(["p0", "p1", "p2"]), named(["p1", "p0", "p2"])),
+        (named(["p0", "p1", "p2"]), np.eye(2, 3)),
     ],
 )
 def test_other_columns_are_refused_at_the_update(metric, first, second, rows):
