@@ -128,14 +128,14 @@ class Tokens:
         from evalregistry_text.kernels.sequences import edit_distances
 
         distances = np.empty_like(self.expected)
-        edit_distances(self.ids, self.offsets, self.references.owners, *self._scratch(), distances)
+        edit_distances(self._pairs, *self._scratch(), distances)
         return distances
 
     def edits_with_shifts(self) -> er.Array:
         from evalregistry_text.kernels.shifts import count_edits
 
         edits = np.empty_like(self.expected)
-        count_edits(self.ids, self.offsets, self.references.owners, edits)
+        count_edits(self._pairs, edits)
         return edits
 
     def common_lengths(self) -> er.Array:
@@ -143,9 +143,7 @@ class Tokens:
         from evalregistry_text.kernels.sequences import common_lengths
 
         lengths, trace = np.empty_like(self.expected), np.empty(self.predicted.max(), np.uint64)
-        common_lengths(
-            self.ids, self.offsets, self.references.owners, *self._scratch(), trace, lengths
-        )
+        common_lengths(self._pairs, *self._scratch(), trace, lengths)
         return lengths
 
     def common_by_sentence(self, sentences: er.Array) -> er.Array:
@@ -170,6 +168,10 @@ class Tokens:
             counts,
         )
         return counts
+
+    @property
+    def _pairs(self) -> tuple[er.Array, ...]:
+        return self.ids, self.offsets, self.references.owners
 
     def _scratch(self) -> tuple[er.Array, er.Array]:
         masks = np.zeros(self.ids.max(initial=0) + 1, np.uint64)

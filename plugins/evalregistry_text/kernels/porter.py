@@ -63,10 +63,9 @@ def _rows(step: dict[int, str]) -> list[tuple[int, ...]]:
     return sorted(rows, key=lambda row: -row[0])
 
 
-_MASKS, _ENDINGS, _LENGTHS, _NEEDS, _REPLACEMENTS = np.array(
-    [row for step in _STEPS for row in _rows(step)], np.uint64
-).T.copy()
-_FIRST_RULES = np.cumsum([0, *(len(_rows(step)) for step in _STEPS)])
+_RULES = [np.array(_rows(step), np.uint64) for step in _STEPS]
+_MASKS, _ENDINGS, _LENGTHS, _NEEDS, _REPLACEMENTS = np.concatenate(_RULES).T.copy()
+_FIRST_RULES = np.cumsum([0, *map(len, _RULES)])
 _VOWELS, _NOT_SHORT, _STAY_DOUBLE, _Y = (
     np.isin(np.arange(128), list(letters)) for letters in (b"aeiou", b"wxy", b"lsz", b"y")
 )

@@ -3,6 +3,8 @@
 ``masks`` has a zero for each token number, and ``carries`` a cell for each predicted token.
 """
 
+from typing import TypeAlias
+
 import numpy as np
 from numpy import uint64 as at
 
@@ -10,53 +12,53 @@ from evalregistry import Array
 from evalregistry.kernels import kernel
 from evalregistry_text.kernels.vectors import ALL, ONE, ZERO
 
+#: The ids of all tokens, the offsets of the texts, and the owners of the references.
+Pairs: TypeAlias = tuple[Array, ...]
 
-@kernel(inline="always")
-def _toggle(ids: Array, start: int, end: int, masks: Array) -> None:
+
+@kernel(forceinline=True)
+def sides(pairs: Pairs, pair: int) -> tuple[Array, Array]:
+    """The tokens of a reference's prediction, and those of the reference."""
+    ids, offsets, owners = pairs
+    own, theirs = owners[pair], len(offsets) - 1 - len(owners) + pair
+    return ids[offsets[own] : offsets[own + 1]], ids[offsets[theirs] : offsets[theirs + 1]]
+
+
+@kernel(forceinline=True)
+def _toggle(reference: Array, start: int, masks: Array) -> None:
     """Set the bits that say where each token stands in a block, or clear them again."""
-    for i in range(start, end):
-        masks[ids[at(i)]] ^= ONE << at(i - start)
+    for i in range(start, min(start + 64, len(reference))):
+        masks[reference[at(i)]] ^= ONE << at(i - start)
 
 
 @kernel()
-def edit_distances(
-    ids: Array, offsets: Array, owners: Array, masks: Array, carries: Array, distances: Array
-) -> None:
+def edit_distances(pairs: Pairs, masks: Array, carries: Array, distances: Array) -> None:
     """Levenshtein's distance for each reference, by Myers (1999) in Hyyrö's (2003) form."""
-    for pair in range(len(owners)):
-        start, text = offsets[owners[pair]], len(offsets) - 1 - len(owners) + pair
-        distance = length = offsets[owners[pair] + 1] - start
-        for i in range(length):
+    for pair in range(len(distances)):
+        words, reference = sides(pairs, pair)
+        distance = np.int64(len(words))
+        for i in range(len(words)):
             carries[i] = 1  # Bit 0: the distance rose along the block's edge. Bit 1: it fell.
-        for block in range(offsets[text], offsets[text + 1], 64):
-            end = min(block + 64, offsets[text + 1])
-            _toggle(ids, block, end, masks)
-            top, rises, falls = at(end - block - 1), ALL, ZERO
-            distance = end - offsets[text]
-            for i in range(length):
+        for block in range(0, len(reference), 64):
+            end = min(block + 64, len(reference))
+            top, rises, falls, distance = at(end - block - 1), ALL, ZERO, np.int64(end)
+            _toggle(reference, block, masks)
+            for i in range(len(words)):
                 rose, fell = at(carries[i]) & ONE, at(carries[i]) >> ONE
-                equal = masks[ids[at(start + i)]] | fell
+                equal = masks[words[i]] | fell
                 level = (((equal & rises) + rises) ^ rises) | equal | falls
                 up, down = falls | ~(level | rises), level & rises
                 carries[i] = (up >> top & ONE) | (down >> top & ONE) << ONE
                 distance += np.int64(up >> top & ONE) - np.int64(down >> top & ONE)
                 up, down = up << ONE | rose, down << ONE | fell
                 rises, falls = down | ~(level | up), up & level
-            _toggle(ids, block, end, masks)
+            _toggle(reference, block, masks)
         distances[pair] = distance
 
 
-@kernel(inline="always")
+@kernel(forceinline=True)
 def _common(
-    ids: Array,
-    start: int,
-    length: int,
-    low: int,
-    high: int,
-    masks: Array,
-    carries: Array,
-    trace: Array,
-    stride: int,
+    words: Array, reference: Array, masks: Array, carries: Array, trace: Array, stride: int
 ) -> int:
     """The length of the longest common subsequence, by Crochemore et al. (2001).
 
@@ -64,17 +66,17 @@ def _common(
     the subsequence of the first i + 1 predicted tokens.
     """
     common = 0
-    for i in range(length):
+    for i in range(len(words)):
         carries[i] = 0
-    for block in range(low, high, 64):
-        end, row, level = min(block + 64, high), ((block - low) >> 6) * stride, ALL
-        _toggle(ids, block, end, masks)
-        for i in range(length):
-            matched = level & masks[ids[at(start + i)]]
+    for block in range(0, len(reference), 64):
+        row, level = (block >> 6) * stride, ALL
+        _toggle(reference, block, masks)
+        for i in range(len(words)):
+            matched = level & masks[words[i]]
             total = level + matched + at(carries[i])
             carries[i] = (matched | (level & ~total)) >> at(63)
             trace[at(row + i)] = level = total | (level ^ matched)
-        _toggle(ids, block, end, masks)
+        _toggle(reference, block, masks)
         common += _count_bits(~level)
     return common
 
@@ -89,20 +91,11 @@ def _count_bits(bits: np.uint64) -> int:
 
 
 @kernel()
-def common_lengths(
-    ids: Array,
-    offsets: Array,
-    owners: Array,
-    masks: Array,
-    carries: Array,
-    trace: Array,
-    lengths: Array,
-) -> None:
+def common_lengths(pairs: Pairs, masks: Array, carries: Array, trace: Array, found: Array) -> None:
     """The length of each reference's longest common subsequence with its prediction."""
-    for pair in range(len(owners)):
-        start, text = offsets[owners[pair]], len(offsets) - 1 - len(owners) + pair
-        length, low, high = offsets[owners[pair] + 1] - start, offsets[text], offsets[text + 1]
-        lengths[pair] = _common(ids, start, length, low, high, masks, carries, trace, 0)
+    for pair in range(len(found)):
+        words, reference = sides(pairs, pair)
+        found[pair] = _common(words, reference, masks, carries, trace, 0)
 
 
 @kernel()
@@ -125,24 +118,25 @@ def common_by_sentence(
     """
     for pair in range(len(owners)):
         own, theirs, count = owners[pair], len(first) - 1 - len(owners) + pair, 0
-        for i in range(sentences[first[own]], sentences[first[own + 1]]):
-            unused[ids[at(i)]] += 1
+        prediction = ids[sentences[first[own]] : sentences[first[own + 1]]]
+        for token in prediction:
+            unused[token] += 1
         for sentence in range(first[theirs], first[theirs + 1]):
             low, high = sentences[sentence], sentences[sentence + 1]
+            reference, marks = ids[low:high], marked[low:high]
             for predicted in range(first[own], first[own + 1]):
-                start = sentences[predicted]
-                length = sentences[predicted + 1] - start
-                left = _common(ids, start, length, low, high, masks, carries, trace, length)
-                i, j = length - 1, high - low - 1
+                words = ids[sentences[predicted] : sentences[predicted + 1]]
+                left = _common(words, reference, masks, carries, trace, len(words))
+                i, j = len(words) - 1, len(reference) - 1
                 while left:
-                    equal = ids[at(start + i)] == ids[at(low + j)]
-                    is_level = trace[at((j >> 6) * length + i)] >> at(j & 63) & ONE != 0
-                    marked[at(low + j)] |= equal
+                    equal = words[at(i)] == reference[at(j)]
+                    is_level = trace[at((j >> 6) * len(words) + i)] >> at(j & 63) & ONE != 0
+                    marks[at(j)] |= equal
                     i, j, left = i - (equal | ~is_level), j - (equal | is_level), left - equal
-            for j in range(low, high):
-                counted = marked[at(j)] & (unused[ids[at(j)]] > 0)
-                unused[ids[at(j)]] -= counted
+            for j in range(len(reference)):
+                counted = marks[j] & (unused[reference[j]] > 0)
+                unused[reference[j]] -= counted
                 count += counted
-        for i in range(sentences[first[own]], sentences[first[own + 1]]):
-            unused[ids[at(i)]] = 0
+        for token in prediction:
+            unused[token] = 0
         counts[pair] = count

@@ -10,6 +10,7 @@ import numpy as np
 
 from evalregistry import Array
 from evalregistry.kernels import kernel
+from evalregistry_text.kernels.sequences import Pairs, sides
 
 LONGEST_BLOCK = 10
 FARTHEST_SHIFT = 50
@@ -19,12 +20,10 @@ FAR = 1 << 29
 
 
 @kernel()
-def count_edits(ids: Array, offsets: Array, owners: Array, edits: Array) -> None:
+def count_edits(pairs: Pairs, edits: Array) -> None:
     """The shifts and edits that turn each reference's prediction into it."""
-    for pair in range(len(owners)):
-        text = len(offsets) - 1 - len(owners) + pair
-        words = ids[offsets[owners[pair]] : offsets[owners[pair] + 1]]
-        reference = ids[offsets[text] : offsets[text + 1]]
+    for pair in range(len(edits)):
+        words, reference = sides(pairs, pair)
         if len(words) and len(reference):
             edits[pair] = _search(words, reference)
         else:
@@ -43,12 +42,8 @@ def _search(original: Array, reference: Array) -> int:
         high = high if i else len(reference) + 1
         band[i, 0], band[i, 1], band[i, 2] = low, high, cells - low
         cells += high - low
-    tables = np.empty((2, cells), np.int64)
-    table, trial = tables[0], tables[1]
-    errors = np.empty((3, max(size, len(reference)) + 1), np.int64)
-    wrong, missed, after = errors[0], errors[1], errors[2]
-    buffers = np.empty((2, size), np.uint32)
-    words, moved = buffers[0], buffers[1]
+    table, trial = np.empty(cells, np.int64), np.empty(cells, np.int64)
+    words, moved = np.empty(size, np.uint32), np.empty(size, np.uint32)
     for j in range(len(reference) + 1):
         table[j] = j
     for i in range(size):
@@ -57,15 +52,14 @@ def _search(original: Array, reference: Array) -> int:
     shifts = tried = zero = len(words) * 0
     while True:
         distance = _fill(words, reference, band, table, zero)
-        _align(words, reference, band, table, wrong, missed, after)
-        gain = best_length = best_start = best_target = zero
+        wrong, missed, after = _align(words, reference, band, table)
+        best = zero, zero, zero, zero  # The gain, the length, and minus the start and the target.
         for start in range(size):
             nearest = max(start - FARTHEST_SHIFT, 0)
             for there in range(nearest, min(start + FARTHEST_SHIFT + 1, len(reference))):
                 is_wrong = is_missed = False
-                for length in range(
-                    1, min(LONGEST_BLOCK, size - start, len(reference) - there) + 1
-                ):
+                longest = min(LONGEST_BLOCK, size - start, len(reference) - there)
+                for length in range(1, longest + 1):
                     if words[start + length - 1] != reference[there + length - 1]:
                         break
                     is_wrong |= wrong[start + length - 1] != 0
@@ -85,20 +79,11 @@ def _search(original: Array, reference: Array) -> int:
                             trial[cell] = table[cell]
                         saved = distance - _fill(moved, reference, band, trial, row)
                         # The largest gain wins, then the longest block, then the earliest.
-                        longer = length > best_length
-                        earlier = (
-                            length == best_length and start == best_start and target < best_target
-                        )
-                        if saved > gain or (saved == gain and (longer or earlier)):
-                            gain, best_length, best_start, best_target = (
-                                saved,
-                                length,
-                                start,
-                                target,
-                            )
-        if not gain:
+                        if (saved, length, -start, -target) > best:
+                            best = saved, length, -start, -target
+        if not best[0]:
             return shifts + distance
-        _move(words, best_start, best_length, best_target, moved)
+        _move(words, -best[2], best[1], -best[3], moved)
         words, moved, shifts = moved, words, shifts + 1
 
 
@@ -123,21 +108,14 @@ def _cell(band: Array, table: Array, i: int, j: int) -> int:
 
 
 @kernel()
-def _align(
-    words: Array,
-    reference: Array,
-    band: Array,
-    table: Array,
-    wrong: Array,
-    missed: Array,
-    after: Array,
-) -> None:
+def _align(words: Array, reference: Array, band: Array, table: Array) -> tuple[Array, ...]:
     """Trace the cheapest edits back through the table.
 
     ``wrong`` marks the predicted words that are in error, and ``missed`` the reference's.
     ``after[j]`` is the number of predicted words that go with the first j of the reference.
     """
     i, j = len(words), len(reference)
+    wrong, missed, after = np.empty(i, np.int64), np.empty(j, np.int64), np.empty(j + 1, np.int64)
     after[0] = 0
     while i or j:
         cost = table[band[i, 2] + j]
@@ -151,6 +129,7 @@ def _align(
         else:
             missed[j - 1], after[j] = 1, i
             j -= 1
+    return wrong, missed, after
 
 
 @kernel()

@@ -100,10 +100,8 @@ def split(
             opening, closing = token ^ joined, (token << ONE | in_token) ^ joined
             in_token, in_word = token >> at(BLOCK - 1), word >> at(BLOCK - 1)
             while opening | closing:
-                starts[begun], ends[ended] = (
-                    block + lowest_bit(opening),
-                    block + lowest_bit(closing),
-                )
+                starts[begun] = block + lowest_bit(opening)
+                ends[ended] = block + lowest_bit(closing)
                 begun, ended = begun + at(opening != 0), ended + at(closing != 0)
                 opening, closing = opening & opening - ONE, closing & closing - ONE
         cuts[text + 1] = begun
