@@ -4,10 +4,10 @@ import bisect
 import functools
 import itertools
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Set
+from collections.abc import Iterable, Iterator, Set
 from typing import NamedTuple, TypeAlias
 
-from evalregistry_text.stages import Stages
+from evalregistry_text.stages import Lexicon, Stages, connected
 
 #: ``(i, j)``: predicted words i and i + 1 match reference words j and j + 1, which saves a chunk.
 Joint: TypeAlias = tuple[int, int]
@@ -23,16 +23,12 @@ class Alignment(NamedTuple):
     proven: bool = True
 
 
-def last_first(
-    prediction: list[str],
-    reference: list[str],
-    stem: Callable[[str], str],
-    lemmas: Callable[[str], Set[str]],
-) -> Alignment:
+def last_first(prediction: list[str], reference: list[str], lexicon: Lexicon) -> Alignment:
     """In each stage, from the last word back, take the last free word that fits.
 
     As in NLTK, the synonym stage looks up stems rather than words.
     """
+    stem, lemmas = lexicon
     stems = list(map(stem, prediction)), list(map(stem, reference))
     links: dict[int, int] = {}
     for (own, theirs), fitting in ((prediction, reference), None), (stems, None), (stems, lemmas):
@@ -48,13 +44,8 @@ def last_first(
     return Alignment(len(links), sum(links.get(i - 1) != j - 1 for i, j in links.items()))
 
 
-def fewest_chunks(
-    prediction: list[str],
-    reference: list[str],
-    stem: Callable[[str], str],
-    senses: Callable[[str], Set[str]],
-) -> Alignment:
-    stages = Stages(prediction, reference, stem, senses)
+def fewest_chunks(prediction: list[str], reference: list[str], lexicon: Lexicon) -> Alignment:
+    stages = Stages(prediction, reference, lexicon)
     search = _Search(prediction, reference, stages)
     joints = search.allowed(set(search.rank))
     return Alignment(stages.matches, stages.matches - len(joints), search.proven)
@@ -97,14 +88,13 @@ class _Search:
         fitting = [(word, *self.stages.partners.get(word, ())) for word in self.prediction]
         reach = _MOST_JOINTS // (2 * len(fitting) + 1)
         for i, (firsts, seconds) in enumerate(itertools.pairwise(fitting)):
-            for first in firsts:
-                for second in seconds:
-                    found = places.get((first, second), [])
-                    if len(found) > 2 * reach:  # In very repetitive text, try only the nearest.
-                        middle = bisect.bisect(found, i * len(self.reference) / len(fitting))
-                        found, self.proven = found[max(middle - reach, 0) : middle + reach], False
-                    for j in found:
-                        yield i, j
+            for pair in itertools.product(firsts, seconds):
+                found = places.get(pair, [])
+                if len(found) > 2 * reach:  # In very repetitive text, try only the nearest.
+                    middle = bisect.bisect(found, i * len(self.reference) / len(fitting))
+                    found, self.proven = found[max(middle - reach, 0) : middle + reach], False
+                for j in found:
+                    yield i, j
 
     def allowed(self, joints: set[Joint], known: int = 0) -> set[Joint]:
         """Choose the most joints that still leave every stage all of its matches.
@@ -119,13 +109,13 @@ class _Search:
         # First get any valid answer: drop links, more in each round, until no conflict is left.
         while conflicts:
             dropped = [link for links in conflicts for link in links[-(1 << rounds // 4) :]]
-            best.difference_update(*map(self._through, dropped))
+            best.difference_update(*map(_through, dropped))
             conflicts, rounds = self._conflicts(best), rounds + 1
         # The best answer lacks some link of the smallest conflict, so try it without each in turn.
         for link in culprits:
             known = max(known, len(best))
             if known < len(chosen) and self._spend(20 * len(joints)):
-                best = max(best, self.allowed(joints - self._through(link), known), key=len)
+                best = max(best, self.allowed(joints - _through(link), known), key=len)
         return best
 
     def _conflicts(self, joints: set[Joint]) -> list[list[tuple[int, int]]]:
@@ -135,17 +125,14 @@ class _Search:
         groups = self.stages.conflicts(pairs.values())
         return [[link for link in pairs if pairs[link] in group] for group in groups]
 
-    @staticmethod
-    def _through(link: tuple[int, int]) -> set[Joint]:
-        return {link, (link[0] - 1, link[1] - 1)}
-
     def _most(self, joints: Set[Joint]) -> set[Joint]:
         greedy = self._greedy(joints)
         if len(greedy) == _bound(joints):
             return greedy
-        return max(
-            greedy, set().union(*map(self._solve, self._parts(self._reduced(joints)))), key=len
-        )
+        # Connected parts are solved one by one. Once the steps run out, all the rest is one part.
+        left = self._reduced(joints)
+        parts = connected(left, lambda joint: self._near(joint) if self.steps > 0 else left)
+        return max(greedy, set().union(*map(self._solve, parts)), key=len)
 
     def _solve(self, part: frozenset[Joint]) -> set[Joint]:
         if part not in self.solved:
@@ -187,18 +174,6 @@ class _Search:
                             left.remove(other)
         return left
 
-    def _parts(self, joints: set[Joint]) -> Iterator[frozenset[Joint]]:
-        """Split the joints into the connected parts of their graph, which can be solved apart."""
-        for first in sorted(joints):
-            if first in joints:
-                part = [first]
-                joints.remove(first)
-                for joint in part:
-                    found = self._near(joint) & joints if self.steps > 0 else set(joints)
-                    part += sorted(found)
-                    joints -= found
-                yield frozenset(part)
-
     def _near(self, joint: Joint) -> set[Joint]:
         """Return a joint and those that it excludes, as they match one of its words elsewhere."""
         if joint not in self.known:
@@ -214,6 +189,11 @@ class _Search:
         self.steps -= steps
         self.proven &= self.steps > 0
         return self.steps > 0
+
+
+def _through(link: tuple[int, int]) -> set[Joint]:
+    """The two joints that need this pair of words to be matched."""
+    return {link, (link[0] - 1, link[1] - 1)}
 
 
 def _bound(joints: Set[Joint]) -> int:

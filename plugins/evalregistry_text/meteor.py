@@ -29,12 +29,14 @@ class AlignWords(WordRows[er.Sums]):
 
     def columns(self, batch: er.Batch, tokens: Tokens, notes: Notes) -> Iterable[er.Array]:
         from evalregistry_text.alignment import fewest_chunks, last_first
+        from evalregistry_text.stages import Lexicon
 
-        align, look_up = last_first if self.align == "nltk" else fewest_chunks, self._thesaurus()
+        align = last_first if self.align == "nltk" else fewest_chunks
         words = tokens.vocabulary()
-        stem = dict(zip(words.spelled(), words.stems(3).spelled(), strict=True)).__getitem__
+        stems = dict(zip(words.spelled(), words.stems(3).spelled(), strict=True))
+        lexicon = Lexicon(stems.__getitem__, self._thesaurus())
         found = [
-            align(prediction, reference, stem, look_up)
+            align(prediction, reference, lexicon)
             for prediction, references in tokens.segments
             for reference in references
         ]

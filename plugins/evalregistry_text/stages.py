@@ -2,10 +2,18 @@
 
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Set
-from typing import Any, TypeAlias
+from collections.abc import Callable, Iterable, Iterator, Set
+from typing import Any, NamedTuple, TypeAlias
 
 Pair: TypeAlias = tuple[str, str]
+
+
+class Lexicon(NamedTuple):
+    """What relates unequal words."""
+
+    stem: Callable[[str], str]
+    #: A word's meanings or, for NLTK's alignment, its synonyms.
+    look_up: Callable[[str], Set[str]]
 
 
 class Stages:
@@ -15,26 +23,18 @@ class Stages:
     that the later stages relate form small families, which do not affect each other.
     """
 
-    def __init__(
-        self,
-        prediction: list[str],
-        reference: list[str],
-        stem: Callable[[str], str],
-        senses: Callable[[str], Set[str]],
-    ) -> None:
-        self._stem = stem
+    def __init__(self, prediction: list[str], reference: list[str], lexicon: Lexicon) -> None:
+        self._stem = lexicon.stem
         surplus = Counter(prediction)
-        for word in reference:
-            surplus[word] = surplus.get(word, 0) - 1
-        self.spare = {word: count for word, count in surplus.items() if count > 0}
-        self.lacking = {word: -count for word, count in surplus.items() if count < 0}
+        surplus.subtract(reference)
+        #: The predicted words, and those of the reference, that the first stage leaves unmatched.
+        self.spare, self.lacking = +surplus, -surplus
         #: The other words that each predicted word can match.
-        self.partners = _partners(self.spare, self.lacking, stem, senses)
+        self.partners = _partners(self.spare, self.lacking, lexicon)
         self._family = _families(self.partners)
         self._most = {words: self._later_matches(words, []) for words in set(self._family.values())}
-        self.matches = (
-            len(prediction) - sum(self.spare.values()) + sum(map(sum, self._most.values()))
-        )
+        equal = len(prediction) - self.spare.total()
+        self.matches = equal + sum(map(sum, self._most.values()))
 
     def conflicts(self, pairs: Iterable[Pair]) -> list[set[Pair]]:
         """Find the groups of these pairs of unequal words that cannot all be matched.
@@ -50,7 +50,7 @@ class Stages:
             if self._later_matches(key, own) != self._most[key]
         ]
 
-    def _later_matches(self, family: tuple[str, ...], fixed: list[Pair]) -> tuple[int, int]:
+    def _later_matches(self, family: frozenset[str], fixed: list[Pair]) -> tuple[int, int]:
         """The most matches by stem, and then by synonym, that include the fixed ones."""
         stem = self._stem
         pairs = [(word, other) for word in family for other in self.partners[word]]
@@ -79,12 +79,8 @@ class Stages:
         return fixed_stems + stems, len(fixed) - fixed_stems + _greatest_flow(pipes)
 
 
-def _partners(
-    words: Iterable[str],
-    others: Iterable[str],
-    stem: Callable[[str], str],
-    senses: Callable[[str], Set[str]],
-) -> dict[str, list[str]]:
+def _partners(words: Counter[str], others: Counter[str], lexicon: Lexicon) -> dict[str, list[str]]:
+    stem, senses = lexicon
     found: dict[str, list[str]] = {}
     wanted = set().union(*map(senses, words))
     having = defaultdict(list)
@@ -99,22 +95,30 @@ def _partners(
     return found
 
 
-def _families(partners: dict[str, list[str]]) -> dict[str, tuple[str, ...]]:
+def _families(partners: dict[str, list[str]]) -> dict[str, frozenset[str]]:
     """For each predicted word, those that compete with it for partners, directly or not."""
     rivals = defaultdict(list)
     for word, others in partners.items():
         for other in others:
             rivals[other].append(word)
-    families: dict[str, tuple[str, ...]] = {}
-    for first in partners:
-        if first not in families:
-            words, found = [first], {first}
-            for word in words:
-                new = {rival for other in partners[word] for rival in rivals.pop(other, ())} - found
-                words += new
-                found |= new
-            families.update(dict.fromkeys(words, tuple(words)))
-    return families
+
+    def rivals_of(word: str) -> set[str]:
+        return {rival for other in partners[word] for rival in rivals.pop(other, ())}
+
+    return {word: family for family in connected(set(partners), rivals_of) for word in family}
+
+
+def connected(nodes: set[Any], neighbours: Callable[[Any], Set[Any]]) -> Iterator[frozenset[Any]]:
+    """The connected parts of a graph, by their least nodes. It empties ``nodes``."""
+    for first in sorted(nodes):
+        if first in nodes:
+            part = [first]
+            nodes.remove(first)
+            for node in part:
+                found = neighbours(node) & nodes
+                part += sorted(found)
+                nodes -= found
+            yield frozenset(part)
 
 
 def _greatest_flow(pipes: defaultdict[Any, dict[Any, int]]) -> int:

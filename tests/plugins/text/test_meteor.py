@@ -8,6 +8,7 @@ from nltk.stem import PorterStemmer
 import evalregistry as er
 from evalregistry_text import wordnet
 from evalregistry_text.alignment import fewest_chunks
+from evalregistry_text.stages import Lexicon
 from tests.plugins.text import oracles
 from tests.plugins.text.oracles import DEBIAN_WORDNET, needs_wordnet
 from tests.plugins.text.samples import corpus, row, score, segment_scores
@@ -75,7 +76,7 @@ def test_the_alignment_is_the_best_of_all(vocabulary):
 
     for _ in range(250):
         own, theirs = (rng.choices(vocabulary.split(), k=rng.randint(0, 8)) for _ in range(2))
-        found = fewest_chunks(own, theirs, stem, senses)
+        found = fewest_chunks(own, theirs, Lexicon(stem, senses))
         assert found == (*exhaustive(own, theirs, senses), True)
 
 
