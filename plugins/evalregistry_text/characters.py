@@ -7,52 +7,44 @@ import numpy as np
 
 import evalregistry as er
 
+_PATTERNS: dict[int, str] = {}
+
+
+def _matching(pattern: str) -> int:
+    """The next free bit, which `learn` sets for the characters that match the pattern."""
+    bit = 2 << len(_PATTERNS)
+    _PATTERNS[bit] = pattern
+    return bit
+
 
 class Trait(enum.IntFlag):
     NONE = 0
-    UNKNOWN = enum.auto()
-    ANY = enum.auto()
-    SPACE = enum.auto()
-    NOT_WORD = enum.auto()
-    NOT_ASCII_WORD = enum.auto()
-    NUMBER = enum.auto()
-    PUNCTUATION = enum.auto()
-    SYMBOL = enum.auto()
-    DIGIT = enum.auto()
-    STOP = enum.auto()
-    DASH = enum.auto()
-    ASCII_MARK = enum.auto()
-    MTEVAL_MARK = enum.auto()
-    CHINESE = enum.auto()
-    MARKUP = enum.auto()
-    LINE_FEED = enum.auto()
-    UNCOMPOSED = enum.auto()
-    ODD_CASE = enum.auto()
-
-
-_PATTERNS = {
-    Trait.ANY: r"(?s).",
-    Trait.SPACE: r"[\s\x1c-\x1f]",  # What str.split splits at.
-    Trait.NOT_WORD: r"[^\p{L}\p{N}\p{M}]|\p{Variation_Selector}",
-    Trait.NOT_ASCII_WORD: r"[^A-Za-z0-9]",
-    Trait.NUMBER: r"\p{N}",
-    Trait.PUNCTUATION: r"\p{P}",
-    Trait.SYMBOL: r"\p{S}",
-    Trait.DIGIT: r"[0-9]",
-    Trait.STOP: r"[.,]",
-    Trait.DASH: r"-",
-    Trait.ASCII_MARK: r"(?=[!-~])[^A-Za-z0-9]",
-    Trait.MTEVAL_MARK: r"(?=[!-~])[^A-Za-z0-9.,'-]",
+    UNKNOWN = 1
+    ANY = _matching(r"(?s).")
+    SPACE = _matching(r"[\s\x1c-\x1f]")  # What str.split splits at.
+    NOT_WORD = _matching(r"[^\p{L}\p{N}\p{M}]|\p{Variation_Selector}")
+    NOT_ASCII_WORD = _matching(r"[^A-Za-z0-9]")
+    NUMBER = _matching(r"\p{N}")
+    PUNCTUATION = _matching(r"\p{P}")
+    SYMBOL = _matching(r"\p{S}")
+    DIGIT = _matching(r"[0-9]")
+    STOP = _matching(r"[.,]")
+    DASH = _matching(r"-")
+    ASCII_MARK = _matching(r"(?=[!-~])[^A-Za-z0-9]")
+    MTEVAL_MARK = _matching(r"(?=[!-~])[^A-Za-z0-9.,'-]")
     # What sacreBLEU takes for Chinese: general punctuation and symbols too, and no astral plane.
-    Trait.CHINESE: r"[\u2001-\u2a6d\u2e80-\u2fdf\u2ff0-\u303f\u3100-\u312f\u31a0-\u31ef"
-    r"\u3200-\u4db5\u4e00-\u9fbb\uf900-\ufa2d\ufa30-\ufa6a\ufa70-\ufad9\ufe10-\ufe1f"
-    r"\ufe30-\ufe4f\uff00-\uffef]",
-    Trait.MARKUP: r"[&<\n]",
-    Trait.LINE_FEED: r"\n",
-    Trait.UNCOMPOSED: r"\P{NFC_QC=Y}|\P{ccc=0}",  # NFC leaves text without these as it is.
+    CHINESE = _matching(
+        r"[\u2001-\u2a6d\u2e80-\u2fdf\u2ff0-\u303f\u3100-\u312f\u31a0-\u31ef"
+        r"\u3200-\u4db5\u4e00-\u9fbb\uf900-\ufa2d\ufa30-\ufa6a\ufa70-\ufad9\ufe10-\ufe1f"
+        r"\ufe30-\ufe4f\uff00-\uffef]"
+    )
+    MARKUP = _matching(r"[&<\n]")
+    LINE_FEED = _matching(r"\n")
+    UNCOMPOSED = _matching(r"\P{NFC_QC=Y}|\P{ccc=0}")  # NFC leaves text without these as it is.
     # Their lower case is two code points, depends on the context, or has other traits.
-    Trait.ODD_CASE: r"[İΣ\N{OHM SIGN}\N{KELVIN SIGN}\N{ANGSTROM SIGN}]",
-}
+    ODD_CASE = _matching(r"[İΣ\N{OHM SIGN}\N{KELVIN SIGN}\N{ANGSTROM SIGN}]")
+
+
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
 
 #: The bits of an entry from here up hold its vote: 1 for a script without spaces, -1 for any other
@@ -80,7 +72,7 @@ def learn(codes: er.Array) -> None:
         return found
 
     votes = np.where(having(_UNSPACED), 1, -having(r"\p{L}"))
-    entries = sum(having(pattern) * trait for trait, pattern in _PATTERNS.items())
+    entries = sum(having(pattern) * bit for bit, pattern in _PATTERNS.items())
     LOWER[points] = [ord(character.lower()[0]) for character in text]
     # The traits come last: once they are known, other threads read both tables.
     TRAITS[points] = entries + (votes << VOTE_SHIFT)

@@ -1,7 +1,8 @@
 """Error rates, and exact matches."""
 
+import functools
 from collections.abc import Iterable
-from typing import Annotated, Any
+from typing import Annotated
 
 import attrs
 import numpy as np
@@ -72,15 +73,12 @@ def _segment_rates(evidence: er.Evidence) -> er.Array:
     return edits / np.where(length, length, np.nan)  # type: ignore[no-any-return]
 
 
-_ERROR_RATE: dict[str, Any] = {
-    "higher_is_better": False,
-    "ratio": True,
-    "range": (0, np.inf),
-    "samples": _segment_rates,
-}
+_error_rate = functools.partial(
+    er.metric, higher_is_better=False, ratio=True, range=(0, np.inf), samples=_segment_rates
+)
 
 
-@er.metric(**_ERROR_RATE, known_as=["translation_edit_rate"])
+@_error_rate(known_as=["translation_edit_rate"])
 def ter(sums: Annotated[er.Sums, CountShiftsAndEdits]) -> er.Outcome:
     """Translation edit rate: word edits and moves of whole phrases, per reference word.
 
@@ -94,7 +92,7 @@ def ter(sums: Annotated[er.Sums, CountShiftsAndEdits]) -> er.Outcome:
     return _rate(sums, "words")
 
 
-@er.metric(**_ERROR_RATE, known_as=["word_error_rate"])
+@_error_rate(known_as=["word_error_rate"])
 def wer(sums: Annotated[er.Sums, CountWordEdits]) -> er.Outcome:
     """Word error rate: substitutions, deletions and insertions per reference word.
 
@@ -105,7 +103,7 @@ def wer(sums: Annotated[er.Sums, CountWordEdits]) -> er.Outcome:
     return _rate(sums, "words")
 
 
-@er.metric(**_ERROR_RATE, known_as=["char_error_rate", "character_error_rate"])
+@_error_rate(known_as=["char_error_rate", "character_error_rate"])
 def cer(sums: Annotated[er.Sums, CountCharacterEdits]) -> er.Outcome:
     """Character error rate: substitutions, deletions and insertions per reference character.
 

@@ -53,10 +53,9 @@ class _Corpus:
             ends, is_credited = ends[kept], is_credited[kept]
             grams = (is_matched.cumsum() - 1)[grams[kept]]
             segments = references.owners[texts[ends] - units.size]
+            prefixes = distinct[is_matched] // vocabulary
             matches = grams[is_credited], segments[is_credited]
-            self.orders.append(
-                _Order(distinct[is_matched] // vocabulary, (grams, segments), matches)
-            )
+            self.orders.append(_Order(prefixes, (grams, segments), matches))
             goes_on = ends + 1 < tokens.offsets[texts[ends] + 1]
             ends, grams = ends[goes_on] + 1, grams[goes_on]
 

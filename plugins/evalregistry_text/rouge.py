@@ -3,7 +3,7 @@
 import abc
 import functools
 from collections.abc import Callable, Iterable
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Literal, TypeAlias
 
 import attrs
 import numpy as np
@@ -25,6 +25,7 @@ class _Rouge(WordRows[er.Sums]):
     """A segment's row: its precision, recall and F against the reference with the best F."""
 
     default_tokenizer = "none"
+    order = 1  # The length of the n-grams that are counted.
 
     lowercase: bool = True
     stem: bool = False
@@ -41,12 +42,12 @@ class _Rouge(WordRows[er.Sums]):
         return batch.shared((tokens, "stem"), lambda: tokens.stemmed(4)) if self.stem else tokens
 
     @abc.abstractmethod
-    def overlap(self, batch: er.Batch, tokens: Tokens, notes: Notes) -> tuple[er.Array, int]:
-        """Return how many n-grams each reference shares with its prediction, and that n."""
+    def overlap(self, batch: er.Batch, tokens: Tokens, notes: Notes) -> er.Array:
+        """Return how many n-grams each reference shares with its prediction."""
 
     def columns(self, batch: er.Batch, tokens: Tokens, notes: Notes) -> Iterable[er.Array]:
-        shared, order = self.overlap(batch, tokens, notes)
-        ngrams = np.maximum(tokens.lengths - (order - 1), 1)
+        shared = self.overlap(batch, tokens, notes)
+        ngrams = np.maximum(tokens.lengths - (self.order - 1), 1)
         precision, recall = shared / ngrams[tokens.references.owners], shared / ngrams[batch.size :]
         f1 = ratio(2 * precision * recall, precision + recall)
         chosen = best(tokens.references, f1)
@@ -62,24 +63,24 @@ def _by_line(prepare: Callable[[str], str]) -> Callable[[str], str]:
 class ShareNgrams(_Rouge):
     order: int = 1
 
-    def overlap(self, batch: er.Batch, tokens: Tokens, notes: Notes) -> tuple[er.Array, int]:
+    def overlap(self, batch: er.Batch, tokens: Tokens, notes: Notes) -> er.Array:
         found = batch.shared((tokens, ShareNgrams), lambda: tokens.match(2, pooled=False))
-        return found.counts[:, self.order - 1], self.order
+        return found.counts[:, self.order - 1]
 
 
 @attrs.frozen
 class ShareSubsequence(_Rouge):
     limit = 500_000
 
-    def overlap(self, batch: er.Batch, tokens: Tokens, notes: Notes) -> tuple[er.Array, int]:
-        return tokens.common_lengths(), 1
+    def overlap(self, batch: er.Batch, tokens: Tokens, notes: Notes) -> er.Array:
+        return tokens.common_lengths()
 
 
 @attrs.frozen
 class ShareSentenceSubsequences(_Rouge):
     limit = 30_000
 
-    def overlap(self, batch: er.Batch, tokens: Tokens, notes: Notes) -> tuple[er.Array, int]:
+    def overlap(self, batch: er.Batch, tokens: Tokens, notes: Notes) -> er.Array:
         texts = tokenizers.prepared(batch, self.tokenizer, self.normalize, self.lowercase)
         broken, sentences = texts.unions & Trait.LINE_FEED.value > 0, tokens.offsets
         if broken.any():  # Cut the same characters by line, to count the tokens before each.
@@ -88,7 +89,7 @@ class ShareSentenceSubsequences(_Rouge):
             sentences = tokenizers.cut(by_line, self.tokenizer.rules, tokens.references).offsets
         broken = broken[: batch.size] | tokens.per_segment(np.logical_or, broken[batch.size :])
         notes["segments without a line feed, scored as one sentence"] = int((~broken).sum())
-        return tokens.common_by_sentence(sentences), 1
+        return tokens.common_by_sentence(sentences)
 
 
 def mean_measure(means: er.Array, measure: Measure) -> er.Outcome:
@@ -100,10 +101,10 @@ def _segment_scores(evidence: er.Evidence) -> er.Array:
     return evidence.units["rows"][:, MEASURES.index(evidence.options["measure"])]
 
 
-_ROUGE: dict[str, Any] = {"higher_is_better": True, "range": (0, 1), "samples": _segment_scores}
+_rouge = er.metric(higher_is_better=True, range=(0, 1), samples=_segment_scores)
 
 
-@er.metric(**_ROUGE)
+@_rouge
 def rouge1(
     sums: Annotated[er.Sums, functools.partial(ShareNgrams, order=1)], *, measure: Measure = "f1"
 ) -> er.Outcome:
@@ -119,7 +120,7 @@ def rouge1(
     return mean_measure(sums.mean, measure)
 
 
-@er.metric(**_ROUGE)
+@_rouge
 def rouge2(
     sums: Annotated[er.Sums, functools.partial(ShareNgrams, order=2)], *, measure: Measure = "f1"
 ) -> er.Outcome:
@@ -130,7 +131,7 @@ def rouge2(
     return mean_measure(sums.mean, measure)
 
 
-@er.metric(**_ROUGE)
+@_rouge
 def rougeL(sums: Annotated[er.Sums, ShareSubsequence], *, measure: Measure = "f1") -> er.Outcome:
     """ROUGE-L: the F-score of the longest common subsequence of words.
 
@@ -139,7 +140,7 @@ def rougeL(sums: Annotated[er.Sums, ShareSubsequence], *, measure: Measure = "f1
     return mean_measure(sums.mean, measure)
 
 
-@er.metric(**_ROUGE)
+@_rouge
 def rougeLsum(
     sums: Annotated[er.Sums, ShareSentenceSubsequences], *, measure: Measure = "f1"
 ) -> er.Outcome:
