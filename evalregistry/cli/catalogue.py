@@ -1,13 +1,12 @@
 """What is installed: the pages of ``list``, ``describe`` and ``plugins``."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from evalregistry.definition import metric_string
 from evalregistry.definition.metric import Metric
 from evalregistry.definition.options import Option
 from evalregistry.errors import UsageError, suggestion
-from evalregistry.registry.loading import Plugin
 from evalregistry.registry.registry import default_registry
 from evalregistry.reporters.sections.grid import Cell, grid_of, grouped
 from evalregistry.reporters.style import direction, printable
@@ -30,11 +29,8 @@ def metrics(words: Sequence[str], width: int) -> list[Line]:
         hint = suggestion(words[0], [metric.name for metric in default_registry.metrics])
         raise UsageError(f"No metric mentions {' and '.join(map(repr, words))}. {hint}")
     lines = laid_out((grid_of(name, list(map(record, found[name]))) for name in found), width)
-    remarks = [
-        "↑ higher is better, ↓ lower is better. For more: evalregistry describe METRIC",
-        *(_disabled(plugin) for plugin in default_registry.plugins if plugin.error),
-    ]
-    return [*lines, [], *([(remark, "dim")] for remark in remarks)]
+    legend = "↑ higher is better, ↓ lower is better. For more: evalregistry describe METRIC"
+    return [*lines, [], [(legend, "dim")], *_disabled_plugins("dim")]
 
 
 def description(text: str, width: int) -> list[Line]:
@@ -89,9 +85,10 @@ def plugins(width: int) -> list[Line]:
         }
         for plugin in default_registry.plugins
     ]
-    reasons = [_disabled(plugin) for plugin in default_registry.plugins if plugin.error]
-    return [*laid_out([grid_of("", records)], width), *([(reason, "red")] for reason in reasons)]
+    return [*laid_out([grid_of("", records)], width), *_disabled_plugins("red")]
 
 
-def _disabled(plugin: Plugin) -> str:
-    return printable(f"The plugin {plugin.name!r} is disabled: {plugin.error}")
+def _disabled_plugins(style: str) -> Iterator[Line]:
+    for plugin in default_registry.plugins:
+        if plugin.error:
+            yield [(printable(f"The plugin {plugin.name!r} is disabled: {plugin.error}"), style)]

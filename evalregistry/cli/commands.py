@@ -70,7 +70,7 @@ def _given(flags: dict[str, Any]) -> dict[str, Any]:
 
 def _evaluate(flags: dict[str, Any], comparing: bool) -> int:
     declaration = declared(_given(flags), comparing)
-    delivery = Delivery.of(declaration)
+    delivery = Delivery(declaration)
     delivery.check(inputs_of(declaration, flags["data"]))
     with progress() as count:
         result = evaluated(declaration, count)
@@ -85,7 +85,7 @@ def report(result: str, **flags: Any) -> None:
 
     RESULT is a file that was written as JSON, or - for standard input.
     """
-    delivery = Delivery.of(_given(flags))
+    delivery = Delivery(_given(flags))
     delivery.check([result])
     delivery.send(load_result(result))
 

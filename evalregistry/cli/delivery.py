@@ -3,7 +3,7 @@
 import contextlib
 import os
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
 import attrs
@@ -22,31 +22,18 @@ from evalregistry.results.result import Result, slice_text
 _STDOUT = (STDIN, Path("/dev/stdout"))
 
 
-@attrs.frozen
 class Delivery:
-    outputs: Sequence[Path]
-    format: str | None
-    digits: int | None
-    percent: bool
-    samples: Path | None = None
+    """Where a command's result goes, and in which format."""
 
-    @classmethod
-    def of(cls, declaration: Declaration) -> "Delivery":
+    def __init__(self, declaration: Declaration) -> None:
+        self.outputs = [Path(name) for name in declaration.get("output", [])]
+        self.files = [path for path in self.outputs if path not in _STDOUT]
+        self.format = declaration.get("format")
+        self.style = Style(declaration.get("digits"), declaration.get("percent", False))
         samples = declaration.get("samples")
-        return cls(
-            [Path(name) for name in declaration.get("output", [])],
-            declaration.get("format"),
-            declaration.get("digits"),
-            declaration.get("percent", False),
-            Path(samples) if isinstance(samples, str) else None,
-        )
-
-    @property
-    def files(self) -> list[Path]:
-        return [path for path in self.outputs if path not in _STDOUT]
+        self.samples = Path(samples) if isinstance(samples, str) else None
 
     def check(self, inputs: Iterable[str]) -> None:
-        Style(self.digits, self.percent)
         for named in [None, *self.files]:
             output.reporter_for(named, self.format, None)
         if self.samples:
@@ -65,7 +52,7 @@ class Delivery:
             result.write_samples(self.samples)
             result = attrs.evolve(result, samples=None)
         for path in self.files:
-            result.write(path, self.format, digits=self.digits, percent=self.percent)
+            output.write(result, path, self.format, self.style, None)
         if not self.files or self.files != self.outputs:
             self._print(result, self.format)
         elif sys.stdout.isatty():
@@ -83,16 +70,16 @@ class Delivery:
                 tell("failed", f"{gate.requirement}: {found}")
 
     def _print(self, result: Result, format: str | None) -> None:
-        reporter, style = output.reporter_for(None, format, None), Style(self.digits, self.percent)
+        reporter = output.reporter_for(None, format, None)
         with standard_output() as file:
             if not file.isatty():
-                rest = memoryview(output.rendered(result, reporter, style))
+                rest = memoryview(output.rendered(result, reporter, self.style))
                 while rest:  # An unbuffered stream may write only a part, without an error.
                     rest = rest[file.buffer.write(rest) :]
             elif reporter.name == "table":
-                terminal.write_table(result, file, style)
+                terminal.write_table(result, file, self.style)
             else:
-                text = result.render(str(format), digits=self.digits, percent=self.percent)
+                text = output.render(result, str(format), self.style, None)
                 file.write("\n".join(map(printable, text.split("\n"))))
 
 

@@ -56,11 +56,7 @@ def progress() -> Iterator[Callable[[int], None] | None]:
     if not sys.stderr.isatty():
         yield None
         return
-    rows, done, start = 0, threading.Event(), time.monotonic()
-
-    def count(more: int) -> None:
-        nonlocal rows
-        rows += more
+    counts, done, start = list[int](), threading.Event(), time.monotonic()
 
     def draw() -> None:
         if done.wait(_PATIENCE):
@@ -73,12 +69,13 @@ def progress() -> Iterator[Callable[[int], None] | None]:
         with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
             task = bar.add_task("", total=None)
             while not done.wait(0.1):
-                bar.update(task, description=f"{rows:,} read, {time.monotonic() - start:.0f} s")
+                seconds = time.monotonic() - start
+                bar.update(task, description=f"{sum(counts):,} read, {seconds:.0f} s")
 
     drawing = threading.Thread(target=draw, daemon=True)
     drawing.start()
     try:
-        yield count
+        yield counts.append
     finally:
         done.set()
         drawing.join()

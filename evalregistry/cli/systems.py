@@ -48,7 +48,7 @@ def _named(text: str) -> tuple[str, str]:
 
 
 def _names(values: Sequence[str]) -> list[str]:
-    files = [file_in_place_of_column(value) or _unfound(value) for value in values]
+    files = [file_in_place_of_column(value) or _stand_in(value) for value in values]
     candidates = ([naming(file) for file in files] for naming in _NAMINGS)
     names = next(
         (candidate for candidate in candidates if len(set(candidate)) == len(set(values))),
@@ -58,8 +58,8 @@ def _names(values: Sequence[str]) -> list[str]:
     return [f"{name} ({n + 1})" if n else name for name, n in zip(names, repeats, strict=True)]
 
 
-def _unfound(value: str) -> Reference:
-    """What names a system that is no file: its column, or the folder of ``SR/{id}.png``."""
+def _stand_in(value: str) -> Reference:
+    """A stand-in to name a system after: its column, or the folder of ``SR/{id}.png``."""
     path = Path(value)
     if "{id}" not in value:
         return Reference(Path(), value)

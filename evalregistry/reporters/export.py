@@ -5,6 +5,7 @@ import io
 import math
 import re
 from collections.abc import Callable, Iterator
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, TextIO
 
 from evalregistry.concurrency import import_polars
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 Record = dict[str, Any]
+SampleWriter = Callable[["pl.DataFrame", io.BytesIO], object]
 
 # A spreadsheet runs a cell that starts like this as a formula, unless the cell is a number.
 _FORMULA = r"^(\s*[=+@-]|[\t\r])"
@@ -45,7 +47,8 @@ def write_csv(result: Result, file: TextIO, style: Style) -> None:
 
     header = [*own, *dict.fromkeys(named(name) for _, table in parts for name in table)]
     # The writer quotes only the line ends in its terminator. So give it both, and then drop the CR.
-    writer = csv.writer(_LineFeeds(file), lineterminator="\r\n")
+    output = SimpleNamespace(write=lambda line: file.write(line.removesuffix("\r\n") + "\n"))
+    writer = csv.writer(output, lineterminator="\r\n")
     writer.writerow(map(inert, header))
     for record, table in parts:
         line = [inert(record.get(name)) for name in header]
@@ -55,14 +58,6 @@ def write_csv(result: Result, file: TextIO, style: Style) -> None:
             for place, cell in zip(places, cells, strict=True):
                 line[place] = inert(cell)
             writer.writerow(line)
-
-
-class _LineFeeds:
-    def __init__(self, file: TextIO) -> None:
-        self.file = file
-
-    def write(self, line: str) -> None:
-        self.file.write(line.removesuffix("\r\n") + "\n")
 
 
 def _parts(result: Result, style: Style) -> Iterator[tuple[Record, Table]]:
@@ -127,7 +122,7 @@ def _for_spreadsheets(samples: "pl.DataFrame") -> "pl.DataFrame":
     return samples.with_columns(guarded).fill_nan(None).rename(inert)
 
 
-_SAMPLE_WRITERS: dict[str, Callable[["pl.DataFrame", io.BytesIO], object]] = {
+_SAMPLE_WRITERS: dict[str, SampleWriter] = {
     ".csv": lambda samples, file: _for_spreadsheets(samples).write_csv(file),
     ".tsv": lambda samples, file: _for_spreadsheets(samples).write_csv(file, separator="\t"),
     ".json": lambda samples, file: samples.write_json(file),
@@ -137,7 +132,7 @@ _SAMPLE_WRITERS: dict[str, Callable[["pl.DataFrame", io.BytesIO], object]] = {
 }
 
 
-def sample_writer(suffix: str) -> Callable[["pl.DataFrame", io.BytesIO], object]:
+def sample_writer(suffix: str) -> SampleWriter:
     if suffix.lower() not in _SAMPLE_WRITERS:
         raise UsageError(
             f"Samples cannot be written as {suffix!r}. End the name in {listing(_SAMPLE_WRITERS)}."

@@ -1,7 +1,7 @@
 """Markdown and LaTeX tables, for pull requests and papers."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TextIO
 
 from rich.cells import cell_len
@@ -43,8 +43,9 @@ def latex(text: str) -> str:
     return re.sub("-(?=-)", "-{}", text.translate(_LATEX))
 
 
-def _aligned(grid: Grid, rows: list[list[str]]) -> list[list[str]]:
-    """The cells padded to their columns' widths, so that the source reads as a table too."""
+def _aligned(grid: Grid, write: Callable[[Cell], str]) -> list[list[str]]:
+    """The header and the rows, padded so that the source reads as a table too."""
+    rows = [list(map(write, row)) for row in [grid.header, *grid.rows]]
     widths = [max(3, *map(cell_len, column)) for column in zip(*rows, strict=True)]
     to_right = [grid.alignment(place) == "right" for place in range(len(widths))]
 
@@ -57,14 +58,14 @@ def _aligned(grid: Grid, rows: list[list[str]]) -> list[list[str]]:
 
 def _markdown_cell(cell: Cell) -> str:
     text = markdown(cell.text)
-    parts = [(f"**{text}**" if cell.tone == "best" else text) + markdown(cell.mark)]
-    return " ".join([*parts, markdown(cell.aside)]).strip()
+    text = f"**{text}**" if cell.tone == "best" else text
+    return f"{text}{markdown(cell.mark)} {markdown(cell.aside)}".strip()
 
 
 def _markdown_table(grid: Grid) -> Iterator[str]:
     if grid.title:
         yield f"### {markdown(grid.title)}"
-    header, *rows = _aligned(grid, [[*map(_markdown_cell, r)] for r in [grid.header, *grid.rows]])
+    header, *rows = _aligned(grid, _markdown_cell)
     rule = [
         "-" * (cell_len(text) - 1) + (":" if grid.alignment(place) == "right" else "-")
         for place, text in enumerate(header)
@@ -80,28 +81,28 @@ def write_markdown(result: Result, file: TextIO, style: Style) -> None:
     file.write("\n\n".join(blocks) + "\n")
 
 
-def _with_minus_signs(text: str) -> str:
-    return re.sub(r"(?<![\w.])-(?=\d|inf\b)", "$-$", text)
+def _latex_numbers(text: str) -> str:
+    """As `latex`, with minus signs in place of the hyphens before numbers."""
+    return re.sub(r"(?<![\w.])-(?=\d|inf\b)", "$-$", latex(text))
 
 
 def _latex_cell(cell: Cell) -> str:
     is_numeric = cell.is_number or cell.tone == "faint"
-    text = _with_minus_signs(latex(cell.text)) if is_numeric else latex(cell.text)
+    text = _latex_numbers(cell.text) if is_numeric else latex(cell.text)
     text = rf"\textbf{{{text}}}" if cell.tone == "best" else text
     text += f"$^{{{cell.mark}}}$" if cell.mark else ""
     if cell.aside and cell.is_number:
-        return rf"{text} {{\scriptsize {_with_minus_signs(latex(cell.aside))}}}"
+        return rf"{text} {{\scriptsize {_latex_numbers(cell.aside)}}}"
     return f"{text} {latex(cell.aside)}".strip()
 
 
 def _latex_table(grid: Grid) -> Iterator[str]:
-    header, *rows = _aligned(grid, [[*map(_latex_cell, r)] for r in [grid.header, *grid.rows]])
-    columns = "".join(grid.alignment(place)[0] for place in range(len(header)))
+    header, *rows = (" & ".join(row) + r" \\" for row in _aligned(grid, _latex_cell))
+    columns = "".join(grid.alignment(place)[0] for place in range(len(grid.header)))
     yield from (r"\begin{table}[htbp]", r"\centering")
     yield rf"\caption{{{latex(grid.title or 'Results')}}}"
-    yield from (rf"\begin{{tabular}}{{{columns}}}", r"\toprule", " & ".join(header) + r" \\")
-    yield from (r"\midrule", *(" & ".join(row) + r" \\" for row in rows))
-    yield from (r"\bottomrule", r"\end{tabular}")
+    yield rf"\begin{{tabular}}{{{columns}}}"
+    yield from (r"\toprule", header, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}")
     yield from (rf"\par\smallskip{{\footnotesize {latex(note)}\par}}" for note in grid.footnotes)
     yield from (r"\end{table}", "")
 

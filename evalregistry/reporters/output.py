@@ -51,10 +51,8 @@ def rendered(result: Result, reporter: Reporter, style: Style) -> bytes:
     return content.getvalue()
 
 
-def render(
-    result: Result, format: str, digits: int | None, percent: bool, registry: Registry | None
-) -> str:
-    content = rendered(result, reporter_for(None, format, registry), Style(digits, percent))
+def render(result: Result, format: str, style: Style, registry: Registry | None) -> str:
+    content = rendered(result, reporter_for(None, format, registry), style)
     try:
         return content.decode()
     except UnicodeDecodeError:
@@ -62,14 +60,9 @@ def render(
 
 
 def write(
-    result: Result,
-    path: Path,
-    format: str | None,
-    digits: int | None,
-    percent: bool,
-    registry: Registry | None,
+    result: Result, path: Path, format: str | None, style: Style, registry: Registry | None
 ) -> None:
-    content = rendered(result, reporter_for(path, format, registry), Style(digits, percent))
+    content = rendered(result, reporter_for(path, format, registry), style)
     with replacing(path) as file:
         file.write(content)
 

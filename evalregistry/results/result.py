@@ -196,8 +196,9 @@ class Result:
         :param registry: Where to find the reporter, if not in the default registry.
         """
         from evalregistry.reporters.output import render
+        from evalregistry.reporters.style import Style
 
-        return render(self, format, digits, percent, registry)
+        return render(self, format, Style(digits, percent), registry)
 
     def write(
         self,
@@ -217,8 +218,9 @@ class Result:
         :param registry: As for `render`.
         """
         from evalregistry.reporters.output import write
+        from evalregistry.reporters.style import Style
 
-        write(self, Path(path), format, digits, percent, registry)
+        write(self, Path(path), format, Style(digits, percent), registry)
 
     def write_samples(self, path: str | os.PathLike[str]) -> None:
         """Write `samples` as CSV, TSV, JSON, JSON Lines, Parquet or Arrow, by the extension."""

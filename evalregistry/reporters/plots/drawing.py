@@ -32,6 +32,7 @@ _CJK_FONTS = (
 )
 _COMPACT = {"handlelength": 1, "handletextpad": 0.2, "borderpad": 0, "borderaxespad": 0.2}
 _LETTERS_AN_INCH = 14
+_SLANTED = {"ha": "right", "va": "center", "rotation_mode": "anchor"}
 _MOST_NUMBERED = 14  # The side of the largest matrix with a number in each cell.
 
 
@@ -63,7 +64,7 @@ def _literal(**more: Any) -> dict[str, Any]:
     return {"parse_math": False, "usetex": False, "fontfamily": family, "color": INK, **more}
 
 
-def _frame(ax: Axes, title: str, x: str, y: str) -> None:
+def frame(ax: Axes, title: str, x: str, y: str) -> None:
     # Long labels push the axes to the right, and would push a long title out of the figure.
     side: Any = "left" if len(title) <= 28 else "right"
     ax.set_title(clipped(title, 48), loc=side, **_literal(fontsize=10.5, fontweight="bold"))
@@ -91,7 +92,7 @@ def footnote(figure: Figure, text: str) -> None:
     figure.supxlabel("\n".join(wrapped), x=0.01, ha="left", **_literal(color=FAINT, fontsize=9))
 
 
-def lines(ax: Axes, curves: Sequence[Curve], title: str, x: str, y: str, diagonal: bool) -> None:
+def lines(ax: Axes, curves: Sequence[Curve], diagonal: bool) -> None:
     if diagonal:
         ax.plot([0, 1], [0, 1], color=FAINT, linewidth=0.8, linestyle=(0, (4, 4)))
     drawn: dict[str, Artist] = {}
@@ -102,7 +103,6 @@ def lines(ax: Axes, curves: Sequence[Curve], title: str, x: str, y: str, diagona
         else:
             line.set(linewidth=2, markersize=4.5, zorder=3)
         drawn[curve.label] = line
-    _frame(ax, title, x, y)
     ax.grid(color=RULE, linewidth=0.7)
     if len(drawn) > 4:  # No corner has room for so many.
         _legend(ax, drawn, loc="upper center", bbox_to_anchor=(0.5, -0.2), ncols=2, **_COMPACT)
@@ -110,28 +110,18 @@ def lines(ax: Axes, curves: Sequence[Curve], title: str, x: str, y: str, diagona
         _legend(ax, drawn, loc="best")
 
 
-def matrix(ax: Axes, shown: Matrix, texts: Sequence[str], title: str, x: str, y: str) -> None:
+def matrix(ax: Axes, shown: Matrix, texts: Sequence[str]) -> None:
     cells = np.nan_to_num(shown.cells, posinf=0, neginf=0)
     low, high = min(cells.min(), 0), cells.max()
     is_small = max(cells.shape) <= _MOST_NUMBERED
     mesh = ax.pcolormesh(
         cells, cmap=_SHADES, vmin=low, vmax=high, edgecolors="white", linewidth=1.5 * is_small
     )
-    _frame(ax, title, x, y)
     size = 9 if is_small else 7
     down, across = ([clipped(label, 18) for label in side] for side in (shown.down, shown.across))
-    slant = {
-        "rotation": 45 if is_small else 90,
-        "ha": "right",
-        "va": "center",
-        "rotation_mode": "anchor",
-    }
     is_crowded = len(across) * max(map(len, across)) > 44
-    ax.set_xticks(
-        np.arange(len(across)) + 0.5,
-        across,
-        **_literal(fontsize=size, **slant if is_crowded else {}),
-    )
+    slant = {"rotation": 45 if is_small else 90, **_SLANTED} if is_crowded else {}
+    ax.set_xticks(np.arange(len(across)) + 0.5, across, **_literal(fontsize=size, **slant))
     ax.set_yticks(np.arange(len(down)) + 0.5, down, **_literal(fontsize=size))
     ax.set_ylim(len(down), 0)
     ax.tick_params(length=0)
@@ -146,14 +136,7 @@ def matrix(ax: Axes, shown: Matrix, texts: Sequence[str], title: str, x: str, y:
         ax.text(column + 0.5, row + 0.5, text, ha="center", va="center", **look)
 
 
-def points(
-    ax: Axes,
-    shown: Sequence[Point],
-    systems: Sequence[str | None],
-    title: str,
-    x: str,
-    reference: float,
-) -> None:
+def points(ax: Axes, shown: list[Point], systems: list[str | None], reference: float) -> None:
     """A row for each label, and in it a colour for each of the result's ``systems``."""
     places = {label: at for at, label in enumerate(dict.fromkeys(point.label for point in shown))}
     present = list(dict.fromkeys(point.system for point in shown))
@@ -170,10 +153,8 @@ def points(
         spans = np.isfinite(lows) & np.isfinite(highs)
         ax.hlines(np.array(ys)[spans], lows[spans], highs[spans], colour, linewidth=2, alpha=0.55)
         (drawn[str(system)],) = ax.plot(values, ys, "o", color=colour, markersize=5.5)
-    _frame(ax, title, x, "")
-    ax.set_yticks(
-        range(len(places)), [clipped(label, 30) for label in places], **_literal(fontsize=9)
-    )
+    labels = [clipped(label, 30) for label in places]
+    ax.set_yticks(range(len(labels)), labels, **_literal(fontsize=9))
     ax.set_ylim(len(places) - 0.5, -0.5)
     ax.tick_params(axis="y", length=0)
     ax.xaxis.set_major_locator(MaxNLocator(5, min_n_ticks=3, steps=[1, 2, 5, 10]))

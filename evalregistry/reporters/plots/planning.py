@@ -1,13 +1,12 @@
 """Decides what to draw of a result. A plot is planned first, so that its figure can fit it."""
 
-import functools
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from matplotlib.axes import Axes
 
-from evalregistry.definition.outcomes import Chart, Interval
+from evalregistry.definition.outcomes import Chart
 from evalregistry.errors import UsageError
 from evalregistry.reporters.plots import drawing
 from evalregistry.reporters.plots.drawing import COLOURS, Curve, Point
@@ -28,8 +27,15 @@ _MOST_MATRICES = 4
 
 class Plot(NamedTuple):
     title: str
-    draw: Callable[[Axes], None]
+    #: The labels of the axes.
+    x: str
+    y: str
+    content: Callable[[Axes], None]
     height: float = HEIGHT
+
+    def draw(self, ax: Axes) -> None:
+        drawing.frame(ax, self.title, self.x, self.y)
+        self.content(ax)
 
 
 def plot(
@@ -41,19 +47,12 @@ def plot(
 ) -> Axes:
     metric = declared_name(metric)
     rows = [row for row in result.results if row.metric == metric]
-    if slice is not None or not rows:
+    if slice is not None or not rows or (rows[0].chart and rows[0].chart.kind == "matrix"):
         rows = [result.get(metric, system, slice)]
     elif system is not None:
         rows = [row for row in rows if row.system == result.get(metric, system).system]
-    is_picked = system is not None or slice is not None
-    compared = [
-        comparison
-        for comparison in result.comparisons
-        if comparison.metric == metric and not is_picked
-    ]
-    if rows[0].chart and rows[0].chart.kind == "matrix":
-        rows = [result.get(metric, system, slice)]
-    chosen = next(_of_metric(rows, compared, _systems(result), Style()), None)
+    compared = _comparisons(result).get(metric, []) if system is None and slice is None else []
+    chosen = next(_of_metric(result, rows, compared, Style()), None)
     if chosen is None:
         reason = f"is undefined: {rows[0].undefined}" if rows[0].undefined else "declares no chart"
         raise UsageError(f"There is nothing to plot: {metric} {reason}.")
@@ -65,40 +64,39 @@ def plot(
     return ax
 
 
-def _systems(result: Result) -> list[str | None]:
-    return list(dict.fromkeys(row.system for row in result.results))
+def _comparisons(result: Result) -> dict[str, list[Comparison]]:
+    return grouped(result.comparisons, lambda comparison: comparison.metric)
 
 
 def plots(result: Result, style: Style, *, lone_values: bool = False) -> list[Plot]:
     """Curves and matrices, then differences and slices. A lone value is drawn only on request."""
-    compared = grouped(result.comparisons, lambda comparison: comparison.metric)
+    compared = _comparisons(result)
     metrics = grouped(result.results, lambda row: row.metric).values()
     return [
         planned
         for rows in sorted(metrics, key=lambda rows: rows[0].chart is None)
         if rows[0].chart or len(rows) > 1 or lone_values
-        for planned in _of_metric(rows, compared.get(rows[0].metric, []), _systems(result), style)
+        for planned in _of_metric(result, rows, compared.get(rows[0].metric, []), style)
     ]
 
 
 def _of_metric(
-    rows: Sequence[Row], compared: Sequence[Comparison], systems: list[str | None], style: Style
+    result: Result, rows: Sequence[Row], compared: Sequence[Comparison], style: Style
 ) -> Iterator[Plot]:
     if any(row.table is not None for row in rows):
         whole = [row for row in rows if not row.slice] or rows
         drawable = [row for row in (whole if len(whole) > 1 else rows) if charts.chart_of(row)]
         chart = drawable[0].chart if drawable else None
         if chart and chart.kind == "matrix":
-            yield from (
-                _matrix(row, chart, style) for row in drawable[: len(whole)][:_MOST_MATRICES]
-            )
+            for row in drawable[: min(len(whole), _MOST_MATRICES)]:
+                yield _matrix(row, chart, style)
         elif chart:
             yield _lines(drawable, chart)
     elif any(not math.isnan(row.value) for row in rows):
         if compared:
-            yield _differences(compared, rows[0], systems, style)
+            yield _differences(result, compared, rows[0], style)
         if not compared or any(row.slice for row in rows):
-            yield _values(rows, systems, style)
+            yield _values(result, rows, style)
 
 
 def _words(column: str) -> str:
@@ -113,7 +111,7 @@ def _matrix(row: Row, chart: Chart, style: Style) -> Plot:
     texts = [cell.text for cell in tables.cells(shown.cells.ravel(), Style(style.digits or 2))]
     x, y = _words(chart.x), _words(chart.y[0])
     height = max(HEIGHT, 0.15 * len(shown.down))
-    return Plot(title, lambda ax: drawing.matrix(ax, shown, texts, title, x, y), height)
+    return Plot(title, x, y, lambda ax: drawing.matrix(ax, shown, texts), height)
 
 
 def _lines(rows: Sequence[Row], chart: Chart) -> Plot:
@@ -137,80 +135,59 @@ def _lines(rows: Sequence[Row], chart: Chart) -> Plot:
     if shown < total:
         title += f", {shown} of {total:,} curves"
     x, y = _words(chart.x), _words(ys[0]) * (len(ys) == 1)
-    return Plot(title, lambda ax: drawing.lines(ax, curves, title, x, y, chart.diagonal))
+    return Plot(title, x, y, lambda ax: drawing.lines(ax, curves, chart.diagonal))
 
 
-def _point(
-    label: str, system: str | None, value: float, ends: Interval | None, scale: int
-) -> Point:
+def _point(label: str, estimate: Row | Comparison, scale: int) -> Point:
+    value = estimate.value if isinstance(estimate, Row) else estimate.difference
+    ends = estimate.interval
     low, high = (ends.low, ends.high) if ends else (math.nan, math.nan)
-    return Point(label, system, value * scale, low * scale, high * scale)
+    return Point(label, estimate.system, value * scale, low * scale, high * scale)
 
 
-def _points(
-    shown: Sequence[Point], systems: list[str | None], title: str, x: str, reference: float
-) -> Plot:
+def _points(result: Result, shown: list[Point], title: str, x: str, reference: float) -> Plot:
+    # All of the result's systems, so that each has the same colour in every plot.
+    systems = list(dict.fromkeys(row.system for row in result.results))
     labels = len({point.label for point in shown})
-    draw = functools.partial(
-        drawing.points, shown=shown, systems=systems, title=title, x=x, reference=reference
-    )
-    return Plot(title, draw, min(1.1 + 0.15 * labels + 0.08 * len(shown), 9))
+    height = min(1.1 + 0.15 * labels + 0.08 * len(shown), 9)
+    return Plot(title, x, "", lambda ax: drawing.points(ax, shown, systems, reference), height)
 
 
-def _axis(name: str, intervals: Sequence[Interval | None]) -> str:
-    return f"{name}, with {interval_name(intervals)}" if any(intervals) else name
+def _axis(name: str, estimates: Sequence[Row | Comparison]) -> str:
+    intervals = interval_name(estimates)
+    return f"{name}, with {intervals}" if intervals else name
 
 
-def _values(rows: Sequence[Row], systems: list[str | None], style: Style) -> Plot:
+def _values(result: Result, rows: Sequence[Row], style: Style) -> Plot:
     first, scale = rows[0], style.scale(rows[0])
     whole = [row for row in rows if not row.slice]
     groups, total = slice_groups((row for row in rows if row.slice), _MOST_LABELS)
     shown = [
-        _point(
-            f"{slice_text(row.slice) or 'all'} (n={group[0].n:,})",
-            row.system,
-            row.value,
-            row.interval,
-            scale,
-        )
+        _point(f"{slice_text(row.slice) or 'all'} (n={group[0].n:,})", row, scale)
         for group in [whole, *groups]
         for row in group
     ]
     title = f"{first.metric} {direction(first.higher_is_better)}".strip()
-    if total:
-        title += (
-            " by slice" if total == len(groups) else f", weakest {len(groups)} of {total:,} slices"
-        )
-    x = _axis(style.label(first), [row.interval for row in rows])
-    return _points(shown, systems, title, x, first.value * scale if len(whole) == 1 else math.nan)
+    if total > len(groups):
+        title += f", weakest {len(groups)} of {total:,} slices"
+    elif total:
+        title += " by slice"
+    reference = first.value * scale if len(whole) == 1 else math.nan
+    return _points(result, shown, title, _axis(style.label(first), rows), reference)
 
 
-def _differences(
-    compared: Sequence[Comparison], row: Row, systems: list[str | None], style: Style
-) -> Plot:
+def _differences(result: Result, compared: Sequence[Comparison], row: Row, style: Style) -> Plot:
     kept = clearest(compared, _MOST_LABELS)
     is_sliced, scale = any(comparison.slice for comparison in kept), style.scale(row)
-    shown = [
-        _point(
-            (slice_text(comparison.slice) or "all") if is_sliced else comparison.system,
-            comparison.system,
-            comparison.difference,
-            comparison.interval,
-            scale,
-        )
-        for comparison in kept
-    ]
-    who = (
-        f"{kept[0].system} "
-        if is_sliced and len({comparison.system for comparison in kept}) == 1
-        else ""
-    )
+    shown = []
+    for comparison in kept:
+        label = (slice_text(comparison.slice) or "all") if is_sliced else comparison.system
+        shown.append(_point(label, comparison, scale))
+    has_one_system = len({point.system for point in shown}) == 1
+    who = f"{kept[0].system} " if is_sliced and has_one_system else ""
     title = f"{row.metric} {direction(row.higher_is_better)}".strip()
     title += f", {who}against {kept[0].baseline}"
     if len(kept) < len(compared):
         title += f" ({len(kept)} of {len(compared):,})"
-    x = _axis(
-        "difference (%)" if scale > 1 else "difference",
-        [comparison.interval for comparison in kept],
-    )
-    return _points(shown, systems, title, x, 0)
+    x = _axis("difference (%)" if scale > 1 else "difference", kept)
+    return _points(result, shown, title, x, 0)

@@ -15,7 +15,7 @@ class Matrix(NamedTuple):
     down: list[Any]
     across: list[Any]
     cells: Array
-    #: The most labels on either side, before the smallest were left out.
+    #: How many labels the longer side had, before those with the smallest totals were left out.
     labels: int
 
 

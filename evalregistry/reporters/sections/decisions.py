@@ -1,5 +1,6 @@
 """Grids of what was concluded: comparisons and requirements."""
 
+import functools
 import math
 from collections.abc import Iterator, Sequence
 from typing import Literal
@@ -26,28 +27,16 @@ def clearest(comparisons: Sequence[Comparison], most: int) -> Sequence[Compariso
     return comparisons if len(comparisons) <= most else sorted(comparisons, key=doubt)[:most]
 
 
-def comparisons(result: Result, style: Style) -> Iterator[Grid]:
-    return _comparisons(result, style, is_sliced=False)
-
-
-def slice_comparisons(result: Result, style: Style) -> Iterator[Grid]:
-    return _comparisons(result, style, is_sliced=True)
-
-
-def _comparisons(result: Result, style: Style, is_sliced: bool) -> Iterator[Grid]:
+def comparisons(result: Result, style: Style, is_sliced: bool = False) -> Iterator[Grid]:
     rows = {row.metric: row for row in overall(result)}
     wanted = [c for c in result.comparisons if c.metric in rows and bool(c.slice) == is_sliced]
     if not (shown := clearest(wanted, MOST_ROWS)):
         return
-    intervals = interval_name(comparison.interval for comparison in shown)
+    intervals = interval_name(shown)
     is_adjusted = any(comparison.p_adjusted > comparison.p_value for comparison in shown)
 
     def record(comparison: Comparison, row: Row) -> dict[str, Cell]:
-        counts = (
-            ""
-            if comparison.wins is None
-            else f"{comparison.wins}/{comparison.ties}/{comparison.losses}"
-        )
+        counts = f"{comparison.wins}/{comparison.ties}/{comparison.losses}"
         difference = style.number(comparison.difference, row, "+")
         return {
             "metric": metric_cell(row, style),
@@ -57,7 +46,7 @@ def _comparisons(result: Result, style: Style, is_sliced: bool) -> Iterator[Grid
             intervals: Cell(style.interval(comparison.interval, row, "+"), tone="faint"),
             "p": Cell(p_value(comparison.p_value), is_number=True),
             "p (Holm)": Cell(p_value(comparison.p_adjusted) * is_adjusted, is_number=True),
-            "win/tie/loss": Cell(counts, is_number=True),
+            "win/tie/loss": Cell("" if comparison.wins is None else counts, is_number=True),
             "test": Cell(comparison.test, tone="faint"),
         }
 
@@ -65,6 +54,9 @@ def _comparisons(result: Result, style: Style, is_sliced: bool) -> Iterator[Grid
     records = [record(comparison, rows[comparison.metric]) for comparison in shown]
     title = f"Against {shown[0].baseline}{', by slice' if is_sliced else ''}"
     yield grid_of(title, records, [part], keys=3)
+
+
+slice_comparisons = functools.partial(comparisons, is_sliced=True)
 
 
 def gate_numbers(gate: Gate) -> list[str]:
@@ -77,20 +69,16 @@ def gate_numbers(gate: Gate) -> list[str]:
 
 
 def gates(result: Result, style: Style) -> Iterator[Grid]:
-    records = []
-    for gate in result.gates:
+    def record(gate: Gate) -> dict[str, Cell]:
         value, bound = gate_numbers(gate)
-        records.append(
-            {
-                "requirement": Cell(gate.requirement),
-                "system": Cell(gate.system or ""),
-                "slice": Cell(slice_text(gate.slice)),
-                "value": Cell(value, is_number=True),
-                "bound": Cell(bound, is_number=True),
-                "outcome": Cell("passed", tone="good")
-                if gate.passed
-                else Cell("FAILED", tone="bad"),
-            }
-        )
-    if records:
-        yield grid_of("Requirements", records, keys=3)
+        return {
+            "requirement": Cell(gate.requirement),
+            "system": Cell(gate.system or ""),
+            "slice": Cell(slice_text(gate.slice)),
+            "value": Cell(value, is_number=True),
+            "bound": Cell(bound, is_number=True),
+            "outcome": Cell("passed", tone="good") if gate.passed else Cell("FAILED", tone="bad"),
+        }
+
+    if result.gates:
+        yield grid_of("Requirements", list(map(record, result.gates)), keys=3)

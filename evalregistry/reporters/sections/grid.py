@@ -13,7 +13,6 @@ Key = TypeVar("Key", bound=Hashable)
 
 MOST_ROWS = 100
 MOST_COLUMNS = 20
-ELSEWHERE = "JSON and CSV output hold all."
 
 
 @attrs.frozen
@@ -69,4 +68,4 @@ def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list
 
 def shortened(shown: int, total: int, what: str) -> str:
     """The footnote of a grid that shows only a part."""
-    return f"{shown:,} of {total:,} {what}. {ELSEWHERE}" if shown < total else ""
+    return f"{shown:,} of {total:,} {what}. JSON and CSV output hold all." if shown < total else ""

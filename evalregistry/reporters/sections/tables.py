@@ -32,7 +32,7 @@ def title(row: Row) -> str:
 
 
 def cells(column: Array, style: Style, row: Row | None = None) -> list[Cell]:
-    """A column as cells. One of whole numbers, such as counts, is shown without decimals."""
+    """A column as cells. If it has only whole numbers, such as counts, they get no decimals."""
     values = column.tolist()
     if row is None and style.percent and style.digits is not None:
         style = Style(min(style.digits + 2, 17))  # As precise as the percentages beside it.
@@ -47,11 +47,6 @@ def cells(column: Array, style: Style, row: Row | None = None) -> list[Cell]:
         return Cell(f"{value:z.0f}" if is_whole else style.number(value, row), is_number=True)
 
     return [cell(value) for value in values]
-
-
-def _listed(name: str, table: Table, style: Style, footnotes: list[str]) -> Grid:
-    columns = [cells(column, style) for column in table.values()]
-    return Grid(name, list(map(Cell, table)), list(zip(*columns, strict=True)), footnotes)
 
 
 def _matrix(row: Row, chart: Chart, table: Table, style: Style) -> Grid:
@@ -79,7 +74,8 @@ def table_grid(row: Row, style: Style) -> Grid:
     else:
         shown = {name: column[:MOST_ROWS] for name, column in table.items()}
     part = shortened(size(shown), size(table), "points" if chart else "rows")
-    return _listed(title(row), shown, style, [part, style.details(row)])
+    body = list(zip(*(cells(column, style) for column in shown.values()), strict=True))
+    return Grid(title(row), list(map(Cell, shown)), body, [part, style.details(row)])
 
 
 def tables(result: Result, style: Style) -> Iterator[Grid]:

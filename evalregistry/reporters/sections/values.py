@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator, Sequence
 import attrs
 import numpy as np
 
-from evalregistry.definition.outcomes import Interval
 from evalregistry.reporters.sections.grid import MOST_ROWS, Cell, Grid, grid_of, grouped, shortened
 from evalregistry.reporters.sections.notes import place, undefined
 from evalregistry.reporters.sections.tables import cells
@@ -38,10 +37,14 @@ def significance(comparison: Comparison) -> str:
     return next((mark for mark, level in LEVELS.items() if comparison.p_adjusted < level), "")
 
 
-def interval_name(intervals: Iterable[Interval | None]) -> str:
-    return next(
-        (f"{interval.level * 100:g}% interval" for interval in intervals if interval), "interval"
-    )
+def interval_name(estimates: Iterable[Row | Comparison]) -> str:
+    """Such as "95% interval", or empty if none of them has an interval."""
+    levels = (estimate.interval.level for estimate in estimates if estimate.interval)
+    return next((f"{level * 100:g}% interval" for level in levels), "")
+
+
+def _count_cell(count: int) -> Cell:
+    return Cell(f"{count:,}", is_number=True)
 
 
 def metric_cell(row: Row, style: Style) -> Cell:
@@ -57,13 +60,13 @@ def summary(result: Result, style: Style) -> Iterator[Grid]:
     if len({row.system for row in rows}) > 1:
         yield _systems(rows, result.comparisons, style)
     elif rows:
-        intervals = interval_name(row.interval for row in rows)
+        intervals = interval_name(rows)
         records = [
             {
                 "metric": metric_cell(row, style),
                 "value": value_cell(row.value, row, style),
                 intervals: Cell(style.interval(row.interval, row), tone="faint"),
-                "n": Cell(f"{row.n:,}", is_number=True),
+                "n": _count_cell(row.n),
                 "details": Cell(style.details(row), tone="faint"),
             }
             for row in rows
@@ -106,8 +109,8 @@ def _value_with_interval(row: Row, n: int, style: Style) -> Cell:
 
 
 def _brackets(rows: Sequence[Row]) -> str:
-    intervals = [row.interval for row in rows if row.interval]
-    return f" In brackets: the {interval_name(intervals)}." if intervals else ""
+    name = interval_name(rows)
+    return f" In brackets: the {name}." if name else ""
 
 
 def slice_groups(rows: Iterable[Row], most: int) -> tuple[list[list[Row]], int]:
@@ -130,13 +133,9 @@ def slices(result: Result, style: Style) -> Iterator[Grid]:
                 n = max(row.n for row in own)
                 by_metric = {row.metric: _value_with_interval(row, n, style) for row in own}
                 keys = ["(missing)" if key is None else key for key in own[0].slice.values()]
-                body.append(
-                    [
-                        *map(Cell, [*keys, system] if systems else keys),
-                        Cell(f"{n:,}", is_number=True),
-                        *(by_metric.get(metric, Cell()) for metric in metrics),
-                    ]
-                )
+                keys += [system] if systems else []
+                shown = (by_metric.get(metric, Cell()) for metric in metrics)
+                body.append([*map(Cell, keys), _count_cell(n), *shown])
         names = [*columns, "system"] if systems else list(columns)
         header = [*map(Cell, [*names, "n"]), *(metric_cell(r, style) for r in metrics.values())]
         part = shortened(len(groups), total, f"slices, the weakest by {rows[0].metric} first")
@@ -172,7 +171,7 @@ def weakest(result: Result, style: Style) -> Iterator[Grid]:
                         "metric": metric_cell(row, style),
                         "system": Cell(row.system or ""),
                         "slice": Cell(slice_text(row.slice)),
-                        "n": Cell(f"{row.n:,}", is_number=True),
+                        "n": _count_cell(row.n),
                         "value": _value_with_interval(row, row.n, style),
                         "overall": value_cell(whole.value, row, style),
                         "gap": Cell(gap, is_number=True, tone="bad"),
@@ -190,7 +189,7 @@ def spreads(result: Result, style: Style) -> Iterator[Grid]:
             "system": Cell(spread.system or ""),
             "mean": value_cell(spread.mean, row, style),
             "std": value_cell(spread.std, row, style),
-            "folds": Cell(f"{spread.folds:,}", is_number=True),
+            "folds": _count_cell(spread.folds),
         }
         for spread in result.spreads
         if (row := rows.get(spread.metric))
