@@ -59,8 +59,7 @@ def check_metric(
     >>> check_metric("mae", laws=["batching", "order"])
     ['batching', 'order']
     """
-    chosen = _chosen(laws, skip)
-    return _check(_trials(metric, data, **checking), chosen)
+    return _check(_chosen(laws, skip), lambda: _trials(metric, data, **checking))
 
 
 def parametrize_laws(
@@ -81,14 +80,12 @@ def parametrize_laws(
     """
     import pytest
 
-    def case(trials: Callable[[], list[Trial]], law: str) -> Callable[[], list[str]]:
-        return lambda: _check(trials(), [law])
-
     chosen, cases = _chosen(laws, skip), []
     for metric in listed(metrics):
         trials = functools.cache(functools.partial(_trials, metric, data, **checking))
-        name = declared_name(metric)
-        cases += [pytest.param(case(trials, law), id=f"{name}-{law}") for law in chosen]
+        for law in chosen:
+            check = functools.partial(_check, [law], trials)
+            cases.append(pytest.param(check, id=f"{declared_name(metric)}-{law}"))
     if not cases:
         raise UsageError("No metric was given. Pass at least one, such as [my_metric].")
     return pytest.mark.parametrize("check", cases)
@@ -143,8 +140,8 @@ def _data_sets(plan: Plan, data: Any) -> Mapping[str, Mapping[str, Any]]:
     return {"your data": {role: data[role] for role in roles}}
 
 
-def _check(trials: list[Trial], laws: Iterable[str]) -> list[str]:
-    applied: list[str] = []
+def _check(laws: Iterable[str], make_trials: Callable[[], list[Trial]]) -> list[str]:
+    trials, applied = make_trials(), []
     broken: dict[str, str] = {}
     cause = None
     for law in laws:

@@ -12,13 +12,11 @@ from evalregistry.concurrency import CORES
 from evalregistry.data.batch import Batch
 from evalregistry.definition.statistic import Statistic
 from evalregistry.testing.trial import Broken, Data, Inapplicable, Trial, cut
-from evalregistry.testing.values import Value, agree
+from evalregistry.testing.values import agree
 
 _SHUFFLES = 8
 _REPLICATES = 4
 _OTHER_DATA = "If it is not meant for such data, pass data='EXAMPLE' or rows of your own."
-
-Merge = Callable[[Any, Any], Any]
 
 
 def batching(trial: Trial) -> None:
@@ -36,30 +34,31 @@ def order(trial: Trial) -> None:
 def merging(trial: Trial) -> None:
     """States merge, in any grouping and order, to that of all rows; merge(a, b) leaves b alone."""
     measured = trial.measured()
-
-    def merged(how: Callable[[Merge, Callable[[int], Any]], Any]) -> Value:
-        def state(statistic: Statistic[Any, Any], units: Batch) -> Any:
-            parts = cut(units.size, 3, trial.random())
-            if len(parts) < 3:
-                raise Broken("The data has fewer than the 3 units that this needs. Pass more.")
-            return how(statistic.merge, lambda part: statistic.summarize(units.take(parts[part])))
-
-        return measured.of_states(measured.per_statistic(state))
-
-    def after_use(merge: Merge, part: Callable[[int], Any]) -> Any:
-        merge(part(0), b := part(1))
-        return merge(merge(part(0), b), part(2))
-
-    ways: dict[str, Callable[[Merge, Callable[[int], Any]], Any]] = {
-        "from merge(merge(a, b), c)": lambda merge, part: merge(merge(part(0), part(1)), part(2)),
-        "from merge(a, merge(b, c))": lambda merge, part: merge(part(0), merge(part(1), part(2))),
-        "from merge(merge(c, a), b)": lambda merge, part: merge(merge(part(2), part(0)), part(1)),
-        "from a state b that an earlier merge(a, b) has changed": after_use,
-    }
-    for way, how in ways.items():
-        trial.expect(merged(how), way)
+    for merged in zip(*(_merged(trial, *pair) for pair in measured.pairs), strict=True):
+        states, ways = zip(*merged, strict=True)
+        trial.expect(measured.of_states(states), ways[0])
     first, *others = map(trial.fed, trial.parts(3))
     trial.expect(functools.reduce(type(first).merge, others, first), "from merged accumulators")
+
+
+def _merged(trial: Trial, statistic: Statistic[Any, Any], units: Batch) -> Iterator[Any]:
+    """The state of all units, merged from three parts in several ways, each with its wording."""
+    parts, merge = cut(units.size, 3, trial.random()), statistic.merge
+    if len(parts) < 3:
+        raise Broken("The data has fewer than the 3 units that this needs. Pass more.")
+
+    def fresh_states() -> list[Any]:
+        return [statistic.summarize(units.take(rows)) for rows in parts]
+
+    a, b, c = fresh_states()
+    yield merge(merge(a, b), c), "from merge(merge(a, b), c)"
+    a, b, c = fresh_states()
+    yield merge(a, merge(b, c)), "from merge(a, merge(b, c))"
+    a, b, c = fresh_states()
+    yield merge(merge(c, a), b), "from merge(merge(c, a), b)"
+    a, b, c = fresh_states()
+    merge(fresh_states()[0], b)
+    yield merge(merge(a, b), c), "from a state b that an earlier merge(a, b) has changed"
 
 
 def weights(trial: Trial) -> None:
@@ -155,7 +154,7 @@ def unmodified_inputs(trial: Trial) -> None:
             if not _identical(before, after):
                 raise Broken(f"Row {row + 1} of {role} was {before!r:.80}, and is {after!r:.80}.")
     measured = trial.measured()
-    states = measured.per_statistic(lambda statistic, units: statistic.summarize(units))
+    states = [statistic.summarize(units) for statistic, units in measured.pairs]
     trial.expect(measured.of_states(states), "when the same rows are summarized again")
     trial.expect(measured.of_states(states), "when the same state is finished again")
 
@@ -171,19 +170,14 @@ def _identical(a: Any, b: Any) -> bool:
 def slices(trial: Trial) -> None:
     """summarize_groups gives what summarize gives on the rows of each group."""
     measured = trial.measured()
-
-    def groups(units: Batch) -> Any:
-        return trial.random().permutation(units.size) % 3
-
-    def alone(group: int, statistic: Statistic[Any, Any], units: Batch) -> Any:
-        return statistic.summarize(units.take(np.flatnonzero(groups(units) == group)))
-
-    together = measured.per_statistic(
-        lambda own, units: list(own.summarize_groups(units, groups(units), 3))
-    )
-    for group, *states in zip(range(3), *together, strict=True):
-        expected = measured.of_states(measured.per_statistic(functools.partial(alone, group)))
-        found = measured.of_states(states)
+    alone, together = [], []
+    for statistic, units in measured.pairs:
+        groups = trial.random().permutation(units.size) % 3
+        together.append(list(statistic.summarize_groups(units, groups, 3)))
+        parts = (units.take(np.flatnonzero(groups == group)) for group in range(3))
+        alone.append(map(statistic.summarize, parts))
+    for pair in zip(zip(*alone, strict=True), zip(*together, strict=True), strict=True):
+        expected, found = map(measured.of_states, pair)
         trial.compare(expected, "on a slice alone", found, "from summarize_groups")
 
 
@@ -193,9 +187,7 @@ def resampling(trial: Trial) -> None:
         raise Inapplicable
     measured = trial.measured()
     quick, plain = [], []
-    for statistic, units in zip(
-        measured.resolved, measured.per_statistic(lambda _, u: u), strict=True
-    ):
+    for statistic, (_, units) in zip(measured.request.statistics, measured.pairs, strict=True):
         counts = trial.random().multinomial(units.size, [1 / units.size] * units.size, _REPLICATES)
         quick.append(list(statistic.resampler(units)(counts)))
         plain.append(list(Statistic.resampler(statistic, units)(counts)))

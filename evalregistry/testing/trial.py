@@ -167,7 +167,9 @@ class Trial:
         return accumulator
 
     def measured(self) -> "Measured":
-        return Measured(self.scorer(self.rows(), Settings(samples=True)))
+        scorer = self.scorer(self.rows(), Settings(samples=True))
+        pairs = [(summary.statistic, summary.units or Batch({})) for summary in scorer.summaries]
+        return Measured(scorer.request, pairs)
 
     def expect(self, found: Value | Accumulator, how: str) -> None:
         """Require the value of all rows at once."""
@@ -184,27 +186,18 @@ class Trial:
 class Measured:
     """A metric's measured rows, for calling its statistics directly."""
 
-    scorer: Scorer
-
-    def per_statistic(self, make: Callable[[Statistic[Any, Any], Batch], Any]) -> list[Any]:
-        """Make something from each statistic and its rows."""
-        return [
-            make(summary.statistic, summary.units or Batch({})) for summary in self.scorer.summaries
-        ]
-
-    @property
-    def resolved(self) -> list[Statistic[Any, Any]]:
-        """The statistics with their unset options filled in, as ``finish`` needs them."""
-        return self.scorer.request.statistics
+    #: With its unset options filled in, as ``finish`` needs them.
+    request: Request
+    #: Each statistic that summarizes, with the rows that it has measured.
+    pairs: list[tuple[Statistic[Any, Any], Batch]]
 
     def of_states(self, states: Sequence[Any]) -> Value:
-        pairs = zip(self.resolved, states, strict=True)
+        pairs = zip(self.request.statistics, states, strict=True)
         return self.of_finished([statistic.finish(state) for statistic, state in pairs])
 
     def of_finished(self, finished: Sequence[Any]) -> Value:
-        request = self.scorer.request
         try:
-            return Value.of_formula(request.metric.formula(finished, request.options))
+            return Value.of_formula(self.request.metric.formula(finished, self.request.options))
         except (Undefined, ValueError, ArithmeticError) as reason:  # As on a part with one class.
             return Value(undefined=str(reason))
 
