@@ -3,7 +3,7 @@
 import functools
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple, TypeAlias
 
 from evalregistry.errors import UsageError
@@ -52,10 +52,12 @@ class _Reader:
         self.at += found * len(mark)
         return found
 
-    def continues(self, closer: str, first: bool) -> bool:
-        if not (first or self.skip(",") or self.text.startswith(closer, self.at)):
-            raise self.fail(f"',' or {closer!r}")
-        return not self.skip(closer)
+    def entries(self, closer: str) -> Iterator[None]:
+        """Pause before each entry of a list, for the caller to read it, and pass the commas."""
+        while not self.skip(closer):
+            yield
+            if not (self.skip(",") or self.text.startswith(closer, self.at)):
+                raise self.fail(f"',' or {closer!r}")
 
     def scalar(self) -> str:
         self.skip("")
@@ -70,10 +72,7 @@ class _Reader:
     def value(self) -> Written:
         if not self.skip("["):
             return self.scalar()
-        items: list[str] = []
-        while self.continues("]", not items):
-            items.append(self.scalar())
-        return tuple(items)
+        return tuple(self.scalar() for _ in self.entries("]"))
 
     def end(self) -> None:
         if self.text[self.at :].strip():
@@ -86,7 +85,7 @@ def parse(text: str) -> Spec:
     name, cutoff = reader.match(_HEAD, "a metric's name").groups()
     options: dict[str, Written] = {}
     if reader.skip("("):
-        while reader.continues(")", not options):
+        for _ in reader.entries(")"):
             key = reader.match(_KEY, "option=value")[1]
             if key in options:
                 raise UsageError(f"{text!r} sets {key} twice. Keep one.")

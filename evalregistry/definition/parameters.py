@@ -38,7 +38,10 @@ class Parameters(NamedTuple):
 def read_parameters(
     function: Callable[..., Any], metric: str, roles: Mapping[str, str], kind: str
 ) -> Parameters:
-    """``roles`` maps a parameter to its role, where the names differ."""
+    """Sort a function's parameters into statistics, columns and options.
+
+    ``roles`` maps a parameter to its role, where the names differ.
+    """
     found = Parameters([], {}, [], {})
     required, optional = list[str](), list[str]()
     hints = _hints(function)

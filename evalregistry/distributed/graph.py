@@ -5,7 +5,7 @@ step is a task of one graph, so that the scheduler redoes whatever a lost worker
 """
 
 import contextlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from evalregistry.distributed import tasks
@@ -40,8 +40,8 @@ def on_workers(
             _merged(pack(plan, plans), states) for plan, states in zip(plans, leaves, strict=True)
         ]
         final = dask.delayed(tasks.conclude)(pack(finish, plans), threads, *roots)
-        watched = [leaf for states in leaves for leaf in states] if settings.progress else []
-        result, *rows = client.compute([final, *map(dask.delayed(tasks.count_rows), watched)])
+        counts = [leaf.rows for states in leaves for leaf in states] if settings.progress else []
+        result, *rows = client.compute([final, *counts])
         try:
             for done in distributed.as_completed(rows, loop=client.loop):
                 settings.progress(done.result())
@@ -56,12 +56,10 @@ def on_workers(
                 future.release()
 
 
-@contextlib.contextmanager
-def _connected(scheduler: Any) -> Iterator[Any]:
-    """No message shows the address, which may hold a password."""
+def _connected(scheduler: Any) -> Any:
+    """A client for a ``with`` block. No message shows the address, which may hold a password."""
     if isinstance(scheduler, distributed.Client):
-        yield scheduler
-        return
+        return contextlib.nullcontext(scheduler)
     if not (scheduler.strip() if isinstance(scheduler, str) else hasattr(scheduler, "get_client")):
         raise UsageError(
             "scheduler takes a Dask Client, a cluster, or an address: tcp://HOST:8786."
@@ -73,21 +71,21 @@ def _connected(scheduler: Any) -> Iterator[Any]:
             f"Cannot reach the Dask scheduler ({type(error).__name__}). Check that it runs, and "
             "that its address has the form tcp://HOST:8786."
         ) from None
-    with contextlib.closing(client):
-        yield client
+    return contextlib.closing(client)
 
 
 def _leaves(reading: Reading, count: int, threads: int | None) -> list[Any]:
     parts = parts_of(reading, count)
     reading.data = None
-    # Each task has a copy. As one node of the graph, it would draw them all to the same worker.
+    # Give each task its own copy of the job. If the job were a node of the graph, Dask would run
+    # all the tasks on the worker that holds it.
     job = pack(reading, [reading.plan])
     threads = threads or (1 if len(parts) > 1 else None)  # Dask runs the parts side by side.
     return [dask.delayed(tasks.read)(job, threads, *part) for part in parts]
 
 
 def _merged(job: bytes, states: list[Any]) -> Any:
-    """Neighbours merge, so that the rows keep their order."""
+    """Merge the states in a tree. Only neighbours merge, so that the rows keep their order."""
     while len(states) > 1:
         starts = range(0, len(states), _BRANCHES)
         states = [

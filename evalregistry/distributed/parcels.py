@@ -22,7 +22,11 @@ _CLIENT_ONLY = ("progress", "scheduler")
 
 
 def pack(content: Any, plans: Iterable[Plan] = ()) -> bytes:
-    """``plans`` are those in the content. A worker may lack the adapters that they do not use."""
+    """Pickle the content for a worker.
+
+    ``plans`` are the plans inside it. The adapters that they list but do not use are packed
+    separately, so that a worker can do without those plugins.
+    """
     import cloudpickle  # It comes with Dask, whose absence has a message of its own.
 
     spare = {
@@ -69,7 +73,10 @@ def unpack(parcel: bytes) -> Any:
 
 
 def _checked_plan(versions: Mapping[str, str | None]) -> Plan:
-    """Code goes by name, so another version on a worker could give other values unnoticed."""
+    """Refuse a worker with another version of a plugin, which could give other values unnoticed.
+
+    Pickle sends only the names of functions and classes, so the worker runs its own code.
+    """
     for plugin in default_registry.plugins:
         if (wanted := versions.get(plugin.name)) not in (None, plugin.version):
             raise PluginError(

@@ -21,18 +21,13 @@ def located(reading: Reading) -> Reading:
     located = copy.copy(reading)
     data = list(reading.data) if isinstance(reading.data, Iterator) else reading.data
     located.data = _absolute(data, names_files=True)
-    located.roles = {
-        role: given
-        if isinstance(given, str) and given in (column_names(data) or ())
-        else _absolute(given, names_files=data is None and not _is_name(reading, role))
-        for role, given in reading.roles.items()
-    }
+    located.roles = dict(reading.roles)
+    for role, given in reading.roles.items():
+        if not (isinstance(given, str) and given in (column_names(data) or ())):
+            # For these roles a bare string names a column, even where there is no data.
+            takes_column = is_carried(role) or role in reading.plan.key_roles
+            located.roles[role] = _absolute(given, names_files=data is None and not takes_column)
     return located
-
-
-def _is_name(reading: Reading, role: str) -> bool:
-    """Whether a bare string for this role names a column, even where there is no data."""
-    return is_carried(role) or role in reading.plan.key_roles
 
 
 def _absolute(given: Any, names_files: bool) -> Any:

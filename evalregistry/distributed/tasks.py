@@ -41,7 +41,3 @@ def merge(job: bytes, first: Merged, *others: Merged) -> Merged:
 def conclude(finish: bytes, threads: int | None, *systems: Merged) -> bytes:
     with Threads(threads):
         return pack(unpack(finish)(unpack(system.gathered) for system in systems))
-
-
-def count_rows(state: Merged) -> int:
-    return state.rows

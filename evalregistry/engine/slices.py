@@ -38,9 +38,9 @@ def declared(by: Any, has_columns: bool, unnamed: str) -> list[dict[str, Any]]:
 
 
 def _is_column(value: Any) -> bool:
-    return (
-        bool(file_of(value)) if isinstance(value, str | os.PathLike) else hasattr(value, "__len__")
-    )
+    if isinstance(value, str | os.PathLike):
+        return bool(file_of(value))
+    return hasattr(value, "__len__")
 
 
 def _cross(item: Any) -> dict[str, Any]:
@@ -108,13 +108,11 @@ def check_bins(bins: Bins, slicings: Sequence[Slicing]) -> None:
 def in_order(slices: Sequence[Slice], slicings: Sequence[Slicing]) -> list[Slice]:
     """All units first, then each slicing as declared, by value."""
     ranks = {slicing: rank for rank, slicing in enumerate([(), *slicings])}
-    return sorted(
-        slices,
-        key=lambda key: (
-            ranks[tuple(name for name, _ in key)],
-            [label_order(value) for _, value in key],
-        ),
-    )
+
+    def place(key: Slice) -> Any:
+        return ranks[tuple(dict(key))], [label_order(value) for _, value in key]
+
+    return sorted(slices, key=place)
 
 
 def shown(key: Slice, bins: Bins) -> SliceValues:

@@ -118,14 +118,13 @@ def _add_up(values: tuple[Sequence[Any], ...], cells: er.Array, weights: er.Arra
         grid = np.bincount(cells, weights)
         cells = (grid != 0).nonzero()[0]
         return _Part(values, cells, grid.take(cells).astype(np.float64, copy=False))
-    order = None if weights is None else cells.argsort()
-    cells = np.sort(cells) if order is None else cells.take(order)
-    bounds = changes(cells).nonzero()[0]
-    starts = bounds[:-1]
-    if weights is None or order is None:
-        sums = np.subtract(bounds[1:], starts, dtype=np.float64)
-    else:
-        sums = np.add.reduceat(weights.take(order), starts, dtype=np.float64)
+    if weights is None:
+        cells, counts = np.unique(cells, return_counts=True)
+        return _Part(values, cells, counts.astype(np.float64))
+    order = cells.argsort()
+    cells = cells.take(order)
+    starts = changes(cells).nonzero()[0][:-1]
+    sums = np.add.reduceat(weights.take(order), starts, dtype=np.float64)
     return _Part(values, cells.take(starts[sums != 0]), sums[sums != 0])
 
 

@@ -69,16 +69,10 @@ def _mean_map(
     (x, y, step), size = planes, _SIZES[window]
     rows, columns = x.shape[1] - size + 1, x.shape[2] // step - size + 1
     sums = np.zeros((len(x), -(-rows // BAND), step))
-    terms = tuple(map(number, _terms(window, data_range, luminance)))
-    spread(sum_bands, (x, y, *_TAPS[window], terms, sums), sums.size // step, 2 * x.size)
-    return np.asarray(sums.sum(axis=1) / (rows * columns))
-
-
-def _terms(window: Window, data_range: float, luminance: bool) -> tuple[float, float]:
-    area = _SIZES[window] ** 2 if window == "uniform" else 1
+    area = size**2 if window == "uniform" else 1
     # The uniform window takes sample variances, as scikit-image does.
     divisor = area * (area - 1) if window == "uniform" else 1
-    return (
-        luminance / (2 * (_K1 * data_range * area) ** 2),
-        1 / (2 * (_K2 * data_range) ** 2 * divisor),
-    )
+    of_means, of_variances = (_K1 * data_range * area) ** 2, (_K2 * data_range) ** 2 * divisor
+    terms = number(luminance / (2 * of_means)), number(1 / (2 * of_variances))
+    spread(sum_bands, (x, y, *_TAPS[window], terms, sums), sums.size // step, 2 * x.size)
+    return np.asarray(sums.sum(axis=1) / (rows * columns))

@@ -14,6 +14,9 @@ import numpy as np
 import evalregistry as er
 from evalregistry_ranking.placing import first_of_each, highest_first
 
+#: Turns grades into gains, or into chances.
+OfGrades = Callable[[er.Array], er.Array]
+
 _NEGLIGIBLE = 45  # A chance of exp(-45) is lost in the rounding of a float.
 # The time for a tie grows with the square of its positive grades that a reader may pass.
 _MOST_PASSED = 10_000
@@ -82,7 +85,7 @@ class _Ties:
     def __init__(self, documents: _Documents, k: int | None) -> None:
         is_first = first_of_each(documents.query, documents.above)
         (self.heads,) = is_first.nonzero()
-        self.counts = np.concatenate([self.heads[1:], [len(is_first)]]) - self.heads
+        self.counts = np.append(self.heads[1:], len(is_first)) - self.heads
         self.query, self.above, self.size, _ = documents.where(is_first)
         self.spans = self.size if k is None else np.minimum(self.size, k - self.above)
 
@@ -179,16 +182,15 @@ class Rankings:
         """The ranks of the relevant documents."""
         ties = _Ties(self._relevant.within(k), k)
         others = (ties.counts - 1) / np.maximum(ties.size - 1, 1)
-        found = (
-            ties.spread(_before(ties.counts, ties.query) + 1) + ties.spread(others) * ties.offset
-        )
+        earlier = _before(ties.counts, ties.query)
+        found = ties.spread(earlier + 1) + ties.spread(others) * ties.offset
         return Hits(self.size, *ties.slots(), ties.spread(ties.counts / ties.size), found)
 
     def judged(self, k: int | None = None) -> Places:
         """The ranks of the documents with any grade."""
         return self._places(self._judged.within(k), np.ones_like, k)
 
-    def gains(self, gain: Callable[[er.Array], er.Array], k: int | None = None) -> Places:
+    def gains(self, gain: OfGrades, k: int | None = None) -> Places:
         """The ranks of the documents with a grade above 0, and the ``gain`` of those grades."""
         return self._places(self._positive(k), gain, k)
 
@@ -196,9 +198,7 @@ class Rankings:
         documents = self._judged.within(k)
         return documents.where(documents.grade > 0)
 
-    def _places(
-        self, documents: _Documents, gain: Callable[[er.Array], er.Array], k: int | None
-    ) -> Places:
+    def _places(self, documents: _Documents, gain: OfGrades, k: int | None) -> Places:
         ties = _Ties(documents, k)
         values = ties.sum(gain(documents.grade)) / ties.size
         return Places(self.size, *ties.slots(), ties.spread(values))
@@ -206,12 +206,10 @@ class Rankings:
     @functools.cached_property
     def _best(self) -> er.Lists:
         """The positive grades, from the highest down."""
-        ordered = er.Lists.of(
-            self._judgments.lengths, grade=highest_first(self._judgments, "grade")
-        )
-        return er.Lists(ordered.starts, self._count(ordered.flat["grade"] > 0), ordered.fields)
+        grades = highest_first(self._judgments, "grade")
+        return er.Lists(self._judgments.offsets[:-1], self._count(grades > 0), {"grade": grades})
 
-    def ideal(self, gain: Callable[[er.Array], er.Array], k: int | None = None) -> Places:
+    def ideal(self, gain: OfGrades, k: int | None = None) -> Places:
         """The `gains` of the best possible ranking."""
         best = self._best
         if k is not None:
@@ -227,16 +225,14 @@ class Rankings:
         best[query[heads]] = above[heads]
         return self._cascade(documents.where(above == best[query]), np.ones_like, k)
 
-    def stops(self, chance: Callable[[er.Array], er.Array], k: int | None = None) -> Places:
+    def stops(self, chance: OfGrades, k: int | None = None) -> Places:
         """The chance that a reader stops at each rank.
 
         The reader goes down the ranking, and stops at a positive grade with ``chance(grade)``.
         """
         return self._cascade(self._positive(k), chance, k)
 
-    def _cascade(
-        self, documents: _Documents, chance: Callable[[er.Array], er.Array], k: int | None
-    ) -> Places:
+    def _cascade(self, documents: _Documents, chance: OfGrades, k: int | None) -> Places:
         chances, ties = chance(documents.grade), _Ties(documents, k)
         reach = _product_before(1 - chances, documents.query)[ties.heads]
         if ties.size.max(initial=1) > 1:
