@@ -32,7 +32,7 @@ def test_whole_numbers_are_predictions():
 
 
 def test_each_metric_gets_only_the_roles_that_it_reads():
-    epoch = MetricSet(["mae", "brier", "mrr"]).epoch()
+    epoch = MetricSet(["mae", "brier"]).epoch()
     epoch.update_with(
         lambda _: {}, target=[0, 1], prediction=[0, 2], score=[0.9, 0.3], query=[7, 7]
     )

@@ -99,3 +99,14 @@ def test_a_loss_of_ones_own(problem):
         history = model.fit(x, y, verbose=0, callbacks=[Evaluation("mae", (x, y))]).history
         expected = oracle.mean_absolute_error(y, model.predict(x, verbose=0))
         assert history["val_mae"] == [pytest.approx(expected)]
+
+
+def test_logits_for_each_token(problem):
+    x, y = problem.x.reshape(30, 5, 4), problem.classes.reshape(30, 5).copy()
+    y[:, 4] = -1
+    model = keras.Sequential([keras.Input((5, 4)), keras.layers.Dense(3)])
+    model.compile("sgd", keras.losses.SparseCategoricalCrossentropy(True, ignore_class=-1))
+    history = model.fit(x, y, verbose=0, callbacks=[Evaluation("f1", (x, y))]).history
+    guesses = model.predict(x, verbose=0).argmax(axis=-1)
+    expected = oracle.f1_score(y[y >= 0], guesses[y >= 0], average="macro")
+    assert history["val_f1"] == [pytest.approx(expected)]

@@ -165,3 +165,16 @@ def test_float_labels_that_are_not_padded(batched):
     real, outputs = np.random.default_rng(3).normal(size=(2, 9, 3))
     found = in_parts(ComputeMetrics("r2"), real, outputs, batched)
     assert found["r2"] == pytest.approx(oracle.r2_score(real, outputs))
+
+
+def test_unknown_cells_of_a_multilabel_target(batched):
+    real, logits = np.random.default_rng(4).normal(size=(2, 30, 3))
+    labels = (real > 0).astype(float)
+    labels[3:9, 0] = labels[7:12, 1] = -100
+    known = labels != -100
+    areas = [
+        oracle.roc_auc_score(y[k], s[k])
+        for y, s, k in zip(labels.T, logits.T, known.T, strict=True)
+    ]
+    found = in_parts(ComputeMetrics("roc_auc"), labels, logits, batched)
+    assert found["roc_auc"] == pytest.approx(np.mean(areas))
