@@ -31,7 +31,7 @@ def arranged(batch: er.Batch, source: er.Source) -> er.Batch:
     return er.Batch(columns, batch.origins, cleaner.notes, batch.choices)
 
 
-def _where(batch: er.Batch, role: str) -> values.Where:
+def _where(batch: er.Batch, role: str) -> ids.Where:
     return functools.partial(batch.where, role)
 
 

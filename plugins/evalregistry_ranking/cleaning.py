@@ -7,7 +7,8 @@ import numpy as np
 
 import evalregistry as er
 from evalregistry_ranking import ids
-from evalregistry_ranking.values import NOT_RANKED, Where
+from evalregistry_ranking.ids import Where
+from evalregistry_ranking.values import NOT_RANKED
 
 #: Stands for the grade of a candidate that is neither judged nor ranked. No user's is infinite.
 IGNORED = -np.inf

@@ -8,7 +8,7 @@ import contextlib
 import functools
 import struct
 import unicodedata
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Callable, Iterator, Sequence, Set
 from typing import Any
 
 import attrs
@@ -16,15 +16,14 @@ import numpy as np
 
 import evalregistry as er
 
+#: Given the number of a row or an entry, says where the user will find it, for a message.
+Where = Callable[[int], str]
+
 _WIDEST = 64
 #: `cut` reads whole words past the end of an id, so its text must end with this.
 PADDING = b"\xff" * _WIDEST
 _MASKS = (np.tri(_WIDEST + 1, _WIDEST, -1, np.uint8) * np.uint8(255)).view(np.uint64)
 _ODD = np.uint64(0x9E3779B97F4A7C15)
-
-
-class NotAnId(Exception):
-    """Its arguments are the index of a value among those given, and what is wrong with it."""
 
 
 @attrs.frozen(eq=False)
@@ -63,7 +62,7 @@ def cut(text: bytes, starts: er.Array, stops: er.Array) -> er.Array:
     return ids
 
 
-def from_items(items: Sequence[Any]) -> er.Array:
+def from_items(items: Sequence[Any], where: Where) -> er.Array:
     """Python values as ids, spelled as `er.as_id` would.
 
     Strings are joined with NULs, encoded in one call and cut apart again, which is much faster
@@ -74,7 +73,7 @@ def from_items(items: Sequence[Any]) -> er.Array:
     except TypeError:
         with contextlib.suppress(struct.error, TypeError):
             return np.frombuffer(struct.Struct(f"{len(items)}q").pack(*items), np.int64)
-        items = list(map(_spelled, range(len(items)), items))
+        items = [_spelled(item, place, where) for place, item in enumerate(items)]
         text = "\0".join(items)
     data = text.encode(errors="backslashreplace")
     # As signed bytes, everything but visible ASCII is 32 or less.
@@ -85,34 +84,36 @@ def from_items(items: Sequence[Any]) -> er.Array:
         gaps = np.flatnonzero(np.frombuffer(data, np.uint8) == 0)
         if len(gaps) >= len(items):
             place = next(place for place, item in enumerate(items) if "\0" in item)
-            raise NotAnId(place, "holds a NUL character. Remove it.")
+            raise er.InputError(f"{where(place)} holds a NUL character. Remove it.")
     edges = np.concatenate([[-1], gaps, [len(data)]])[: len(items) + 1]
     starts, stops = edges[:-1] + 1, edges[1:]
     if (empty := starts == stops).any():
-        raise NotAnId(int(empty.argmax()), "is missing (empty, NA or NaN). Fill it in.")
+        raise er.InputError(
+            f"{where(int(empty.argmax()))} is missing (empty, NA or NaN). Fill it in."
+        )
     return cut(data + PADDING, starts, stops)
 
 
-def _spelled(place: int, item: Any) -> str:
+def _spelled(item: Any, place: int, where: Where) -> str:
     item = item.tolist() if hasattr(item, "tolist") else item
     if isinstance(item, list | tuple | dict | Set):
-        raise NotAnId(place, f"is {item!r:.60}, not one id. Give scores as {{document: score}}.")
-    if isinstance(item, float) and item % 1 > 0:
-        raise NotAnId(place, f"is {item}, a fraction. Give scores with score=... (--score).")
-    return er.as_id(item) or ""
+        problem = f"is {item!r:.60}, not one id. Give scores as {{document: score}}."
+    elif isinstance(item, float) and item % 1 > 0:
+        problem = f"is {item}, a fraction. Give scores with score=... (--score)."
+    else:
+        return er.as_id(item) or ""
+    raise er.InputError(f"{where(place)} {problem}") from None
 
 
-def from_column(column: Any) -> er.Array:
+def from_column(column: Any, where: Where) -> er.Array:
     """A flat column of a batch as ids."""
     if isinstance(column, np.ndarray) and np.can_cast(column.dtype, np.int64):
         return column.astype(np.int64, copy=False)
     if isinstance(column, np.ndarray) and column.dtype == object:
-        return from_items(column.tolist())
+        return from_items(column.tolist(), where)
     coded = er.encode(column).compact()
-    try:
-        return from_items(coded.values).take(coded.codes)
-    except NotAnId as error:
-        raise NotAnId(int((coded.codes == error.args[0]).argmax()), error.args[1]) from None
+    distinct = from_items(coded.values, lambda code: where(int((coded.codes == code).argmax())))
+    return distinct.take(coded.codes)
 
 
 def joined(arrays: Sequence[er.Array]) -> er.Array:

@@ -154,11 +154,7 @@ def no_grades(name: str, column: Any) -> er.InputError:
 
 
 def ids_in(batch: er.Batch, role: str) -> er.Array:
-    try:
-        return ids.from_column(batch.columns[role])
-    except ids.NotAnId as error:
-        place, problem = error.args
-        raise er.InputError(f"{batch.where(role, place)} {problem}") from None
+    return ids.from_column(batch.columns[role], lambda row: batch.where(role, row))
 
 
 def numbers_in(batch: er.Batch, column: str, role: str) -> er.Array:
@@ -169,5 +165,4 @@ def numbers_in(batch: er.Batch, column: str, role: str) -> er.Array:
 
     if (cells := batch[column]).ndim > 1:
         raise er.InputError(f"{where(0)} holds a list. Give each document a row with one value.")
-    lengths = np.broadcast_to(np.intp(1), batch.size)
-    return floats(cells, lengths, where).astype(np.float64, copy=False)
+    return floats(cells, where).astype(np.float64, copy=False)

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import operator
 import struct
-from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,9 +12,7 @@ import numpy as np
 import evalregistry as er
 from evalregistry_ranking import ids
 from evalregistry_ranking.grouping import grouping, parts, singles
-
-#: Given the number of a row, says where the user will find it, for a message.
-Where = Callable[[int], str]
+from evalregistry_ranking.ids import Where
 
 _SAMPLE = 1000  # So many cells of a column show whether it holds written lists.
 _OBJECTS = 1 << 13  # Python objects are converted so many at a time, which stay in the cache.
@@ -134,10 +132,7 @@ def _is_collection(kind: type) -> bool:
 def from_mapping(mapping: Any, role: str, name: str, source: er.Source) -> ByQuery:
     """``{query: {document: value}}`` or ``{query: documents}``."""
     keys = list(mapping.keys())
-    try:
-        queries = ids.from_items(keys)
-    except ids.NotAnId as error:
-        raise er.InputError(f"A query of {name} {error.args[1]}") from None
+    queries = ids.from_items(keys, lambda _: f"A query of {name}")
     rows = list(mapping.values()) if isinstance(mapping, Mapping) else list(mapping)
     lists, is_listed = documents(
         rows, role, lambda row: f"{name}, query {keys[row]!r:.100}", source
@@ -155,12 +150,13 @@ def documents(rows: Any, role: str, where: Where, source: er.Source) -> tuple[er
         if role != "target" and not rows.lengths.all():
             _missing_list(where(int(rows.lengths.argmin())), source.missing)
     if isinstance(rows, er.Lists):
-        lengths, found = rows.lengths, _ids(rows.values, rows.lengths, where, ids.from_column)
+        lengths = rows.lengths
+        found = ids.from_column(rows.values, _of_document(where, lengths))
         if "cell" in rows.fields:  # A sparse matrix.
             return er.Lists.of(lengths, document=ids.Ids(found), value=rows.flat["cell"]), False
     elif _is_regular(rows) and (role == "target" or is_nested(rows)):
         lengths, cells = _cells(rows, where)
-        found = _ids(cells, lengths, where, ids.from_column)
+        found = ids.from_column(cells, _of_document(where, lengths))
     else:
         rows, kinds = _collections(rows, role, where, source)
         lengths = np.fromiter(map(len, rows), np.intp, len(rows))
@@ -171,9 +167,8 @@ def documents(rows: Any, role: str, where: Where, source: er.Source) -> tuple[er
                 f"{where(0)} is {rows[0]!r:.60}, which looks like (query, document, value) rather "
                 "than a list of documents. Give {query: {document: value}}, or a frame."
             )
-        found = ids.joined(
-            [_part_ids(rows, lengths, part, where) for part in parts(lengths, _OBJECTS)]
-        )
+        pieces = [_part_ids(rows, lengths, part, where) for part in parts(lengths, _OBJECTS)]
+        found = ids.joined(pieces)
     value = np.ones(len(found)) if role == "target" else np.arange(0.0, -len(found), -1)
     return er.Lists.of(lengths, document=ids.Ids(found), value=value), True
 
@@ -209,7 +204,7 @@ def numbers(rows: Any, role: str, where: Where, source: er.Source) -> er.Lists:
                 )
         rows, _ = _collections(rows, role, where, source)
         lengths, items = np.fromiter(map(len, rows), np.intp, len(rows)), _listed(rows)
-    return er.Lists.of(lengths, value=floats(items, lengths, where))
+    return er.Lists.of(lengths, value=floats(items, _of_entry(where, lengths)))
 
 
 def _is_regular(rows: Any) -> bool:
@@ -278,11 +273,8 @@ def _from_dicts(rows: list[Any], kinds: set[type], lengths: er.Array, where: Whe
     for part in parts(lengths, _OBJECTS):
         pieces.append(_part_ids(rows, lengths, part, where))
         items = _listed(map(values_of, rows[part]))
-        values[start : (start := start + len(items))] = floats(
-            items,
-            lengths[part],
-            lambda row, part=part: where(part.start + row),  # type: ignore[misc]
-        )
+        found = floats(items, _of_entry(where, lengths, part.start))
+        values[start : (start := start + len(items))] = found
     return er.Lists.of(lengths, document=ids.Ids(ids.joined(pieces)), value=values)
 
 
@@ -291,24 +283,20 @@ def _listed(collections: Iterable[Iterable[Any]]) -> list[Any]:
 
 
 def _part_ids(rows: list[Any], lengths: er.Array, part: slice, where: Where) -> er.Array:
-    items = _listed(rows[part])
-    return _ids(items, lengths[part], lambda row: where(part.start + row), ids.from_items)
+    return ids.from_items(_listed(rows[part]), _of_document(where, lengths, part.start))
 
 
-def _ids(items: Any, lengths: er.Array, where: Where, read: Callable[[Any], er.Array]) -> er.Array:
-    try:
-        return read(items)
-    except ids.NotAnId as error:
-        place, problem = error.args
-        raise er.InputError(f"A document of {where(_row(lengths, place))} {problem}") from None
+def _of_entry(where: Where, lengths: er.Array, first: int = 0) -> Where:
+    """Turn a `Where` of rows into one of their entries, counted from the row ``first``."""
+    return lambda entry: where(first + int(lengths[first:].cumsum().searchsorted(entry, "right")))
 
 
-def _row(lengths: er.Array, place: int) -> int:
-    return int(lengths.cumsum().searchsorted(place, "right"))
+def _of_document(where: Where, lengths: er.Array, first: int = 0) -> Where:
+    return _of_entry(lambda row: f"A document of {where(row)}", lengths, first)
 
 
-def floats(items: Sequence[Any] | er.Array, lengths: er.Array, where: Where) -> er.Array:
-    """The entries of rows of these lengths as numbers, with NaN for the missing ones."""
+def floats(items: Sequence[Any] | er.Array, where: Where) -> er.Array:
+    """The items as numbers, with NaN for the missing ones."""
     if isinstance(items, np.ndarray):
         if items.dtype.kind in "biuf":
             return items
@@ -321,5 +309,5 @@ def floats(items: Sequence[Any] | er.Array, lengths: er.Array, where: Where) -> 
             values[place] = np.nan if er.as_id(item) is None else float(item)
         except (TypeError, ValueError, OverflowError):
             problem = f"has the value {item!r:.60}, which is not a number. Correct it."
-            raise er.InputError(f"{where(_row(lengths, place))} {problem}") from None
+            raise er.InputError(f"{where(place)} {problem}") from None
     return values
