@@ -1,6 +1,7 @@
 """Ten formulas over one statistic: how many rows each class (target) has in each cluster."""
 
 import math
+from functools import partial
 from typing import Annotated, Literal
 
 import numpy as np
@@ -12,6 +13,8 @@ from evalregistry_clustering.chance import expected_information
 Mean = Literal["arithmetic", "geometric", "min", "max"]
 
 MOST_ROWS = 1e11
+
+_score = partial(er.metric, higher_is_better=True, range=(0, 1))
 
 
 def _rows(table: Contingency) -> int:
@@ -53,7 +56,7 @@ def _share(part: float, whole: float, reason: str) -> float:
     return min(part / whole, 1.0)
 
 
-@er.metric(higher_is_better=True, range=(0, 1), known_as=["rand_score"])
+@_score(known_as=["rand_score"])
 def rand_index(table: Contingency) -> float:
     """The share of pairs of rows that both partitions put together, or both put apart.
 
@@ -63,7 +66,7 @@ def rand_index(table: Contingency) -> float:
     return (pairs - in_class - in_cluster + 2 * in_both) / pairs
 
 
-@er.metric(higher_is_better=True, range=(-0.5, 1), known_as=["adjusted_rand"])
+@_score(range=(-0.5, 1), known_as=["adjusted_rand"])
 def ari(table: Contingency) -> float:
     """The adjusted Rand index: 0 for random clusters, 1 for the classes themselves.
 
@@ -76,7 +79,7 @@ def ari(table: Contingency) -> float:
     return _share(2 * in_both * pairs - chance, most, "chance alone gives full agreement")
 
 
-@er.metric(higher_is_better=True, range=(0, 1))
+@_score()
 def fowlkes_mallows(table: Contingency) -> float:
     """The geometric mean of the precision and recall of pairs put together.
 
@@ -86,7 +89,7 @@ def fowlkes_mallows(table: Contingency) -> float:
     return _share(in_both, math.sqrt(in_class * in_cluster), "one side puts no two rows together")
 
 
-@er.metric(higher_is_better=True, range=(0, math.inf))
+@_score(range=(0, math.inf))
 def mutual_info(table: Contingency) -> float:
     """What a row's cluster tells of its class, in nats.
 
@@ -101,7 +104,7 @@ def mutual_info(table: Contingency) -> float:
     return max(float(nats.sum()), 0) / table.total
 
 
-@er.metric(higher_is_better=True, range=(0, 1), known_as=["normalized_mutual_info"])
+@_score(known_as=["normalized_mutual_info"])
 def nmi(table: Contingency, *, mean: Mean = "arithmetic") -> float:
     """Normalised mutual information.
 
@@ -111,7 +114,7 @@ def nmi(table: Contingency, *, mean: Mean = "arithmetic") -> float:
     return _share(mutual_info(table), _mean_entropy(table, mean), "all rows are in one group")
 
 
-@er.metric(higher_is_better=True, range=(-math.inf, 1), known_as=["adjusted_mutual_info"])
+@_score(range=(-math.inf, 1), known_as=["adjusted_mutual_info"])
 def ami(table: Contingency, *, mean: Mean = "arithmetic") -> float:
     """Adjusted mutual information: 0 for random clusters, 1 for the classes themselves.
 
@@ -125,7 +128,7 @@ def ami(table: Contingency, *, mean: Mean = "arithmetic") -> float:
     return _share(mutual_info(table) - chance, room, "chance alone gives full agreement")
 
 
-@er.metric(higher_is_better=True, range=(0, 1))
+@_score()
 def homogeneity(table: Contingency) -> float:
     """How far each cluster holds only one class.
 
@@ -135,7 +138,7 @@ def homogeneity(table: Contingency) -> float:
     return _explained(table, table.target_totals)
 
 
-@er.metric(higher_is_better=True, range=(0, 1))
+@_score()
 def completeness(table: Contingency) -> float:
     """How far each class lies in only one cluster.
 
@@ -145,7 +148,7 @@ def completeness(table: Contingency) -> float:
     return _explained(table, table.prediction_totals)
 
 
-@er.metric(higher_is_better=True, range=(0, 1))
+@_score()
 def v_measure(
     table: Contingency, *, beta: Annotated[float, er.Within(0, open=True)] = 1.0
 ) -> float:
@@ -158,7 +161,7 @@ def v_measure(
     return (1 + beta) * h * c / (beta * h + c) if h * c else 0.0
 
 
-@er.metric(higher_is_better=True, range=(0, 1))
+@_score()
 def purity(table: Contingency) -> float:
     """The share of rows that belong to their cluster's most common class.
 
