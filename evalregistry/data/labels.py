@@ -48,6 +48,8 @@ def as_id(value: object) -> str | None:
 
 def as_group(value: object) -> int | float | str | None:
     """A slice's value: as a label, but truth values stay True and False."""
+    if type(value) is int:  # By far the most common, and the checks below are slow.
+        return value
     if isinstance(value, np.float32 | np.float16) and not value.is_integer():
         value = float(str(value))  # 0.1, and not 0.10000000149.
     if isinstance(value, np.number | np.bool_):

@@ -226,6 +226,8 @@ def written_list(text: str) -> list[Any] | None:
     >>> written_list("['a', 'b']"), written_list("[ 7 12]"), written_list("[laughs]")
     (['a', 'b'], [7, 12], None)
     """
+    if text.startswith(("set(", "frozenset(")) and text.endswith(")"):
+        text = text.partition("(")[2][:-1] or "[]"
     if text.lstrip()[:1] + text.rstrip()[-1:] not in ("[]", "()", "{}"):  # (0, 5] is an interval.
         return None
     with contextlib.suppress(ValueError):

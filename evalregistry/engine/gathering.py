@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 from evalregistry.concurrency import parallel_map
 from evalregistry.data.batch import INPUT, Batch, add_counts, is_carried
 from evalregistry.data.cleaning import clean, type_of, with_some_weight
-from evalregistry.data.columns import objects
+from evalregistry.data.columns import Coded, objects
 from evalregistry.data.lists import Lists, Sparse
 from evalregistry.definition.statistic import Statistic
 from evalregistry.engine.chunks import Chunk, Reading
@@ -149,12 +149,14 @@ def _inputs(reading: Reading, rows: Batch) -> dict[str, Any]:
     """The columns to show beside per-sample values, if those are asked for."""
     if not (reading.settings.samples or reading.settings.worst):
         return {}
-    inputs = {}
+    inputs: dict[str, Any] = {}
     for role, column in rows.columns.items():
         kind = type_of(role, reading.types)
         if is_carried(role) or role in rows.key_roles or kind.endswith(("raw", "[raw]")):
             continue
-        if kind.startswith("list") or len(getattr(column, "shape", ())) == 1:
+        if isinstance(column, Coded) and frozenset in map(type, column.values):
+            inputs[INPUT + role] = rows.lists(role)
+        elif kind.startswith("list") or len(getattr(column, "shape", ())) == 1:
             inputs[INPUT + role] = column
         elif kind == "text":  # Several references.
             inputs[INPUT + role] = objects(rows[role].tolist())

@@ -55,9 +55,7 @@ def check_classes(
     kinds = [{isinstance(label, str) for label in side} for side in (targets, predictions)]
     if kinds[0] != kinds[1] and targets.isdisjoint(predictions):
         problem, way_out = "numbers on one side and words on the other", ""
-    elif given is None and (
-        problem := _mismatch(targets, predictions, "average" in options, repeat)
-    ):
+    elif given is None and (problem := _mismatch(targets, predictions, repeat)):
         way_out = " If they are all classes of their own, list them with labels=[...]."
     else:
         return
@@ -67,7 +65,7 @@ def check_classes(
     )
 
 
-def _mismatch(targets: Set[Any], predictions: Set[Any], is_averaged: bool, repeat: bool) -> str:
+def _mismatch(targets: Set[Any], predictions: Set[Any], repeat: bool) -> str:
     """Why two different sets of labels do not seem to speak of the same classes, if they do not."""
     sides = targets, predictions
     if min(map(len, sides)) < 2:
@@ -78,13 +76,6 @@ def _mismatch(targets: Set[Any], predictions: Set[Any], is_averaged: bool, repea
     are_codings = all(side in (from_0, from_1, {-1, 1}, {0, 255}) for side in sides)
     if are_codings and (repeat or len(targets) == 2):
         return "two codings of one task"
-    # Each free answer would be a class of its own, and an average over those means nothing.
-    unshared = targets - predictions, predictions - targets
-    phrases = [sum(isinstance(label, str) and " " in label for label in side) for side in unshared]
-    if is_averaged and all(
-        2 * count > len(side) for count, side in zip(phrases, sides, strict=True)
-    ):
-        return "free text, not classes. For the overlap of words, use a text metric such as rouge"
     return ""
 
 
@@ -114,7 +105,7 @@ def check_labels(
             "a totals row would. Remove that row, or list the classes with labels=[...]."
         )
     _check_spelling((seen | listed | {options["positive"]}) - {None}, listed)
-    _check_not_lists({word for word in words - listed if word[:1] in "[({"}, targets, predictions)
+    _check_not_lists({word for word in words - listed if word[-1:] in "])}"}, targets, predictions)
 
 
 def _check_not_lists(bracketed: Set[str], targets: Set[Any], predictions: Set[Any]) -> None:

@@ -102,6 +102,8 @@ class AnyShape(LabelledStatistic[Value]):
         wants_classes = self.multilabel is False or self.needs_one_class
         if self._is_sparse(batch) and not wants_classes:
             return batch, {}
+        if self.ignore == inputs.PADDING and self.multilabel is None and self.lists is None:
+            tokens.check_not_sequences(batch)
         batch, notes = self.without_ignored(_dense(batch))
         if not (wants_classes and batch.size):
             return batch, notes
@@ -111,6 +113,12 @@ class AnyShape(LabelledStatistic[Value]):
     def _measure_sets(self, batch: er.Batch) -> er.Batch:
         if self.multilabel is False:
             raise er.UsageError("Sets and lists of labels are multilabel. Leave multilabel unset.")
+        for role in {"target", self._output(batch)} - {"score"} if self.lists is None else ():
+            if len(inputs.shape_of(batch, role)) > 1:
+                raise er.InputError(
+                    f"{batch.where(role)} is a matrix, but the other side has sets. Give both as "
+                    "sets or as 0/1 matrices or, if its rows list labels, set lists=labels."
+                )
         target = label_sets.label_lists(batch, "target", self.ignore, self._listed)
         if self._output(batch) == "score":
             batch = label_sets.as_matrix(batch, target, self._listed)
@@ -199,7 +207,10 @@ class AnyShape(LabelledStatistic[Value]):
         if one_hot.are_multiclass(states):
             chosen = super().resolve([state.multiclass for state in states], options)
             return {**chosen, "multilabel": False, "one-hot target": True}
-        return super().resolve(list(map(one_hot.as_multilabel, states)), options)
+        chosen = super().resolve(list(map(one_hot.as_multilabel, states)), options)
+        # Curves are the same for one-hot rows either way, so nothing was chosen for them.
+        is_either = all(isinstance(state, EitherWay) for state in states)
+        return {**chosen, "multilabel": None} if is_either else chosen
 
     def finish(self, state: Any) -> Value:
         is_multiclass = isinstance(state, EitherWay) and self.multilabel is False

@@ -3,7 +3,7 @@
 import numpy as np
 
 import evalregistry as er
-from evalregistry_classification.inputs import has_label, shape_of
+from evalregistry_classification.inputs import PADDING, has_label, shape_of
 from evalregistry_classification.label_sets import check_not_padded
 
 #: The measured column of sequences: lists whose fields are the tokens' measured columns.
@@ -22,6 +22,16 @@ def has_token_scores(batch: er.Batch) -> bool:
 def has_tokens(units: er.Batch) -> bool:
     """Whether measured rows are sequences."""
     return TOKENS in units
+
+
+def check_not_sequences(batch: er.Batch) -> None:
+    """Refuse a matrix whose rows are padded only at their ends, since it may hold tokens."""
+    if batch.names("target") or len(shape_of(batch, "target")) != 2:
+        return
+    padded = batch["target"] == PADDING
+    if (padded[:, 1:] > padded[:, :-1]).any() and not (padded[:, 1:] < padded[:, :-1]).any():
+        problem = "as at the end of a sequence. Set lists=tokens or, for a column a label, "
+        raise batch.refuse("target", padded, f"{problem}multilabel=true.")
 
 
 def count_alike(units: er.Batch) -> bool:

@@ -25,7 +25,6 @@ def row(metric, target, prediction=None, **roles):
         ([1, 2, 3, 3], [0, 1, 2, 2], "two codings"),
         (["neg", "pos"], ["LABEL_0", "LABEL_1"], "no label in common"),
         ([2, 4], [0, 1], "no label in common"),
-        (["an old piano", "a cat", "a red bike"], ["old piano", "a cat", "red bike"], "free text"),
     ],
 )
 def test_other_labels_on_each_side_need_labels(target, prediction, message):

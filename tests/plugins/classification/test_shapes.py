@@ -55,6 +55,7 @@ FORMS = {
     "lists": (listed, "labels"),
     "repeats": (lambda matrix: [row * 2 for row in listed(matrix)], "labels"),
     "text": (lambda matrix: listed(matrix, str), "labels"),
+    "sets as text": (lambda matrix: list(map(str, listed(matrix, set))), "labels"),
     "sparse": (scipy.sparse.csr_array, None),
 }
 MULTILABEL = {
@@ -116,6 +117,11 @@ def test_listed_labels_beside_scores(target, score, labels):
     ]
     found = values(["roc_auc", "f1"], target=target, score=score, options={"labels": labels})
     assert found == pytest.approx(expected)
+
+
+def test_samples_show_sets_in_sorted_order():
+    result = er.evaluate("accuracy", target=[{"b", "a"}], prediction=[{"b"}], samples=True)
+    assert result.samples()["target"].to_list() == ["a | b"]
 
 
 def test_sets_without_any_label_are_right():
@@ -347,6 +353,8 @@ def test_ignored_cells_of_label_matrices():
         ("roc_auc", listed(TRUTH, set), {"score": CHANCES}, "labels="),
         ("accuracy(logits=true)", TAGS, {"score": LOGITS}, "ignore=-100"),
         ("roc_auc", [[1, 0], [np.nan, 1]], {"score": np.eye(2)}, "missing"),
+        ("f1(ignore=-100)", [[0, 1], [1, -100]], {"prediction": np.eye(2)}, "lists=tokens"),
+        ("f1", [{0}, {1}], {"prediction": np.eye(2)}, "other side has sets"),
         ("f1(ignore=0)", TRUTH, {"prediction": GUESS}, "remove its column"),
         ("f1(multilabel=false)", TRUTH, {"prediction": GUESS}, "single 1"),
         ("f1(multilabel=true)", [0, 1], {"prediction": [0, 1]}, "one label a row"),
