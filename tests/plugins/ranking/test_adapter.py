@@ -220,7 +220,8 @@ def test_a_table_metric_beside():
 
 
 def test_a_multilabel_metric_beside():
-    result = er.evaluate(["mrr", "roc_auc"], target=[[0, 1], [1, 0]], score=[[9, 1], [8, 3]])
+    roles = {"target": [[0, 1], [1, 0]], "score": [[9, 1], [8, 3]]}
+    result = er.evaluate(["mrr", "roc_auc"], **roles, options={"multilabel": True})
     assert (result["mrr"], result["roc_auc"]) == (0.75, 0)
 
 
