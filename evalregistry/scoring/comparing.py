@@ -8,7 +8,6 @@ import attrs
 import numpy as np
 
 from evalregistry.data.columns import Array
-from evalregistry.definition.generic import identity
 from evalregistry.definition.outcomes import Interval, Paired
 from evalregistry.errors import Undefined, UsageError
 from evalregistry.results.records import Comparison
@@ -17,7 +16,6 @@ from evalregistry.scoring.distribution import NoSpread, distribution_of
 from evalregistry.scoring.intervals import is_mean
 from evalregistry.scoring.resampling import Resampling, Scored
 from evalregistry.scoring.samples import unit_values
-from evalregistry.scoring.scorer import Scorer
 from evalregistry.scoring.units import Units
 
 _ANYWHERE = (-math.inf, math.inf)
@@ -153,20 +151,23 @@ class Pair:
 
     def _can_swap(self) -> bool:
         """Whether a measured row means the same in both systems."""
-        old, new = self.old.scorer, self.new.scorer
-        return (
-            all(statistic.swappable for statistic in old.request.statistics)
-            and _later_options(old) == _later_options(new)
-            and _widths(self.resampling.units(old)) == _widths(self.resampling.units(new))
-        )
-
-
-def _later_options(scorer: Scorer) -> list[Any]:
-    """The options that act on the rows after they are measured, and so do not travel with them."""
-    if scorer.metric.per_sample:
-        return []
-    options = [scorer.request.options[name] for name in scorer.metric.parameters.keywords]
-    return options + [identity(statistic)[1:] for statistic in scorer.request.statistics]
+        baseline, rows = self.old.scorer, self.resampling.units(self.new.scorer)
+        statistics = baseline.request.statistics
+        if not all(each.swappable for each in statistics) or _widths(rows) != _widths(self._units):
+            return False
+        if (
+            baseline.metric.per_sample
+            or baseline.request.options == self.new.scorer.request.options
+        ):
+            return True
+        # An option that acts after the rows are measured, such as beta, does not travel with them.
+        # The baseline's formula then gives the system's rows another value, or fails on them.
+        try:
+            pairs = zip(statistics, rows.batches, strict=True)
+            value = baseline.number([each.finish(each.summarize(batch)) for each, batch in pairs])
+        except Exception:
+            return False
+        return math.isclose(value, self.new.row.value)
 
 
 def _widths(units: Units) -> list[dict[str, Any]]:

@@ -1,5 +1,6 @@
 """From bootstrap replicates to a confidence distribution, which gives intervals and p-values."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from typing import NamedTuple, TypeVar
@@ -20,7 +21,7 @@ MOST_UNDEFINED = 0.05
 # These were chosen by simulation, and benchmarks/calibration.py checks them.
 _NOTICEABLE_BIAS = 0.25  # This and the next two are in standard errors.
 _MOST_MISSED_BIAS = 0.3
-_MOST_MISSED_BIAS_OF_DIFFERENCE = 1.0
+_MOST_MISSED_BIAS_IN_DIFFERENCE = 1.0
 _BEYOND_THE_JACKKNIFE = 3
 _FEWEST_EFFECTIVE_UNITS = 4
 _MOST_LACKING_SPREAD = 1.3
@@ -118,7 +119,7 @@ def distribution_of(systems: Together, resampling: Resampling, *, plain: bool) -
     values, notes = _defined(_contrast([side.values for side in resampling.bootstrap(systems)]))
     if not np.ptp(values) > 1e-12 * max(abs(row.value) for _, row in systems):
         raise NoSpread("the resamples give one value, so the data shows no spread")
-    middle = float(values[(len(values) - 1) // 2] + values[len(values) // 2]) / 2
+    middle = _median(values)
     starts, stretches, count = [middle], np.ones(2), math.inf
     if plain:
         notes.append("the interval is of plain percentiles, without corrections")
@@ -126,10 +127,14 @@ def distribution_of(systems: Together, resampling: Resampling, *, plain: bool) -
         starts = _unbiased(systems, resampling, values, middle)
     # Where every row counts alike, a prior is all that a small sample needs.
     if not plain and not (has_prior and units.count_alike):
-        influences = resampling.jackknife(systems)
+        deviation = _deviation(values)
+        influences = [
+            side._replace(effects=side.effects / deviation)
+            for side in resampling.jackknife(systems)
+        ]
         stretches = np.array(_stretches(systems, influences, _is_smooth(values)))
         if has_prior or units.clustered:
-            stretches *= _lacking_spread(influences, units.total, _deviation(values))
+            stretches *= _lacking_spread(influences, units.total)
         count = max(units.effective_total(), _FEWEST_EFFECTIVE_UNITS)
     lower = Tail.of(min(starts), middle - values[::-1], stretches[0])
     upper = Tail.of(max(starts), values - middle, stretches[1])
@@ -161,32 +166,50 @@ def _defined(values: Array) -> tuple[Array, list[str]]:
 def _unbiased(
     systems: Together, resampling: Resampling, values: Array, middle: float
 ) -> list[float]:
-    """Where the resamples' middle would be without bias, by each estimate of that bias.
-
-    It raises `Undefined` if the estimates are too far apart for any of them to be trusted.
-    """
-    value, is_alone = _contrast([row.value for _, row in systems]), len(systems) == 1
-    with_prior = [
-        it.with_prior for it in resampling.bootstrap(systems) if it.with_prior is not None
-    ]
-    # The pull of a prior is meant, so it is no part of the bias.
-    added = float(values.mean()) - _contrast(with_prior) if with_prior else middle - value
-    biases, deviation = [added], _deviation(values)
-    if abs(added) > _NOTICEABLE_BIAS * deviation and _is_smooth(values):
-        # Resampling adds an estimate's bias once more, but less of it where cells are nearly
-        # empty. The jackknife then finds more, and the true bias lies further on again.
-        by_jackknife = _contrast([side.bias for side in resampling.jackknife(systems)])
-        growth = float(np.clip(by_jackknife / added, 0, 2)) - 1
-        most = _MOST_MISSED_BIAS if is_alone else _MOST_MISSED_BIAS_OF_DIFFERENCE
-        if max(growth, 0) ** 2 * abs(added) > most * deviation and abs(added) > deviation / 2:
-            raise Undefined("the metric is too biased on so few units for that to be corrected")
-        biases.append(added * (1 + max(growth, _BEYOND_THE_JACKKNIFE * growth)))
+    """Where the resamples' middle would be without bias, by each estimate of that bias."""
+    value, replicates = _contrast([row.value for _, row in systems]), resampling.bootstrap(systems)
+    priors = [side.with_prior for side in replicates if side.with_prior is not None]
+    with_prior = _contrast(priors) if priors else None
+    missed = [_missed_bias(systems, place, resampling) for place in range(len(systems))]
     is_extreme = not values[0] < value < values[-1] and value not in systems[0].row.range
-    if is_alone and is_extreme and not with_prior:
+    if len(systems) == 1 and is_extreme and with_prior is None:
         raise Undefined("the resamples fall on one side of the value, as for a maximum")
+    # Resampling adds an estimate's bias once more, so the truth lies two such steps back.
+    start = middle - 2 * _added_bias(value, values, with_prior)
+    further = map(_contrast, itertools.product(*((0.0, bias) for bias in missed)))
     # A prior widens the side that it pulls towards. It narrows the other by only half as much.
-    pull = _contrast(with_prior) - value if with_prior else 0
-    return [middle - added - bias - back for bias in biases for back in (0, pull / 2)]
+    pull = 0 if with_prior is None else with_prior - value
+    return [start - bias - back for bias in further for back in (0, pull / 2)]
+
+
+def _added_bias(value: float, values: Array, with_prior: float | None) -> float:
+    """How far resampling moves a value. The pull of a prior is meant, so it is no part of that."""
+    return _median(values) - value if with_prior is None else float(values.mean()) - with_prior
+
+
+def _missed_bias(systems: Together, place: int, resampling: Resampling) -> float:
+    """How far one system's true bias may be from the bootstrap's. It raises if that is too far.
+
+    Resampling shows too little bias where cells are nearly empty. The jackknife then finds more,
+    and the true bias lies further on again.
+    """
+    replicates = resampling.bootstrap(systems)[place]
+    values = _defined(replicates.values)[0]
+    if not _is_smooth(values):
+        return 0.0
+    added = _added_bias(systems[place].row.value, values, replicates.with_prior)
+    errors = abs(added) / _deviation(values)
+    if errors < _NOTICEABLE_BIAS:
+        return 0.0
+    growth = min(max(resampling.jackknife(systems)[place].bias / added, 0), 2) - 1
+    most = _MOST_MISSED_BIAS if len(systems) == 1 else _MOST_MISSED_BIAS_IN_DIFFERENCE
+    if errors > 2 * _NOTICEABLE_BIAS and max(growth, 0) ** 2 * errors > most:
+        raise Undefined("the metric is too biased on so few units for that to be corrected")
+    return added * max(growth, _BEYOND_THE_JACKKNIFE * growth)
+
+
+def _median(ascending: Array) -> float:
+    return float(ascending[(len(ascending) - 1) // 2] + ascending[len(ascending) // 2]) / 2
 
 
 def _is_smooth(values: Array) -> bool:
@@ -199,16 +222,20 @@ def _deviation(values: Array) -> float:
     return float((values / scale).std() * scale)
 
 
-def _lacking_spread(influences: Sequence[Influence], units: int, deviation: float) -> float:
+def _lacking_spread(influences: Sequence[Influence], units: int) -> float:
     """Resampling understates the spread where a few units are heavy, and the jackknife does not.
 
-    It is consulted only if it left out one unit at a time, since it is noisy otherwise.
+    The influences are in the resamples' standard deviations. They are consulted only if the
+    jackknife left out one unit at a time, since it is noisy otherwise.
     """
-    effects, repeats = _contrast([side.effects for side in influences]), influences[0].repeats
-    if repeats.sum() < units:
+    whole = _of_contrast(influences)
+    if whole.repeats.sum() < units:
         return 1.0
-    ratio = math.sqrt(repeats @ np.square(effects / deviation) * (units - 1) / units)
-    return min(max(ratio, 1), _MOST_LACKING_SPREAD)
+    return min(max(math.sqrt(whole.moment(2) * (units - 1) / units), 1), _MOST_LACKING_SPREAD)
+
+
+def _of_contrast(influences: Sequence[Influence]) -> Influence:
+    return influences[0]._replace(effects=_contrast([side.effects for side in influences]))
 
 
 def _stretches(
@@ -219,8 +246,7 @@ def _stretches(
     A sample from a long tail usually lacks the largest values, so both its value and its spread
     are too small. The skewness of the units' influence shows on which side that may have happened.
     """
-    limits, effects = systems[0].row.range, [side.effects for side in influences]
-    whole = influences[0]._replace(effects=_contrast(effects))
+    limits, whole = systems[0].row.range, _of_contrast(influences)
 
     def stretch(direction: int) -> float:
         skewness, extensions = direction * whole.skewness, []

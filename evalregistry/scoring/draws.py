@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from evalregistry.data.columns import Array
-from evalregistry.scoring.units import Cells, shuffled_groups
+from evalregistry.scoring.units import MOST_CELLS, Cells, shuffled_groups
 
 #: How many units the rows of a prior are worth together: a half for each cell of a 2 by 2 table.
 PRIOR_UNITS = 2
 
 _BLOCK_COUNTS = 1 << 17
+_BLOCK_FOR_THREADS = 64
 _JACKKNIFE_PARTS = 200
 
 
@@ -19,12 +20,14 @@ class Draws(NamedTuple):
     """Replicates that are made a block at a time, so that their counts stay in cache."""
 
     replicates: int
-    width: int
+    cells: Cells
     #: The counts (replicates by cells) of one block.
     counts: Callable[[range], Array]
 
     def blocks(self) -> list[range]:
-        size, end = max(_BLOCK_COUNTS // self.width, 1), self.replicates
+        size, end = max(_BLOCK_COUNTS // self.cells.total, 1), self.replicates
+        if self.cells.sizes.sum() > MOST_CELLS:  # A metric may still go over all of the rows.
+            size = min(size, _BLOCK_FOR_THREADS)
         return [range(start, min(start + size, end)) for start in range(0, end, size)]
 
 
@@ -44,7 +47,7 @@ def with_replacement(cells: Cells, resamples: int, seed: int) -> Draws:
         drawn += np.arange(len(block))[:, None] * cells.total
         return np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)
 
-    return Draws(resamples, cells.total, counts)
+    return Draws(resamples, cells, counts)
 
 
 def dirichlet(cells: Cells, prior_rows: int, resamples: int, seed: int) -> Draws:
@@ -65,7 +68,7 @@ def dirichlet(cells: Cells, prior_rows: int, resamples: int, seed: int) -> Draws
         drawn *= cells.sizes.sum() / seen.sum(axis=1, keepdims=True)
         return drawn if block.start else np.vstack([mean, drawn])
 
-    return Draws(resamples, cells.total, counts)
+    return Draws(resamples, cells, counts)
 
 
 def swaps(cells: Cells, resamples: int, seed: int) -> tuple[Draws, bool]:
@@ -77,7 +80,7 @@ def swaps(cells: Cells, resamples: int, seed: int) -> tuple[Draws, bool]:
         def every_way(block: range) -> Array:
             return np.asarray((np.array(block)[:, None] >> np.arange(units) & 1) @ members)
 
-        return Draws(2**units, cells.total, every_way), True
+        return Draws(2**units, cells, every_way), True
 
     def counts(block: range) -> Array:
         random = _random(seed, 1, block)
@@ -86,7 +89,7 @@ def swaps(cells: Cells, resamples: int, seed: int) -> tuple[Draws, bool]:
         octets = random.integers(0, 256, (len(block), -(-cells.total // 8)), np.uint8)
         return np.unpackbits(octets, axis=1, count=cells.total)
 
-    return Draws(resamples, cells.total, counts), False
+    return Draws(resamples, cells, counts), False
 
 
 def jackknife(cells: Cells, seed: int) -> tuple[Draws, Array]:
@@ -96,7 +99,7 @@ def jackknife(cells: Cells, seed: int) -> tuple[Draws, Array]:
     """
     if cells.total <= _JACKKNIFE_PARTS:
         remaining = cells.sizes - np.eye(cells.total, dtype=np.int64)
-        return Draws(cells.total, cells.total, remaining.__getitem__), cells.sizes
+        return Draws(cells.total, cells, remaining.__getitem__), cells.sizes
     members = np.arange(cells.total).repeat(cells.sizes)
     parts = shuffled_groups(len(members), _JACKKNIFE_PARTS, seed)
 
@@ -104,4 +107,4 @@ def jackknife(cells: Cells, seed: int) -> tuple[Draws, Array]:
         left_out = [np.bincount(members[parts == part], minlength=cells.total) for part in block]
         return np.asarray(cells.sizes - np.array(left_out))
 
-    return Draws(_JACKKNIFE_PARTS, cells.total, counts), np.ones(_JACKKNIFE_PARTS)
+    return Draws(_JACKKNIFE_PARTS, cells, counts), np.ones(_JACKKNIFE_PARTS)

@@ -1,6 +1,7 @@
 """Replicates of metrics on one slice: the bootstrap, the jackknife and swaps of two systems."""
 
 import functools
+import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
@@ -49,9 +50,8 @@ class Influence(NamedTuple):
     @property
     def skewness(self) -> float:
         """Of the value, from -1 to 1. Near either end, a single part makes all of the spread."""
-        largest = np.abs(self.effects).max()
-        scaled = self._replace(effects=self.effects / largest) if largest else None
-        return scaled.moment(3) / scaled.moment(2) ** 1.5 if scaled else 0.0
+        variance = self.moment(2)
+        return self.moment(3) / variance / math.sqrt(variance) if variance > 1e-24 else 0.0
 
 
 class Replicates(NamedTuple):
@@ -109,9 +109,8 @@ class Resampling:
                 drawn = draws.dirichlet(cells, prior_rows, self.resamples, self.seed)
             else:
                 drawn = draws.with_replacement(cells, self.resamples, self.seed)
-            for job, values in zip(
-                jobs, reweighting.evaluate([*jobs.values()], drawn), strict=True
-            ):
+            found = reweighting.evaluate([*jobs.values()], drawn)
+            for job, values in zip(jobs, found, strict=True):
                 with_prior = float(values[0]) if prior_rows else None
                 self._replicates[job] = Replicates(values[-self.resamples :], with_prior)
 
@@ -130,9 +129,8 @@ class Resampling:
             (values,) = reweighting.evaluate([metric], parts._replace(counts=without_prior))
             values = np.where(np.isfinite(values), values, scored.row.value)
             mean = float(np.average(values, weights=repeats))
-            return Influence(
-                mean - values, repeats, (repeats.sum() - 1) * (mean - scored.row.value)
-            )
+            bias = (repeats.sum() - 1) * (mean - scored.row.value)
+            return Influence(mean - values, repeats, bias)
 
         return [
             self._once(("influence", job), functools.partial(influence, scored, job))
@@ -160,10 +158,10 @@ class Resampling:
         swaps, is_exact = draws.swaps(cells, self.resamples, self.seed)
 
         def as_both_systems(block: range) -> Array:
+            """For each swap, a replicate of the baseline and then one of the system."""
             moved = swaps.counts(block)
-            return np.hstack([cells.sizes - moved, moved, moved, cells.sizes - moved]).reshape(
-                -1, 2 * cells.total
-            )
+            kept = cells.sizes - moved
+            return np.hstack([kept, moved, moved, kept]).reshape(-1, 2 * cells.total)
 
         def resamplers() -> Iterator[Resampler[Any]]:
             for statistic, rows in zip(statistics, both, strict=True):

@@ -17,7 +17,7 @@ METHOD = "noise bound"
 
 _FEWEST_UNITS = 10
 _MOST_BINS = 5000
-_CLEAR_GAP = 2.5  # In standard errors. Only the part of a gap beyond this is taken to be real.
+_CLEAR_GAP = 2.5  # In standard errors. A smaller gap may be all noise, and a larger one partly.
 _FEW_OUTCOMES = 5
 
 
@@ -72,9 +72,20 @@ def _excess(evidence: er.Evidence, seed: int) -> _Excess:
     lacking = np.maximum(_least_variance(evidence)[used] - noise.var(axis=0), 0)
     noise += np.random.default_rng(seed).normal(size=noise.shape) * np.sqrt(lacking)
     noise *= math.sqrt((units + 1) / (units - 3))  # About as Student's t widens a normal interval.
-    clear = np.sign(gaps) * np.maximum(np.abs(gaps) - _CLEAR_GAP * noise.std(axis=0), 0)
+    clear = _clear_gaps(gaps, noise.var(axis=0))
     most, least = (np.abs(true + noise).sum(axis=1) - np.abs(true).sum() for true in (clear, gaps))
     return _Excess(most, least)
+
+
+def _clear_gaps(gaps: er.Array, variances: er.Array) -> er.Array:
+    """The part of each gap that noise does not explain.
+
+    Noise adds one variance to a squared gap. More is taken off unless most bins are clearly off,
+    since among many calibrated bins some look wrong by chance.
+    """
+    typical = float(np.median(gaps**2 / np.where(variances > 0, variances, np.inf)))
+    doubt = 1 + (_CLEAR_GAP**2 - 1) / max(typical, 1)
+    return np.asarray(np.sign(gaps) * np.sqrt(np.maximum(gaps**2 - doubt * variances, 0)))
 
 
 def _least_variance(evidence: er.Evidence) -> er.Array:

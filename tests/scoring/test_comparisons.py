@@ -243,3 +243,13 @@ def test_the_t_test_resamples_nothing():
 
     er.compare(level, systems={"old": [1.0, 2.0, 4.0], "new": [2.0, 2.5, 3.0]}, test="t")
     assert len(calls) == 2
+
+
+@pytest.mark.parametrize(("metric", "option"), [("fbeta", "beta"), ("ece", "bins")])
+def test_an_option_that_acts_after_measuring_rules_out_swapping(metric, option):
+    roles = {"target": TABLE.target > 0, "score": stats.norm.cdf(TABLE.prediction)}
+    systems = {"old": {}, "new": {"options": {option: 9}}}
+    (found,) = er.compare(
+        metric, **roles, systems=systems, options={option: 2}, test="randomisation"
+    ).comparisons
+    assert found.test == "bootstrap"
