@@ -18,8 +18,6 @@ from evalregistry.scoring.resampling import Resampling, Scored
 from evalregistry.scoring.samples import unit_values
 from evalregistry.scoring.units import Units
 
-_ANYWHERE = (-math.inf, math.inf)
-
 
 @attrs.frozen(slots=False)
 class Pair:
@@ -91,7 +89,8 @@ class Pair:
             p = self._least_p if isinstance(reason, NoSpread) else math.nan
             return Paired("bootstrap", 1.0 if self._is_tied else p), [f"no interval: {reason}"]
         p = 1.0 if self._is_tied else max(found.p_value(), self._least_p)
-        return Paired("bootstrap", p, found.interval(self.level, _ANYWHERE)), found.notes
+        widest = self.old.row.range[1] - self.old.row.range[0]
+        return Paired("bootstrap", p, found.interval(self.level, (-widest, widest))), found.notes
 
     def _randomisation(self) -> float:
         under_null, is_exact = self.resampling.swapped(self.old, self.new)

@@ -144,7 +144,8 @@ def distribution_of(systems: Together, resampling: Resampling, *, plain: bool) -
 def can_bootstrap(systems: Together, resampling: Resampling) -> bool:
     """Few rows are enough where a prior says what else they could have been."""
     units = resampling.units(systems[0].scorer)
-    return units.total >= FEWEST_UNITS or (not units.clustered and resampling.has_prior(systems))
+    few_will_do = not units.clustered and resampling.has_prior(systems)
+    return units.total >= (2 if few_will_do else FEWEST_UNITS)
 
 
 def _contrast(sides: Sequence[Value]) -> Value:

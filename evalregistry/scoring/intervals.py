@@ -72,7 +72,7 @@ def _effective_size(scored: Scored, resampling: Resampling, level: float) -> flo
         least, most = units.effective_total(), effective_number(weights)
         if not units.clustered:
             return least
-    elif resampling.has_prior((scored,)):
+    elif units.clustered and resampling.has_prior((scored,)):
         # The rows that matter may be few. If so, the prior shows a spread that the clusters lack.
         (replicates,) = resampling.bootstrap((scored,))
         mean = float(np.nanmean(replicates.values))

@@ -17,7 +17,7 @@ METHOD = "noise bound"
 
 _FEWEST_UNITS = 10
 _MOST_BINS = 5000
-_CLEAR_GAP = 2.5  # In standard errors. A smaller gap may be all noise, and a larger one partly.
+_CLEAR_GAP = 3  # In standard errors. A smaller gap may be all noise, and a larger one partly.
 _FEW_OUTCOMES = 5
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import evalregistry as er
 from evalregistry_classification.confusion import ConfusionTable
 
-_MOST_PAIRS_BY_CLASSES = 1 << 20
+_MOST_PAIRS_BY_CLASSES = 1 << 14
 _MOST_RANKED_ROWS = 2000
 
 

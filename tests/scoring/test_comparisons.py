@@ -247,7 +247,7 @@ def test_the_t_test_resamples_nothing():
 
 @pytest.mark.parametrize(("metric", "option"), [("fbeta", "beta"), ("ece", "bins")])
 def test_an_option_that_acts_after_measuring_rules_out_swapping(metric, option):
-    roles = {"target": TABLE.target > 0, "score": stats.norm.cdf(TABLE.prediction)}
+    roles = {"target": TABLE.target > 0.5, "score": stats.norm.cdf(TABLE.prediction)}
     systems = {"old": {}, "new": {"options": {option: 9}}}
     (found,) = er.compare(
         metric, **roles, systems=systems, options={option: 2}, test="randomisation"

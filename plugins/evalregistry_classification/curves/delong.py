@@ -75,7 +75,7 @@ def paired_test(old: er.Evidence, new: er.Evidence, level: float) -> er.Paired |
         unseen = _unseen_variance(_variance(before), _variance(after), variance.value, usual)
         error, freedom = math.sqrt(variance.value + unseen), variance.freedom
     radius = float(stdtrit(freedom, (1 + level) / 2)) * error
-    bounds = er.Interval(difference - radius, difference + radius, level, name)
+    bounds = er.Interval(max(difference - radius, -1), min(difference + radius, 1), level, name)
     return er.Paired(name, float(2 * stdtr(freedom, -abs(difference) / error)), bounds)
 
 

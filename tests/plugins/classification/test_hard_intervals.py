@@ -116,3 +116,9 @@ def test_copies_within_a_cluster_add_no_confidence_in_calibration():
     copies = {"target": target.repeat(5), "score": (chance**2).repeat(5)}
     clustered = ends("ece", **copies, unit=np.arange(2000).repeat(5))
     assert clustered == pytest.approx(ends("ece", target=target, score=chance**2), abs=0.004)
+
+
+def test_a_slice_of_one_weighted_row_is_no_error():
+    roles = {"target": [1], "prediction": [1], "weight": [2.0], "interval": 0.95}
+    accuracy, f1 = er.evaluate(["accuracy", "f1"], **roles).results
+    assert (accuracy.interval, f1.interval) == (er.wilson(1, 1, 0.95), None)
