@@ -23,6 +23,7 @@ _NOTICEABLE_BIAS = 0.25  # This and the next two are in standard errors.
 _MOST_MISSED_BIAS = 0.3
 _MOST_MISSED_BIAS_IN_DIFFERENCE = 1.0
 _BEYOND_THE_JACKKNIFE = 3
+_PULL_TAKEN_BACK = 0.75
 _FEWEST_EFFECTIVE_UNITS = 4
 _MOST_LACKING_SPREAD = 1.3
 _STRETCH_PER_CUBED_SKEWNESS = 20
@@ -120,22 +121,17 @@ def distribution_of(systems: Together, resampling: Resampling, *, plain: bool) -
     if not np.ptp(values) > 1e-12 * max(abs(row.value) for _, row in systems):
         raise NoSpread("the resamples give one value, so the data shows no spread")
     middle = _median(values)
-    starts, stretches, count = [middle], np.ones(2), math.inf
+    starts, stretches, count = [middle], (1.0, 1.0), math.inf
     if plain:
         notes.append("the interval is of plain percentiles, without corrections")
     else:
         starts = _unbiased(systems, resampling, values, middle)
-    # Where every row counts alike, a prior is all that a small sample needs.
-    if not plain and not (has_prior and units.count_alike):
-        deviation = _deviation(values)
-        influences = [
-            side._replace(effects=side.effects / deviation)
-            for side in resampling.jackknife(systems)
-        ]
-        stretches = np.array(_stretches(systems, influences, _is_smooth(values)))
-        if has_prior or units.clustered:
-            stretches *= _lacking_spread(influences, units.total)
-        count = max(units.effective_total(), _FEWEST_EFFECTIVE_UNITS)
+        if not (has_prior and units.count_alike):
+            count = max(units.effective_total(), _FEWEST_EFFECTIVE_UNITS)
+        # A prior already allows for rows that were not seen. It knows nothing of clusters, or of
+        # rows on which two systems differ.
+        if not has_prior or units.clustered or (len(systems) == 2 and not units.count_alike):
+            stretches = _stretches(systems, resampling, values)
     lower = Tail.of(min(starts), middle - values[::-1], stretches[0])
     upper = Tail.of(max(starts), values - middle, stretches[1])
     return Distribution(value, lower, upper, count, resampling.resamples, notes, plain)
@@ -178,9 +174,9 @@ def _unbiased(
     # Resampling adds an estimate's bias once more, so the truth lies two such steps back.
     start = middle - 2 * _added_bias(value, values, with_prior)
     further = map(_contrast, itertools.product(*((0.0, bias) for bias in missed)))
-    # A prior widens the side that it pulls towards. It narrows the other by only half as much.
+    # A prior widens the side that it pulls towards. It narrows the other far less.
     pull = 0 if with_prior is None else with_prior - value
-    return [start - bias - back for bias in further for back in (0, pull / 2)]
+    return [start - bias - back for bias in further for back in (0, _PULL_TAKEN_BACK * pull)]
 
 
 def _added_bias(value: float, values: Array, with_prior: float | None) -> float:
@@ -223,31 +219,17 @@ def _deviation(values: Array) -> float:
     return float((values / scale).std() * scale)
 
 
-def _lacking_spread(influences: Sequence[Influence], units: int) -> float:
-    """Resampling understates the spread where a few units are heavy, and the jackknife does not.
-
-    The influences are in the resamples' standard deviations. They are consulted only if the
-    jackknife left out one unit at a time, since it is noisy otherwise.
-    """
-    whole = _of_contrast(influences)
-    if whole.repeats.sum() < units:
-        return 1.0
-    return min(max(math.sqrt(whole.moment(2) * (units - 1) / units), 1), _MOST_LACKING_SPREAD)
-
-
-def _of_contrast(influences: Sequence[Influence]) -> Influence:
-    return influences[0]._replace(effects=_contrast([side.effects for side in influences]))
-
-
-def _stretches(
-    systems: Together, influences: Sequence[Influence], is_smooth: bool
-) -> tuple[float, float]:
+def _stretches(systems: Together, resampling: Resampling, values: Array) -> tuple[float, float]:
     """The factors by which the lower and the upper tail are made longer.
 
     A sample from a long tail usually lacks the largest values, so both its value and its spread
     are too small. The skewness of the units' influence shows on which side that may have happened.
     """
-    limits, whole = systems[0].row.range, _of_contrast(influences)
+    deviation, is_smooth, limits = _deviation(values), _is_smooth(values), systems[0].row.range
+    influences = [
+        it._replace(effects=it.effects / deviation) for it in resampling.jackknife(systems)
+    ]
+    whole = influences[0]._replace(effects=_contrast([side.effects for side in influences]))
 
     def stretch(direction: int) -> float:
         skewness, extensions = direction * whole.skewness, []
@@ -264,7 +246,21 @@ def _stretches(
         most = _MOST_STRETCH if is_open and is_smooth else _MOST_BOUNDED_STRETCH
         return 1 + min(max([_extension(skewness), *extensions]), most)
 
-    return stretch(-1), stretch(1)
+    units, both = resampling.units(systems[0].scorer), 1.0
+    if units.clustered or resampling.has_prior(systems):
+        both = _lacking_spread(whole, units.total)
+    return both * stretch(-1), both * stretch(1)
+
+
+def _lacking_spread(influence: Influence, units: int) -> float:
+    """Resampling understates the spread where a few units are heavy, and the jackknife does not.
+
+    The influence is in the resamples' standard deviations. It is consulted only if the jackknife
+    left out one unit at a time, since it is noisy otherwise.
+    """
+    if influence.repeats.sum() < units:
+        return 1.0
+    return min(max(math.sqrt(influence.moment(2) * (units - 1) / units), 1), _MOST_LACKING_SPREAD)
 
 
 def _extension(skewness: float) -> float:

@@ -196,7 +196,10 @@ class Resampling:
         return cells or self._once(total, lambda: Cells.of_distinct_units(total, self.seed))
 
     def _prior(self, scored: Scored) -> _Prior | None:
-        (statistic, *others), imagine = scored.scorer.request.statistics, scored.scorer.metric.prior
+        (statistic, *others), metric = scored.scorer.request.statistics, scored.scorer.metric
+        imagine = metric.prior
+        if imagine is None and metric.per_sample and scored.row.range == (0, 1):
+            imagine, others = _hits_and_misses, []
         if imagine is None or others:
             return None
         evidence = self.evidence(scored)
@@ -275,3 +278,11 @@ class Resampling:
 
         batch = measured_columns(statistic, units.batches[place])
         return copies.naming_roles(batch, units.of_rows(place), value_of)
+
+
+def _hits_and_misses(evidence: Evidence) -> Batch | None:
+    """The prior of a weighted mean of zeros and ones, which may lack its few heavy misses."""
+    units = evidence.units
+    if "weight" not in units or not np.isin(units["rows"], (0, 1)).all():
+        return None
+    return Batch({"rows": np.array([0.0, 0.0, 1.0, 1.0])})

@@ -6,6 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 import evalregistry as er
+from evalregistry_classification import stacks
 from evalregistry_classification.confusion import ConfusionTable
 from evalregistry_classification.counting import WholeConfusion
 from evalregistry_classification.pairs import JointCounts
@@ -41,6 +42,7 @@ def _pairs(counts: ConfusionTable) -> JointCounts:
     range=(0, 1),
     interval=wilson_of_rows,
     prior=right_and_wrong,
+    resampler=stacks.accuracies,
     samples=unit_values(lambda statistic, rows: statistic.errors(rows) == 0),
     known_as=["acc"],
 )
@@ -86,6 +88,7 @@ def hamming_loss(counts: WholeConfusion) -> float:
     higher_is_better=True,
     range=(0, 1),
     prior=right_and_wrong,
+    resampler=stacks.balanced_accuracies,
     known_as=["balanced_acc", "bacc", "uar"],
 )
 def balanced_accuracy(counts: WholeConfusion) -> float:

@@ -36,7 +36,7 @@ class _Tables(NamedTuple):
 
 
 def rates(formula: Callable[..., er.Outcome], evidence: er.Evidence) -> er.Resampler[float] | None:
-    """For a formula that only hands sums of tp, fp, fn and tn to `ConfusionTable.rate`."""
+    """For a formula that reads only tp, fp, fn and tn, and averages with `ConfusionTable.rate`."""
     statistic, units = evidence.statistic, evidence.units
     pair_counts = statistic.resampler(units)
     if not isinstance(pair_counts, er.Summed):
@@ -65,6 +65,20 @@ def rates(formula: Callable[..., er.Outcome], evidence: er.Evidence) -> er.Resam
         return formula(_Tables(tp, fp, fn, tn, shares), **options).value
 
     return attrs.evolve(pair_counts, finish=finish)
+
+
+def accuracies(evidence: er.Evidence) -> er.Resampler[float] | None:
+    def accuracy(tables: _Tables) -> er.Outcome:
+        return er.Outcome(tables.tp.sum(axis=1) / (tables.tp + tables.fn).sum(axis=1))
+
+    return rates(accuracy, evidence)
+
+
+def balanced_accuracies(evidence: er.Evidence) -> er.Resampler[float] | None:
+    def balanced_accuracy(tables: _Tables) -> er.Outcome:
+        return er.Outcome(np.nanmean(tables.tp / (tables.tp + tables.fn), axis=1))
+
+    return rates(balanced_accuracy, evidence)
 
 
 def average_precisions(evidence: er.Evidence) -> er.Resampler[float] | None:

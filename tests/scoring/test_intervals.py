@@ -151,7 +151,7 @@ def passed(prediction):
         ({"prediction": [1, 1, 0, 1, 1]}, 4, 5),
         ({"prediction": [1] * 40}, 40, 40),
         ({"prediction": [1] * 40, "unit": np.arange(40) % 4}, 4, 4),
-        ({"prediction": [1] * 5, "weight": [4, 1, 1, 1, 3]}, 100 / 28, 100 / 28),
+        ({"prediction": [0.5] * 5, "weight": [4, 1, 1, 1, 3]}, 50 / 28, 100 / 28),
     ],
 )
 def test_a_share_that_cannot_be_resampled_gets_wilsons_interval(roles, successes, trials):
@@ -176,3 +176,11 @@ def test_a_metric_that_is_too_biased_for_its_data_has_no_interval():
     row = er.evaluate("nmi", target=target, prediction=prediction, interval=0.95).get("nmi")
     assert row.interval is None
     assert "too biased" in row.notes[0]
+
+
+def test_a_custom_weighted_share_has_the_prior_of_the_builtin_one():
+    right = np.arange(400) % 9 > 0
+    roles = {"prediction": right, "weight": np.exp(2 * TABLE["target"]), "interval": 0.95}
+    custom = er.evaluate(passed, **roles, resamples=5000).get(passed).interval
+    builtin = er.evaluate("accuracy", **roles, target=[1] * 400, resamples=5000).results[0].interval
+    assert ends(custom) == pytest.approx(ends(builtin), abs=0.015)

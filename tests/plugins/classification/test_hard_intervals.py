@@ -7,7 +7,7 @@ from scipy import stats
 
 import evalregistry as er
 from evalregistry.definition.metric import metric_of
-from evalregistry_classification import curve_metrics, rate_metrics
+from evalregistry_classification import agreement_metrics, curve_metrics, rate_metrics
 
 
 def ends(metric, **arguments):
@@ -40,6 +40,9 @@ def test_a_rare_class_that_is_always_found_keeps_its_doubt():
         (rate_metrics.specificity, {"average": "micro"}),
         (rate_metrics.precision, {"average": "macro"}),
         (rate_metrics.npv, {"average": "binary", "positive": 3}),
+        (agreement_metrics.accuracy, {}),
+        (agreement_metrics.balanced_accuracy, {}),
+        (agreement_metrics.accuracy, {"ignore": 2}),
         (curve_metrics.average_precision, {"average": "binary", "positive": 1}),
     ],
 )
