@@ -18,6 +18,8 @@ from evalregistry.scoring.resampling import Resampling, Scored
 from evalregistry.scoring.samples import unit_values
 from evalregistry.scoring.units import Units
 
+_SMALL_P = 0.1
+
 
 @attrs.frozen(slots=False)
 class Pair:
@@ -73,10 +75,17 @@ class Pair:
         if self._gains is not None and self._units.count_alike and self._is_mean():
             exact = paired_tests.sign_test(self._gains)
         p = self._randomisation() if exact is None else exact
-        # Swapping tests whether the systems are interchangeable. They can differ in that and still
-        # have equal values, so by default the bootstrap must find a difference too.
-        if test == "auto" and exact is None and (bootstrap.p_value > p or math.isnan(p)):
+        if test == "auto" and math.isnan(p):
             return bootstrap, notes
+        # Swapping tests whether the systems are interchangeable. They can differ in that and still
+        # have equal values, so by default the bootstrap must confirm a small p-value.
+        alpha = 1 - self.level
+        if test == "auto" and exact is None and p <= max(_SMALL_P, alpha) and bootstrap.p_value > p:
+            if p <= alpha < bootstrap.p_value:
+                notes.append(
+                    f"swapping alone gives p = {p:.2g}, which the bootstrap does not confirm"
+                )
+            p = bootstrap.p_value
         return Paired("randomisation", p, bootstrap.interval), notes
 
     def _bootstrap(self, plain: bool) -> tuple[Paired, list[str]]:
