@@ -1,0 +1,175 @@
+"""Reads sentences: lists of tags or spans, columns of any table, and CoNLL files."""
+
+import ast
+import itertools
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, ClassVar
+
+import attrs
+import numpy as np
+
+import evalregistry as er
+from evalregistry_tagging import conll, spans
+from evalregistry_tagging.entities import SIDES
+from evalregistry_tagging.statistics import TYPES
+from evalregistry_tagging.tags import MAY_BE_EMPTY, check_spelling
+
+_LONGEST_WRITTEN_SPANS = 1 << 20
+
+
+class Sentences(er.Adapter):
+    """Reads CoNLL files itself, and leaves everything else to the core's tables."""
+
+    name = "sentences"
+    kind = "tagging"
+    unit = "sentence"
+    types: ClassVar = TYPES
+
+    def read(self, source: er.Source) -> Iterator[er.Batch]:
+        source, files = _with_conll_files(_with_dicts_as_tables(source))
+        if "sentence" not in source.roles:
+            # A column that is merely called sentence is likely to hold the text that was tagged.
+            needs = source.needs
+            source = attrs.evolve(source, needs=lambda offered: needs(offered - {"sentence"}))
+        start = 0
+        for batch in er.read_tables(source):
+            rows = slice(start, start := start + batch.size)
+            roles = [role for role in SIDES if role in batch]
+            if not rows.start and "sentence" not in batch:
+                _refuse_a_tag_in_each_row(batch, roles)
+            columns = {role: _sentences(batch.columns[role]) for role in roles}
+            columns |= {f"#line:{role}": file.lines[rows] for role, file in files.items()}
+            if source.missing == "wrong":
+                columns[MAY_BE_EMPTY] = np.ones(batch.size, bool)
+            origins = {role: er.Origin(file=file.file) for role, file in files.items()}
+            yield er.Batch(
+                {**batch.columns, **columns},
+                {**batch.origins, **origins},
+                batch.notes,
+                batch.choices,
+            )
+
+    def split(self, source: er.Source, count: int) -> Iterable[object]:
+        return [source.data] if _lone_file(source) else er.split_tables(source, count)
+
+    def admit(self, rows: er.Batch, memory: dict[Any, Any]) -> er.Batch:
+        """Refuse a bad tag now. The rows of a sentence are put together only at the end."""
+        if spans.has_spans(rows):
+            spans.match(rows, np.arange(rows.size))
+        else:
+            check_spelling(rows)
+        return rows
+
+    def examples(self) -> Mapping[str, Mapping[str, Any]]:
+        random = np.random.default_rng(0)
+        tags = np.array(["O", "O", "O", "B-PER", "I-PER", "B-LOC", "I-LOC", "B-ORG"])
+        target = [random.choice(tags, random.integers(1, 12)) for _ in range(40)]
+        prediction = [
+            np.where(random.random(len(own)) < 0.8, own, random.choice(tags, len(own)))
+            for own in target
+        ]
+        sides = {"target": target, "prediction": prediction}
+        return {"tags": {role: [own.tolist() for own in sides[role]] for role in sides}}
+
+
+def _with_dicts_as_tables(source: er.Source) -> er.Source:
+    """The core takes a dict of lists for columns, but here its keys are the sentences' ids."""
+    roles = source.roles
+    if "id" in roles or not all(isinstance(roles.get(role), Mapping) for role in SIDES):
+        return source
+    tables = {role: {"id": list(roles[role]), role: list(roles[role].values())} for role in SIDES}
+    return attrs.evolve(source, roles={**roles, **tables, "id": "id"})
+
+
+def _lone_file(source: er.Source) -> er.Reference | None:
+    """The data, if it is one CoNLL file with both sides."""
+    file = None if source.roles.keys() & {*SIDES, "sentence"} else er.reference(source.data)
+    if not (file and conll.is_conll(source, file)):
+        return None
+    if file.path.is_file():  # A table shows itself by a header that names the roles.
+        first_line = next(er.text_blocks(file.path, source.encoding, 1 << 12), b"").split(b"\n")[0]
+        if set(SIDES) <= set(first_line.decode().lower().replace(",", " ").split()):
+            return None
+    return file
+
+
+def _with_conll_files(source: er.Source) -> tuple[er.Source, dict[str, conll.Tagged]]:
+    """The source with sentences in place of its CoNLL files, and what those files held."""
+    if lone := _lone_file(source):
+        source, files = attrs.evolve(source, data=None), conll.read(lone, SIDES, source.encoding)
+    else:
+        files = {}
+        for role in SIDES:
+            given = source.roles.get(role)
+            is_column = source.data is not None and isinstance(given, str) and "." not in given
+            file = None if is_column else er.reference(given)
+            if file and conll.is_conll(source, file):
+                files |= conll.read(file, [role], source.encoding)
+        if len(files) == 2:
+            conll.check_pairing(files["target"], files["prediction"])
+    # Beside a table, the core takes values only as an array.
+    sentences = {
+        role: file.tags if source.data is None else np.asarray(file.tags)
+        for role, file in files.items()
+    }
+    return attrs.evolve(source, roles={**source.roles, **sentences}), files
+
+
+def _refuse_a_tag_in_each_row(batch: er.Batch, roles: list[str]) -> None:
+    """As sentences of one token, such rows would cut every entity into pieces."""
+    column = batch.columns[roles[0]] if roles else None
+    if batch.size < 2 or len(getattr(column, "shape", ())) != 1:
+        return
+    cells = [cell for cell in batch[roles[0]][:10_000].tolist() if cell is not None]
+    if cells and all(map(_is_one_tag, cells)):
+        raise er.InputError(
+            f"{batch.where(roles[0])} has a single tag in each row, such as {cells[0]!r:.40}, but "
+            "a row is a sentence. Give a list of tags for each sentence or, if the rows are "
+            "tokens, name the column that gives their sentence with roles={'sentence': ...} "
+            "(--role sentence=COLUMN)."
+        )
+
+
+def _is_one_tag(cell: object) -> bool:
+    if isinstance(cell, str):
+        return len(cell.split()) == 1 and "[" not in cell
+    return isinstance(cell, int | float)
+
+
+def _sentences(column: Any) -> Any:
+    """Take apart the sentences that are written as text, and number the tags of plain lists."""
+    if isinstance(column, er.Coded) and len(column.shape) == 1:
+        column = er.objects(column.values).take(column.codes)
+    if not isinstance(column, np.ndarray) or column.ndim != 1 or column.dtype.kind not in "OUT":
+        return column
+    cells = [_items(cell) if isinstance(cell, str) else cell for cell in column.tolist()]
+    return _numbered(cells) or er.objects(cells)
+
+
+def _items(text: str) -> Any:
+    """A written list, or else tags with spaces between them. Blank text is a missing sentence."""
+    if not text.lstrip().startswith("["):
+        return text.split() or None
+    items = er.written_list(text)
+    if items is None and len(text) < _LONGEST_WRITTEN_SPANS:
+        try:
+            items = ast.literal_eval(text.strip())  # Spans, as pandas writes them.
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            items = None
+    return items if isinstance(items, list) else [text]
+
+
+def _numbered(cells: list[Any]) -> er.Lists | None:
+    """Lists of text in one pass, which is four times as fast as the core's way for any lists."""
+    if set(map(type, cells)) != {list}:
+        return None
+    lengths = np.fromiter(map(len, cells), np.intp, len(cells))
+    numbering: dict[Any, int] = defaultdict(itertools.count().__next__)
+    try:
+        codes = bytes(map(numbering.__getitem__, itertools.chain.from_iterable(cells)))
+    except (TypeError, ValueError):  # Spans, or more than 256 different tags.
+        return None
+    if not er.all_text(numbering):
+        return None
+    return er.Lists.of(lengths, value=er.Coded(np.frombuffer(codes, np.uint8), list(numbering)))

@@ -1,0 +1,33 @@
+"""What both forms of a sentence, tags and spans, come down to: entities and their outcomes."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import evalregistry as er
+
+SIDES = ("target", "prediction")
+
+# An entity is on both sides, in the target alone, or in the prediction alone.
+RIGHT, MISSED, SPURIOUS = range(3)
+
+
+class Entities(NamedTuple):
+    """A batch's entities. One that is right is listed once."""
+
+    sentences: er.Array
+    labels: er.Coded
+    outcomes: er.Array
+
+    def by_sentence(self, count: int) -> er.Lists:
+        order = self.sentences.argsort(kind="stable")
+        lengths = np.bincount(self.sentences, minlength=count)
+        return er.Lists.of(lengths, value=self.labels[order], outcome=self.outcomes[order])
+
+
+def refuse_entry(batch: er.Batch, role: str, entry: int, value: Any, problem: str) -> er.InputError:
+    """An error about one tag or span, which is given by its number among all of the role's."""
+    lists = batch.lists(role)
+    row = int(lists.owners[entry])
+    place = entry - lists.offsets[row] + 1
+    return er.InputError(f"{batch.where(role, row)} has {value!r:.80} as item {place}, {problem}")

@@ -1,0 +1,119 @@
+"""Counts the right, missed and spurious entities of each label."""
+
+from collections.abc import Callable, Sequence, Set
+from typing import Annotated, ClassVar, NamedTuple, TypeAlias
+
+import attrs
+import numpy as np
+
+import evalregistry as er
+from evalregistry_tagging import spans
+from evalregistry_tagging.entities import MISSED, RIGHT, SIDES, SPURIOUS
+from evalregistry_tagging.tags import TAG, Scheme, TagReader
+
+#: For each label, the weights of its right, missed and spurious entities.
+State: TypeAlias = dict[str, er.Array]
+
+TYPES: dict[str, er.ColumnType] = dict.fromkeys(SIDES, "list[raw]")
+
+# With this many entities on each side, it is no chance if they have no label in common.
+_MANY_ENTITIES = 20
+
+
+class Counts(NamedTuple):
+    """The entities of each label that occurs, weighted by their sentences."""
+
+    labels: er.Array
+    right: er.Array
+    true: er.Array
+    predicted: er.Array
+
+    @classmethod
+    def of(cls, labels: er.Array, outcomes: er.Array) -> "Counts":
+        """From a matrix of labels by outcomes."""
+        occurs = outcomes.any(axis=1)
+        sums = outcomes[occurs].T
+        right = sums[RIGHT]
+        return cls(labels[occurs], right, right + sums[MISSED], right + sums[SPURIOUS])
+
+
+def _check_tags(_: object, __: object, tags: tuple[str, ...] | None) -> None:
+    for tag in tags or ():
+        if not TAG.fullmatch(tag):
+            raise ValueError(
+                f"tags has {tag!r}, which is not a tag. List the tag of each id in order, as in "
+                "tags=[O, B-PER, I-PER]."
+            )
+
+
+@attrs.frozen
+class CountEntities(er.Statistic[State, Counts]):
+    kind = "tagging"
+    key = "sentence"
+    types: ClassVar = TYPES
+
+    scheme: Scheme | None = None
+    tags: tuple[str, ...] | None = attrs.field(default=None, validator=_check_tags)
+
+    def roles(self, available: Set[str]) -> tuple[str, ...]:
+        return er.with_weight(available, *SIDES, *({"sentence"} & available))
+
+    def chunk_size(self, batch: er.Batch) -> int:
+        return 1 << 13
+
+    def measure(self, batch: er.Batch) -> er.Batch:
+        units, sentence_of_row = batch, np.arange(batch.size)
+        if "sentence" in batch:
+            codes = batch.labels("sentence").codes
+            _, firsts, sentence_of_row = np.unique(codes, return_index=True, return_inverse=True)
+            order = sentence_of_row.argsort(kind="stable")
+            units, batch = batch.take(firsts), batch.take(order)
+            sentence_of_row = sentence_of_row[order]
+        if spans.has_spans(batch):
+            entities, notes = spans.match(batch, sentence_of_row)
+        else:
+            reader = TagReader(batch, self.scheme, self.tags)
+            entities, notes = reader.entities(sentence_of_row), reader.notes
+        return units.derive({"entities": entities.by_sentence(units.size)}, notes)
+
+    def summarize(self, batch: er.Batch) -> State:
+        labels, add_up = _adder(batch)
+        return dict(zip(labels, add_up(batch.weights()), strict=True))
+
+    def merge(self, a: State, b: State) -> State:
+        return a | {label: sums + a.get(label, 0) for label, sums in b.items()}
+
+    def resolve(self, states: Sequence[State], options: er.Options) -> er.Options:
+        labels, _, true, predicted = self.finish(states[0])
+        are_many = min(true.sum(), predicted.sum()) >= _MANY_ENTITIES
+        are_several = min(np.count_nonzero(true), np.count_nonzero(predicted)) > 1
+        if are_many and are_several and not (true * predicted).any():
+            raise er.InputError(
+                f"The target has the labels {er.listing(labels[true > 0], 5)}, and the prediction "
+                f"has {er.listing(labels[predicted > 0], 5)}, with none in common. Name them "
+                "alike, and check that these are the right columns."
+            )
+        return {}
+
+    def finish(self, state: State) -> Counts:
+        labels = sorted(state)
+        return Counts.of(er.objects(labels), np.reshape([state[name] for name in labels], (-1, 3)))
+
+    def resampler(self, batch: er.Batch) -> er.Resampler[Counts]:
+        (labels, add_up), weights = _adder(batch), batch.weights()
+        return lambda counts: (Counts.of(labels, add_up(drawn * weights)) for drawn in counts)
+
+
+def _adder(units: er.Batch) -> tuple[er.Array, Callable[[er.Array], er.Array]]:
+    """The labels, and a function from the sentences' weights to sums by label and outcome."""
+    entities = units.lists("entities")
+    labels = er.encode(entities.values).compact()
+    cells, size = labels.codes * 3 + entities.flat["outcome"], 3 * len(labels.values)
+
+    def add_up(weights: er.Array) -> er.Array:
+        return np.bincount(cells, weights[entities.owners], size).reshape(-1, 3)
+
+    return er.objects(labels.values), add_up
+
+
+EntityCounts = Annotated[Counts, CountEntities]
