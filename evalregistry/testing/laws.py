@@ -174,7 +174,7 @@ def slices(trial: Trial) -> None:
     for statistic, units in measured.pairs:
         groups = trial.random().permutation(units.size) % 3
         together.append(list(statistic.summarize_groups(units, groups, 3)))
-        parts = (units.take(np.flatnonzero(groups == group)) for group in range(3))
+        parts = [units.take(np.flatnonzero(groups == group)) for group in range(3)]
         alone.append(map(statistic.summarize, parts))
     for pair in zip(zip(*alone, strict=True), zip(*together, strict=True), strict=True):
         expected, found = map(measured.of_states, pair)
