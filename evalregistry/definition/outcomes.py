@@ -40,9 +40,10 @@ class Chart:
 
     A ``line`` chart draws each ``y`` against ``x``, once for each value of ``series`` if the table
     has that column. A ``matrix`` has ``x`` across, one ``y`` down, and ``series`` in the cells.
+    ``points`` are one for each label in ``x``, and ``y`` names their value, low end and high end.
     """
 
-    kind: Literal["line", "matrix"]
+    kind: Literal["line", "matrix", "points"]
     x: str
     y: tuple[str, ...]
     series: str | None = None

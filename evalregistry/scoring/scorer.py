@@ -79,7 +79,9 @@ class Scorer:
 
     @property
     def unit(self) -> str:
-        return self.summaries[0].statistic.key or self.system.plan.adapter.unit
+        """What ``n`` counts: the statistic's key, unless that is a role of the adapter's own."""
+        key, adapter = self.summaries[0].statistic.key, self.system.plan.adapter
+        return adapter.unit if key is None or key in adapter.types else key
 
     def number(self, finished: Sequence[Any]) -> float:
         """The value alone, or NaN: what a replicate needs."""
