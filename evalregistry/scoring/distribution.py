@@ -31,6 +31,7 @@ _MOST_STRETCH = 6.0
 _MOST_BOUNDED_STRETCH = 0.7
 _MOST_BOUNDED_OWN_STRETCH = 0.25
 _MOST_OWN_SKEWNESS = 0.5
+_STEPS_OF_SMOOTH = 200
 
 _FAR = 1e6  # A tail goes on in a straight line up to so many times its last point.
 
@@ -211,7 +212,8 @@ def _median(ascending: Array) -> float:
 
 def _is_smooth(values: Array) -> bool:
     """A median or a threshold jumps between few values, and its jackknife cannot be trusted."""
-    return bool(np.count_nonzero(np.diff(values)) > len(values) / 2)
+    steps = np.count_nonzero(np.diff(values) > 1e-9 * np.ptp(values))
+    return bool(steps > min(len(values) / 2, _STEPS_OF_SMOOTH))
 
 
 def _deviation(values: Array) -> float:
