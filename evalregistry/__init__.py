@@ -39,8 +39,18 @@ from evalregistry.errors import (
 from evalregistry.registry.hookspecs import Reporter, hookimpl
 from evalregistry.registry.registry import Registry, default_registry, register
 from evalregistry.registry.request import Metrics, Request
-from evalregistry.results.records import Comparison, Gate, Row, Spread, Worst
+from evalregistry.results.records import (
+    Comparison,
+    Finding,
+    Gap,
+    Gate,
+    Row,
+    SampleSize,
+    Spread,
+    Worst,
+)
 from evalregistry.results.result import Result, flat_key
+from evalregistry.scoring.diagnosis.gaps import extremes, shuffle_test
 from evalregistry.scoring.intervals import wilson
 from evalregistry.settings import Roles
 
@@ -59,6 +69,8 @@ __all__ = [
     "CustomColumn",
     "Error",
     "Evidence",
+    "Finding",
+    "Gap",
     "Gate",
     "IdPairs",
     "InputError",
@@ -82,6 +94,7 @@ __all__ = [
     "Result",
     "Roles",
     "Row",
+    "SampleSize",
     "Source",
     "Sparse",
     "Spread",
@@ -104,6 +117,7 @@ __all__ = [
     "default_registry",
     "encode",
     "evaluate",
+    "extremes",
     "flat_key",
     "hookimpl",
     "import_polars",
@@ -119,6 +133,7 @@ __all__ = [
     "read_tables",
     "reference",
     "register",
+    "shuffle_test",
     "split_tables",
     "suggestion",
     "table_header",

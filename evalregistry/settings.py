@@ -34,6 +34,8 @@ class Roles(TypedDict, total=False):
     roles: Mapping[str, Any]
     #: What to slice by. In a list, each item is one slicing, and ``"a,b"`` crosses two columns.
     by: Any
+    #: The columns in which to search for weak slices, given as for ``by``, or ``"all"``.
+    search: Any
     #: The fold of each unit, for a mean and standard deviation over folds.
     across: Any
     #: The cluster of each row, such as its patient or document. Clusters are resampled whole.
@@ -61,6 +63,12 @@ class Choices(TypedDict, total=False):
     worst: int | None
     #: For a comparison: ``auto``, ``randomisation``, ``bootstrap`` or ``t``.
     test: str
+    #: Whether to report the gap between the best and the worst slice, with its test.
+    gaps: bool
+    #: For a comparison: a difference, to learn how many units it takes to see it.
+    detect: float | None
+    #: The chance with which it is to be seen. By default 0.8.
+    power: float
     #: Requirements, such as ``f1>=0.8``.
     require: str | Sequence[str]
     #: The saved result that requirements refer to.
@@ -95,6 +103,9 @@ class Settings:
     samples: bool = False
     worst: Annotated[int, Within(1)] | None = None
     test: Literal["auto", "randomisation", "randomization", "bootstrap", "t"] = "auto"
+    gaps: bool = False
+    detect: Annotated[float, Within(0, open=True)] | None = None
+    power: Annotated[float, Within(0.5, 0.999)] = 0.8
     require: Any = ()
     baseline: Any = None
     baseline_data: Literal["same", "any"] = "same"
@@ -109,7 +120,8 @@ class Settings:
     def keeps_units(self) -> bool:
         """Whether something is asked for that merged states cannot give."""
         equal_bins = any(isinstance(cuts, int) for cuts in self.bins.values())
-        return bool(self.interval or self.samples or self.worst or self.paired or equal_bins)
+        asked = self.interval, self.samples, self.worst, self.paired, self.gaps
+        return any(asked) or equal_bins
 
 
 DEFAULTS = Settings()

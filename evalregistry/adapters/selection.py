@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import attrs
 
 from evalregistry.adapters.base import Source
-from evalregistry.data.batch import role_name
+from evalregistry.data.batch import SEARCH, SEARCH_ALL, role_name
 from evalregistry.errors import InputError, UsageError, listing, suggestion
 
 Chosen: TypeAlias = dict[str, list[int]]
@@ -51,7 +51,7 @@ def select(source: Source, header: Sequence[Any], table: str) -> Chosen:
     chosen = {
         role: columns.positions(role, names)
         for role, names in source.roles.items()
-        if names is not WHOLE and role != ANY_COLUMN
+        if names is not WHOLE and role not in (ANY_COLUMN, SEARCH_ALL)
         if not isinstance(names, IfPresent) or _is_found(role, columns.matches(names))
     }
     # A column named as a role needs no flag, unless using it would silently change the result.
@@ -67,6 +67,12 @@ def select(source: Source, header: Sequence[Any], table: str) -> Chosen:
     except UsageError as error:
         raise NoRole(f"{error} The columns of {table} are {listing(header)}.") from None
     chosen = {role: chosen.get(role) or columns.positions(role, role) for role in roles}
+    if SEARCH_ALL in source.roles:
+        read = set(used(chosen))
+        spare = [
+            at for at in range(len(header)) if at not in read and key_name(header[at]) != INDEX
+        ]
+        chosen |= {f"{SEARCH}{header[at]}": [at] for at in spare}
     return {ANY_COLUMN: [0]} if not chosen and header and ANY_COLUMN in source.roles else chosen
 
 
@@ -91,9 +97,8 @@ def restricted(source: Source, roles: Mapping[str, Any]) -> Source:
 
 def names_asked(source: Source) -> list[Any]:
     """The columns that the roles name, by name or by position."""
-    given = [
-        names if isinstance(names, list | tuple) else [names] for names in source.roles.values()
-    ]
+    named = [names for role, names in source.roles.items() if role != SEARCH_ALL]
+    given = [names if isinstance(names, list | tuple) else [names] for names in named]
     return [name for names in given for name in names if name is not WHOLE]
 
 

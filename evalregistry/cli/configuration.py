@@ -88,7 +88,7 @@ class _Reader:
             return {name: self.option(own) for name, own in _table(key, value).items()}
         if key in ("bins", "where"):
             return _table(key, value)
-        if key == "by":
+        if key in ("by", "search"):
             slicings = value if isinstance(value, list) else [value]
             return [self.slicing(",".join(_texts(key, columns))) for columns in slicings]
         if key in ROLES:

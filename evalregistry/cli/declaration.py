@@ -112,7 +112,7 @@ def _arguments(declaration: Declaration, has_data: bool) -> dict[str, Any]:
 
     arguments = {}
     for name, value in declaration.items():
-        if name == "by":
+        if name in ("by", "search"):
             arguments[name] = value if len(value) > 1 else value[0]
         elif name == "id" and len(value) > 1:
             arguments[name] = value

@@ -96,6 +96,12 @@ EVALUATION = _flags(
             "--system COLUMN": "Compare the systems that a long table names.",
             "--test NAME": "auto (default), randomisation, bootstrap or t.",
         },
+        "Diagnosis": {
+            "--search COLUMN...": "Find weak slices of these columns: A,B or all.",
+            "--gaps": "With --by: the best and the worst slice, and whether they truly differ.",
+            "--detect DIFFERENCE": "In a comparison: the units needed to see this difference.",
+            "--power CHANCE": "The chance of seeing it. Default: 0.8.",
+        },
         "Requirements": {
             "--require RULE...": "Exit with 1 unless it holds: 'f1>=0.8', 'f1.low>=0.75', "
             "'f1>=baseline-0.01', 'recall.worst>=0.8', 'recall[sex=F]>=0.8' or 'f1.p<0.05'.",

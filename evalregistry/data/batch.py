@@ -18,6 +18,8 @@ POSITION = "#position"  # The row's place in all the data, from 0.
 CLUSTER = "#unit"  # From the argument ``unit``: the rows of a cluster are resampled together.
 BY = "#by:"  # Followed by the name of a column to slice by.
 WHERE = "#where:"  # Followed by the name of a column that chooses the rows.
+SEARCH = "#search:"  # Followed by the name of a column in which to look for weak slices.
+SEARCH_ALL = f"{SEARCH}*"  # Stands for a column of that kind for each that no role reads.
 SYSTEM = "#system"  # In a long table, the system that the row belongs to.
 INPUT = "#input:"  # Followed by a role: its values as given, to show beside per-sample values.
 FINGERPRINT = "#fingerprint"  # Of the target, to tell a repeated row from a repeated id.
@@ -34,7 +36,7 @@ NOTHING: Mapping[Any, Any] = MappingProxyType({})
 
 def is_carried(role: str) -> bool:
     """Whether a column stays with its row whatever the metric, as an id or a weight does."""
-    return role in _CARRIED or role.startswith((BY, INPUT, WHERE))
+    return role in _CARRIED or role.startswith((BY, INPUT, WHERE, SEARCH))
 
 
 def describes_unit(role: str) -> bool:

@@ -16,6 +16,8 @@ from evalregistry.data.batch import (
     CLUSTER,
     INPUT,
     POSITION,
+    SEARCH,
+    SEARCH_ALL,
     SYSTEM,
     WHERE,
     Batch,
@@ -54,6 +56,8 @@ class Reading:
     roles: dict[str, Any] = attrs.field(factory=dict)
     slicings: list[slices.Slicing] = attrs.field(factory=list)
     across: str | None = None
+    #: ``all`` or ``named``, if columns are to be searched.
+    search: str | None = None
     #: What the adapter has reported so far.
     notes: dict[str, int] = attrs.field(factory=dict)
     choices: dict[str, Hashable] = attrs.field(factory=dict)
@@ -65,6 +69,8 @@ class Reading:
         for name, value in given.items():
             if value is not None:
                 reading._declare(name, value, given)
+        if settings.detect and not settings.paired:
+            raise UsageError("detect is for a comparison of two systems or more. Use compare.")
         reading.roles.update({WHERE + name: name for name in settings.where})
         if settings.bins:
             slices.check_bins(settings.bins, reading.slicings)
@@ -80,11 +86,16 @@ class Reading:
             self.roles[_HIDDEN.get(name, name)] = value
         elif name == "roles":
             self.roles.update(by_name(value, "roles"))
+        elif name == "search" and isinstance(value, str) and value == "all":
+            self.search, self.roles[SEARCH_ALL] = "all", SEARCH_ALL
+        elif name == "search":
+            self.search = "named"
+            for columns in slices.declared(value, self._has_columns(given), "group"):
+                self.roles.update({SEARCH + key: column for key, column in columns.items()})
         elif name in ("by", "across"):
-            has_columns = self.data is not None or bool(
-                getattr(reference(given.get("target")), "column", None)
+            slicings = slices.declared(
+                value, self._has_columns(given), "group" if name == "by" else "fold"
             )
-            slicings = slices.declared(value, has_columns, "group" if name == "by" else "fold")
             if name == "across":
                 if [len(slicing) for slicing in slicings] != [1]:
                     raise UsageError("across takes one column: the fold of each row.")
@@ -101,9 +112,15 @@ class Reading:
                 f"A plugin's role goes in roles={{{name!r}: ...}}."
             )
 
+    def _has_columns(self, given: Mapping[str, Any]) -> bool:
+        """Whether a bare name can be that of a column."""
+        return self.data is not None or bool(
+            getattr(reference(given.get("target")), "column", None)
+        )
+
     def _carried(self) -> list[str]:
         """The weights, slices and clusters, which may come from beside the data."""
-        return [role for role in self.roles if is_carried(role) and role != "id"]
+        return [role for role in self.roles if is_carried(role) and role not in ("id", SEARCH_ALL)]
 
     def source(self, identify: bool, partial: bool = False) -> Source:
         """What the adapter is asked for: all but the roles that come from beside the data."""
@@ -194,7 +211,7 @@ class Reading:
 
     def inputs(self) -> dict[str, Any]:
         """The files and columns that were named, for a result's provenance."""
-        named = {"data": self.data, **self.roles}
+        named = {"data": self.data, **self.roles, SEARCH_ALL: None}
         return {role.lstrip("#"): text for role in named if (text := _named(named[role]))}
 
 

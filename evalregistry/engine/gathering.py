@@ -60,7 +60,8 @@ def _gather_chunk(reading: Reading, is_update: bool, chunk: Chunk) -> tuple[Gath
     every_row = clean(chunk.rows, reading.types, settings.missing, reading.plan.gaps)
     rows = with_some_weight(every_row)
     gathered = Gathered([], reading.slicings, reading.across, dict(rows.notes), chunk.rows.size)
-    gathered.keeps_units = settings.keeps_units or "id" in rows
+    gathered.search = reading.search
+    gathered.keeps_units = settings.keeps_units or "id" in rows or bool(reading.search)
     if rows.notes or settings.samples or settings.worst:
         columns = {**rows.columns, **_inputs(reading, rows)}
         rows = Batch(columns, rows.origins, key_roles=rows.key_roles)

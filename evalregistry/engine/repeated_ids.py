@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from evalregistry.data.batch import FINGERPRINT, Batch, describes_unit, role_name
+from evalregistry.data.batch import FINGERPRINT, SEARCH, Batch, describes_unit, role_name
 from evalregistry.data.columns import Array, Coded, as_array, objects
 from evalregistry.data.labels import as_id
 from evalregistry.data.lists import Sparse
 from evalregistry.data.row_names import RowNames
+from evalregistry.errors import InputError
 
 COUNTED_ONCE = "repeated ids counted once"
 
@@ -84,9 +85,27 @@ def check_constant(key: str, *batches: Batch) -> None:
     """Rows that make one unit must agree on its weight, slices and cluster."""
     rows = Batch.concatenate(batches)
     for role in filter(describes_unit, rows):
-        units, values = rows.labels(key), rows.labels(role).codes
-        agreed: Array = np.zeros(len(units.values), values.dtype)
-        agreed[units.codes[::-1]] = values[::-1]
-        if (differs := agreed[units.codes] != values).any():
-            problem = f"but a row of the same {key} has another {role_name(role)}."
-            raise rows.refuse(role, differs, f"{problem} Give each {key} one value.")
+        _check_column(key, rows, role)
+
+
+def with_searchable_columns(key: str, rows: Batch, refuses: bool) -> Batch:
+    """Only a column that has one value for each unit can be searched. The others are left out."""
+    columns = dict(rows.columns)
+    for role in [role for role in rows if role.startswith(SEARCH)]:
+        try:
+            _check_column(key, rows, role)
+        except (InputError, TypeError):
+            if refuses:
+                raise
+            del columns[role]
+    is_same = len(columns) == len(rows)
+    return rows if is_same else Batch(columns, rows.origins, key_roles=rows.key_roles)
+
+
+def _check_column(key: str, rows: Batch, role: str) -> None:
+    units, values = rows.labels(key), rows.labels(role).codes
+    agreed: Array = np.zeros(len(units.values), values.dtype)
+    agreed[units.codes[::-1]] = values[::-1]
+    if (differs := agreed[units.codes] != values).any():
+        problem = f"but a row of the same {key} has another {role_name(role)}."
+        raise rows.refuse(role, differs, f"{problem} Give each {key} one value.")

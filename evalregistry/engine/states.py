@@ -83,6 +83,7 @@ class Gathered:
     across: str | None = None
     notes: dict[str, int] = attrs.field(factory=dict)
     rows: int = 0
+    search: str | None = None
     #: Whether the waiting rows are kept to the end, for ids, intervals, samples or a comparison.
     keeps_units: bool = False
     #: Rows that are not measured yet, since a statistic with a key must see all of them at once.
@@ -106,7 +107,7 @@ class Gathered:
             self.check_alike(other)
         elif other.roles:
             self.roles, self.keeps_units = other.roles, other.keeps_units
-            self.slicings, self.across = other.slicings, other.across
+            self.slicings, self.across, self.search = other.slicings, other.across, other.search
         self.rows += other.rows
         self.backlog += other.backlog
         self.held += other.held

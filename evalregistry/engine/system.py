@@ -10,7 +10,7 @@ from evalregistry.concurrency import parallel_map
 from evalregistry.data.batch import FINGERPRINT, POSITION, Batch
 from evalregistry.definition.statistic import CHUNK_CELLS, Statistic, split
 from evalregistry.engine import slices
-from evalregistry.engine.repeated_ids import check_constant, count_once
+from evalregistry.engine.repeated_ids import check_constant, count_once, with_searchable_columns
 from evalregistry.engine.slices import Bins, Slice, Slicing
 from evalregistry.engine.states import Gathered, States
 from evalregistry.registry.plan import Plan
@@ -49,6 +49,8 @@ class System:
     choices: Mapping[str, Hashable]
     bins: Bins
     summaries: dict[Statistic[Any, Any], Summary]
+    #: ``all`` or ``named``, if its units have columns to search.
+    search: str | None
 
     def summary(self, metric: int, statistic: int) -> Summary:
         """By its place in the plan, since another system's options may make another statistic."""
@@ -80,6 +82,7 @@ def measured_system(plan: Plan, gathered: Gathered, settings: Settings, name: st
         held = count_once(held, notes)
     for key in held.key_roles:
         check_constant(key, held, *gathered.weightless)
+        held = with_searchable_columns(key, held, refuses=gathered.search == "named")
     for (statistic, owner), states in zip(plan.owners.items(), gathered.states, strict=True):
         units = None
         if states.waiting or statistic.key in held:
@@ -92,7 +95,9 @@ def measured_system(plan: Plan, gathered: Gathered, settings: Settings, name: st
             states = own
         summaries[statistic] = Summary(statistic, states, units if units and units.size else None)
     slicings, across, choices = gathered.slicings, gathered.across, dict(gathered.choices)
-    return System(plan, name, slicings, across, notes, choices, settings.bins, summaries)
+    return System(
+        plan, name, slicings, across, notes, choices, settings.bins, summaries, gathered.search
+    )
 
 
 def summarize_units(system: System, bins: Bins) -> None:

@@ -118,6 +118,55 @@ class Gate:
     slice: SliceValues = attrs.field(factory=dict)
 
 
+@attrs.frozen(kw_only=True)
+class Finding:
+    """A slice on which a metric is worse, as a search found and confirmed it."""
+
+    metric: str
+    system: str | None
+    #: In a comparison, the system that it is worse than. The figures are then differences.
+    baseline: str | None
+    #: Each of its columns with the condition on it, such as ``{"age": ">= 68"}``.
+    conditions: dict[str, str]
+    n: int
+    value: float = attrs.field(eq=same_number)
+    interval: Interval | None
+    #: The value on all the other units.
+    rest: float = attrs.field(eq=same_number)
+    #: From the half of the data that did not propose it, corrected for all the slices tested.
+    p_adjusted: float = attrs.field(eq=same_number)
+
+
+@attrs.frozen(kw_only=True)
+class Gap:
+    """The slices of one slicing on which a metric is best and worst."""
+
+    metric: str
+    system: str | None
+    best: SliceValues
+    worst: SliceValues
+    #: The higher of their values less the lower, and the lower over the higher.
+    difference: float = attrs.field(eq=same_number)
+    ratio: float = attrs.field(eq=same_number)
+    #: How often the difference is as large once the units are shuffled among the slices.
+    p_value: float = attrs.field(eq=same_number)
+
+
+@attrs.frozen(kw_only=True)
+class SampleSize:
+    """The units that a comparison needs to see a difference, with a given chance."""
+
+    metric: str
+    baseline: str
+    system: str
+    difference: float
+    power: float
+    #: The estimate and its interval. None where the data shows no spread to go by.
+    n: int | None
+    low: int | None
+    high: int | None
+
+
 def goodness(row: Row, values: Any) -> Any:
     """Turn values of the row's metric into numbers that sort from the worst to the best."""
     if row.higher_is_better is None:  # A signed error: the farther from 0, the worse.

@@ -20,8 +20,11 @@ from evalregistry.errors import PluginError, UsageError, by_name, listing, sugge
 from evalregistry.results import serialization
 from evalregistry.results.records import (
     Comparison,
+    Finding,
+    Gap,
     Gate,
     Row,
+    SampleSize,
     SliceValues,
     Spread,
     Table,
@@ -57,6 +60,9 @@ class Result:
     gates: list[Gate] = attrs.field(factory=list)
     _samples: Table | None = attrs.field(default=None, eq=same_table)
     provenance: dict[str, Any] = attrs.field(factory=dict)
+    findings: list[Finding] = attrs.field(factory=list)
+    gaps: list[Gap] = attrs.field(factory=list)
+    sample_sizes: list[SampleSize] = attrs.field(factory=list)
 
     def __getitem__(self, metric: Any) -> Any:
         """A metric's overall value, or a Polars frame if it gives a table."""

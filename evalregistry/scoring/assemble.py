@@ -13,6 +13,7 @@ from evalregistry.engine.system import System
 from evalregistry.registry.loading import own_version
 from evalregistry.results.records import Comparison, Row
 from evalregistry.results.result import Result
+from evalregistry.scoring.diagnosis.diagnose import diagnosed
 from evalregistry.scoring.gates import Requirements
 from evalregistry.scoring.inference import infer, spreads
 from evalregistry.scoring.paired_tests import holm
@@ -72,4 +73,6 @@ def conclude(
         samples=samples.table(),
         provenance=provenance,
     )
+    if first.search or settings.gaps or settings.detect:
+        result = diagnosed(result, scorers, settings)
     return attrs.evolve(result, gates=requirements.check(result)) if requirements else result

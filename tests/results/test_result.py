@@ -76,7 +76,7 @@ def test_a_column_of_floats_is_saved_to_the_last_bit(dtype):
 
 def test_the_schema_describes_every_field(result):
     saved = json.loads(result.to_json())
-    assert list(saved) == SCHEMA["required"]
+    assert list(saved) == list(SCHEMA["properties"])
     kinds = {"results": "row", "comparisons": "comparison", "spreads": "spread", "gates": "gate"}
     for key, kind in (kinds | {"worst": "worst"}).items():
         assert list(saved[key][0]) == list(SCHEMA["$defs"][kind]["properties"])
@@ -88,6 +88,7 @@ def test_a_result_saved_with_schema_version_1_opens_whole():
     optional = {"ratio": False, "choices": {}}
     saved["results"] = [{**optional, **row} for row in saved["results"]]
     saved["gates"] = [{"slice": {}, **gate} for gate in saved["gates"]]
+    saved |= {"findings": [], "gaps": [], "sample_sizes": []}
     assert json.loads(er.Result.from_json(text).to_json()) == saved
 
 

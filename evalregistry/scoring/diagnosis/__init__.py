@@ -1,0 +1,1 @@
+"""Where a model fails: weak slices that a search finds, gaps between groups, and data needed."""

@@ -1,0 +1,43 @@
+"""Adds to a result whichever parts of a diagnosis were asked for."""
+
+import math
+from collections.abc import Sequence
+
+import attrs
+
+from evalregistry.errors import UsageError
+from evalregistry.results.result import Result
+from evalregistry.scoring.diagnosis.gaps import gaps
+from evalregistry.scoring.diagnosis.sample_sizes import sample_size
+from evalregistry.scoring.diagnosis.search import search
+from evalregistry.scoring.inference import RESAMPLES
+from evalregistry.scoring.resampling import Resampling, Scored
+from evalregistry.scoring.scorer import Cache, Scorer
+from evalregistry.settings import Settings
+
+
+def diagnosed(result: Result, scorers: Sequence[Sequence[Scorer]], settings: Settings) -> Result:
+    """``scorers`` has, for each metric, one for each system."""
+    first = scorers[0][0].system
+    cache: Cache = {}
+    by_metric = [
+        [Scored(own, result.get(own.request.text, own.system.name)) for own in systems]
+        for systems in scorers
+    ]
+    by_metric = [rows for rows in by_metric if all(math.isfinite(row.value) for _, row in rows)]
+    directed = [rows for rows in by_metric if rows[0].row.higher_is_better is not None]
+    if first.search:
+        findings, columns = search(directed, cache, settings, every_column=first.search == "all")
+        provenance = {**result.provenance, "searched": columns}
+        result = attrs.evolve(result, findings=findings, provenance=provenance)
+    if settings.gaps:
+        if not [slicing for slicing in first.slicings if slicing != (first.across,)]:
+            raise UsageError("gaps compares slices. Name their column with by=... (--by).")
+        found = [gap for rows in directed for scored in rows for gap in gaps(scored, settings)]
+        result = attrs.evolve(result, gaps=found)
+    if settings.detect:
+        resampling = Resampling((), cache, settings.resamples or RESAMPLES, settings.seed, False)
+        pairs = [(old, new) for old, *others in by_metric for new in others]
+        sizes = [sample_size(*pair, resampling, settings) for pair in pairs]
+        result = attrs.evolve(result, sample_sizes=sizes)
+    return result
