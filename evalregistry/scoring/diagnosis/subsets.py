@@ -16,7 +16,7 @@ from evalregistry.scoring.draws import Draws
 from evalregistry.scoring.resampling import Scored
 from evalregistry.scoring.reweighting import Reweighted, Rows, by_column, statistics_of
 from evalregistry.scoring.scorer import Cache, Scorer
-from evalregistry.scoring.units import measured_columns, units_of
+from evalregistry.scoring.units import Cells, measured_columns, units_of
 
 
 @attrs.frozen(eq=False)
@@ -58,7 +58,8 @@ class Subsets:
             grouped = rows._replace(columns=groups, width=width)
             resamplers = tuple(by_column(own, grouped) for own in metric.resamplers)
             metrics.append(metric._replace(resamplers=resamplers))
-        sets = Draws(len(counts), width, lambda block: counts[block.start : block.stop])
+        cells = Cells(np.ones(width, np.int64))
+        sets = Draws(len(counts), cells, lambda block: counts[block.start : block.stop])
         *baseline, values = reweighting.evaluate(metrics, sets)
         with np.errstate(invalid="ignore"):
             return np.asarray(self.sign * (values - sum(baseline)))
