@@ -1,7 +1,9 @@
 """One fast, pluggable framework for model evaluation."""
 
 from evalregistry.accumulator import Accumulator
+from evalregistry.adapters.archives import open_zip
 from evalregistry.adapters.base import Adapter, Reference, Source, reference
+from evalregistry.adapters.formats.records import read_records
 from evalregistry.adapters.ids import IdPairs, pair_by_id
 from evalregistry.adapters.memory.arrays import as_array, as_column, as_lists, column_names
 from evalregistry.adapters.opening import open_bytes, text_blocks
@@ -128,8 +130,10 @@ __all__ = [
     "metrics_in",
     "objects",
     "open_bytes",
+    "open_zip",
     "pair_by_id",
     "parallel_map",
+    "read_records",
     "read_tables",
     "reference",
     "register",

@@ -129,7 +129,8 @@ class Composer:
         def reading_of(declared: Any) -> Reading:
             own_roles, own_options = _declaration(declared, output)
             plan = self._plan_with({**(options or {}), **own_options})
-            return Reading.of(plan, settings, data, {**roles, **own_roles})
+            own_data = own_roles.pop("data", data)
+            return Reading.of(plan, settings, own_data, {**roles, **own_roles})
 
         with Threads(self._threads), rereading() if settings.files else without_files():
             readings = {name: reading_of(own) for name, own in by_name(systems, "systems").items()}
@@ -181,8 +182,8 @@ class Composer:
 
 
 def _declaration(declared: Any, output: str) -> tuple[dict[str, Any], Options]:
-    """One system's roles and options. Anything but a dict of these is its ``output``."""
-    known = {*Roles.__optional_keys__, "options"}
+    """One system's data, roles and options. Anything but a dict of these is its ``output``."""
+    known = {*Roles.__optional_keys__, "options", "data"}
     if not isinstance(declared, Mapping) or (declared and known.isdisjoint(declared)):
         return {output: declared}, {}
     roles = dict(declared)
@@ -271,7 +272,8 @@ def compare(
     >>> result.comparisons[0].difference
     -1.0
 
-    :param systems: Each system's name, with its output or a dict of its own roles and ``options``.
+    :param systems: Each system's name, with its output or a dict of its own ``data``, roles and
+        ``options``.
     :param system: For a long table, the column that names each row's system.
 
     The other parameters are those of `evaluate`. Roles that are given there hold for all systems.

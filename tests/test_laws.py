@@ -32,6 +32,8 @@ def declared(metric):
 
 # BERTScore needs a model, and has a test of its own.
 METRICS = [declared(each) for each in er.default_registry.metrics if each.name != "bertscore"]
+# No example is of attempts or of log-probabilities, so that plugin brings data of its own.
+METRICS = [metric for metric in METRICS if not metric.startswith("generation.")]
 EXAMPLES = {each.kind: found for each in er.default_registry.adapters if (found := each.examples())}
 BINARY, MULTICLASS = EXAMPLES["table"]["binary"], EXAMPLES["table"]["multiclass"]
 

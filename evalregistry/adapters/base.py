@@ -56,13 +56,16 @@ class Source:
     compared: bool = False
     #: The values that rows must have. The core applies it, so only a join needs to look.
     where: Conditions = attrs.field(factory=dict)
+    #: The path to the records inside a JSON file, if the data was given as ``FILE:PATH``.
+    records: str | None = None
 
     def is_carried(self, role: str) -> bool:
         """Whether a role says which unit a row is, or how it counts, rather than what it holds."""
         return is_carried(role) or role in self.key_roles
 
     def type_of(self, role: str) -> ColumnType:
-        return type_of(role, self.types)
+        kind = type_of(role, self.types)
+        return "number" if kind == "float" else kind  # They are read alike, and cleaned otherwise.
 
 
 class Adapter(abc.ABC):
@@ -82,6 +85,14 @@ class Adapter(abc.ABC):
     @abc.abstractmethod
     def read(self, source: Source) -> Iterable[Any]:
         """Yield batches. The core cuts them into chunks, converts columns and finds gaps."""
+
+    def claims(self, start: bytes) -> bool:
+        """Whether a text file is in this table format, whatever its extension.
+
+        It is for formats that are written as JSON, and so have no extension of their own.
+        ``start`` is the file's first lines, in UTF-8. If it is claimed, `read` gets the file.
+        """
+        return False
 
     def split(self, source: Source, count: int) -> Iterable[Any]:
         """Parts of the input for separate workers, about ``count`` if there is a choice.

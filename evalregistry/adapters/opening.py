@@ -8,7 +8,7 @@ import itertools
 import sys
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextvars import ContextVar
 from pathlib import Path
 from typing import IO, Any, NamedTuple
@@ -52,6 +52,16 @@ def rereading() -> Iterator[None]:
     """Within this context, keep the bytes read from a pipe, so that it can be read again."""
     kept = _pipes.get()
     token = _pipes.set({} if kept is None else kept)
+    try:
+        yield
+    finally:
+        _pipes.reset(token)
+
+
+@contextlib.contextmanager
+def replaying(path: Path, contents: bytes) -> Iterator[None]:
+    """Within this context, a pipe that has been read already gives these bytes again."""
+    token = _pipes.set({path: contents})
     try:
         yield
     finally:
@@ -121,14 +131,17 @@ def _open(path: Path) -> contextlib.AbstractContextManager[IO[bytes]]:
     return io.BytesIO(kept[path])
 
 
-def open_archive(path: Path, file: IO[bytes]) -> zipfile.ZipFile:
-    """Open a zip file, .npz file or workbook, if its members can be unpacked within the limits."""
+def open_archive(path: Path, file: IO[bytes], methods: Container[int] = ()) -> zipfile.ZipFile:
+    """Open a zip file, .npz file or workbook, if its members can be unpacked within the limits.
+
+    ``methods`` are the further ways of compression that the caller unpacks itself.
+    """
     archive = zipfile.ZipFile(file)
     _check_unpacked(path, path.stat().st_size, sum(item.file_size for item in archive.infolist()))
     for member in archive.infolist():
         # Python unpacks the other methods without any bound on memory.
         is_plain = member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
-        if not is_plain or member.flag_bits & 1:
+        if not (is_plain or member.compress_type in methods) or member.flag_bits & 1:
             raise InputError(
                 f"{path} has a password, or a compression other than Deflate. Unpack it first."
             )

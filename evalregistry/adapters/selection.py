@@ -1,6 +1,7 @@
 """Matches roles to the columns of a table."""
 
 import itertools
+import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
@@ -100,6 +101,14 @@ def names_asked(source: Source) -> list[Any]:
     named = [names for role, names in source.roles.items() if role != SEARCH_ALL]
     given = [names if isinstance(names, list | tuple) else [names] for names in named]
     return [name for names in given for name in names if name is not WHOLE]
+
+
+def list_places(source: Source, column: str) -> list[int]:
+    """The positions in a column of lists that the roles ask for, as ``a.0`` and ``a.-1.b`` do."""
+    start = f"{folded(column)}."
+    names = [name for name in map(folded, names_asked(source)) if name.startswith(start)]
+    keys = [name.removeprefix(start).partition(".")[0] for name in names]
+    return sorted({int(key) for key in keys if re.fullmatch(r"-?[0-9]{1,9}", key)})
 
 
 def whole(source: Source) -> list[str]:

@@ -11,7 +11,7 @@ from evalregistry.adapters.base import file_in_place_of_column
 from evalregistry.adapters.selection import NoRole
 from evalregistry.cli import configuration
 from evalregistry.cli.configuration import OUTPUT, ROLES, Declaration
-from evalregistry.cli.systems import split_systems
+from evalregistry.cli.systems import files_as_systems, split_systems
 from evalregistry.composer import compare, evaluate
 from evalregistry.errors import UsageError, suggestion
 from evalregistry.registry.request import listed
@@ -43,7 +43,7 @@ def declared(given: Mapping[str, Any], comparing: bool) -> Declaration:
     options = _pairs(flags, "options", "-o positive=spam")
     declaration = _over(saved, flags | {"roles": roles, "bins": bins, "where": where})
     if comparing:
-        declaration.setdefault("systems", {})
+        declaration = files_as_systems({"systems": {}} | declaration)
     for name, value in options:
         _set_option(declaration, name, value)
     return declaration
@@ -88,10 +88,15 @@ def inputs_of(declaration: Declaration, arguments: Sequence[str]) -> list[str]:
     """Every name that may be read as a file."""
     named = [*_columns(declaration)]
     named += [part.strip() for slicing in declaration.get("by", []) for part in slicing.split(",")]
-    if "data" in declaration:
+    if _data_files(declaration):
         named = [name for name in named if file_in_place_of_column(name)]
     baseline = [declaration["baseline"]] if "baseline" in declaration else []
-    return [*arguments, *declaration.get("data", []), *named, *baseline]
+    return [*arguments, *_data_files(declaration), *named, *baseline]
+
+
+def _data_files(declaration: Declaration) -> list[str]:
+    owners = [declaration, *declaration.get("systems", {}).values()]
+    return [file for owner in owners for file in owner.get("data", [])]
 
 
 def _columns(declaration: Declaration) -> Iterator[str]:
@@ -118,6 +123,8 @@ def _arguments(declaration: Declaration, has_data: bool) -> dict[str, Any]:
             arguments[name] = value
         elif name in ROLES:
             arguments[name] = role(value)
+        elif name == "data" and value:
+            arguments[name] = value[0] if len(value) == 1 else [Path(file) for file in value]
         elif name == "roles":
             arguments[name] = {own_role: role(columns) for own_role, columns in value.items()}
         elif name == "systems":
@@ -128,11 +135,9 @@ def _arguments(declaration: Declaration, has_data: bool) -> dict[str, Any]:
 
 
 def evaluated(declaration: Declaration, progress: Callable[[int], None] | None) -> Result:
-    arguments = _arguments(declaration, "data" in declaration)
+    arguments = _arguments(declaration, bool(_data_files(declaration)))
     if not arguments.get("metrics"):
         raise UsageError("No metric was given. Name one with -m, from 'evalregistry list'.")
-    if files := arguments.get("data"):
-        arguments["data"] = files[0] if len(files) == 1 else [Path(file) for file in files]
     arguments |= {"samples": bool(declaration.get("samples")), "progress": progress}
     if "system" not in arguments and "systems" not in arguments:
         if "test" in arguments:
@@ -140,13 +145,14 @@ def evaluated(declaration: Declaration, progress: Callable[[int], None] | None) 
         try:
             return evaluate(**arguments)
         except NoRole as error:
-            if len(files or ()) != 2:
+            if len(declaration.get("data", ())) != 2:
                 raise
             hint = "If one file has the truth, give the two as --target FILE --prediction FILE."
             raise UsageError(f"{error} {hint}") from None
     if "system" not in arguments and len(arguments["systems"]) < 2:
         raise UsageError(
             "A comparison needs two or more systems. Repeat --prediction or --score, as in "
-            "--score old=p1 --score new=p2, or name a long table's column with --system."
+            "--score old=p1 --score new=p2, give a data file for each, or name "
+            " a long table's column with --system."
         )
     return compare(**arguments)

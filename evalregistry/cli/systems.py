@@ -1,4 +1,4 @@
-"""Finds the systems of a comparison among repeated ``--prediction`` and ``--score`` flags."""
+"""Finds the systems of a comparison among repeated flags, or among the data files."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -39,6 +39,23 @@ def split_systems(flags: Declaration) -> Declaration:
                 raise UsageError(f"Two systems would be named {name!r}. Put NAME= before each.")
             systems.setdefault(name or next(spare), {}).setdefault(role, []).append(value)
     return flags | {"systems": systems}
+
+
+def files_as_systems(declaration: Declaration) -> Declaration:
+    """If nothing else tells the systems apart, each of several data files is one."""
+    files = declaration.get("data", [])
+    if len(files) < 2 or declaration["systems"] or "system" in declaration:
+        return declaration
+    pairs = [_named(text) for text in files]
+    names = _names([file for _, file in pairs])
+    systems = {
+        given or name: {"data": [file]} for (given, file), name in zip(pairs, names, strict=True)
+    }
+    if len(systems) < len(files):
+        raise UsageError("Two systems have the same name. Put another NAME= before each file.")
+    return {name: declaration[name] for name in declaration if name != "data"} | {
+        "systems": systems
+    }
 
 
 def _named(text: str) -> tuple[str, str]:

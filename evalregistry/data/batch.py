@@ -20,6 +20,7 @@ BY = "#by:"  # Followed by the name of a column to slice by.
 WHERE = "#where:"  # Followed by the name of a column that chooses the rows.
 SEARCH = "#search:"  # Followed by the name of a column in which to look for weak slices.
 SEARCH_ALL = f"{SEARCH}*"  # Stands for a column of that kind for each that no role reads.
+DEFAULT = "#default:"  # Followed by unit, id or a key: what an adapter offers if none is given.
 SYSTEM = "#system"  # In a long table, the system that the row belongs to.
 INPUT = "#input:"  # Followed by a role: its values as given, to show beside per-sample values.
 FINGERPRINT = "#fingerprint"  # Of the target, to tell a repeated row from a repeated id.
@@ -36,7 +37,7 @@ NOTHING: Mapping[Any, Any] = MappingProxyType({})
 
 def is_carried(role: str) -> bool:
     """Whether a column stays with its row whatever the metric, as an id or a weight does."""
-    return role in _CARRIED or role.startswith((BY, INPUT, WHERE, SEARCH))
+    return role in _CARRIED or role.startswith((BY, INPUT, WHERE, SEARCH, DEFAULT))
 
 
 def describes_unit(role: str) -> bool:
@@ -165,6 +166,11 @@ class Batch(Mapping[str, Array]):
     def with_columns(self, columns: Mapping[str, Column]) -> "Batch":
         """The same batch, with these columns added or replaced."""
         columns = {**self.columns, **columns}
+        return Batch(columns, self.origins, self.notes, self.choices, self.key_roles)
+
+    def without(self, role: str) -> "Batch":
+        """The same batch, without this column."""
+        columns = {name: column for name, column in self.columns.items() if name != role}
         return Batch(columns, self.origins, self.notes, self.choices, self.key_roles)
 
     def take(self, rows: Rows) -> "Batch":

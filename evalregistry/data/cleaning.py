@@ -188,6 +188,15 @@ def _numbers(batch: Batch, role: str, column: Any) -> Converted:
     return numbers.astype(np.float64, copy=False), gaps
 
 
+def _floats(batch: Batch, role: str, column: Any) -> Converted:
+    """Floats stay as they are, unread: a copy or a check of logits costs as much as their use."""
+    if isinstance(column, np.ndarray) and column.size:
+        is_ragged = all(isinstance(cell, list | np.ndarray) for cell in column.flat)
+        if column.dtype.kind == "f" or is_ragged:
+            return column, None
+    return _numbers(batch, role, column)
+
+
 def _number(value: Any) -> float | None:
     if (label := as_label(value)) is None:
         return np.nan
@@ -312,6 +321,7 @@ def _encode(batch: Batch, role: str, column: Column) -> Coded:
 
 _CONVERTERS: dict[str, Callable[[Batch, str, Any], Converted]] = {
     "number": _numbers,
+    "float": _floats,
     "label": _labels,
     "text": _texts,
     "id": _ids,

@@ -15,7 +15,7 @@ Array: TypeAlias = NDArray[Any]
 Rows: TypeAlias = slice | NDArray[np.intp]
 
 ColumnType: TypeAlias = Literal[
-    "number", "label", "text", "id", "group", "raw",
+    "number", "float", "label", "text", "id", "group", "raw",
     "list[number]", "list[label]", "list[text]", "list[id]", "list[raw]",
     "number?", "label?", "list[label]?",
 ]  # fmt: skip

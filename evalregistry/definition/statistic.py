@@ -95,6 +95,9 @@ class Statistic(abc.ABC, Generic[State, Value]):
     #: A role whose equal values make several rows one unit. It is read as ids. Where the data has
     #: that role, `measure` gets all rows at once; where it has not, each row is a unit.
     key: ClassVar[str | None] = None
+    #: With a key: True if `measure` refuses only rows that are bad by themselves. An accumulator
+    #: then tries it on each update, so that a bad one is refused when it is made.
+    checks_updates: ClassVar[bool] = False
     #: The roles whose columns must keep their number and names from batch to batch. The columns
     #: that `measure` derives always must.
     same_columns: ClassVar[tuple[str, ...]] = ()

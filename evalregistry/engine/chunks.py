@@ -14,6 +14,7 @@ from evalregistry.concurrency import threads
 from evalregistry.data.batch import (
     BY,
     CLUSTER,
+    DEFAULT,
     INPUT,
     POSITION,
     SEARCH,
@@ -23,6 +24,7 @@ from evalregistry.data.batch import (
     Batch,
     add_counts,
     is_carried,
+    role_name,
 )
 from evalregistry.data.columns import ColumnType
 from evalregistry.data.composite_ids import joined_ids
@@ -61,6 +63,8 @@ class Reading:
     #: What the adapter has reported so far.
     notes: dict[str, int] = attrs.field(factory=dict)
     choices: dict[str, Hashable] = attrs.field(factory=dict)
+    #: The roles that the user has not given, and the adapter has filled.
+    defaults: set[str] = attrs.field(factory=set)
 
     @classmethod
     def of(cls, plan: Plan, settings: Settings, data: Any, given: Mapping[str, Any]) -> "Reading":
@@ -158,6 +162,7 @@ class Reading:
             self.choices.update(batch.choices)
             if not batch.size:
                 continue
+            batch = self._with_defaults(batch)
             rows = range(start, start := start + batch.size)
             columns = {**batch.columns, POSITION: rows}
             keys = batch.key_roles = tuple(key for key in plan.key_roles if key in columns)
@@ -187,6 +192,20 @@ class Reading:
                 yield Chunk(chunk, chunk.size / size)
         for side in sides.values():
             side.check_used_up(start)
+
+    def _with_defaults(self, batch: Batch) -> Batch:
+        """Take the adapter's own keys, ids and clusters where the user has given none."""
+        if not any(name.startswith(DEFAULT) for name in batch):
+            return batch
+        keys, given = self.plan.key_roles, self.roles.keys()
+        # A user who names the key has other units in mind than the adapter.
+        wanted = {*keys, "id", CLUSTER} if given.isdisjoint(keys) else set()
+        columns = {name: batch.columns[name] for name in batch if not name.startswith(DEFAULT)}
+        for role in sorted(wanted - given):
+            if DEFAULT + role_name(role) in batch:
+                columns[role] = batch.columns[DEFAULT + role_name(role)]
+                self.defaults.add(role)
+        return Batch(columns, batch.origins)
 
     def _selected(self, batch: Batch) -> Batch:
         """The rows that meet the conditions, without the columns that were read for those."""

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 from evalregistry.concurrency import parallel_map
-from evalregistry.data.batch import INPUT, Batch, add_counts, is_carried
+from evalregistry.data.batch import CLUSTER, INPUT, Batch, add_counts, is_carried
 from evalregistry.data.cleaning import clean, type_of, with_some_weight
 from evalregistry.data.columns import Coded, objects
 from evalregistry.data.lists import Lists, Sparse
@@ -108,6 +108,10 @@ def _take_in(
     """
     rows, states = chunk.rows, gathered.states[-1]
     if statistic.key in rows:
+        if is_update and statistic.checks_updates:
+            statistic.measure(rows)
+        if CLUSTER in reading.defaults:  # It stands in for the key, for the metrics without one.
+            rows = rows.without(CLUSTER)
         gathered.held = gathered.held or [rows.copy() if is_update else rows]
         return None
     units = states.measure(statistic, rows)

@@ -27,6 +27,8 @@ class Needs(NamedTuple):
     positive: Any
     #: Which it has of the options that a host may know.
     options: frozenset[str]
+    #: Whether it reads each example's tokens together, so that a host must not flatten them.
+    sequences: bool
 
     @classmethod
     def of(cls, request: er.Request) -> "Needs":
@@ -42,15 +44,17 @@ class Needs(NamedTuple):
         # A metric of scores reads `labels` as the order of the columns, and one with `weights` as
         # the order of a scale. A host knows only which classes there are.
         takes_labels = takes_either and not options.get("weights")
-        known = ("logits", "ignore", "labels") if takes_labels else ("logits", "ignore")
+        known = {"logits", "ignore", "shift", *["labels"] * takes_labels}
+        unread = _OFFERED - read("prediction") - read("score") - read(*_OFFERED)
         return cls(
             is_enough("prediction", "score"),
             is_enough("score", "prediction"),
             all(found.types.get("prediction", "label") == "label" for found in statistics),
-            _OFFERED - read("prediction") - read("score") - read(*_OFFERED),
+            unread - {"target"} if "logits" in options else unread,  # Logits need their target.
             "positive" in options,
             options.get("positive"),
             frozenset(options).intersection(known),
+            "shift" in options or any(found.kind != "table" for found in statistics),
         )
 
 
@@ -126,7 +130,7 @@ class MetricSet:
         return {key: rows[request.text].value for key, request in self._requests.items()}
 
     def epoch(self, **known: Any) -> "Epoch":
-        """Start a pass. ``known`` has what the host knows of ``logits``, ``labels`` or ``ignore``.
+        """Start a pass, with what the host knows of ``logits``, ``labels``, ``ignore``, ``shift``.
 
         These are defaults: an option that the user has set stays as it is.
         """

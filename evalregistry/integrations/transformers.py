@@ -1,5 +1,6 @@
 """``compute_metrics`` for the ``Trainer`` of Transformers, with or without batched evaluation."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -41,7 +42,7 @@ class ComputeMetrics:
         self._start()
 
     def _start(self) -> None:
-        self._epoch = self._metrics.epoch(logits=True)
+        self._epoch = self._metrics.epoch(logits=True, shift=self._shift)
         self._held: list[tuple[er.Array, er.Array]] = []
 
     def best_model(self, metric: Any = None) -> dict[str, Any]:
@@ -59,11 +60,16 @@ class ComputeMetrics:
         # inherits rows.
         epoch, held = self._epoch, self._held
         self._start()
-        target, output = self._examples(evaluation.label_ids, evaluation.predictions)
-        if _has_output_for_each_cell(target, output):
-            held.append((target.copy(), output.copy()))
+        labels, outputs = _arrays(evaluation.label_ids, evaluation.predictions)
+        examples = functools.cache(lambda: self._examples(labels, outputs))
+        if _has_output_for_each_cell(labels, outputs) and _has_output_for_each_cell(*examples()):
+            held.append((examples()[0].copy(), examples()[1].copy()))
         else:
-            epoch.update(target, output)
+            epoch.update_with(
+                lambda needs: (
+                    self._sequences(needs, labels, outputs) or as_roles(needs, *examples())
+                )
+            )
         if not compute_result:
             self._epoch, self._held = epoch, held
             return {}
@@ -90,14 +96,20 @@ class ComputeMetrics:
         epoch.update_with(route)
         return epoch
 
-    def _examples(self, labels: Any, outputs: Any) -> tuple[Any, Any]:
-        if isinstance(labels, list | tuple):
-            raise er.UsageError(
-                "ComputeMetrics reads one array of labels. Use a model with one kind of label, and "
-                "leave eval_do_concat_batches on."
-            )
-        target = er.as_array(labels)
-        output = er.as_array(outputs[0] if isinstance(outputs, list | tuple) else outputs)
+    def _sequences(self, needs: Needs, target: er.Array, output: er.Array) -> dict[str, Any] | None:
+        """The roles for a metric that reads whole rows of tokens, and skips the padding itself."""
+        if not needs.sequences or target.ndim != 2 or target.dtype.kind != "i":
+            return None
+        if "shift" in needs.options:  # It reads the logits where they are, without a copy.
+            return {"target": target, "score": output}
+        if self._tokenizer is not None or (output.ndim == 2 and output.dtype.kind == "f"):
+            return None
+        tokens = output.argmax(axis=-1) if output.ndim == 3 else output
+        if self._shift:
+            target, tokens = target[:, 1:], tokens[:, :-1]
+        return {"target": target, "prediction": tokens}
+
+    def _examples(self, target: er.Array, output: er.Array) -> tuple[Any, Any]:
         if self._shift:
             target, output = target[:, 1:], output[:, :-1]
         if self._tokenizer is not None:
@@ -126,6 +138,16 @@ class ComputeMetrics:
     def _texts(self, tokens: er.Array) -> list[str]:
         rows = [row[row != _PADDING].tolist() for row in tokens]
         return [self._tokenizer.decode(row, skip_special_tokens=True) for row in rows]
+
+
+def _arrays(labels: Any, outputs: Any) -> tuple[er.Array, er.Array]:
+    if isinstance(labels, list | tuple):
+        raise er.UsageError(
+            "ComputeMetrics reads one array of labels. Use a model with one kind of label, and "
+            "leave eval_do_concat_batches on."
+        )
+    first = outputs[0] if isinstance(outputs, list | tuple) else outputs
+    return er.as_array(labels), er.as_array(first)
 
 
 def _has_output_for_each_cell(target: Any, output: Any) -> bool:

@@ -97,6 +97,18 @@ def test_a_language_models_text(trained):
     assert values["eval_wer"] == pytest.approx(jiwer.wer(texts(y[:, 1:]), texts(guesses)))
 
 
+def test_a_language_models_perplexity_is_the_exponential_of_its_loss(trained):
+    config = transformers.GPT2Config(vocab_size=9, n_positions=6, n_embd=8, n_layer=1, n_head=1)
+    y = np.where(np.arange(6) <= np.arange(len(TOKENS))[:, None] % 6, TOKENS, PADDED)
+    metrics = ComputeMetrics(["perplexity", "accuracy"], shift=True)
+    _, values, logits = trained(transformers.GPT2LMHeadModel(config), y, metrics)
+    following = torch.tensor(y[:, 1:])
+    loss = torch.nn.functional.cross_entropy(logits[:, :-1].transpose(1, 2), following)
+    assert values["eval_perplexity"] == pytest.approx(loss.exp().item(), rel=1e-5)
+    hits = (logits[:, :-1].argmax(-1) == following)[following != -100]
+    assert values["eval_accuracy"] == pytest.approx(hits.double().mean().item())
+
+
 def test_shapes_of_labels(batched):
     def values(labels, logits):
         metrics, parts = ComputeMetrics("f1"), [slice(9), slice(9, None)]

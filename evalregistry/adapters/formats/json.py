@@ -1,25 +1,27 @@
 """JSON and JSON Lines.
 
-Either becomes a list of records, whose fields are the columns: the field ``b`` inside the field
-``a`` is the column ``a.b``. JSON Lines is read in blocks, and a JSON document whole.
+Either becomes a list of records, whose fields are the columns. JSON Lines is read in blocks, and a
+JSON document whole.
 """
 
-import contextlib
+import functools
 import io
 import itertools
 import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
+import attrs
 import numpy as np
 
 from evalregistry.adapters.base import Adapter, Source
 from evalregistry.adapters.delimited.rows import QUOTE, outside_quotes
-from evalregistry.adapters.memory.arrays import EXACT
-from evalregistry.adapters.memory.frames import batch_of, typed
-from evalregistry.adapters.opening import first_and_all, name_of, text_blocks
+from evalregistry.adapters.formats.claimed import read_if_claimed
+from evalregistry.adapters.formats.records import SAMPLE, Records, as_typed
+from evalregistry.adapters.memory.frames import batch_of
+from evalregistry.adapters.opening import first_and_all, name_of
 from evalregistry.adapters.selection import (
     KEY,
     USUAL_ROLES,
@@ -27,18 +29,12 @@ from evalregistry.adapters.selection import (
     is_whole,
     names_asked,
     select,
-    used,
 )
 from evalregistry.concurrency import import_polars, parallel_map
 from evalregistry.data.batch import Batch
-from evalregistry.errors import InputError
-
-#: The keys that lead from a record to a value. Empty if the record is a bare value.
-Field: TypeAlias = tuple[str, ...]
+from evalregistry.errors import InputError, suggestion
 
 DEEPEST = 200
-_SAMPLE = 1000  # The fields of this many records are the columns.
-_NUMERAL = r"^-?[\d.]+$"
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 
 
@@ -49,7 +45,7 @@ class JsonLines(Adapter):
     def read(self, source: Source) -> Iterable[Batch]:
         first, blocks = first_and_all(source.data, source.encoding)
         read = read_json if re.match(rb"\s*\[\s*(\{|$)", first) else read_json_lines
-        return read(source, blocks, name_of(source.data))
+        return read_if_claimed(source, first, blocks) or read(source, blocks, name_of(source.data))
 
 
 class Json(Adapter):
@@ -57,7 +53,9 @@ class Json(Adapter):
     suffixes = (".json",)
 
     def read(self, source: Source) -> Iterable[Batch]:
-        return read_json(source, text_blocks(source.data, source.encoding), name_of(source.data))
+        first, blocks = first_and_all(source.data, source.encoding)
+        file = name_of(source.data)
+        return read_if_claimed(source, first, blocks) or read_json(source, blocks, file)
 
 
 def read_json(source: Source, blocks: Iterable[bytes], file: str) -> Iterable[Batch]:
@@ -68,18 +66,21 @@ def read_json(source: Source, blocks: Iterable[bytes], file: str) -> Iterable[Ba
     hook = _unique_keys if text[:100].lstrip().startswith(b"{") else None
     try:
         document = json.loads(text.decode(), object_pairs_hook=hook) if text.strip() else []
+        source, document = _at_path(source, document, file)
         table = _table_in(source, document)
     except InputError:
         raise
     except ValueError as error:
-        if getattr(error, "msg", None) == "Extra data":
+        if getattr(error, "msg", None) == "Extra data" and source.records is None:
             return read_json_lines(source, blocks, file)
         raise _invalid(file, getattr(error, "lineno", None), error) from None
     if isinstance(table, dict):
         header, columns = list(table), list(table.values())
         chosen = select(source, header, file)
-        return [batch_of(chosen, header, lambda role, at: _typed(source, role, columns[at]), file)]
-    return [_Records(source, table[:_SAMPLE], file).batch(table, None)] if table else []
+        return [
+            batch_of(chosen, header, lambda role, at: as_typed(source, role, columns[at]), file)
+        ]
+    return [Records(source, table[:SAMPLE], file).batch(table, None)] if table else []
 
 
 def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -88,6 +89,50 @@ def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
             f"the key {Counter(key for key, _ in pairs).most_common()[0][0]!r} repeats"
         )
     return unique
+
+
+def _at_path(source: Source, document: Any, file: str) -> tuple[Source, Any]:
+    """Go down to the records, if the data (``FILE:PATH``) or a column's name has a path to them."""
+    if source.records is not None:
+        for key in source.records.split("."):
+            document = _entered(document, key, f"{file} has nothing at {source.records!r}")
+        return source, document
+    paths = (_path_in(document, name) for name in names_asked(source) if isinstance(name, str))
+    path, records = next(filter(None, paths), ("", document))
+
+    def shortened(names: Any) -> Any:
+        if isinstance(names, list | tuple):
+            return type(names)(map(shortened, names))
+        return type(names)(names.removeprefix(path)) if isinstance(names, str) else names
+
+    roles = {role: shortened(names) for role, names in source.roles.items()}
+    return attrs.evolve(source, roles=roles), records
+
+
+def _entered(value: Any, key: str, problem: str) -> Any:
+    if isinstance(value, dict):
+        if key not in value:
+            raise InputError(f"{problem}: there is no key {key!r}. {suggestion(key, value)}")
+        return value[key]
+    if not isinstance(value, list):
+        raise InputError(f"{problem}: the path ends before {key!r}. Shorten it.")
+    if not (key.isdecimal() and int(key) < len(value)):
+        raise InputError(
+            f"{problem}: {key!r} is no position in a list of {len(value):,}. End the path at the "
+            "list of records, and name its fields as columns."
+        )
+    return value[int(key)]
+
+
+def _path_in(document: Any, name: str) -> tuple[str, list[Any]] | None:
+    """The start of a column's name that leads to a list of records, if the rest is their field."""
+    keys = name.split(".")
+    for depth, (key, following) in enumerate(itertools.pairwise(keys), 1):
+        document = document.get(key) if isinstance(document, dict) else None
+        rows = document[:SAMPLE] if isinstance(document, list) else []
+        if any(isinstance(row, dict) and following in row for row in rows):
+            return ".".join([*keys[:depth], ""]), document
+    return None
 
 
 def _table_in(source: Source, document: Any) -> list[Any] | dict[str, list[Any]]:
@@ -141,13 +186,21 @@ def read_json_lines(source: Source, blocks: Iterable[bytes], file: str) -> Itera
     numbered, head, sample = _with_line_numbers(blocks, file), [], list[Any]()
     for block, lines in numbered:
         head.append((block, lines))
-        sample += (record for _, record in itertools.islice(_parse(block, lines, file), _SAMPLE))
-        if len(sample) >= _SAMPLE:
+        sample += (record for _, record in itertools.islice(_parse(block, lines, file), SAMPLE))
+        if len(sample) >= SAMPLE:
             break
     if sample:
-        records = _Records(source, sample[:_SAMPLE], file)
+        records = Records(source, sample[:SAMPLE], file)
         import_polars()
-        yield from parallel_map(lambda item: records.parse(*item), itertools.chain(head, numbered))
+        parse = functools.partial(_batch_of_lines, records)
+        yield from parallel_map(parse, itertools.chain(head, numbered))
+
+
+def _batch_of_lines(records: Records, numbered: tuple[bytes, range]) -> Batch:
+    if (batch := records.parse_with_polars(*numbered)) is not None:
+        return batch
+    parsed = dict(_parse(*numbered, records.file))
+    return records.batch(list(parsed.values()), np.array(list(parsed), np.intp))
 
 
 def _with_line_numbers(blocks: Iterable[bytes], file: str) -> Iterator[tuple[bytes, range]]:
@@ -173,6 +226,11 @@ def _invalid(file: str, line: int | None, error: ValueError) -> InputError:
     where = f"{file}, line {line}," if line else file
     if not isinstance(error, json.JSONDecodeError):
         return InputError(f"{where} is not valid JSON: {error}. Correct it.")
+    if not error.doc[error.pos :].strip() or error.msg.startswith("Unterminated"):
+        return InputError(
+            f"{where} is not valid JSON: it is cut off inside a value. If the file is still being "
+            "written, wait for that. Otherwise, copy or write it again."
+        )
     around = " ".join(error.doc[max(error.pos - 20, 0) : error.pos + 20].split())
     return InputError(
         f"{where} is not valid JSON: {error.msg}, near {around!r}. Correct it. JSON allows no "
@@ -191,102 +249,3 @@ def _check_nesting(text: bytes, file: str) -> None:
             f"{file} nests more than {DEEPEST} levels deep, which is the limit, or leaves "
             "brackets open. Check that it is the right file."
         )
-
-
-class _Records:
-    """The fields of the first records, and how to take the chosen ones from any record."""
-
-    def __init__(self, source: Source, sample: Sequence[Any], file: str) -> None:
-        self.source, self.file = source, file
-        as_given = [role for role in source.roles if source.type_of(role) in ("raw", "list[raw]")]
-        raw = {str(source.roles[role]) for role in as_given}
-        fields = dict.fromkeys(field for record in sample for field in _fields(record, raw))
-        parents = {field[:end] for field in fields for end in range(len(field))}
-        self.fields = [field for field in fields if field not in parents]
-        names = [".".join(field) for field in self.fields]
-        self.header = range(1) if self.fields == [()] else names
-        self.chosen = select(source, self.header, file)
-        self.types = {at: _type(_values(sample, self.fields[at])) for at in used(self.chosen)}
-        self.texts = {
-            at for role in self.chosen if source.type_of(role) == "text" for at in self.chosen[role]
-        }
-
-    def batch(self, records: Sequence[Any], lines: Any) -> Batch:
-        return self._batch({at: _values(records, self.fields[at]) for at in self.types}, lines)
-
-    def _batch(self, columns: dict[int, Any], lines: Any) -> Batch:
-        def column(role: str, at: int) -> Any:
-            return _typed(self.source, role, columns[at])
-
-        return batch_of(self.chosen, self.header, column, self.file, lines)
-
-    def parse(self, block: bytes, lines: range) -> Batch:
-        """Parse with Polars if the block has the types of the first records, else with Python."""
-        if None not in self.types.values() and self.fields != [()] and block[:1] == b"{":
-            with contextlib.suppress(import_polars().exceptions.PolarsError):
-                columns = self._columns(block)
-                if columns and len(next(iter(columns.values()))) == len(lines):
-                    return self._batch(columns, lines)
-        parsed = dict(_parse(block, lines, self.file))
-        return self.batch(list(parsed.values()), np.array(list(parsed), np.intp))
-
-    def _columns(self, block: bytes) -> dict[int, Any] | None:
-        polars = import_polars()
-        schema = _schema(polars, {self.fields[at]: type for at, type in self.types.items()})
-        frame, columns = polars.read_ndjson(block, schema=schema), {}
-        for at, type in self.types.items():
-            name, *inner = self.fields[at]
-            columns[at] = frame[name]
-            for name in inner:
-                columns[at] = columns[at].struct.unnest()[name]
-            # Polars would turn a list or an object into text, and round a very large whole number.
-            if type is str and columns[at].str.contains(r"^[\[{]").any():
-                return None
-            if type is float and (columns[at].abs().max() or 0) >= EXACT:
-                return None
-            # It gives a column one type, so the text of 42 or 7.0 would depend on its neighbours.
-            if at in self.texts and (type is not str or columns[at].str.contains(_NUMERAL).any()):
-                return None
-        return columns
-
-
-def _typed(source: Source, role: str, values: Any) -> Any:
-    if source.type_of(role) == "text" and isinstance(values, list):
-        # As it was typed: true, where Python would write True.
-        values = [str(value).lower() if isinstance(value, bool) else value for value in values]
-    return typed(source, role, values)
-
-
-def _fields(record: Any, raw: set[str], above: Field = ()) -> Iterator[Field]:
-    """Yield a record's fields. An object is split into its keys, unless its name is in ``raw``."""
-    if isinstance(record, dict) and not (above and ".".join(above) in raw):
-        for key, value in record.items():
-            yield from _fields(value, raw, (*above, key))
-    else:
-        yield above
-
-
-def _values(records: Sequence[Any], field: Field) -> list[Any]:
-    values = list(records)
-    for key in field:
-        values = [value.get(key) if isinstance(value, dict) else None for value in values]
-    return values
-
-
-def _type(values: list[Any]) -> Any:
-    """The type that all these values share, or None if Polars cannot read them as one."""
-    types = set(map(type, values)) - {type(None)}
-    if types == {list}:
-        inner = _type([item for items in values for item in items or ()])
-        return list[inner] if inner in (int, float) else None  # type: ignore[valid-type]
-    if types == {int, float}:
-        return float
-    return types.pop() if len(types) == 1 and types != {dict} else None
-
-
-def _schema(polars: Any, types: dict[Field, Any]) -> Any:
-    schema = {}
-    for name in dict.fromkeys(field[0] for field in types):
-        inner = {field[1:]: type for field, type in types.items() if field[0] == name}
-        schema[name] = inner[()] if () in inner else polars.Struct(_schema(polars, inner))
-    return polars.Schema(schema)

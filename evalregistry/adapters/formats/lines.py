@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from evalregistry.adapters.base import Adapter, Reference, Source
 from evalregistry.adapters.delimited.reader import read_delimited
+from evalregistry.adapters.formats.claimed import read_if_claimed
 from evalregistry.adapters.formats.json import read_json, read_json_lines
 from evalregistry.adapters.memory.frames import batch_of
 from evalregistry.adapters.opening import TextFile, first_and_all, name_of
@@ -35,6 +36,8 @@ class PlainText(Adapter):
         first, blocks = first_and_all(source.data, source.encoding)
         if is_whole(source) and all(source.type_of(role) == "text" for role in whole(source)):
             return _segments(whole(source), blocks, file)
+        if batches := read_if_claimed(source, first, blocks):
+            return batches
         if re.match(rb'\s*\{ *".*\}\s*\n', first):
             return read_json_lines(source, blocks, file)
         if re.match(rb'\s*(\[\s*)?\{\s*"', first):

@@ -6,7 +6,7 @@ from typing import Any
 
 from evalregistry.adapters.base import Source
 from evalregistry.adapters.memory.arrays import as_column, column_names, side_by_side
-from evalregistry.adapters.selection import KEY, Chosen, Matched, select, used
+from evalregistry.adapters.selection import KEY, Chosen, Matched, list_places, select, used
 from evalregistry.concurrency import import_polars, parallel_map
 from evalregistry.data.batch import LINE, Batch, Origin
 from evalregistry.data.columns import Column
@@ -22,10 +22,8 @@ def from_frame(source: Source, frame: Any, file: str | None = None) -> Batch:
 
 
 def from_lazy_frame(source: Source, frame: Any, file: str | None = None) -> Iterator[Batch]:
-    """Stream a Polars query's chosen columns. The field ``b`` of a struct ``a`` is ``a.b``."""
-    polars = import_polars()
-    while structs := [n for n, type in frame.collect_schema().items() if type == polars.Struct]:
-        frame = frame.unnest(structs, separator=".")
+    """Stream a Polars query's chosen columns."""
+    polars, frame = import_polars(), _flattened(source, frame)
     header = frame.collect_schema().names()
     chosen = select(source, header, file or "the data")
 
@@ -46,6 +44,28 @@ def from_lazy_frame(source: Source, frame: Any, file: str | None = None) -> Iter
             "file is not damaged, save it again as Parquet or as uncompressed Arrow: Polars cannot "
             "read some compressed columns of type string_view."
         )
+
+
+def _flattened(source: Source, frame: Any) -> Any:
+    """Make a column ``a.b`` of each field of a struct, and ``a.0`` of each list item asked for."""
+    polars, entered = import_polars(), set[str]()
+    while True:
+        schema = frame.collect_schema()
+        structs = [name for name in schema if schema[name] == polars.Struct]
+        lists = [name for name in schema if schema[name] in (polars.List, polars.Array)]
+        items = {
+            f"{name}.{place}": polars.nth(schema.names().index(name))
+            .cast(polars.List(schema[name].inner))
+            .list.get(place, null_on_oob=True)
+            for name in lists
+            if name not in entered
+            for place in list_places(source, name)
+            if f"{name}.{place}" not in schema
+        }
+        if not (structs or items):
+            return frame
+        entered.update(lists)
+        frame = frame.with_columns(**items).unnest(structs, separator=".")
 
 
 def _readable(column: Any, dtype: Any) -> Any:

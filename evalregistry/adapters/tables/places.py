@@ -87,9 +87,9 @@ def from_values(source: Source, roles: Mapping[str, Any]) -> Batch:
 def read_data(source: Source, data: Any) -> Iterator[Batch]:
     if isinstance(data, str | os.PathLike):
         files = existing(data, "data")
-        if files.column is not None:
+        if files.column is not None and files.suffix != ".json":
             raise UsageError(f"The data is a whole table: {files.path}. A role names its column.")
-        yield from read_files(source, files)
+        yield from read_files(attrs.evolve(source, records=files.column), files)
     elif isinstance(data, FilePart):
         yield from read_part(source, data)
     elif hasattr(type(data), "collect_batches"):

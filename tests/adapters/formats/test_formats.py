@@ -140,7 +140,7 @@ def test_npy_is_its_array_and_never_a_pickle(write):
 class TestJsonLines:
     @pytest.fixture(autouse=True)
     def short_sample(self, monkeypatch):
-        monkeypatch.setattr(json_format, "_SAMPLE", 2)
+        monkeypatch.setattr(json_format, "SAMPLE", 2)
 
     def lines(self, write, *values):
         return write("t.jsonl", "".join(json.dumps({"a": {"b": v}}) + "\n" for v in values))
