@@ -81,9 +81,8 @@ def test_unnamed_labels_and_scores_pair_in_order(cli):
 
 def test_each_data_file_is_a_system_if_nothing_else_is(cli, folder):
     (folder / "new.csv").write_text("id,y,guess\nf,0,0\ne,0,0\nd,0,0\nc,1,1\nb,1,1\na,1,1\n")
-    done = cli(
-        "compare small.csv best=new.csv --target y --prediction guess --id id -m accuracy --format json"
-    )
+    roles = "--target y --prediction guess --id id"
+    done = cli(f"compare small.csv best=new.csv {roles} -m accuracy --format json")
     (compared,) = done.json["comparisons"]
     assert (compared["baseline"], compared["system"]) == ("small.csv", "best")
     assert (compared["wins"], compared["losses"]) == (2, 0)

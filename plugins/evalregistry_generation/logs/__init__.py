@@ -1,0 +1,1 @@
+"""Readers for the logs of evaluation harnesses. Each gives a row for every attempt."""
