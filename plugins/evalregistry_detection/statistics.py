@@ -1,0 +1,236 @@
+"""The statistics of detection. Each image is matched once, and keeps a few bits a detection."""
+
+import functools
+from collections.abc import Iterator, Sequence, Set
+from typing import Annotated, Any, ClassVar, TypeVar
+
+import attrs
+import numpy as np
+
+import evalregistry as er
+from evalregistry_detection import protocol
+from evalregistry_detection.annotations import ORDER, ROLES, BoxFormat, Class, Match
+from evalregistry_detection.matches import Matches, Ranking, lowered
+from evalregistry_detection.ordering import best_first
+from evalregistry_detection.protocol import Iou, Labels
+from evalregistry_detection.scenes import Pairs, Scenes
+
+Value = TypeVar("Value")
+
+
+@attrs.frozen
+class _OfImages(er.KeepParts[er.Batch, Value]):
+    """Keeps the measured rows. Those have lists of ``objects`` and ``detections``, with labels."""
+
+    kind: ClassVar[str] = "detection"
+
+    match: Match = "box"
+    sigmas: tuple[Annotated[float, er.Within(0, open=True)], ...] | None = None
+    # The adapter reads these two.
+    box_format: BoxFormat | None = attrs.field(default=None, eq=False)
+    names: Labels | None = attrs.field(default=None, eq=False)
+
+    def __attrs_post_init__(self) -> None:
+        if self.sigmas is not None and self.match != "keypoints":
+            raise ValueError("sigmas is for keypoints. Add match=keypoints.")
+        if self.names and len({*self.names}) < len(self.names):
+            raise ValueError("names has one name twice. Give each class its own.")
+
+    def roles(self, available: Set[str]) -> tuple[str, ...]:
+        return er.with_weight(available, *ROLES)
+
+    def chunk_size(self, batch: er.Batch) -> int:
+        return batch.size  # The adapter's batches are small already.
+
+    def scenes(self, batch: er.Batch) -> Scenes:
+        key = Scenes, self.match, self.sigmas
+        return batch.shared(key, lambda: Scenes.of(batch, self.match, self.sigmas))
+
+    def summarize(self, batch: er.Batch) -> list[er.Batch]:
+        kept = ("objects", "detections", "order", "in_pixels")
+        columns = {role: batch.columns[role] for role in kept if role in batch}
+        return [er.Batch({**columns, "weight": batch.weights().astype(np.float64)})]
+
+    def resolve(self, states: Sequence[list[er.Batch]], options: er.Options) -> er.Options:
+        if self.match == "keypoints" and options.get("area") == "small":
+            raise er.UsageError("Keypoints have no small range. Choose area=medium or area=large.")
+        if options.get("labels") is None:
+            _check_same_coding(states[0])
+        else:
+            _check_known(options["labels"], [part for state in states for part in state])
+        if "max_detections" not in options:
+            return {}
+        return {"max_detections": 20 if self.match == "keypoints" else 100}
+
+
+@attrs.frozen
+class MatchObjects(_OfImages[Matches]):
+    """Decides for each detection whether it is a hit, a false alarm or ignored.
+
+    One pass serves COCO's ten thresholds, its four sizes and any ``max_detections``.
+    """
+
+    iou: Iou | None = attrs.field(default=None, converter=protocol.unless_usual)
+    is_voc: bool = False
+
+    def measure(self, batch: er.Batch) -> er.Batch:
+        from evalregistry_detection.kernels import assign, standings
+
+        scenes, thresholds = self.scenes(batch), protocol.thresholds(self.iou)
+        objects, detections = scenes.objects, scenes.detections
+        scores = np.ascontiguousarray(detections.lists.flat["scores"])
+        groups = detections.lists.owners * len(scenes.classes) + detections.codes
+        order, counts_in = best_first(groups, scores), scenes.counts_in()
+        ranks, ties = standings(order, groups, scores)
+        pairs = scenes.pairs(thresholds[0], is_voc=self.is_voc)
+        sizes = protocol.ranges_of(detections.areas)
+        verdicts, _ = assign(
+            order, (*pairs,), thresholds, sizes, counts_in, scenes.is_crowd, self.is_voc
+        )
+        columns: dict[str, Any] = {
+            "objects": er.Lists.of(
+                objects.lists.lengths,
+                labels=er.Coded(objects.codes, scenes.classes),
+                counts_in=counts_in,
+            ),
+            "detections": er.Lists.of(
+                detections.lists.lengths,
+                labels=er.Coded(detections.codes, scenes.classes),
+                scores=scores,
+                ranks=ranks,
+                ties=ties,
+                verdicts=verdicts,
+            ),
+            "order": batch[ORDER] if ORDER in batch else np.full(batch.size, None),
+            "in_pixels": scenes.in_pixels,
+        }
+        return batch.derive(columns, self._notes(scenes))
+
+    def _notes(self, scenes: Scenes) -> dict[str, int]:
+        if self.match == "mask":
+            boxed = np.count_nonzero(~np.isnan(scenes.detections.boxes[:, 0]))
+            return {"detections whose size is that of their box, not of their mask": int(boxed)}
+        if self.is_voc:
+            count = np.count_nonzero(~scenes.in_pixels & (scenes.objects.lists.lengths > 0))
+            return {"images with normalised boxes, to which no end pixel is added": int(count)}
+        return {}
+
+    def finish(self, state: list[er.Batch]) -> Matches:
+        units = er.Batch.concatenate(state)
+        return Matches(Ranking.of(units, self.match), units["weight"].copy())
+
+    def resampler(self, batch: er.Batch) -> er.Resampler[Matches]:
+        whole = self.finish(self.summarize(batch))
+
+        def reweighted(counts: er.Array) -> Iterator[Matches]:
+            return (
+                Matches(whole.ranking, own * whole.weights, wants_notes=False) for own in counts
+            )
+
+        return reweighted
+
+
+@attrs.frozen
+class PairClasses(_OfImages[er.Batch]):
+    """Finds the class that each object was taken for.
+
+    Detections first take objects of their own class, as for precision and recall. The false
+    alarms then take the missed objects of any other.
+    """
+
+    iou: Iou = 0.5
+    threshold: float = 0.5
+
+    def measure(self, batch: er.Batch) -> er.Batch:
+        from evalregistry_detection.kernels import assign
+
+        scenes, thresholds = self.scenes(batch), protocol.thresholds(self.iou)
+        objects, detections = scenes.objects, scenes.detections
+        scores, counts_in = detections.lists.flat["scores"], scenes.counts_in()
+        pairs = scenes.pairs(thresholds[0], any_class=True)
+        owners = er.Lists.of(np.diff(pairs.offsets)).owners
+        order, sizes = best_first(detections.lists.owners, scores), np.ones(len(scores), np.uint8)
+
+        def partners_among(is_allowed: er.Array) -> er.Array:
+            own = Pairs(pairs.offsets, pairs.objects, pairs.overlaps * is_allowed)
+            return assign(order, (*own,), thresholds, sizes, counts_in, scenes.is_crowd, False)[1]
+
+        is_kept = (scores >= self.threshold) | (scores == lowered(self.threshold))
+        is_own_class = detections.codes[owners] == objects.codes[pairs.objects]
+        partners = partners_among(is_kept[owners] & is_own_class)
+        counts, is_false = (counts_in & 1).astype(bool), is_kept & (partners < 0)
+        is_missed = counts.copy()
+        is_missed[partners[partners >= 0]] = False
+        partners = np.maximum(partners, partners_among(is_false[owners] & is_missed[pairs.objects]))
+
+        classes = [*scenes.classes, None]  # None stands for the background.
+        taken_for = np.full(len(counts), len(scenes.classes))
+        taken_for[partners[partners >= 0]] = detections.codes[partners >= 0]
+        columns = {
+            "objects": er.Lists.of(
+                objects.lists.lengths,
+                labels=er.Coded(objects.codes, scenes.classes),
+                taken_for=er.Coded(taken_for, classes),
+            ).where(counts),
+            "detections": er.Lists.of(
+                detections.lists.lengths,
+                labels=er.Coded(detections.codes, scenes.classes),
+                is_on_background=is_kept & (partners < 0),
+            ),
+        }
+        return batch.derive(columns)
+
+    def finish(self, state: list[er.Batch]) -> er.Batch:
+        return er.Batch.concatenate(state)
+
+
+def _labels(parts: Sequence[er.Batch], role: str) -> list[er.Coded]:
+    return [part.lists(role)[:].flat["labels"] for part in parts]
+
+
+def _check_known(labels: Labels, parts: Sequence[er.Batch]) -> None:
+    """A number may be a class that this data happens to lack. A name is likelier misspelled."""
+    classes = {own for labels in _labels(parts, "objects") for own in labels.values}
+    known = {label for own in classes for label in own}
+    is_listed = any(own.id != own.name for own in classes)
+    for label in labels:
+        if label not in known and classes and (is_listed or isinstance(label, str)):
+            names = sorted({str(own.name) for own in classes})
+            raise er.UsageError(f"There is no class {label!r}. {er.suggestion(str(label), names)}")
+
+
+def _check_same_coding(parts: Sequence[er.Batch]) -> None:
+    """Refuse names against numbers, and several classes on each side with none in common."""
+    sides: list[set[Class]] = [set(), set()]
+    for part in parts:
+        for side, role in zip(sides, ("objects", "detections"), strict=True):
+            side.update(_labels([part], role)[0].compact().values)
+        if not sides[0].isdisjoint(sides[1]):
+            return
+    kinds = [{isinstance(own.id, str) for own in side} for side in sides]
+    is_listed = any(own.id != own.name for own in sides[0] | sides[1])
+    is_unlike = all(kinds) and kinds[0].isdisjoint(kinds[1])
+    if is_unlike or (min(map(len, sides)) > 1 and not is_listed):
+        true, predicted = (er.listing(sorted(str(own.name) for own in side), 5) for side in sides)
+        raise er.InputError(
+            f"The target has the classes {true}, and the prediction {predicted}: none in common. "
+            "Give both the same, or name the class numbers with names=[...]. If that is what the "
+            "model predicts, choose the classes with labels=[...]."
+        )
+
+
+def per_image(evidence: er.Evidence) -> Matches:
+    """The same matches, with each class of each image as a group of its own."""
+    units = evidence.units
+    return Matches(Ranking.of(units, evidence.statistic.match, by_image=True), np.ones(units.size))
+
+
+_COCO: Any = functools.partial(MatchObjects, is_voc=False)
+_USUAL: Any = functools.partial(MatchObjects, is_voc=False, iou=None)
+_VOC: Any = functools.partial(MatchObjects, is_voc=True, match="box", sigmas=None)
+
+#: How a metric asks for matches by each protocol's rules.
+CocoMatches = Annotated[Matches, _COCO]
+VocMatches = Annotated[Matches, _VOC]
+#: At COCO's ten thresholds, whatever the metric's option ``iou`` says.
+UsualMatches = Annotated[Matches, _USUAL]

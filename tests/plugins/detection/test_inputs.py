@@ -1,0 +1,227 @@
+import gzip
+import json
+import tracemalloc
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import evalregistry as er
+from tests.plugins.detection.scenes import as_dicts, evaluated, image, scene, value
+
+BOX = [10, 10, 30, 50]
+VOC = """<annotation><object><name>traffic light</name><difficult>0</difficult>
+<part><name>lamp</name><bndbox><xmin>1</xmin><ymin>1</ymin><xmax>2</xmax><ymax>2</ymax></bndbox></part>
+<bndbox><xmin>10</xmin><ymin>10</ymin><xmax>30.0</xmax><ymax>50</ymax></bndbox></object>
+<object><name>traffic light</name><difficult>1</difficult>
+<bndbox><xmin>60</xmin><ymin>60</ymin><xmax>90</xmax><ymax>90</ymax></bndbox></object></annotation>"""
+
+
+@pytest.fixture(autouse=True)
+def scratch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def folder(name, suffix=".txt", **files):
+    Path(name).mkdir(exist_ok=True)
+    for stem, text in files.items():
+        Path(name, stem + suffix).write_bytes(text.encode())
+    return name
+
+
+@pytest.fixture(scope="module")
+def coco():
+    truth, results = scene(4)
+    return truth, results, pytest.approx(evaluated(truth, results).stats[0], abs=1e-9)
+
+
+def test_coco_json_is_known_by_its_content_as_a_list_or_a_whole_document(coco):
+    truth, results, expected = coco
+    Path("truth.txt").write_text(json.dumps(truth), "utf-8-sig")
+    Path("results.json.gz").write_bytes(gzip.compress(json.dumps(results).encode()))
+    assert value("coco_ap", "truth.txt", "results.json.gz") == expected
+    assert value("coco_ap", truth, truth | {"annotations": results}) == expected
+
+
+def test_loaded_results_may_hold_arrays(coco):
+    truth, results, expected = coco
+    arrays = [{key: np.array(own)[()] for key, own in result.items()} for result in results]
+    assert value("coco_ap", truth, arrays) == expected
+
+
+def test_a_coco_target_pairs_with_dicts_by_id_and_with_files_by_name(coco):
+    truth, results, expected = coco
+    target, prediction = as_dicts(truth, results)
+    assert value("coco_ap", truth, prediction) == value("coco_ap", target, results) == expected
+    listed = [own | {"image_id": np.array([key])} for key, own in prediction.items()]
+    assert value("coco_ap", truth, listed[::-1]) == expected
+    assert (
+        value("coco_ap", [own | {"image_id": key} for key, own in target.items()], listed[::-1])
+        == expected
+    )
+    files = {}
+    for own in results:
+        line = " ".join(map(str, [f"c{own['category_id']}", own["score"], *own["bbox"]]))
+        files[f"{own['image_id']:03}"] = files.get(f"{own['image_id']:03}", "") + line + "\n"
+    assert value("coco_ap(box_format=xywh)", truth, folder("found", **files)) == expected
+
+
+def test_annotation_ids_mean_nothing_and_a_set_ignore_is_noted(coco):
+    truth, results, expected = coco
+    objects = [own | {"id": 0, "ignore": 1} for own in truth["annotations"]]
+    (row,) = er.evaluate(
+        "coco_ap", target=truth | {"annotations": objects}, prediction=results
+    ).results
+    assert row.value == expected
+    assert any("'ignore'" in note for note in row.notes)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"category_id": 0}, r"annotation 1 \(image \d+\) has the category 0, which the target"),
+        ({"image_id": 999}, "target lacks the id '999'"),
+        ({"bbox": [1, 1, -5, 5]}, "negative width"),
+        ({"bbox": [1, 1, 5]}, "3 numbers in its bbox"),
+        ({"bbox": [np.nan, 1, 5, 5]}, "not finite"),
+        ({"bbox": None}, "has no bbox"),
+        ({"score": np.nan}, "has no score"),
+        ({"score": "high"}, r"not COCO JSON.*\$\[0\].score"),
+    ],
+)
+def test_a_bad_result_is_refused_by_its_place(coco, change, message):
+    truth, results, _ = coco
+    with pytest.raises(er.InputError, match=message):
+        value("coco_ap", truth, [results[0] | change, *results[1:]])
+
+
+def test_swapped_cut_off_and_differently_numbered_documents_are_refused(coco):
+    truth, results, _ = coco
+    with pytest.raises(er.InputError, match="looks like results"):
+        value("coco_ap", results, truth)
+    Path("cut.json").write_text(json.dumps(results)[:-9])
+    with pytest.raises(er.InputError, match=r"cut\.json\) is not COCO JSON"):
+        value("coco_ap", truth, "cut.json")
+    other = {"annotations": results, "categories": [{"id": 1, "name": "c2"}]}
+    with pytest.raises(er.InputError, match="category 1 is 'c2' in prediction, but 'c1'"):
+        value("coco_ap", truth, other)
+    with pytest.raises(er.UsageError, match="no class 'c3'"):
+        value("coco_ap(labels=[c3])", truth, results)
+
+
+def test_results_written_as_corners_are_refused(coco):
+    truth, results, _ = coco
+    with pytest.raises(er.InputError, match="look like corners"):
+        value("coco_ap", truth, [own | {"bbox": [90, 80, 140, 120]} for own in results])
+
+
+@pytest.mark.parametrize(
+    ("box_format", "box"), [("xyxy", BOX), ("xywh", [10, 10, 20, 40]), ("cxcywh", [20, 30, 20, 40])]
+)
+def test_xml_pairs_with_text_in_each_box_format(box_format, box):
+    truth = folder("truth", ".xml", a=VOC, b="<annotation/>")
+    found = folder("found", a=f"\r\ntraffic light .88 {' '.join(map(str, box))}\r\n")
+    assert value(f"coco_ap(box_format={box_format})", truth, found) == 1
+
+
+def test_text_needs_a_box_format_and_numbers_need_names():
+    truth, found = folder("truth", ".xml", a=VOC), folder("found", a="1 0.9 10 10 30 50")
+    with pytest.raises(er.UsageError, match="Set box_format"):
+        value("voc_ap", truth, found)
+    with pytest.raises(er.InputError, match=r"none in common.*names="):
+        value("voc_ap(box_format=xyxy)", truth, found)
+    with pytest.raises(er.InputError, match=r"line 1, has the class 1, but names"):
+        value("voc_ap(box_format=xyxy, names=[car])", truth, found)
+    options = {"box_format": "xyxy", "names": ["car", "traffic light"]}
+    assert value("voc_ap(labels=[1])", truth, found, options=options) == 1
+
+
+def test_only_in_yolo_may_an_image_lack_a_label_file():
+    truth = folder("truth", a="0 .5 .5 .2 .2", classes="cat\ndog")
+    found = folder("found", a="0 .5 .5 .2 .2 .8", b="0 .5 .5 .2 .2 .9")
+    assert value("coco_ap(box_format=yolo)", truth, found) == 0.5
+    with pytest.raises(er.InputError, match="lacks the id 'b'"):
+        value("coco_ap(box_format=cxcywh)", truth, found)
+    with pytest.raises(er.InputError, match="lacks the id 'c'"):
+        value("coco_ap(box_format=yolo)", truth, folder("other", c="0 .5 .5 .2 .2 .9"))
+
+
+def test_pixels_against_normalised_boxes_are_refused():
+    found = folder("found", a="0 .5 .5 .2 .2 .8")
+    with pytest.raises(er.InputError, match="in pixels, but box_format=yolo"):
+        value("coco_ap(box_format=yolo)", folder("xml", ".xml", a=VOC), found)
+    with pytest.raises(er.InputError, match="line 1, has a box in pixels"):
+        value("coco_ap(box_format=yolo)", folder("text", a="0 20 30 20 40"), found)
+    with pytest.raises(er.InputError, match=r"prediction \(row 1, index 0\) are normalised"):
+        value("coco_ap", [image(BOX)], [image([0.1, 0.1, 0.3, 0.5], scores=[1])])
+
+
+@pytest.mark.parametrize("line", ["cat 1 2 3", "cat 1 2 3 4 5", "cat 1,5 2 3 4", "cat 1 2 3 nan"])
+def test_a_bad_line_is_refused_by_its_number(line):
+    truth = folder("truth", a=f"cat 1 2 3 4 difficult\n{line}")
+    with pytest.raises(er.InputError, match=r"a\.txt, line 2"):
+        value("voc_ap(box_format=xyxy)", truth, folder("found"))
+
+
+@pytest.mark.parametrize("entity", ['"cat"', 'SYSTEM "name.txt"'])
+def test_xml_entities_are_not_expanded(entity):
+    Path("name.txt").write_text("cat")
+    text = f"<!DOCTYPE annotation [<!ENTITY name {entity}>]>" + VOC.replace(
+        "traffic light", "&name;"
+    )
+    with pytest.raises(er.InputError, match="entities are never expanded"):
+        value("voc_ap", folder("truth", ".xml", a=text), folder("found"))
+
+
+def test_folders_are_read_a_few_files_at_a_time():
+    name = "long" * 2500
+    truth = folder("truth", **{f"{n}": f"{name} 1 1 5 5" for n in range(500)})
+    found = folder("found", **{f"{n}": f"{name} 0.5 1 1 5 5" for n in range(500)})
+    value("coco_ap(box_format=xyxy)", folder("one", a="a 1 1 5 5"), folder("none"))
+    tracemalloc.start()
+    try:
+        assert value("coco_ap(box_format=xyxy)", truth, found) == 1
+        assert tracemalloc.get_traced_memory()[1] < 0.2 * 1000 * len(name)
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize(
+    ("found", "message"),
+    [
+        (image([50, 50, 10, 10], scores=[1]), "index 0.*negative width.*box_format"),
+        (image(BOX), "has no 'scores'"),
+        (image(BOX, scores=[1, 1]), r"scores of shape \(2,\), where \(1,\) belongs"),
+        (image(BOX, labels=[], scores=[]), "has boxes, but no labels"),
+        (image(BOX, labels=[None], scores=[1]), "has no class"),
+        (image(BOX, [1, 2], scores=[1, 1]), "unequal lengths"),
+        (image(BOX, scores=["high"]), "not numbers"),
+        (None, "not a dict"),
+    ],
+)
+def test_a_bad_update_is_refused_and_leaves_the_accumulator_whole(found, message):
+    accumulator = er.Composer("coco_ap").accumulator()
+    accumulator.update(target=[image(BOX)], prediction=[image(BOX, scores=[1])])
+    with pytest.raises(er.InputError, match=message):
+        accumulator.update(target=[image(BOX)], prediction=[found])
+    assert accumulator.compute()["coco_ap"] == 1
+
+
+def test_other_numbers_of_keypoints_need_sigmas():
+    person = {"keypoints": [[[10, 10, 2], [40, 60, 2], [0, 0, 0]]], "labels": [1]}
+    found = person | {"keypoints": [[[10, 10], [40, 60], [9, 9]]], "scores": [1]}
+    assert value("coco_ap(match=keypoints, sigmas=[.1, .1, .1])", [person], [found]) == 1
+    with pytest.raises(er.InputError, match=r"3 keypoints.*sigmas"):
+        value("coco_ap(match=keypoints)", [person], [found])
+
+
+def test_a_table_may_hold_the_dicts_in_its_cells():
+    rows = [{"truth": image(BOX), "found": image(BOX, scores=[1]), "site": site} for site in "ab"]
+    Path("rows.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    result = er.evaluate("coco_ap", "rows.jsonl", target="truth", prediction="found", by="site")
+    assert [(row.value, row.n) for row in result.results] == [(1, 2), (1, 1), (1, 1)]
+
+
+def test_no_file_is_opened_when_files_are_turned_off():
+    with pytest.raises(er.InputError, match="files are turned off"):
+        value("voc_ap", folder("truth", ".xml", a=VOC), folder("found"), files=False)
