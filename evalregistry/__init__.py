@@ -49,6 +49,7 @@ from evalregistry.results.records import (
     Row,
     SampleSize,
     Spread,
+    Standing,
     Worst,
 )
 from evalregistry.results.result import Result, flat_key
@@ -100,6 +101,7 @@ __all__ = [
     "Source",
     "Sparse",
     "Spread",
+    "Standing",
     "Statistic",
     "SumRows",
     "Summed",

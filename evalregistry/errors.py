@@ -17,6 +17,14 @@ class UsageError(Error, ValueError):
     """A metric, option, role or setting is declared wrongly."""
 
 
+class LackingRole(UsageError):
+    """A role that the metrics need was not given, and no column has its name."""
+
+    def __init__(self, message: str, role: str | None = None) -> None:
+        super().__init__(message)
+        self.role = role
+
+
 class PluginError(Error):
     """A plugin or a custom metric is at fault."""
 

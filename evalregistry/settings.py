@@ -63,6 +63,8 @@ class Choices(TypedDict, total=False):
     worst: int | None
     #: For a comparison: ``auto``, ``randomisation``, ``bootstrap`` or ``t``.
     test: str
+    #: For a comparison: ``all`` tests every pair of systems, and ranks them.
+    pairs: str
     #: Whether to report the gap between the best and the worst slice, with its test.
     gaps: bool
     #: For a comparison: a difference, to learn how many units it takes to see it.
@@ -103,6 +105,7 @@ class Settings:
     samples: bool = False
     worst: Annotated[int, Within(1)] | None = None
     test: Literal["auto", "randomisation", "randomization", "bootstrap", "t"] = "auto"
+    pairs: Literal["baseline", "all"] = "baseline"
     gaps: bool = False
     detect: Annotated[float, Within(0, open=True)] | None = None
     power: Annotated[float, Within(0.5, 0.999)] = 0.8

@@ -11,7 +11,7 @@ import attrs
 
 from evalregistry.adapters.base import Source
 from evalregistry.data.batch import SEARCH, SEARCH_ALL, role_name
-from evalregistry.errors import InputError, UsageError, listing, suggestion
+from evalregistry.errors import InputError, LackingRole, UsageError, listing, suggestion
 
 Chosen: TypeAlias = dict[str, list[int]]
 
@@ -42,10 +42,6 @@ class NoColumn(InputError):
     """A table lacks a column that a role needs."""
 
 
-class NoRole(UsageError):
-    """A role that the metrics need was not given, and no column has its name."""
-
-
 def select(source: Source, header: Sequence[Any], table: str) -> Chosen:
     """The positions of the columns of each role that the metrics read."""
     columns = _Columns(header, table)
@@ -65,8 +61,9 @@ def select(source: Source, header: Sequence[Any], table: str) -> Chosen:
     chosen |= {role: [_only_column(role, chosen, header, table)] for role in whole(source)}
     try:
         roles = source.needs({*chosen, *named})
-    except UsageError as error:
-        raise NoRole(f"{error} The columns of {table} are {listing(header)}.") from None
+    except LackingRole as error:
+        error.args = (f"{error} The columns of {table} are {listing(header)}.",)
+        raise
     chosen = {role: chosen.get(role) or columns.positions(role, role) for role in roles}
     if SEARCH_ALL in source.roles:
         read = set(used(chosen))

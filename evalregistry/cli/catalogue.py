@@ -25,10 +25,17 @@ def metrics(words: Sequence[str], width: int) -> list[Line]:
         return {"metric": name, "what it measures": Cell(metric.summary)}
 
     found = grouped(filter(is_wanted, default_registry.metrics), lambda metric: metric.plugin)
-    if words and not found:
+    if words and not found and not words[0].startswith("@"):
         hint = suggestion(words[0], [metric.name for metric in default_registry.metrics])
         raise UsageError(f"No metric mentions {' and '.join(map(repr, words))}. {hint}")
-    lines = laid_out((grid_of(name, list(map(record, found[name]))) for name in found), width)
+    grids = [grid_of(name, list(map(record, found[name]))) for name in found]
+    sets = [
+        {"set": Cell(f"@{name}", tone="best"), "its metrics": Cell(", ".join(members))}
+        for plugin in default_registry.plugins
+        for name, members in plugin.sets.items()
+        if all(word.casefold() in f"@{name}" for word in words)
+    ]
+    lines = laid_out([*grids, grid_of("Sets", sets)] if sets else grids, width)
     legend = "↑ higher is better, ↓ lower is better. For more: evalregistry describe METRIC"
     return [*lines, [], [(legend, "dim")], *_disabled_plugins("dim")]
 

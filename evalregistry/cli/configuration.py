@@ -9,6 +9,7 @@ from typing import Any
 import attrs
 
 from evalregistry.adapters.base import STDIN, file_in_place_of_column, reference
+from evalregistry.cli.metric_files import IN_FILE
 from evalregistry.errors import UsageError, suggestion
 from evalregistry.settings import Arguments, Roles
 
@@ -18,10 +19,11 @@ VERSION = 1
 ROLES = [*(name for name in Roles.__annotations__ if name != "roles"), "system"]
 OUTPUT = ("output", "format", "digits", "percent", "samples")
 KEYS = [
-    *("version", "metrics", "data", "options", "systems", "system", "threads", *OUTPUT),
+    *("version", "metrics", "data", "options", "systems", "system", "tasks", "threads", *OUTPUT),
     *(name for name in Arguments.__annotations__ if name not in ("progress", "scheduler")),
 ]
 _SYSTEM_KEYS = [*Roles.__annotations__, "options"]
+_TASK_KEYS = [*_SYSTEM_KEYS, "metrics", "data", "systems", "where", "missing", "bins", "worst"]
 _LARGEST, _DEEPEST = 1 << 20, 200
 
 
@@ -95,6 +97,13 @@ class _Reader:
             return self.role(key, value)
         if key in ("data", "output"):
             return [self.beside(name) for name in _texts(key, value)]
+        if key == "tasks":
+            return {name: self.task(name, own) for name, own in _table(key, value).items()}
+        if key == "metrics" and any(map(IN_FILE.fullmatch, _texts(key, value))):
+            raise UsageError(
+                "A file cannot name a metric in a Python file, which would run its code. Give it "
+                "on the command line, with -m."
+            )
         if key in ("metrics", "require"):
             return _texts(key, value)
         if key == "percent" or (key == "samples" and isinstance(value, bool)):
@@ -105,6 +114,10 @@ class _Reader:
 
     def system(self, own: Any) -> Declaration:
         return self.table(own if isinstance(own, dict) else {"prediction": own}, _SYSTEM_KEYS)
+
+    def task(self, name: str, own: Any) -> Declaration:
+        own = _table(f"tasks.{name}", own)
+        return attrs.evolve(self, has_data=self.has_data or "data" in own).table(own, _TASK_KEYS)
 
     def role(self, key: str, value: Any) -> list[str]:
         return [self.column(name) for name in _texts(key, value)]

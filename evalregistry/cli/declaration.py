@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from evalregistry.adapters.base import file_in_place_of_column
-from evalregistry.adapters.selection import NoRole
 from evalregistry.cli import configuration
 from evalregistry.cli.configuration import OUTPUT, ROLES, Declaration
+from evalregistry.cli.metric_files import registered
 from evalregistry.cli.systems import files_as_systems, split_systems
+from evalregistry.cli.tasks import evaluate_tasks
 from evalregistry.composer import compare, evaluate
-from evalregistry.errors import UsageError, suggestion
+from evalregistry.errors import LackingRole, UsageError, suggestion
 from evalregistry.registry.request import listed
 from evalregistry.results.result import Result
 
@@ -23,6 +24,8 @@ def declared(given: Mapping[str, Any], comparing: bool) -> Declaration:
         name: listed(value) if name in ROLES or isinstance(value, tuple) else value
         for name, value in given.items()
     }
+    if "metrics" in flags:
+        flags["metrics"] = list(map(registered, flags["metrics"]))
     files = [name for name in flags.get("data", []) if name.lower().endswith(".toml")]
     if len(files) > 1:
         raise UsageError(f"Give one .toml file, not {len(files)}.")
@@ -87,11 +90,15 @@ def _set_option(declaration: Declaration, name: str, value: str) -> None:
 def inputs_of(declaration: Declaration, arguments: Sequence[str]) -> list[str]:
     """Every name that may be read as a file."""
     named = [*_columns(declaration)]
-    named += [part.strip() for slicing in declaration.get("by", []) for part in slicing.split(",")]
+    slicings = [*declaration.get("by", []), *declaration.get("search", [])]
+    named += [part.strip() for slicing in slicings for part in slicing.split(",")]
     if _data_files(declaration):
         named = [name for name in named if file_in_place_of_column(name)]
     baseline = [declaration["baseline"]] if "baseline" in declaration else []
-    return [*arguments, *_data_files(declaration), *named, *baseline]
+    of_tasks = [
+        name for own in declaration.get("tasks", {}).values() for name in inputs_of(own, ())
+    ]
+    return [*arguments, *_data_files(declaration), *named, *baseline, *of_tasks]
 
 
 def _data_files(declaration: Declaration) -> list[str]:
@@ -135,17 +142,25 @@ def _arguments(declaration: Declaration, has_data: bool) -> dict[str, Any]:
 
 
 def evaluated(declaration: Declaration, progress: Callable[[int], None] | None) -> Result:
-    arguments = _arguments(declaration, bool(_data_files(declaration)))
+    has_data = bool(_data_files(declaration))
+    arguments = _arguments(declaration, has_data)
+    arguments |= {"samples": bool(declaration.get("samples")), "progress": progress}
+    if tasks := arguments.pop("tasks", None):
+        own = {name: _arguments(task, has_data or "data" in task) for name, task in tasks.items()}
+        return evaluate_tasks(arguments, own, _run)
     if not arguments.get("metrics"):
         raise UsageError("No metric was given. Name one with -m, from 'evalregistry list'.")
-    arguments |= {"samples": bool(declaration.get("samples")), "progress": progress}
+    return _run(arguments)
+
+
+def _run(arguments: dict[str, Any]) -> Result:
     if "system" not in arguments and "systems" not in arguments:
         if "test" in arguments:
             raise UsageError("--test is for comparing systems. Use 'evalregistry compare'.")
         try:
             return evaluate(**arguments)
-        except NoRole as error:
-            if len(declaration.get("data", ())) != 2:
+        except LackingRole as error:
+            if not isinstance(arguments.get("data"), list) or len(arguments["data"]) != 2:
                 raise
             hint = "If one file has the truth, give the two as --target FILE --prediction FILE."
             raise UsageError(f"{error} {hint}") from None
@@ -153,6 +168,6 @@ def evaluated(declaration: Declaration, progress: Callable[[int], None] | None) 
         raise UsageError(
             "A comparison needs two or more systems. Repeat --prediction or --score, as in "
             "--score old=p1 --score new=p2, give a data file for each, or name "
-            " a long table's column with --system."
+            "a long table's column with --system."
         )
     return compare(**arguments)

@@ -62,7 +62,8 @@ def _flags(sections: dict[str, dict[str, str]]) -> list[Flag]:
 EVALUATION = _flags(
     {
         "Metrics": {
-            "-m --metric METRIC...": "Such as f1, ndcg@10 or 'f1(average=macro)'.",
+            "-m --metric METRIC...": "Such as f1, ndcg@10, 'f1(average=macro)', a set such as "
+            "@binary, or my.py:cost from a file.",
             "-o --option NAME=VALUE...": "For every metric that has it. "
             "SYSTEM:NAME=VALUE is for one system.",
         },
@@ -94,6 +95,7 @@ EVALUATION = _flags(
             "--resamples N": "Default: 1000.",
             "--seed N": "Default: 0.",
             "--system COLUMN": "Compare the systems that a long table names.",
+            "--pairs WHICH": "baseline (default), or all to test every pair and rank the systems.",
             "--test NAME": "auto (default), randomisation, bootstrap or t.",
         },
         "Diagnosis": {

@@ -22,7 +22,7 @@ def split_systems(flags: Declaration) -> Declaration:
     flags, systems = dict(flags), dict[str, Declaration]()
     names: list[str] = []
     for role in [name for name in flags if name in ("prediction", "score")]:
-        pairs = [_named(text) for text in flags[role]]
+        pairs = [_named(text) for text in _expanded(flags, role)]
         unnamed = [value for name, value in pairs if not name]
         if len(pairs) == len(unnamed) == 1:
             continue
@@ -43,7 +43,7 @@ def split_systems(flags: Declaration) -> Declaration:
 
 def files_as_systems(declaration: Declaration) -> Declaration:
     """If nothing else tells the systems apart, each of several data files is one."""
-    files = declaration.get("data", [])
+    files = _matches(declaration.get("data", []))
     if len(files) < 2 or declaration["systems"] or "system" in declaration:
         return declaration
     pairs = [_named(text) for text in files]
@@ -56,6 +56,20 @@ def files_as_systems(declaration: Declaration) -> Declaration:
     return {name: declaration[name] for name in declaration if name != "data"} | {
         "systems": systems
     }
+
+
+def _expanded(flags: Declaration, role: str) -> list[str]:
+    """A lone glob names a system for each file, unless the other role tells the systems apart."""
+    other = flags.get("score" if role == "prediction" else "prediction", [])
+    return flags[role] if len(other) > 1 else _matches(flags[role])
+
+
+def _matches(texts: list[str]) -> list[str]:
+    """The files of a lone glob, each with its ``:COLUMN``. Several globs are a system each."""
+    glob = file_in_place_of_column(texts[0]) if len(texts) == 1 else None
+    if not glob or len(paths := glob.files()) < 2:
+        return texts
+    return [":".join(filter(None, [str(path), glob.column])) for path in paths]
 
 
 def _named(text: str) -> tuple[str, str]:

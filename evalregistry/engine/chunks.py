@@ -73,8 +73,8 @@ class Reading:
         for name, value in given.items():
             if value is not None:
                 reading._declare(name, value, given)
-        if settings.detect and not settings.paired:
-            raise UsageError("detect is for a comparison of two systems or more. Use compare.")
+        if (settings.detect or settings.pairs == "all") and not settings.paired:
+            raise UsageError("detect and pairs are for a comparison of systems. Use compare.")
         reading.roles.update({WHERE + name: name for name in settings.where})
         if settings.bins:
             slices.check_bins(settings.bins, reading.slicings)

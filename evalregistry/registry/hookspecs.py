@@ -1,6 +1,6 @@
-"""The hooks through which a plugin adds metrics, adapters and reporters."""
+"""The hooks through which a plugin adds metrics, sets of them, adapters and reporters."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Protocol, TextIO
 
 import pluggy
@@ -31,6 +31,11 @@ class Reporter(Protocol):
 @hookspec
 def evalregistry_metrics() -> Iterable[Callable[..., Any]]:  # type: ignore[empty-body]
     """Return functions marked with ``metric`` or ``mean_metric``."""
+
+
+@hookspec
+def evalregistry_sets() -> Mapping[str, Sequence[str]]:  # type: ignore[empty-body]
+    """Return named sets of metric strings, which a user asks for as ``@NAME``."""
 
 
 @hookspec

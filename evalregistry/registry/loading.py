@@ -2,7 +2,7 @@
 
 import functools
 import importlib.metadata
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import attrs
@@ -29,6 +29,7 @@ class Plugin:
     metrics: Sequence[Metric] = ()
     adapters: Sequence[Adapter] = ()
     reporters: Sequence[Reporter] = ()
+    sets: Mapping[str, Sequence[str]] = attrs.field(factory=dict)
     #: Why the plugin is disabled.
     error: str | None = None
 
@@ -103,7 +104,9 @@ def load(plugin: Plugin, module: object) -> Plugin:
         raise PluginError(f"It has two metrics named {min(repeated)!r}.")
     adapters = [_checked(found, "name", "kind", "suffixes", "read") for found in ask("adapters")]
     reporters = [_checked(found, "name", "write") for found in ask("reporters")]
-    return attrs.evolve(plugin, metrics=metrics, adapters=adapters, reporters=reporters)
+    answers = manager.hook.evalregistry_sets()
+    sets = {name: tuple(members) for answer in answers for name, members in answer.items()}
+    return attrs.evolve(plugin, metrics=metrics, adapters=adapters, reporters=reporters, sets=sets)
 
 
 def _checked(found: Any, *attributes: str) -> Any:

@@ -8,7 +8,7 @@ from evalregistry.adapters.base import Adapter, reference
 from evalregistry.data.batch import Batch, is_carried
 from evalregistry.data.columns import ColumnType
 from evalregistry.definition.statistic import Options, Statistic
-from evalregistry.errors import UsageError, listing, suggestion
+from evalregistry.errors import LackingRole, UsageError, listing, suggestion
 from evalregistry.registry.registry import Registry
 from evalregistry.registry.request import Declared, Request, requests
 
@@ -99,16 +99,14 @@ class Plan:
             for statistic, owner in self.owners.items():
                 roles = statistic.roles(offer)
                 if lacking := [role for role in roles if role not in offer]:
-                    raise UsageError(_lacking(owner.text, lacking[0]))
+                    raise LackingRole(_lacking(owner.text, lacking[0]), lacking[0])
                 read += roles
             self._needs[offer] = tuple(sorted(set(read), key=_role_order))
         return self._needs[offer]
 
     def output_role(self) -> str:
         """What a model's output is read as: a score only if some metric cannot do without."""
-        offer = {"target", "prediction"}
-        needs_score = any("score" in statistic.roles(offer) for statistic in self.owners)
-        return "score" if needs_score else "prediction"
+        return "score" if any(request.needs_score for request in self.requests) else "prediction"
 
     def check_columns(self, batch: Batch) -> None:
         """Refuse a table's statistic where the adapter has found no plain columns for it."""

@@ -2,7 +2,7 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Generic, TypeVar, Unpack, cast
 
 import attrs
@@ -99,6 +99,7 @@ class _Index:
         for metric in [metric for plugin in plugins for metric in plugin.metrics]:
             for other in (metric.name.removesuffix("@k"), *metric.known_as):
                 self.metrics.ours["".join(words_of(other))].append(metric.name)
+        self.sets = _Names("metric set", plugins, lambda plugin: plugin.sets.items())
         self.reporters = _Names(
             "format", plugins, lambda plugin: [(found.name, found) for found in plugin.reporters]
         )
@@ -167,6 +168,10 @@ class Registry:
         bare = name.removesuffix("@k")
         spellings = (name, bare, f"{bare}@k")
         return next((found for found in spellings if found in self._index.metrics), bare)
+
+    def metric_set(self, name: str) -> Sequence[str]:
+        """The metric strings of a named set, such as ``binary``."""
+        return self._index.sets[name]
 
     def reporter(self, name: str) -> Reporter:
         """Find a reporter by the name of its format."""

@@ -50,6 +50,11 @@ class Request:
         }
         return _with_options(self, **chosen) if chosen else self
 
+    @property
+    def needs_score(self) -> bool:
+        """Whether a prediction alone will not do."""
+        return any("score" in own.roles({"target", "prediction"}) for own in self.statistics)
+
     @functools.cached_property
     def signature(self) -> str:
         """A metric string that spells out the plugin, every option and the version."""
@@ -103,11 +108,23 @@ def listed(items: Any) -> list[Any]:
     return list(items) if not isinstance(items, str) and isinstance(items, Iterable) else [items]
 
 
+def is_set(declared: Declared) -> bool:
+    return isinstance(declared, str) and declared.startswith("@")
+
+
+def with_sets_expanded(metrics: Metrics, registry: Registry) -> list[Declared]:
+    return [
+        member
+        for declared in listed(metrics)
+        for member in (registry.metric_set(declared[1:]) if is_set(declared) else [declared])
+    ]
+
+
 def requests(metrics: Metrics, options: Options, registry: Registry) -> list[Request]:
     """Look up a metric set. ``options`` fill in what a metric's own string does not set."""
     found: dict[str, Request] = {}
     functions: dict[str, object] = {}
-    for declared in listed(metrics):
+    for declared in with_sets_expanded(metrics, registry):
         request = _request(declared, options, registry)
         metric = request.metric
         for key in (request.text, metric.full_name):

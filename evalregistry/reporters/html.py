@@ -12,6 +12,7 @@ from evalregistry.reporters.sections import decisions, tables, values
 from evalregistry.reporters.sections.choices import choices_line
 from evalregistry.reporters.sections.document import grids
 from evalregistry.reporters.sections.grid import Cell, Grid, grid_of, grouped, shortened
+from evalregistry.reporters.sections.leaderboard import leaderboards
 from evalregistry.reporters.sections.notes import notes
 from evalregistry.reporters.style import Style, clipped, counted
 from evalregistry.results.records import Row
@@ -19,6 +20,7 @@ from evalregistry.results.result import Result
 
 _DETAILS = (
     decisions.gates,
+    leaderboards,
     values.spreads,
     values.weakest,
     values.slices,

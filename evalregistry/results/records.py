@@ -60,6 +60,8 @@ class Row:
     #: How the input was read: the options that the data decided, and facts such as
     #: ``{"joined on": "id"}``. Only an overall row has them, and equality ignores them.
     choices: dict[str, Any] = attrs.field(factory=dict, eq=False)
+    #: The task of an evaluation file that it belongs to, if that has tasks.
+    task: str | None = None
 
 
 @attrs.frozen(kw_only=True)
@@ -165,6 +167,23 @@ class SampleSize:
     n: int | None
     low: int | None
     high: int | None
+
+
+@attrs.frozen(kw_only=True)
+class Standing:
+    """One system's place on a leaderboard."""
+
+    metric: str
+    system: str
+    #: Its overall value or, with ``across``, the plain mean of its values on the data sets.
+    value: float = attrs.field(eq=same_number)
+    interval: Interval | None
+    #: Its place by that value, from 1, and the range of places that the tests leave open.
+    rank: int
+    best_rank: int
+    worst_rank: int
+    #: With ``across``, its value on each data set.
+    parts: dict[str, float] = attrs.field(eq=repr)
 
 
 def goodness(row: Row, values: Any) -> Any:

@@ -27,6 +27,7 @@ from evalregistry.results.records import (
     SampleSize,
     SliceValues,
     Spread,
+    Standing,
     Table,
     Worst,
     same_table,
@@ -63,6 +64,7 @@ class Result:
     findings: list[Finding] = attrs.field(factory=list)
     gaps: list[Gap] = attrs.field(factory=list)
     sample_sizes: list[SampleSize] = attrs.field(factory=list)
+    leaderboard: list[Standing] = attrs.field(factory=list)
 
     def __getitem__(self, metric: Any) -> Any:
         """A metric's overall value, or a Polars frame if it gives a table."""

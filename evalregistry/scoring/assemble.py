@@ -16,6 +16,7 @@ from evalregistry.results.result import Result
 from evalregistry.scoring.diagnosis.diagnose import diagnosed
 from evalregistry.scoring.gates import Requirements
 from evalregistry.scoring.inference import infer, spreads
+from evalregistry.scoring.leaderboard import with_leaderboard
 from evalregistry.scoring.paired_tests import holm
 from evalregistry.scoring.samples import Samples
 from evalregistry.scoring.scorer import Cache, Scorer
@@ -73,6 +74,8 @@ def conclude(
         samples=samples.table(),
         provenance=provenance,
     )
+    if settings.pairs == "all":
+        result = with_leaderboard(result, scorers, settings)
     if first.search or settings.gaps or settings.detect:
         result = diagnosed(result, scorers, settings)
     return attrs.evolve(result, gates=requirements.check(result)) if requirements else result

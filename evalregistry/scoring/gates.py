@@ -71,8 +71,9 @@ class Requirements:
         system = rows[0].system
         record: Row | Comparison
         if rule.test:
-            tests = [test for test in result.comparisons if test.metric == rows[0].metric]
-            record = _chosen(rule, [test for test in tests if test.system == system], "The result")
+            wanted = rows[0].metric, first[0].system, system
+            tests = [t for t in result.comparisons if (t.metric, t.baseline, t.system) == wanted]
+            record = _chosen(rule, tests, "The result")
         else:
             record = _chosen(rule, rows, "The result")
         value, bound = _figure(rule, record), rule.number
@@ -109,6 +110,7 @@ class Requirements:
             same = [row for row in same if row.system == overall.system]
             if not same:
                 raise InputError("The baseline holds several systems. Save a result of one alone.")
+        same = [row for row in same if row.task == overall.task] or same
         same = [row for row in same if row.signature == overall.signature] or same
         if len({row.signature for row in same}) > 1:
             raise InputError(

@@ -1,6 +1,7 @@
 """Chooses each metric's interval and test on one slice, and sums up folds."""
 
 import functools
+import itertools
 import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -43,7 +44,12 @@ def infer(
     by_metric = [list(map(Scored._make, systems)) for systems in scored]
     singles = [single for systems in by_metric for single in systems]
     tested = {row.metric for row in numbers([row for _, row in singles]) if tests}
-    pairs = [(old, new) for old, *rest in by_metric for new in rest if old.row.metric in tested]
+    pairs = [
+        (old, new)
+        for systems in by_metric
+        for old, new in itertools.combinations(systems, 2)
+        if old.row.metric in tested and (settings.pairs == "all" or old is systems[0])
+    ]
     plain, level = settings.interval_method == "bootstrap", settings.interval or LEVEL
     fewest = _FEWEST_RESAMPLES_FOR_TESTS if settings.paired else 0
     resamples = max(settings.resamples or RESAMPLES, fewest)

@@ -1,6 +1,6 @@
 """Values for single units: all of them, and the worst."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -86,7 +86,13 @@ class Samples:
         tables = list(self._tables.values())
         if not any(self._tables):
             return _stacked(tables)
-        return {"system": objects(self._tables).repeat([*map(size, tables)]), **_stacked(tables)}
+        return stacked("system", self._tables)
+
+
+def stacked(column: str, tables: Mapping[Any, Table]) -> Table:
+    """The tables one below the other, with a first column that names each row's table."""
+    parts = list(tables.values())
+    return {column: objects(tables).repeat([*map(size, parts)]), **_stacked(parts)}
 
 
 def _stacked(tables: Sequence[Table]) -> Table:

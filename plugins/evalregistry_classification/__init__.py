@@ -30,3 +30,11 @@ __all__ = [
 @er.hookimpl
 def evalregistry_metrics() -> list[Callable[..., Any]]:
     return er.metrics_in(agreement_metrics, rate_metrics, curve_metrics, score_metrics)
+
+
+@er.hookimpl
+def evalregistry_sets() -> dict[str, list[str]]:
+    return {
+        "binary": ["accuracy", "precision", "recall", "f1", "mcc", "roc_auc", "average_precision"],
+        "multiclass": ["accuracy", "balanced_accuracy", "f1(average=macro)", "mcc", "class_report"],
+    }

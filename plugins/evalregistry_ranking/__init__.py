@@ -20,3 +20,8 @@ def evalregistry_metrics() -> list[Callable[..., Any]]:
 @er.hookimpl
 def evalregistry_adapters() -> list[er.Adapter]:
     return [Runs()]
+
+
+@er.hookimpl
+def evalregistry_sets() -> dict[str, list[str]]:
+    return {"trec": ["map", "ndcg@10", "mrr", "precision@10", "recall@100"]}

@@ -10,3 +10,8 @@ from evalregistry_regression import metrics
 @er.hookimpl
 def evalregistry_metrics() -> list[Callable[..., Any]]:
     return er.metrics_in(metrics)
+
+
+@er.hookimpl
+def evalregistry_sets() -> dict[str, list[str]]:
+    return {"regression": ["mae", "rmse", "r2", "median_ae", "mean_error"]}

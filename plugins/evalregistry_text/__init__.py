@@ -19,3 +19,8 @@ def evalregistry_metrics() -> list[Callable[..., Any]]:
 @er.hookimpl
 def evalregistry_adapters() -> list[er.Adapter]:
     return [adapter.Segments()]
+
+
+@er.hookimpl
+def evalregistry_sets() -> dict[str, list[str]]:
+    return {"translation": ["bleu", "chrf", "ter"]}

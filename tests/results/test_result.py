@@ -85,10 +85,10 @@ def test_the_schema_describes_every_field(result):
 def test_a_result_saved_with_schema_version_1_opens_whole():
     text = (Path(__file__).parents[1] / "saved/result-1.json").read_text(encoding="utf-8")
     jsonschema.validate(saved := json.loads(text), SCHEMA)
-    optional = {"ratio": False, "choices": {}}
+    optional = {"ratio": False, "choices": {}, "task": None}
     saved["results"] = [{**optional, **row} for row in saved["results"]]
     saved["gates"] = [{"slice": {}, **gate} for gate in saved["gates"]]
-    saved |= {"findings": [], "gaps": [], "sample_sizes": []}
+    saved |= {"findings": [], "gaps": [], "sample_sizes": [], "leaderboard": []}
     assert json.loads(er.Result.from_json(text).to_json()) == saved
 
 

@@ -16,10 +16,10 @@ from evalregistry.adapters.delimited.reader import plain_lines, read_delimited
 from evalregistry.adapters.delimited.rows import LINE_FEED, outside_quotes
 from evalregistry.adapters.memory.dates import plain_dates
 from evalregistry.adapters.opening import LARGEST_DOCUMENT, MB, TextFile, open_archive, opened_as
-from evalregistry.adapters.selection import NoColumn, NoRole
+from evalregistry.adapters.selection import NoColumn
 from evalregistry.concurrency import import_polars
 from evalregistry.data.batch import LINE, Batch
-from evalregistry.errors import InputError, listing
+from evalregistry.errors import InputError, LackingRole, listing
 
 MOST_CELLS = 50_000_000
 # The parser fails on newer errors, such as #SPILL! and #CALC!.
@@ -39,7 +39,7 @@ class Excel(Adapter):
             try:
                 if batches := list(_read_sheet(source, text, f"{source.data}, sheet {name!r}")):
                     found[name] = batches
-            except (NoColumn, NoRole) as error:
+            except (NoColumn, LackingRole) as error:
                 failures.append(error)
         if len(found) > 1:
             raise InputError(

@@ -33,6 +33,7 @@ def comparisons(result: Result, style: Style, is_sliced: bool = False) -> Iterat
     if not (shown := clearest(wanted, MOST_ROWS)):
         return
     intervals = interval_name(shown)
+    has_all_pairs = len({comparison.baseline for comparison in wanted}) > 1
     is_adjusted = any(comparison.p_adjusted > comparison.p_value for comparison in shown)
 
     def record(comparison: Comparison, row: Row) -> dict[str, Cell]:
@@ -41,6 +42,7 @@ def comparisons(result: Result, style: Style, is_sliced: bool = False) -> Iterat
         return {
             "metric": metric_cell(row, style),
             "system": Cell(comparison.system),
+            "against": Cell(comparison.baseline * has_all_pairs),
             "slice": Cell(slice_text(comparison.slice)),
             "difference": Cell(difference, is_number=True, tone=verdict(comparison, row)),
             intervals: Cell(style.interval(comparison.interval, row, "+"), tone="faint"),
@@ -52,8 +54,8 @@ def comparisons(result: Result, style: Style, is_sliced: bool = False) -> Iterat
 
     part = shortened(len(shown), len(wanted), "comparisons, the smallest p first")
     records = [record(comparison, rows[comparison.metric]) for comparison in shown]
-    title = f"Against {shown[0].baseline}{', by slice' if is_sliced else ''}"
-    yield grid_of(title, records, [part], keys=3)
+    title = "Every pair" if has_all_pairs else f"Against {shown[0].baseline}"
+    yield grid_of(title + ", by slice" * is_sliced, records, [part], keys=4)
 
 
 slice_comparisons = functools.partial(comparisons, is_sliced=True)

@@ -5,11 +5,13 @@ import attrs
 from evalregistry.reporters.sections import decisions, tables, values
 from evalregistry.reporters.sections.choices import choices_line
 from evalregistry.reporters.sections.grid import Grid
+from evalregistry.reporters.sections.leaderboard import leaderboards
 from evalregistry.reporters.style import Style
 from evalregistry.results.result import Result
 
 _SECTIONS = (
     values.summary,
+    leaderboards,
     decisions.comparisons,
     values.spreads,
     values.slices,

@@ -63,6 +63,7 @@ def summary(result: Result, style: Style) -> Iterator[Grid]:
         intervals = interval_name(rows)
         records = [
             {
+                "task": Cell(row.task or ""),
                 "metric": metric_cell(row, style),
                 "value": value_cell(row.value, row, style),
                 intervals: Cell(style.interval(row.interval, row), tone="faint"),
@@ -71,12 +72,13 @@ def summary(result: Result, style: Style) -> Iterator[Grid]:
             }
             for row in rows
         ]
-        yield grid_of("", records, undefined(rows))
+        yield grid_of("", records, undefined(rows), keys=2)
 
 
 def _systems(rows: Sequence[Row], comparisons: Sequence[Comparison], style: Style) -> Grid:
     """Systems by metrics, as in a paper."""
-    marks = {(c.metric, c.system): significance(c) for c in comparisons if not c.slice}
+    against_first = [c for c in comparisons if not c.slice and c.baseline == rows[0].system]
+    marks = {(c.metric, c.system): significance(c) for c in against_first}
     metrics = grouped(rows, lambda row: row.metric)
     best = {
         metric: max((goodness(row) for row in own if not math.isnan(row.value)), default=None)

@@ -1,0 +1,97 @@
+import json
+import sys
+
+import pytest
+
+TASKS = """
+data = "small.csv"
+target = "y"
+require = ["first/accuracy>=0.6", "second/accuracy>=0.6", "roc_auc>0.8"]
+options = { positive = 1 }
+
+[tasks.first]
+metrics = ["accuracy", "roc_auc"]
+score = "p"
+
+[tasks.second]
+metrics = ["accuracy"]
+prediction = "other"
+
+[tasks.ages]
+metrics = ["mae"]
+target = "age"
+prediction = "y"
+where = { group = "x" }
+"""
+MINE = """
+import evalregistry as er
+
+@er.mean_metric(higher_is_better=False)
+def file_cost(target, prediction, *, each: float = 7):
+    return each * (target != prediction)
+
+def plain(target, prediction): ...
+"""
+
+
+def test_tasks_make_one_result_with_one_set_of_gates(cli, folder):
+    (folder / "job.toml").write_text(TASKS)
+    finished = cli("run job.toml --output last.json --output - --format json --samples rows.csv")
+    saved = json.loads((folder / "last.json").read_text())
+    assert [(row["task"], row["metric"], row["value"]) for row in saved["results"]] == [
+        ("first", "first/accuracy", pytest.approx(4 / 6)),
+        ("first", "roc_auc", pytest.approx(8 / 9)),
+        ("second", "second/accuracy", 0.5),
+        ("ages", "mae", 19),
+    ]
+    assert (finished.status, [gate["passed"] for gate in saved["gates"]]) == (
+        1,
+        [True, False, True],
+    )
+    assert (folder / "rows.csv").read_text().count("\nages,") == 3
+    again = cli(
+        "run job.toml --baseline last.json --format json --require", "second/accuracy>=baseline"
+    )
+    assert again.json["gates"][0]["bound"] == 0.5
+
+
+def test_an_error_names_its_task(cli, folder):
+    (folder / "job.toml").write_text(TASKS.replace('"other"', '"absent"'))
+    cli("run job.toml").refused("The task 'second'", "'absent'")
+    (folder / "job.toml").write_text(TASKS.replace('"small.csv"', '"x.csv"') + 'data = "small.csv"')
+    cli("run job.toml --output small.csv").refused("small.csv")
+
+
+def test_a_metric_comes_from_a_file_only_by_a_flag(cli, folder, monkeypatch):
+    monkeypatch.setattr("sys.path", sys.path[:])
+    (folder / "mine.py").write_text(MINE)
+    run = "run small.csv --target y --prediction guess --format json -m"
+    assert cli(run, "mine.py:file_cost(each=3)").values == [1]
+    cli(run, "mine.py:plain").refused("Decorate it")
+    cli(run, "lost.py:cost").refused("no file 'lost.py'")
+    (folder / "trap.py").write_text("open('ran', 'w')")
+    for text in "metrics = ['trap.py:x']", "[tasks.a]\nmetrics = 'trap.py:x'":
+        (folder / "job.toml").write_text(text)
+        cli("run job.toml").refused("on the command line")
+    assert not (folder / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    "given",
+    ["--target small.csv:y --prediction runs/*.csv:p", "runs/*.csv --target y --prediction p"],
+)
+def test_a_glob_names_a_system_for_each_file(cli, folder, given):
+    (folder / "runs").mkdir()
+    for name, guess in ("step-10", 1), ("step-9", 0):
+        rows = "".join(f"{y},{guess * y}\n" for y in (1, 1, 1, 0, 0, 0))
+        (folder / f"runs/{name}.csv").write_text("y,p\n" + rows)
+    rows = cli(f"compare {given} -m accuracy --format json").json["results"]
+    assert [(row["system"], row["value"]) for row in rows] == [
+        ("step-9.csv", 0.5),
+        ("step-10.csv", 1),
+    ]
+
+
+def test_the_list_shows_the_sets(cli):
+    assert "@translation" in cli("list").out
+    assert "ndcg@10" in cli("list @trec").out
