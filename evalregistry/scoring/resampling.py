@@ -88,7 +88,7 @@ class Resampling:
     _replicates: dict[_Job, Replicates] = attrs.field(factory=dict, init=False)
 
     def units(self, scorer: Scorer) -> Units:
-        return units_of(scorer, self.key)
+        return self._once(scorer, lambda: units_of(scorer, self.key))
 
     def is_clustered(self, scorer: Scorer) -> bool:
         """The same as `Units.clustered`, without the cost of numbering the units."""
@@ -196,6 +196,10 @@ class Resampling:
         return cells or self._once(total, lambda: Cells.of_distinct_units(total, self.seed))
 
     def _prior(self, scored: Scored) -> _Prior | None:
+        return self._once(("prior", scored.scorer), lambda: self._new_prior(scored))
+
+    def _new_prior(self, scored: Scored) -> _Prior | None:
+        """Metrics with the same prior on the same rows get the same object, and so share work."""
         (statistic, *others), metric = scored.scorer.request.statistics, scored.scorer.metric
         imagine = metric.prior
         if imagine is None and metric.per_sample and scored.row.range == (0, 1):

@@ -114,7 +114,7 @@ class Cells:
         total = units_of(scorers[0], key).total
         most = min(total // 4, max(MOST_CELLS, total // 16))
         kinds, count = np.zeros(total, np.intp), 1
-        for codes in _codes(scorers, key):
+        for codes in _codes(scorers, key, min(most, _MOST_DISTINCT_NUMBERS)):
             if codes is None:
                 return None
             width = int(codes.max()) + 1
@@ -157,7 +157,7 @@ def _inverse(permutation: Array) -> Array:
     return places
 
 
-def _codes(scorers: Sequence[Scorer], key: Slice) -> Iterator[Array | None]:
+def _codes(scorers: Sequence[Scorer], key: Slice, most: int) -> Iterator[Array | None]:
     """Each measured column as small integers in the order of the units, or None if it cannot be."""
     for scorer in scorers:
         units = units_of(scorer, key)
@@ -168,11 +168,11 @@ def _codes(scorers: Sequence[Scorer], key: Slice) -> Iterator[Array | None]:
                 yield None
             order = slice(None) if numbers is None else _inverse(numbers)
             for column in measured_columns(statistic, batch).columns.values():
-                for codes in _column_codes(column):
+                for codes in _column_codes(column, most):
                     yield None if codes is None else codes[order]
 
 
-def _column_codes(column: Column) -> Iterator[Array | None]:
+def _column_codes(column: Column, most: int) -> Iterator[Array | None]:
     cells = column.codes if isinstance(column, Coded) else column
     if (
         isinstance(cells, np.ndarray)
@@ -180,14 +180,15 @@ def _column_codes(column: Column) -> Iterator[Array | None]:
         and cells[0].size <= _MOST_WIDTH
     ):
         for values in cells.reshape(len(cells), -1).T:
-            yield values if isinstance(column, Coded) else _number_codes(values)
+            yield values if isinstance(column, Coded) else _number_codes(values, most)
     else:
         yield None
 
 
-def _number_codes(values: Array) -> Array | None:
+def _number_codes(values: Array, most: int) -> Array | None:
+    """None if there are more than ``most`` distinct numbers."""
     # The first rows settle it at once for a column of measurements, which are all different.
-    if len(np.unique(values[: 2 * _MOST_DISTINCT_NUMBERS])) > _MOST_DISTINCT_NUMBERS:
+    if len(np.unique(values[: 2 * most + 1])) > most:
         return None
     coded = encode(values).compact()
-    return coded.codes if len(coded.values) <= _MOST_DISTINCT_NUMBERS else None
+    return coded.codes if len(coded.values) <= most else None
