@@ -138,7 +138,7 @@ def report(headings, cases, simulate, trials, words):
             f"{rows:,}",
             methods,
             share,
-            f"{len(outcomes) / trials:.0%}",
+            f"{len(outcomes) / trials:.1%}",
         )
         print("|", " | ".join(cells), "|", flush=True)
 

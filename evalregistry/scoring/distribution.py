@@ -20,9 +20,11 @@ MOST_UNDEFINED = 0.05
 
 # These were chosen by simulation, and benchmarks/calibration.py checks them.
 _NOTICEABLE_BIAS = 0.25  # This and the next two are in standard errors.
-_MOST_MISSED_BIAS = 0.3
-_MOST_MISSED_BIAS_IN_DIFFERENCE = 1.0
-_BEYOND_THE_JACKKNIFE = 3
+_MOST_MISSED_BIAS = 2.5
+_MOST_MISSED_BIAS_IN_DIFFERENCE = 5.0
+_FIRST_STEP = 1.5
+_ENDLESS_GROWTH = 0.9
+_MOST_FACTOR_PER_ERROR = 10
 _PULL_TAKEN_BACK = 0.75
 _FEWEST_EFFECTIVE_UNITS = 4
 _MOST_LACKING_SPREAD = 1.3
@@ -200,10 +202,16 @@ def _missed_bias(systems: Together, place: int, resampling: Resampling) -> float
     if errors < _NOTICEABLE_BIAS:
         return 0.0
     growth = min(max(resampling.jackknife(systems)[place].bias / added, 0), 2) - 1
+    if growth <= 0:
+        return added * growth
+    # Each further step is taken to add the same share again, so the steps are a geometric series.
+    # A bias that is barely noticeable gives a noisy share, and so is not multiplied without limit.
+    series = _FIRST_STEP * growth / max(1 - growth / _ENDLESS_GROWTH, 1e-9)
+    factor = min(series, _MOST_FACTOR_PER_ERROR * errors)
     most = _MOST_MISSED_BIAS if len(systems) == 1 else _MOST_MISSED_BIAS_IN_DIFFERENCE
-    if errors > 2 * _NOTICEABLE_BIAS and max(growth, 0) ** 2 * errors > most:
+    if factor * errors > most:
         raise Undefined("the metric is too biased on so few units for that to be corrected")
-    return added * max(growth, _BEYOND_THE_JACKKNIFE * growth)
+    return added * factor
 
 
 def _median(ascending: Array) -> float:
