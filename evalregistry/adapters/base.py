@@ -65,7 +65,7 @@ class Source:
 
     def type_of(self, role: str) -> ColumnType:
         kind = type_of(role, self.types)
-        return "number" if kind == "float" else kind  # They are read alike, and cleaned otherwise.
+        return "number" if kind in ("float", "number|list") else kind  # Only cleaning differs.
 
 
 class Adapter(abc.ABC):

@@ -66,6 +66,8 @@ def clean(
     dropped, notes = None, {}
     for role, column in batch.columns.items():
         kind = type_of(role, types)
+        if kind == "number|list":
+            kind = "list[number]" if _has_lists(column) else "number"
         if kind == "number" and isinstance(column, Sparse):
             column = batch[role]
         if kind.startswith("list"):
@@ -121,6 +123,15 @@ def _lightest(batch: Batch) -> float:
 
 def _is_numeric(column: Array | Coded) -> bool:
     return isinstance(column, np.ndarray) and column.dtype.kind in "biuf"
+
+
+def _has_lists(column: Column) -> bool:
+    """Whether cells hold lists. Those of equal length have become a matrix before this."""
+    if isinstance(column, Coded):
+        return any(isinstance(cell, str) and cell.startswith("[") for cell in column.values)
+    if not isinstance(column, np.ndarray) or column.dtype != object or column.ndim != 1:
+        return False
+    return any(isinstance(cell, list | tuple | np.ndarray) for cell in column)
 
 
 def _numerals(given: Array | Coded, labels: Any) -> frozenset[str]:

@@ -17,7 +17,7 @@ Rows: TypeAlias = slice | NDArray[np.intp]
 ColumnType: TypeAlias = Literal[
     "number", "float", "label", "text", "id", "group", "raw",
     "list[number]", "list[label]", "list[text]", "list[id]", "list[raw]",
-    "number?", "label?", "list[label]?",
+    "number?", "label?", "list[label]?", "number|list",
 ]  # fmt: skip
 
 

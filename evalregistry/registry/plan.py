@@ -70,16 +70,26 @@ class Plan:
         for statistic, owner in self.owners.items():
             for role, declared in statistic.types.items():
                 wanted = cast("ColumnType", declared.removesuffix("?"))
-                if declared != "label?" and types.setdefault(role, wanted) != wanted:
+                if (
+                    declared not in ("label?", "number|list")
+                    and types.setdefault(role, wanted) != wanted
+                ):
                     raise UsageError(
                         f"{owner.text} reads {role} as {wanted}, but another metric reads it as "
                         f"{types[role]}. Evaluate them in separate calls."
                     )
+        for role in {role for statistic in self.owners for role in statistic.types}:
+            if self._declared(role) == {"number|list"}:
+                types.setdefault(role, "number|list")
         return {**dict.fromkeys(self.key_roles, "id"), **types}
 
-    def _takes_gaps(self, role: str) -> bool:
+    def _declared(self, role: str) -> set[str]:
+        """The types that a role's readers declare for it, with "" for those that declare none."""
         readers = [statistic for statistic in self.owners if role in statistic.roles({role})]
-        return all(statistic.types.get(role, "").endswith("?") for statistic in readers)
+        return {statistic.types.get(role, "") for statistic in readers}
+
+    def _takes_gaps(self, role: str) -> bool:
+        return all(declared.endswith("?") for declared in self._declared(role))
 
     def adapter_for(self, data: Any, roles: Mapping[str, Any]) -> Adapter:
         """A format's adapter if a file has its extension. Tables choose theirs file by file."""

@@ -1,8 +1,8 @@
 """The statistic of label metrics. Predictions made from scores get their labels after the merge."""
 
 import functools
-from collections.abc import Iterable, Iterator, Sequence, Set
-from typing import Annotated, Any, NamedTuple
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from typing import Annotated, Any, Literal, NamedTuple
 
 import attrs
 import numpy as np
@@ -14,6 +14,7 @@ from evalregistry_classification.classes import AverageOption, Labels
 from evalregistry_classification.confusion import ConfusionTable
 from evalregistry_classification.label_sets import outcomes_of
 from evalregistry_classification.multilabel import OUTCOMES, Indicators, row_counts
+from evalregistry_classification.multiple_choice import with_best_choices
 from evalregistry_classification.pairs import JointCounts, PairStatistic, reweighter
 from evalregistry_classification.score_columns import Columns
 from evalregistry_classification.shapes import AnyShape
@@ -206,6 +207,24 @@ class CountRows(PairStatistic[ConfusionTable]):
 @attrs.frozen
 class CountLabels(AnyShape[ConfusionTable], CountRows):
     """The same, for input of any shape."""
+
+    lists: Literal["labels", "tokens", "choices"] | None = None  # type: ignore[assignment]
+
+    @property
+    def types(self) -> Mapping[str, er.ColumnType]:  # type: ignore[override]
+        if self.lists == "choices":
+            return {**attrs.evolve(self, lists=None).types, "score": "list[number]"}
+        return {"score": "number|list", **super().types}
+
+    def measure(self, batch: er.Batch) -> er.Batch:
+        has_lists = self._predictor(batch) == "score" and self.lists in (None, "choices")
+        if has_lists and isinstance(batch.columns["score"], er.Lists):
+            if self.threshold is not None:
+                raise er.UsageError("In multiple choice the highest score wins. Remove threshold.")
+            chosen = with_best_choices(batch, self.lists == "choices", self.ignore)
+            units = attrs.evolve(self, lists=None).measure(chosen)
+            return units.derive(units.columns, units.notes, {"lists": "choices"})
+        return super().measure(batch)
 
     def may_be_one_hot(self, batch: er.Batch) -> bool:
         return self.threshold is None and super().may_be_one_hot(batch)

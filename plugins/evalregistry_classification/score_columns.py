@@ -186,7 +186,8 @@ def _columns(
     places = (name.removeprefix("column_") for name in names)  # As Polars writes them.
     numbered = width > 1 and all(text == str(place) for place, text in enumerate(places))
     spellings = frozenset(text for text in numerals if er.as_label(text) in (0, 1))
-    return Columns(width, () if numbered else names, bool(numerals), untyped, spellings)
+    are_unnamed = numbered or len(names) != width  # One column of lists names no class.
+    return Columns(width, () if are_unnamed else names, bool(numerals), untyped, spellings)
 
 
 def columns_of(target: er.Coded, labels: Sequence[Any]) -> er.Array:
