@@ -73,6 +73,11 @@ INTERVALS = [
     ("ndcg@10", "", 6, draws.rankings),
     ("accuracy", "6 unequal clusters", 120, case(draws.clustered, clusters=6)),
     ("f1", "6 unequal clusters", 120, case(draws.clustered, clusters=6)),
+    *(
+        (metric, f"pass rate {rate}", questions, case(draws.attempts, rate=rate, spread=1))
+        for metric, rate in [("pass@1", 0.5), ("pass@1", 0.97), ("pass@3", 0.9)]
+        for questions in (8, 100)
+    ),
 ]
 TESTS = [
     ("accuracy", "errors in other classes", 300, draws.equally_right),

@@ -20,6 +20,12 @@ def labels(random, rows, positive=0.35, recall=0.8, fpr=0.2):
     return {"target": target, "prediction": random.random(rows) < np.where(target, recall, fpr)}
 
 
+def attempts(random, questions, rate, spread):
+    """Five attempts at each question. The smaller ``spread``, the more questions differ."""
+    chances = random.beta(rate * spread, (1 - rate) * spread, questions).repeat(5)
+    return {"query": np.arange(questions).repeat(5), "score": random.random(len(chances)) < chances}
+
+
 def classes(random, rows, count=4, noise=0.3):
     target = random.integers(0, count, rows)
     guess = random.integers(0, count, rows)

@@ -84,7 +84,12 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
         with _open(path) as file:
             is_packed = path.suffix.lower() in (".gz", ".zip")
             yield io.BufferedReader(_Unpacked(path, _unpack(path, file))) if is_packed else file
-    except (OSError, EOFError, zlib.error, zipfile.BadZipFile) as error:
+    except EOFError:
+        raise InputError(
+            f"Cannot read {name_of(path)}: it is cut off, or still being written. Wait for the "
+            "writer, or copy the file again."
+        ) from None
+    except (OSError, zlib.error, zipfile.BadZipFile) as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(
             f"Cannot read {name_of(path)}: {cause}. Check the path and the file."

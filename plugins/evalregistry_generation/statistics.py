@@ -62,6 +62,10 @@ class _ByQuestion(er.SumRows[er.Sums]):
     def roles(self, available: Set[str]) -> tuple[str, ...]:
         return er.with_weight(available, "score", *available & {"query"})
 
+    def chunk_size(self, batch: er.Batch) -> int:
+        # The rows are held until the end in any case, and each chunk would spell the ids anew.
+        return batch.size if "query" in batch else super().chunk_size(batch)
+
 
 @attrs.frozen
 class AverageAttempts(_ByQuestion):
