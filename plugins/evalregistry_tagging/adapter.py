@@ -2,6 +2,7 @@
 
 import ast
 import itertools
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, ClassVar
@@ -36,10 +37,14 @@ class Sentences(er.Adapter):
         for batch in er.read_tables(source):
             rows = slice(start, start := start + batch.size)
             roles = [role for role in SIDES if role in batch]
+            for role in roles:
+                _refuse_logits(batch, role)
             if not rows.start and "sentence" not in batch:
                 _refuse_a_tag_in_each_row(batch, roles)
             columns = {role: _sentences(batch.columns[role]) for role in roles}
             columns |= {f"#line:{role}": file.lines[rows] for role, file in files.items()}
+            if "target" in files:
+                columns["#input:line"] = columns["#line:target"]
             if source.missing == "wrong":
                 columns[MAY_BE_EMPTY] = np.ones(batch.size, bool)
             origins = {role: er.Origin(file=file.file) for role, file in files.items()}
@@ -51,7 +56,7 @@ class Sentences(er.Adapter):
             )
 
     def split(self, source: er.Source, count: int) -> Iterable[object]:
-        return [source.data] if _lone_file(source) else er.split_tables(source, count)
+        return [source.data] if _data_in_conll(source) else er.split_tables(source, count)
 
     def admit(self, rows: er.Batch, memory: dict[Any, Any]) -> er.Batch:
         """Refuse a bad tag now. The rows of a sentence are put together only at the end."""
@@ -82,30 +87,33 @@ def _with_dicts_as_tables(source: er.Source) -> er.Source:
     return attrs.evolve(source, roles={**roles, **tables, "id": "id"})
 
 
-def _lone_file(source: er.Source) -> er.Reference | None:
-    """The data, if it is one CoNLL file with both sides."""
-    file = None if source.roles.keys() & {*SIDES, "sentence"} else er.reference(source.data)
-    if not (file and conll.is_conll(source, file)):
-        return None
-    if file.path.is_file():  # A table shows itself by a header that names the roles.
-        first_line = next(er.text_blocks(file.path, source.encoding, 1 << 12), b"").split(b"\n")[0]
-        if set(SIDES) <= set(first_line.decode().lower().replace(",", " ").split()):
-            return None
-    return file
+def _data_in_conll(source: er.Source) -> list[er.Reference]:
+    """The data's files, if they are CoNLL files with both sides in them."""
+    if source.roles.keys() & {*SIDES, "sentence"}:
+        return []
+    given = source.data if isinstance(source.data, list | tuple) else [source.data]
+    files = [file for file in map(er.reference, given) if file and conll.is_conll(source, file)]
+    if not files or len(files) < len(given):
+        return []
+    first = files[0].files()[0]
+    if first.is_file():  # A table shows itself by a first line that names the roles.
+        line = next(er.text_blocks(first, source.encoding, 1 << 12), b"").split(b"\n")[0]
+        if set(SIDES) <= set(re.findall(r"\w+", line.decode().lower())):
+            return []
+    return files
 
 
 def _with_conll_files(source: er.Source) -> tuple[er.Source, dict[str, conll.Tagged]]:
     """The source with sentences in place of its CoNLL files, and what those files held."""
-    if lone := _lone_file(source):
-        source, files = attrs.evolve(source, data=None), conll.read(lone, SIDES, source.encoding)
+    if data := _data_in_conll(source):
+        source, files = attrs.evolve(source, data=None), conll.read(data, SIDES, source.encoding)
     else:
         files = {}
         for role in SIDES:
             given = source.roles.get(role)
-            is_column = source.data is not None and isinstance(given, str) and "." not in given
-            file = None if is_column else er.reference(given)
+            file = None if _names_column(source, given) else er.reference(given)
             if file and conll.is_conll(source, file):
-                files |= conll.read(file, [role], source.encoding)
+                files |= conll.read([file], [role], source.encoding)
         if len(files) == 2:
             conll.check_pairing(files["target"], files["prediction"])
     # Beside a table, the core takes values only as an array.
@@ -114,6 +122,21 @@ def _with_conll_files(source: er.Source) -> tuple[er.Source, dict[str, conll.Tag
         for role, file in files.items()
     }
     return attrs.evolve(source, roles={**source.roles, **sentences}), files
+
+
+def _names_column(source: er.Source, given: object) -> bool:
+    if source.data is None or not isinstance(given, str):
+        return False
+    return "." not in given or given in (er.column_names(source.data) or ())
+
+
+def _refuse_logits(batch: er.Batch, role: str) -> None:
+    column = batch.columns[role]
+    if isinstance(column, np.ndarray) and column.ndim > 2 and column.dtype.kind == "f":
+        raise er.InputError(
+            f"{batch.where(role)} has shape {column.shape}, as logits do. Give the id of each "
+            "token's tag, which is logits.argmax(-1)."
+        )
 
 
 def _refuse_a_tag_in_each_row(batch: er.Batch, roles: list[str]) -> None:

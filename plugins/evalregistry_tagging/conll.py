@@ -28,21 +28,21 @@ class _Sentence(NamedTuple):
     rows: list[list[bytes]]
 
 
-def is_conll(source: er.Source, file: er.Reference | None) -> bool:
+def is_conll(source: er.Source, file: er.Reference) -> bool:
     """Whether this names no column, and is in none of the formats that only tables have."""
-    if file is None or file.column is not None or file.path.is_dir():
+    if file.column is not None or file.path.is_dir():
         return False
     formats = {suffix for adapter in source.adapters for suffix in adapter.suffixes}
     return file.suffix not in formats - {".txt", ".tsv", ".tab"}
 
 
-def read(file: er.Reference, roles: Sequence[str], encoding: str) -> dict[str, Tagged]:
+def read(files: Sequence[er.Reference], roles: Sequence[str], encoding: str) -> dict[str, Tagged]:
     """Read the last fields of each line as these roles."""
-    name = "standard input" if str(file.path) == "-" else str(file.path)
+    name = " or ".join("standard input" if str(path) == "-" else str(path) for path, _ in files)
     tags: dict[str, list[bytes]] = {role: [] for role in roles}
     seen: dict[bytes, bytes] = {}  # Equal tags become one object, to save memory.
     lengths, lines, tokens = [], [], []
-    for path in file.files():
+    for path in [path for file in files for path in file.files()]:
         for line, rows in _sentences(path, len(roles), encoding):
             for field, role in enumerate(roles, -len(roles)):
                 tags[role] += [seen.setdefault(row[field], row[field]) for row in rows]

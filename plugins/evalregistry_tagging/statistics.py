@@ -1,7 +1,7 @@
 """Counts the right, missed and spurious entities of each label."""
 
-from collections.abc import Callable, Sequence, Set
-from typing import Annotated, ClassVar, NamedTuple, TypeAlias
+from collections.abc import Callable, Mapping, Sequence, Set
+from typing import Annotated, Any, ClassVar, NamedTuple, TypeAlias
 
 import attrs
 import numpy as np
@@ -37,7 +37,15 @@ class Counts(NamedTuple):
         return cls(labels[occurs], right, right + sums[MISSED], right + sums[SPURIOUS])
 
 
-def _check_tags(_: object, __: object, tags: tuple[str, ...] | None) -> None:
+def _in_order_of_ids(tags: object) -> tuple[str, ...]:
+    """The tags of a model's ``id2label`` or ``label2id``, whose entries may be in any order."""
+    if not isinstance(tags, Mapping):
+        raise TypeError(tags)
+    by_id = {str(key): str(value) for pair in tags.items() for key, value in (pair, pair[::-1])}
+    return tuple(by_id.get(str(number), "") for number in range(len(tags)))
+
+
+def _check_tags(_: object, __: object, tags: Any) -> None:
     for tag in tags or ():
         if not TAG.fullmatch(tag):
             raise ValueError(
@@ -53,7 +61,9 @@ class CountEntities(er.Statistic[State, Counts]):
     types: ClassVar = TYPES
 
     scheme: Scheme | None = None
-    tags: tuple[str, ...] | None = attrs.field(default=None, validator=_check_tags)
+    tags: Annotated[Any, _in_order_of_ids] | tuple[str, ...] | None = attrs.field(
+        default=None, validator=_check_tags
+    )
 
     def roles(self, available: Set[str]) -> tuple[str, ...]:
         return er.with_weight(available, *SIDES, *({"sentence"} & available))

@@ -101,6 +101,14 @@ def test_image_pairs(client):
     assert check(client, ["psnr", "ssim"], **roles, **arguments) == 4
 
 
+def test_sentences_from_tables_and_from_a_conll_file(client):
+    tags = np.random.default_rng(0).choice(["O", "B-X", "I-X"], (2, SIZE, 4)).tolist()
+    shards = write_shards(pd.DataFrame({"target": tags[0], "prediction": tags[1]}))
+    assert check(client, "entity_f1", shards, interval=0.9, resamples=40) >= 4
+    Path("out.conll").write_text("a B-X B-X\n\nb O B-X\n")
+    assert check(client, "entity_f1", "out.conll") == 1
+
+
 def test_a_query_may_span_files(client):
     table = pd.DataFrame(candidates()).sample(frac=1, random_state=0)
     assert check(client, ["ndcg@3", "map"], write_shards(table), id="id", samples=True) == 10

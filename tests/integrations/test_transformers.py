@@ -69,6 +69,22 @@ def test_regression(trained):
     assert values["eval_r2"] == pytest.approx(oracle.r2_score(y, logits), rel=1e-5)
 
 
+def test_entities_come_from_token_logits_without_the_ignored_places(trained):
+    seqeval = pytest.importorskip("seqeval.metrics")
+    model, names = bert(transformers.BertForTokenClassification, 3), ["O", "B-PER", "I-PER"]
+    model.config.id2label = dict(enumerate(names))
+    y = np.where((PADDED < 0) | (PADDED == 4), -100, PADDED % 3)  # 4 is a word's later piece.
+    metrics = ComputeMetrics(["entity_f1", "accuracy"], options={"tags": model.config.id2label})
+    _, values, logits = trained(model, y, metrics)
+    found = logits.argmax(-1).numpy()
+    sides = [
+        [[names[id] for id in row[own >= 0]] for row, own in zip(ids, y, strict=True)]
+        for ids in (y, found)
+    ]
+    assert 0 < values["eval_entity_f1"] == pytest.approx(seqeval.f1_score(*sides))
+    assert values["eval_accuracy"] == pytest.approx((found == y)[y >= 0].mean())
+
+
 def test_tokens_without_their_padding(trained):
     y, kept = np.where(PADDED < 0, -100, PADDED % 3), PADDED >= 0
     _, values, logits = trained(

@@ -88,6 +88,8 @@ def test_ids_are_named_by_the_option_tags_and_padding_is_left_out():
     metric = "entity_f1(tags=[O, B-PER, I-PER])"
     assert value(metric, target=target, prediction=prediction) == 0.5
     assert value(metric, target=target.tolist(), prediction=prediction.tolist()) == 0.5
+    for tags in {"2": "I-PER", "1": "B-PER", "0": "O"}, {"B-PER": 1, "I-PER": 2, "O": 0}:
+        assert value(target=target, prediction=prediction, options={"tags": tags}) == 0.5
 
 
 def test_spans_may_nest_and_a_repeat_counts_once():
@@ -107,6 +109,7 @@ def test_spans_may_nest_and_a_repeat_counts_once():
         ("entity_f1", [["O"], ["B-X"]], [["O"], []], "has 0 tags"),
         ("entity_f1", [["O"], ["B-X"]], [["O"], None], "is missing"),
         ("entity_f1", ["B-X", "I-X"], ["B-X", "I-X"], "single tag in each row"),
+        ("entity_f1", [[0, 1]], np.zeros((1, 2, 3)), "argmax"),
         ("entity_f1", [[0, 1]], [[0, 1]], r"tags=\[O"),
         ("entity_f1(tags=[O, B-X])", [[0, -1]], [[0, 1]], "only the ids 0 to 1"),
         ("entity_f1(tags=[O, B-X])", [[0, 1]], [[0, -100]], "swapped"),

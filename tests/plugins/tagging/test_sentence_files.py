@@ -58,6 +58,13 @@ def test_a_lone_file_ends_in_the_target_and_the_prediction(write):
     assert [row.value for row in sliced.results] == [2 / 3, 0.5, 1]
 
 
+def test_several_files_follow_each_other_and_a_sample_gives_its_line(write):
+    files = [write("a.conll", "a B-X B-X"), write("b.conll", "\n\nb I-X O\n")]
+    result = er.evaluate("entity_f1", files, worst=1)
+    assert result["entity_f1"] == 2 / 3
+    assert result.worst[0].table["line"].tolist() == [3]
+
+
 def test_a_file_of_nothing_but_tags_may_have_a_sentence_on_each_line(write):
     files = {role: write(f"{role}.txt", "\n".join(map(" ".join, TAGS[role]))) for role in TAGS}
     assert f1(**files) == 0.8
