@@ -1,10 +1,21 @@
-"""Metrics for generated text: translation, summarisation and speech recognition."""
+"""Metrics for generated text: translations, summaries, transcripts, answers and captions."""
 
 from collections.abc import Callable
 from typing import Any
 
 import evalregistry as er
-from evalregistry_text import adapter, bertscore, bleu, chrf, edits, meteor, nist, rouge
+from evalregistry_text import (
+    adapter,
+    answers,
+    bertscore,
+    bleu,
+    chrf,
+    cider,
+    edits,
+    meteor,
+    nist,
+    rouge,
+)
 from evalregistry_text.bleu import Ngrams
 from evalregistry_text.statistics import Segment, Words
 
@@ -13,7 +24,7 @@ __all__ = ["Ngrams", "Segment", "Words"]
 
 @er.hookimpl
 def evalregistry_metrics() -> list[Callable[..., Any]]:
-    return er.metrics_in(bleu, chrf, edits, nist, meteor, rouge, bertscore)
+    return er.metrics_in(bleu, chrf, edits, answers, nist, meteor, rouge, cider, bertscore)
 
 
 @er.hookimpl

@@ -5,9 +5,11 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 import attrs
+import numpy as np
 
 import evalregistry as er
-from evalregistry_text import examples, mistakes, transcripts
+from evalregistry_text import examples, mistakes, squad, transcripts
+from evalregistry_text.extraction import IS_MISSING
 from evalregistry_text.unread_ids import refuse_unread_ids
 from evalregistry_text.written_lists import with_lists
 
@@ -22,6 +24,7 @@ class Segments(er.Adapter):
 
     def read(self, source: er.Source) -> Iterable[er.Batch]:
         place, verbatim = _place_of_ids(source), _is_verbatim(source)
+        source = squad.with_questions(source)
         if source.data is None:
             mistakes.check_lists(source.roles.get("target"), source.roles.get("prediction"))
             source = _with_files(source)
@@ -37,9 +40,13 @@ class Segments(er.Adapter):
                 if is_first:  # A later batch may be too short to tell a pattern from chance.
                     _refuse_mistakes(source, batch, place, verbatim)
                 is_first = False
+                if source.missing == "wrong":
+                    batch = _with_gaps_marked(batch)
             yield _without_blanks(batch)
 
     def split(self, source: er.Source, count: int) -> Iterable[object]:
+        if source.data is not None and squad.with_questions(source) is not source:
+            return [source.data]
         return er.split_tables(_with_files(source), count)
 
     def examples(self) -> Mapping[str, Mapping[str, object]]:
@@ -68,8 +75,19 @@ def _refuse_mistakes(
     if not all(options.get("tokenize") == "none" for options in source.options):
         mistakes.refuse_subwords(batch, source.partial)
     # Dicts and transcripts have shown their ids, so what is left of the texts is words.
-    if not (place or isinstance(source.roles.get("target"), Mapping)):
+    if place or isinstance(source.roles.get("target"), Mapping):
+        return
+    # Solutions that end in the right answers look just like lines that end in ids.
+    is_numeric = any("numeric_match" in metric for metric in source.metrics)
+    if not (is_numeric or any(options.get("extract") for options in source.options)):
         refuse_unread_ids(batch)
+
+
+def _with_gaps_marked(batch: er.Batch) -> er.Batch:
+    """The core turns a missing prediction into an empty text, which can be a right answer."""
+    cells = batch["prediction"].tolist()
+    gaps = [not isinstance(cell, str) and er.as_id(cell) is None for cell in cells]
+    return batch.with_columns({IS_MISSING: np.array(gaps)})
 
 
 def _with_files(source: er.Source) -> er.Source:

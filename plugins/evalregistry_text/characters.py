@@ -38,6 +38,8 @@ class Trait(enum.IntFlag):
         r"\u3200-\u4db5\u4e00-\u9fbb\uf900-\ufa2d\ufa30-\ufa6a\ufa70-\ufad9\ufe10-\ufe1f"
         r"\ufe30-\ufe4f\uff00-\uffef]"
     )
+    APOSTROPHE = _matching(r"'")
+    OTHER_MARK = _matching(r"[^\p{L}\p{N}\s!-~]")  # No letter, digit, space or ASCII mark.
     MARKUP = _matching(r"[&<\n]")
     LINE_FEED = _matching(r"\n")
     UNCOMPOSED = _matching(r"\P{NFC_QC=Y}|\P{ccc=0}")  # NFC leaves text without these as it is.

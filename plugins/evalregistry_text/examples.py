@@ -42,6 +42,16 @@ _SEGMENTS = [
     ),
 ]
 
+# A prediction, and its reference.
+_ANSWERS = [
+    ("In 1889.", "1889"),
+    ("about 330 metres", "330 metres"),
+    ("It costs $1,200 a year in all.", "It costs 1200 a year in all."),
+    ("the 7 hills of Rome", "the 7 hills of Rome"),
+    ("gate 12", "Gate 21"),
+    ("Nobody knows.", "after 40 days"),
+]
+
 
 def segments() -> dict[str, dict[str, list[str] | list[list[str]]]]:
     predictions = [prediction for prediction, *_ in _SEGMENTS]
@@ -50,4 +60,8 @@ def segments() -> dict[str, dict[str, list[str] | list[list[str]]]]:
     return {
         "one reference": {"target": [texts[0] for texts in references], "prediction": predictions},
         "several references": {"target": references, "prediction": predictions},
+        "short answers": {
+            "target": [reference for _, reference in _ANSWERS],
+            "prediction": [prediction for prediction, _ in _ANSWERS],
+        },
     }

@@ -95,6 +95,6 @@ def refuse_texts_as_classes(source: er.Source, batch: er.Batch) -> None:
     if not are_classes:
         raise er.UsageError(
             f"{unsure[0]} would take each whole text for a class, such as {max(classes)[:60]!r}. "
-            "To score the words that a prediction shares with its reference, use rouge1. If the "
-            "texts are classes, set its option average or labels."
+            "To score the words that a prediction shares with its reference, use answer_f1 (or "
+            "rouge1). If the texts are classes, set its option average or labels."
         )

@@ -23,6 +23,10 @@ def _read(batch: er.Batch) -> er.Lists:
     cells = batch["target"].tolist()
     if er.all_text(cells):
         return er.Lists.of(np.ones(batch.size), value=batch["target"])
+    if set(map(type, cells)) == {list}:
+        lengths, texts = lengths_of(cells), list(itertools.chain.from_iterable(cells))
+        if lengths.all() and lengths.sum() == len(texts) and er.all_text(texts):
+            return er.Lists.of(lengths, value=np.fromiter(texts, object, len(texts)))
     # Copy each list before it is counted: another thread may change the user's lists meanwhile.
     rows = [tuple(cell) if isinstance(cell, list | tuple) else (cell,) for cell in cells]
     if not er.all_text(itertools.chain.from_iterable(rows)):

@@ -14,6 +14,12 @@ from evalregistry_text.references import lengths_of, references_of
 
 def strings_of(batch: er.Batch) -> list[str]:
     """The predictions, followed by all the references."""
+    strings = predictions_of(batch)
+    strings += references_of(batch).values.tolist()
+    return strings
+
+
+def predictions_of(batch: er.Batch) -> list[str]:
     if batch["prediction"].ndim > 1:
         raise er.InputError(
             f"{batch.where('prediction')} has several values for each segment. Give one text each: "
@@ -23,7 +29,6 @@ def strings_of(batch: er.Batch) -> list[str]:
     if not er.all_text(predictions):
         odd = np.array([not isinstance(cell, str) for cell in predictions])
         raise batch.refuse("prediction", odd, "but it must be one text. Join or decode tokens.")
-    predictions += references_of(batch).values.tolist()
     return predictions
 
 
@@ -67,6 +72,15 @@ class Texts(NamedTuple):
                 strings = strings.copy() if strings is self.strings else strings
                 strings[text] = rewritten
         return self if strings is self.strings else Texts.of(strings)
+
+    def without(self, trait: Trait) -> "Texts":
+        """Delete the characters with this trait from the code points. The strings stay."""
+        from evalregistry_text.kernels.splitting import keep_characters
+
+        (codes, traits), offsets = np.zeros((2, len(self.codes)), np.uint32), self.offsets.copy()
+        for given, kept in (self.codes, codes), (self.traits, traits):
+            keep_characters(given, self.offsets, self.traits, int(trait), 0, kept, offsets)
+        return self._replace(codes=codes, offsets=offsets, traits=traits)
 
     def lowered_codes(self) -> er.Array:
         from evalregistry_text.kernels.splitting import translate

@@ -1,6 +1,7 @@
 """The tokenizers, each a few rules over the traits of characters."""
 
 import functools
+import re
 from collections.abc import Callable
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -13,7 +14,7 @@ from evalregistry_text.references import references_of
 from evalregistry_text.texts import Texts, texts_of
 from evalregistry_text.tokens import Tokens, Vocabulary
 
-Name: TypeAlias = Literal["13a", "intl", "zh", "ja-mecab", "ko-mecab", "char", "none"]
+Name: TypeAlias = Literal["13a", "intl", "zh", "ja-mecab", "ko-mecab", "char", "none", "coco"]
 
 
 class Rules(NamedTuple):
@@ -41,6 +42,9 @@ class Tokenizer(NamedTuple):
     #: What is done first to each text that has a character with the trait ``trigger``.
     prepare: Callable[[str], str] = str
     trigger: Trait = Trait.NONE
+    #: The characters to delete before the text is cut, and the tokens to leave out after.
+    deleted: Trait = Trait.NONE
+    dropped: tuple[str, ...] = ()
 
 
 def _unescape(text: str) -> str:
@@ -48,6 +52,20 @@ def _unescape(text: str) -> str:
     for entity, character in ("&quot;", '"'), ("&amp;", "&"), ("&lt;", "<"), ("&gt;", ">"):
         text = text.replace(entity, character)
     return text
+
+
+_CLITIC = re.compile(r"(?<=\w)(n't|'(?:s|d|m|ll|re|ve))\b", re.IGNORECASE)
+# Quotes and sentence marks, and a dash or an apostrophe that is not inside a word.
+_UNSCORED = re.compile(
+    r"""["“”‘`;?!…–—]|--+|(?<!\d):|:(?!\d)|(?<!\w)-(?!\d)|-(?!\w)|(?<!\w)'(?!s\b)|'(?!\w)"""
+)
+_SYMBOL = re.compile(r"[()\[\]{}$%#*+=<>@]|(?<!\w)[&/]|[&/](?!\w)")
+
+
+def _as_in_treebank(text: str) -> str:
+    """Split off clitics and symbols, and drop the punctuation that COCO's evaluation drops."""
+    text = _UNSCORED.sub(" ", text.replace("’", "'"))
+    return _CLITIC.sub(r" \1", _SYMBOL.sub(r" \g<0> ", text))
 
 
 _MTEVAL = Rules(alone=Trait.MTEVAL_MARK, stop=Trait.STOP, dash=Trait.DASH)
@@ -60,6 +78,12 @@ TOKENIZERS: dict[Name, Tokenizer] = {
     "ko-mecab": Tokenizer(Rules(), functools.partial(mecab.segment, "ko"), Trait.ANY),
     "char": Tokenizer(Rules(alone=Trait.ANY)),
     "none": Tokenizer(),
+    "coco": Tokenizer(
+        Rules(stop=Trait.STOP, padded=True),
+        _as_in_treebank,
+        Trait.MTEVAL_MARK | Trait.DASH | Trait.APOSTROPHE | Trait.OTHER_MARK,
+        dropped=(".", ","),
+    ),
 }
 BY_LANGUAGE: dict[str | None, Name] = {"zh": "zh", "ja": "ja-mecab", "ko": "ko-mecab"}
 
@@ -67,9 +91,14 @@ BY_LANGUAGE: dict[str | None, Name] = {"zh": "zh", "ja": "ja-mecab", "ko": "ko-m
 def split(batch: er.Batch, tokenizer: Tokenizer, normalize: str, lowercase: bool) -> Tokens:
     """A batch's tokens, made once for all the metrics that want the same."""
     key = tokenizer, normalize, lowercase
-    return batch.shared(
-        key, lambda: cut(prepared(batch, *key), tokenizer.rules, references_of(batch))
-    )
+
+    def tokenize() -> Tokens:
+        texts = prepared(batch, *key)
+        texts = texts.without(tokenizer.deleted) if tokenizer.deleted else texts
+        tokens = cut(texts, tokenizer.rules, references_of(batch))
+        return tokens.without(tokenizer.dropped) if tokenizer.dropped else tokens
+
+    return batch.shared(key, tokenize)
 
 
 def prepared(batch: er.Batch, tokenizer: Tokenizer, normalize: str, lowercase: bool) -> Texts:

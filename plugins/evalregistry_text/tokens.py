@@ -13,6 +13,7 @@ from evalregistry_text.references import per_segment, segments_of
 from evalregistry_text.texts import code_points
 
 MOST_ORDERS = 32
+_LONGEST_TRACE = 1 << 22  # 64 MB, which aligns two texts of 16,000 tokens.
 
 
 class Matches(NamedTuple):
@@ -54,6 +55,13 @@ class Vocabulary(NamedTuple):
         ids, firsts = np.empty((2, len(self.starts)), np.uint32)
         distinct = number(*self, np.zeros(2 << len(ids).bit_length(), np.uint32), ids, firsts)
         return ids, self.take(firsts[:distinct])
+
+    def find(self, word: str) -> er.Array:
+        """The numbers that this word has."""
+        numbers = np.flatnonzero(self.ends - self.starts == len(word))
+        for place, letter in enumerate(word):
+            numbers = numbers[self.codes[self.starts[numbers] + place] == ord(letter)]
+        return numbers
 
     def take(self, numbers: er.Array) -> "Vocabulary":
         return Vocabulary(self.codes, self.starts.take(numbers), self.ends.take(numbers))
@@ -98,6 +106,14 @@ class Tokens:
         ids, stems = self.vocabulary().stems(shortest).numbered()
         return Tokens(self.references, ids.take(self.ids), self.offsets, lambda: stems)
 
+    def without(self, words: tuple[str, ...]) -> "Tokens":
+        vocabulary = self.vocabulary()
+        is_dropped = np.zeros(len(vocabulary.starts), bool)
+        is_dropped[np.concatenate([vocabulary.find(word) for word in words])] = True
+        is_kept = ~is_dropped.take(self.ids)
+        offsets = np.append(0, is_kept.cumsum())[self.offsets]
+        return Tokens(self.references, self.ids.compress(is_kept), offsets, lambda: vocabulary)
+
     def match(self, orders: int, *, pooled: bool) -> Matches:
         """Shared n-grams: with all of a segment's references if ``pooled``, or else with each."""
         from evalregistry_text.kernels import ngrams
@@ -125,11 +141,20 @@ class Tokens:
         return found
 
     def edit_distances(self) -> er.Array:
+        return self._edits(0)[0]
+
+    def edits_and_deletions(self) -> tuple[er.Array, er.Array]:
+        """Each reference's distance, and its deletions, which are -1 if it is too long to align."""
+        blocks = int(self.expected.max()) // 64 + 1
+        return self._edits(min(int(self.predicted.max()) * blocks, _LONGEST_TRACE))
+
+    def _edits(self, room: int) -> tuple[er.Array, er.Array]:
         from evalregistry_text.kernels.sequences import edit_distances
 
-        distances = np.empty_like(self.expected)
-        edit_distances(self._pairs, *self._scratch(), distances)
-        return distances
+        distances, deletions = np.empty((2, len(self.expected)), np.int64)
+        trace = np.empty((max(room, self.predicted.max()), 2), np.uint64)
+        edit_distances(self._pairs, *self._scratch(), trace, room, distances, deletions)
+        return distances, deletions
 
     def edits_with_shifts(self) -> er.Array:
         from evalregistry_text.kernels.shifts import count_edits

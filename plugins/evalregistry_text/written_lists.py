@@ -25,6 +25,8 @@ def with_lists(batch: er.Batch) -> er.Batch:
             "which is a list, as its target is. Give one text for each prediction, or set "
             "verbatim=true (-o verbatim=true) to compare both as they are written.",
         )
+    if len(lists) == batch.size:  # Among lists, [] is a question without an answer.
+        quoted |= {row: items for row, items in lists.items() if not items and row not in predicted}
     # In a column of nothing but lists, [1945] may be a citation or the one right answer.
     unclear = [row for row in lists if row not in quoted and row not in predicted]
     if len(lists) == batch.size > 1 and unclear and len(predicted) <= batch.size / 2:
@@ -42,9 +44,11 @@ def with_lists(batch: er.Batch) -> er.Batch:
 
 def _written_lists(cells: list[Any]) -> dict[int, list[Any]]:
     """The rows whose text spells a flat list, with its items."""
-    texts = (
-        cells if er.all_text(cells) else [cell if isinstance(cell, str) else "" for cell in cells]
-    )
+    texts = cells
+    if not er.all_text(cells):
+        if set(map(type, cells)) == {list}:
+            return {}
+        texts = [cell if isinstance(cell, str) else "" for cell in cells]
     lists = {}
     for row in [row for row, text in enumerate(texts) if text and text[0] in "[({ "]:
         items = er.written_list(texts[row])

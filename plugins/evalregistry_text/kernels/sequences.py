@@ -32,16 +32,30 @@ def _toggle(reference: Array, start: int, masks: Array) -> None:
 
 
 @kernel()
-def edit_distances(pairs: Pairs, masks: Array, carries: Array, distances: Array) -> None:
-    """Levenshtein's distance for each reference, by Myers (1999) in Hyyrö's (2003) form."""
+def edit_distances(
+    pairs: Pairs,
+    masks: Array,
+    carries: Array,
+    trace: Array,
+    room: int,
+    distances: Array,
+    deletions: Array,
+) -> None:
+    """Levenshtein's distance for each reference, by Myers (1999) in Hyyrö's (2003) form.
+
+    If a pair's steps fit in ``room`` rows of ``trace``, they are followed back to count its
+    deletions. Otherwise it gets -1 for those.
+    """
     for pair in range(len(distances)):
-        words, reference = sides(pairs, pair)
+        words, reference = _without_common_ends(*sides(pairs, pair))
+        fits = len(words) * ((len(reference) + 63) >> 6) <= room
         distance = np.int64(len(words))
         for i in range(len(words)):
             carries[i] = 1  # Bit 0: the distance rose along the block's edge. Bit 1: it fell.
         for block in range(0, len(reference), 64):
             end = min(block + 64, len(reference))
             top, rises, falls, distance = at(end - block - 1), ALL, ZERO, np.int64(end)
+            row = (block >> 6) * len(words) * fits
             _toggle(reference, block, masks)
             for i in range(len(words)):
                 rose, fell = at(carries[i]) & ONE, at(carries[i]) >> ONE
@@ -52,8 +66,33 @@ def edit_distances(pairs: Pairs, masks: Array, carries: Array, distances: Array)
                 distance += np.int64(up >> top & ONE) - np.int64(down >> top & ONE)
                 up, down = up << ONE | rose, down << ONE | fell
                 rises, falls = down | ~(level | up), up & level
+                trace[at(row + i), 0], trace[at(row + i), 1] = rises, falls
             _toggle(reference, block, masks)
         distances[pair] = distance
+        deletions[pair] = _count_deletions(trace, len(words), len(reference)) if fits else -1
+
+
+@kernel(forceinline=True)
+def _without_common_ends(words: Array, reference: Array) -> tuple[Array, Array]:
+    start, end, other_end = 0, len(words), len(reference)
+    while start < min(end, other_end) and words[at(start)] == reference[at(start)]:
+        start += 1
+    while start < min(end, other_end) and words[at(end - 1)] == reference[at(other_end - 1)]:
+        end, other_end = end - 1, other_end - 1
+    return words[start:end], reference[start:other_end]
+
+
+@kernel(forceinline=True)
+def _count_deletions(trace: Array, predicted: int, expected: int) -> np.int64:
+    """Walk back from the ends of both texts. In a tie, a deletion or an insertion comes first."""
+    i, j, deletions = np.int64(predicted - 1), np.int64(expected - 1), np.int64(0)
+    while min(i, j) >= 0:
+        row, bit = (j >> 6) * predicted + i, at(j & 63)
+        deleted = np.int64(trace[at(row), 0] >> bit & ONE)
+        inserted = np.int64(trace[at(row - (i > 0)), 1] >> bit & ONE) & (i > 0)
+        deletions += deleted
+        i, j = i - 1 + deleted, j - (deleted | 1 - inserted)
+    return deletions + j + 1
 
 
 @kernel(forceinline=True)

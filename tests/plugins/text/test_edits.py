@@ -1,7 +1,10 @@
+import sys
+
 import jiwer
 import pytest
 
 import evalregistry as er
+from evalregistry_text import cleaning
 from tests.plugins.text.samples import corpus, noise, row, score, segment_scores
 
 
@@ -64,3 +67,36 @@ def test_ten_exact_matches_out_of_ten_leave_doubt():
 def test_a_segment_past_the_limit_is_refused(metric, limit):
     with pytest.raises(er.InputError, match=rf"target \(row 2.*at most {limit:,}"):
         score(metric, ["a", "b"], ["a", ["b", "x " * (limit + 1)]])
+
+
+@pytest.mark.parametrize("most", [6, 150])
+def test_the_kinds_of_edits_equal_jiwers(most):
+    predictions, lists = corpus(most, references=1, most=most)
+    references = [own[0] for own in lists]
+    for metric, process in ("wer", jiwer.process_words), ("cer", jiwer.process_characters):
+        details, theirs = row(metric, predictions, lists).details, process(references, predictions)
+        for kind in "substitutions", "deletions", "insertions":
+            assert details[kind] == getattr(theirs, kind)
+
+
+def test_a_segment_that_is_too_long_to_align_has_a_rate_but_no_kinds_of_edits():
+    found = row("cer", ["ab" * 10_000, "a"], ["cb" * 9_999 + "cc", "b"])
+    assert found.details == {"edits": 10_002, "reference_length": 20_001}
+    assert "too long" in found.notes[0]
+
+
+def test_basic_cleaning_drops_case_punctuation_and_symbols_but_keeps_marks():
+    assert score("wer", ["किताब पान"], ["किताब, पानी।"], clean="basic") == 0.5
+    references = [["No.", "Don't — pay $5, Zoë! ❤️"], "OK"]
+    for metric in "wer", "cer":
+        assert score(metric, ["dont pay 5 zoe\u0308", "ok."], references, clean="basic") == 0
+
+
+def test_whispers_cleaning_spells_numbers_and_contractions_alike(monkeypatch):
+    pytest.importorskip("whisper_normalizer")
+    said, heard = ["Um, Mr. Lee won't pay twenty dollars [noise]"], ["mister lee will not pay $21"]
+    assert score("wer", heard, said, clean="whisper") == 1 / 6
+    cleaning._whisper.cache_clear()
+    monkeypatch.setitem(sys.modules, "whisper_normalizer.english", None)
+    with pytest.raises(er.UsageError, match=r"evalregistry\[whisper\]"):
+        score("wer", heard, said, clean="whisper")

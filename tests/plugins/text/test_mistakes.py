@@ -38,8 +38,8 @@ def test_lists_that_may_be_meant_as_text_are_refused():
     with pytest.raises(er.InputError, match=r"a list, as its target is.*verbatim=true"):
         score("exact_match", outputs, outputs)
     assert score("exact_match", outputs, outputs, verbatim=True) == 1
-    for unclear in "[1945]", "[]":
-        with pytest.raises(er.InputError, match=r"row 2.*text or a list"):
+    for unclear, problem in ("[1945]", "text or a list"), ("[]", "one or more texts"):
+        with pytest.raises(er.InputError, match=f"row 2.*{problem}"):
             score("exact_match", ["a", "1945"], ["['a']", unclear])
     assert score("exact_match", ["[1, 2]", "[3]"], ["[1, 2]", "[4]"]) == 0.5
 
