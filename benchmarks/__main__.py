@@ -6,7 +6,10 @@ import sys
 
 from benchmarks.harness import BENCHMARKS, milliseconds, print_row, run
 
-SUITES = "classification regression clustering ranking image text generation tagging files distributed"
+SUITES = """
+    classification regression clustering ranking image text answers
+    generation tagging files distributed
+"""
 
 
 def run_suite(name, words):

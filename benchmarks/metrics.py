@@ -189,7 +189,13 @@ def main(words):
     timed = {
         metric.partition("(")[0].partition("@")[0] for each in FAMILIES for metric in each.PEERS
     }
-    builtin = {metric.name.removesuffix("@k") for metric in er.default_registry.metrics}
+    # The other families, and the metrics of answers and captions, have their rows in a suite.
+    builtin = {
+        metric.name.removesuffix("@k")
+        for metric in er.default_registry.metrics
+        if metric.plugin in map(name_of, FAMILIES)
+        and not metric.function.__module__.endswith((".answers", ".cider"))
+    }
     assert builtin <= timed, f"No peer for {builtin - timed}"
     print_row("Metric", "Size", "`evaluate`", "Accumulator", "Command line")
     print("|---|--:|---|---|---|", flush=True)

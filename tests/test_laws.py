@@ -220,5 +220,6 @@ def test_threads_change_no_value_on_input_that_is_large_enough_to_split(plugin, 
     if example == "numbers":
         data["prediction"] = data["prediction"] * random.uniform(0.9, 1.1, size)
     metrics = [each for each in METRICS if each.startswith(plugin) and "best_thr" not in each]
+    metrics = [each for each in metrics if "numeric_match" not in each]  # It needs numbers.
     one, many = (er.evaluate(metrics, threads=count, **data).to_dict() for count in (1, CORES))
     assert many == pytest.approx(one, rel=EXACT)
