@@ -90,6 +90,8 @@ def clean(
         if gaps is None or not gaps.any():
             continue
         can_be_wrong = role in OUTPUTS and (role in takes_gaps or _can_be_empty(kind))
+        if kind == "list[number]" and "target" not in batch:
+            can_be_wrong = False  # With nothing to miss, an empty list would cost nothing.
         if missing == "wrong" and can_be_wrong:
             columns[role] = columns[role] if role in takes_gaps else _emptied(columns[role], gaps)
             notes[WRONG] = int(gaps.sum())

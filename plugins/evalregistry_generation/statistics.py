@@ -29,7 +29,7 @@ class Questions(NamedTuple):
 
     @classmethod
     def _grouped(cls, batch: er.Batch) -> "Questions":
-        scores, places = batch["score"], np.arange(batch.size)
+        scores = batch["score"]
         if (is_unscored := np.isnan(scores)).any():  # These come only with missing="wrong".
             scores = np.where(is_unscored, 0, scores)
         if scores.ndim != 1:
@@ -38,14 +38,16 @@ class Questions(NamedTuple):
                 "row of its own, with one score, and name its question with query=... (--query)."
             )
         if "query" not in batch:
-            return cls(batch, places, scores, np.ones(batch.size, np.intp), scores)
-        owners = batch.labels("query").compact().codes.astype(np.intp, copy=False)
+            return cls(batch, np.arange(batch.size), scores, np.ones(batch.size, np.intp), scores)
+        owners = batch.labels("query").codes.astype(np.intp, copy=False)
         attempts = np.bincount(owners)
-        first = np.empty(len(attempts), np.intp)
-        first[owners[::-1]] = places[::-1]
-        return cls(
-            batch.derive({}).take(first), owners, scores, attempts, np.bincount(owners, scores)
-        )
+        if not attempts.all():  # Some codes are unused.
+            owners, attempts = ((attempts > 0).cumsum() - 1).take(owners), attempts[attempts > 0]
+        # Any of a question's rows has its weight and slices.
+        chosen = np.empty(len(attempts), np.intp)
+        chosen[owners] = np.arange(batch.size)
+        rows = batch.derive({}).take(chosen)
+        return cls(rows, owners, scores, attempts, np.bincount(owners, scores))
 
     def measured(self, *columns: er.Array, notes: Mapping[str, int] | None = None) -> er.Batch:
         return self.rows.derive({"rows": np.column_stack(columns)}, notes or {})

@@ -35,10 +35,23 @@ class InspectLog(er.Adapter):
         with common.known_layout(path, _HARNESS):
             header, rows = _from_archive(path) if is_archive else _from_document(source)
             stopped = _check_complete(path, header, rows)
+            scope = _scope(header["eval"], source.compared)
+        rows = [{"query": f"{scope}/{row['id']}", **row} for row in rows]
         # Samples are logged as they finish, so two runs of a task have them in other orders.
         rows.sort(key=lambda row: (str(row["id"]).zfill(20), row["epoch"]))
         batch = common.batch_of(source, _with_scorers(rows), "epoch")
         yield er.Batch(batch.columns, batch.origins, {"attempts that the run skipped": stopped})
+
+
+def _scope(run: Record, is_compared: bool) -> str:
+    """What a sample's id is unique within.
+
+    A task's arguments may choose its questions, as a subject does, so logs that are read together
+    need them to stay apart. Between the systems of a comparison, they are what is being tried.
+    """
+    arguments = {} if is_compared else run.get("task_args") or {}
+    written = ", ".join(f"{name}={arguments[name]}" for name in sorted(arguments))
+    return f"{run['task']}({written})" if written else str(run["task"])
 
 
 def _from_document(source: er.Source) -> tuple[Record, list[Record]]:
@@ -59,7 +72,7 @@ def _from_archive(path: Path) -> tuple[Record, list[Record]]:
             names = filter(_SAMPLE.fullmatch, files)
             rows = [_row(header, _sample(path, files, name)) for name in names]
     # A sample that was run again is logged again, and its last entry counts.
-    return header, list({(row["query"], row["epoch"]): row for row in rows}.values())
+    return header, list({(str(row["id"]), row["epoch"]): row for row in rows}.values())
 
 
 def _sample(path: Path, files: Mapping[str, bytes], name: str) -> Any:
@@ -98,11 +111,9 @@ def _check_complete(path: Path, header: Record, rows: Sequence[Record]) -> int:
 
 
 def _row(header: Record, sample: Record) -> Record:
-    task = header["eval"]["task"]
     scores = {} if sample.get("invalidation") else sample.get("scores") or {}
     return {
-        "query": f"{task}/{sample['id']}",
-        "task": task,
+        "task": header["eval"]["task"],
         "id": sample["id"],
         "epoch": sample["epoch"],
         "input": sample["input"] if isinstance(sample.get("input"), str) else None,

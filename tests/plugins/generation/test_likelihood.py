@@ -86,6 +86,7 @@ def test_without_tokens_it_is_undefined():
     [
         ("", {"score": [[-1.0], [-1.0, 0.7]]}, r"row 2.*never above 0"),
         ("", {"score": [[-1.0, None, -2.0]]}, "is missing"),
+        ("", {"score": [[-1.0], None], "missing": "wrong"}, "is missing"),
         ("", {"score": LOGITS}, "pass logits=true"),
         ("", {"score": [-3.0], "roles": {"length": [0]}}, "a length above 0"),
         ("shift=true", {"score": TEXTS}, "needs logits=true"),

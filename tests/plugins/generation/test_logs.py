@@ -170,6 +170,13 @@ class TestInspect:
         assert [(row.value, row.n) for row in result.results] == [(1.75 / 3, 3), (0.875, 2), (0, 1)]
         assert er.evaluate("mean", score=f"{log}:match").results[0].n == 3
 
+    def test_a_tasks_arguments_keep_logs_apart_except_in_a_comparison(self, save):
+        logs = [inspect_log([grade]) for grade in "CI"]
+        logs[1]["eval"]["task_args"] = {"subject": "law"}
+        first, second = save(logs[0], "a"), save(logs[1], "b")
+        assert er.evaluate("mean", [first, second]).results[0].n == 2
+        assert er.compare("mean", systems={"a": first, "b": second}).comparisons[0].losses == 1
+
     def test_several_scorers_must_be_named(self, save):
         log = save(inspect_log([{"a": {"value": "C"}, "b": {"value": {"x": "P", "y": 3}}}]))
         assert [value("mean", log, score=name) for name in ("a", "b.x", "b.y")] == [1, 0.5, 3]
@@ -255,6 +262,22 @@ class TestEvalPlus:
     def test_an_unknown_status_is_not_taken_for_a_failure(self):
         with pytest.raises(er.InputError, match=r"unknown version.*'ok'"):
             value("pass@1", self.results([{"base_status": "ok"}]), score="base")
+
+
+def test_workers_and_accumulators_read_logs_alike():
+    distributed = pytest.importorskip("distributed")
+    for name, grades in {"a": "CIIICC", "b": "CICC"}.items():
+        log = inspect_log([*grades], epochs=2)
+        log["eval"]["task"] = name
+        Path(f"{name}.json").write_text(json.dumps(log))
+    composer = er.Composer(["pass@2", "exact_match"])
+    accumulator = composer.accumulator()
+    for name in ("a.json", "b.json"):
+        accumulator.update(name)
+    with distributed.Client(processes=False, dashboard_address="127.0.0.1:0") as client:
+        on_workers = composer.run("*.json", scheduler=client)
+    for result in (composer.run("*.json"), accumulator.compute(), on_workers):
+        assert [(row.value, row.n) for row in result.results] == [(0.8, 5), (0.6, 10)]
 
 
 def test_other_json_with_like_keys_is_not_claimed():
