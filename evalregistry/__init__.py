@@ -41,6 +41,7 @@ from evalregistry.errors import (
 from evalregistry.registry.hookspecs import Reporter, hookimpl
 from evalregistry.registry.registry import Registry, default_registry, register
 from evalregistry.registry.request import Metrics, Request
+from evalregistry.results.combining import combine
 from evalregistry.results.records import (
     Comparison,
     Finding,
@@ -117,6 +118,7 @@ __all__ = [
     "as_label",
     "as_lists",
     "column_names",
+    "combine",
     "compare",
     "default_registry",
     "encode",

@@ -126,7 +126,7 @@ class Accumulator:
     def _identity(self) -> object:
         settings = self._settings
         signatures = {request.signature for request in self._plan.requests}
-        return signatures, settings.keeps_units, settings.bins
+        return signatures, settings.keeps_units, settings.bins, settings.periods, settings.where
 
     def _statistics(self) -> list[tuple[str, int]]:
         """A name for each statistic that holds in any process and for any order of the metrics."""

@@ -14,6 +14,8 @@ from evalregistry.errors import UsageError, by_name, suggestion
 from evalregistry.registry.request import listed
 from evalregistry.results.result import Result
 
+Period = Literal["year", "quarter", "month", "week", "day"]
+
 
 class Roles(TypedDict, total=False):
     """What each column is. With data, each names a column; without, it is values or a file."""
@@ -53,8 +55,9 @@ class Choices(TypedDict, total=False):
     interval_method: str
     #: Picks the replicates.
     seed: int
-    #: For a numeric slice column: its cut points, or a number of bins of equal size.
-    bins: Mapping[str, int | Sequence[float]]
+    #: For a slice column of numbers: its cut points, or a number of bins of equal size. For one of
+    #: dates: ``year``, ``quarter``, ``month``, ``week`` or ``day``.
+    bins: Mapping[str, int | Sequence[float] | str]
     #: For some columns, the value or the list of values that a row must have to be evaluated.
     where: Mapping[str, Any]
     #: Whether to keep each unit's values.
@@ -101,6 +104,7 @@ class Settings:
     interval_method: str = "auto"
     seed: Annotated[int, Within(0)] = 0
     bins: Any = attrs.field(factory=dict)
+    periods: Any = attrs.field(factory=dict)
     where: Any = attrs.field(factory=dict)
     samples: bool = False
     worst: Annotated[int, Within(1)] | None = None
@@ -149,7 +153,9 @@ def settings_of(given: Mapping[str, Any]) -> Settings:
             checked[name] = value if free else Option(name, _TYPES[name]).convert(value, "Settings")
     if "bins" in checked:
         bins = by_name(checked["bins"], "bins")
-        checked["bins"] = {name: _cuts(name, cuts) for name, cuts in bins.items()}
+        cuts = {name: _cuts(name, given) for name, given in bins.items()}
+        checked["periods"] = {name: own for name, own in cuts.items() if isinstance(own, str)}
+        checked["bins"] = {name: own for name, own in cuts.items() if not isinstance(own, str)}
     if "where" in checked:
         where = by_name(checked["where"], "where")
         checked["where"] = {name: listed(values) for name, values in where.items()}
@@ -164,10 +170,10 @@ def settings_of(given: Mapping[str, Any]) -> Settings:
     return Settings(**checked)
 
 
-def _cuts(name: str, cuts: Any) -> int | tuple[float, ...]:
-    annotation = Annotated[int, Within(2, 1000)] | tuple[float, ...]
+def _cuts(name: str, cuts: Any) -> int | tuple[float, ...] | str:
+    annotation = Annotated[int, Within(2, 1000)] | tuple[float, ...] | Period
     cuts = Option(f"bins for {name!r}", annotation).convert(cuts, "Settings")
-    return cuts if isinstance(cuts, int) else tuple(sorted(set(cuts)))
+    return cuts if isinstance(cuts, int | str) else tuple(sorted(set(cuts)))
 
 
 def _check_encoding(name: str) -> None:

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import attrs
 
 from evalregistry.adapters.base import Source
-from evalregistry.data.batch import SEARCH, SEARCH_ALL, role_name
+from evalregistry.data.batch import BY, SEARCH, SEARCH_ALL, role_name
 from evalregistry.errors import InputError, LackingRole, UsageError, listing, suggestion
 
 Chosen: TypeAlias = dict[str, list[int]]
@@ -66,7 +66,7 @@ def select(source: Source, header: Sequence[Any], table: str) -> Chosen:
         raise
     chosen = {role: chosen.get(role) or columns.positions(role, role) for role in roles}
     if SEARCH_ALL in source.roles:
-        read = set(used(chosen))
+        read = {at for role in chosen if not role.startswith(BY) for at in chosen[role]}
         spare = [
             at for at in range(len(header)) if at not in read and key_name(header[at]) != INDEX
         ]

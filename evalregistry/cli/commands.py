@@ -10,7 +10,8 @@ from evalregistry.cli.delivery import Delivery
 from evalregistry.cli.flags import EVALUATION, OUTPUT, Command, Commands
 from evalregistry.cli.scaffold import new_plugin
 from evalregistry.cli.streams import progress, show
-from evalregistry.scoring.gates import load_result
+from evalregistry.cli.systems import named_files
+from evalregistry.results.combining import combine, load_result
 
 _RUN = """\
 evalregistry run predictions.csv -m accuracy -m f1 --target label --prediction guess
@@ -27,6 +28,7 @@ evalregistry compare s.csv --target y --score a=p --score b=p -m f1 -o b:thresho
 evalregistry compare long.csv --system model --id id --target y --prediction guess -m f1"""
 _REPORT = """\
 evalregistry report result.json --output report.html
+evalregistry report 'checkpoints/*.json' --output trend.html
 evalregistry report result.json --format latex --percent --digits 1"""
 
 
@@ -79,15 +81,20 @@ def _evaluate(flags: dict[str, Any], comparing: bool) -> int:
 
 
 @app.command(cls=Command, params=list(OUTPUT), epilog=_REPORT, no_args_is_help=True)
-@click.argument("result")
-def report(result: str, **flags: Any) -> None:
-    """Show a saved result, in any format.
+@click.argument("results", nargs=-1, required=True)
+def report(results: tuple[str, ...], **flags: Any) -> None:
+    """Show a saved result in any format, or several side by side.
 
-    RESULT is a file that was written as JSON, or - for standard input.
+    RESULTS are files that were written as JSON, a glob, or - for standard input. NAME= before a
+    file names it.
     """
+    files = named_files(list(results))
     delivery = Delivery(_given(flags))
-    delivery.check([result])
-    delivery.send(load_result(result))
+    delivery.check(files.values())
+    if len(files) > 1:
+        delivery.send(combine({name.removesuffix(".json"): file for name, file in files.items()}))
+    else:
+        delivery.send(load_result(*files.values()))
 
 
 @app.command("list")

@@ -17,7 +17,7 @@ Declaration = dict[str, Any]
 
 VERSION = 1
 ROLES = [*(name for name in Roles.__annotations__ if name != "roles"), "system"]
-OUTPUT = ("output", "format", "digits", "percent", "samples")
+OUTPUT = ("output", "format", "digits", "percent", "samples", "title", "description")
 KEYS = [
     *("version", "metrics", "data", "options", "systems", "system", "tasks", "threads", *OUTPUT),
     *(name for name in Arguments.__annotations__ if name not in ("progress", "scheduler")),
@@ -110,6 +110,8 @@ class _Reader:
             return _of_type(key, value, bool, "true or false")
         if key in ("baseline", "samples"):
             return self.beside(_of_type(key, value, str, "a file's name"))
+        if key in ("title", "description"):
+            return _of_type(key, value, str, "text")
         return _of_type(key, value, str, "a name") if key == "format" else value
 
     def system(self, own: Any) -> Declaration:

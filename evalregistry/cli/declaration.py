@@ -40,7 +40,7 @@ def declared(given: Mapping[str, Any], comparing: bool) -> Declaration:
     roles = _grouped(_pairs(flags, "roles", "--role source=COLUMN"))
     where = _grouped(_pairs(flags, "where", "--where split=test"))
     bins = {
-        column: cuts if cuts.strip().isdecimal() else cuts.strip("[] ").rstrip(",").split(",")
+        column: cuts.strip() if cuts.strip().isalnum() else cuts.strip("[] ").rstrip(",").split(",")
         for column, cuts in _pairs(flags, "bins", "--bins age=10 or --bins age=18,40,65")
     }
     options = _pairs(flags, "options", "-o positive=spam")

@@ -30,6 +30,7 @@ class Delivery:
         self.files = [path for path in self.outputs if path not in _STDOUT]
         self.format = declaration.get("format")
         self.style = Style(declaration.get("digits"), declaration.get("percent", False))
+        self.heading = declaration.get("title"), declaration.get("description")
         samples = declaration.get("samples")
         self.samples = Path(samples) if isinstance(samples, str) else None
 
@@ -48,6 +49,7 @@ class Delivery:
                 _refuse_input(path, read)
 
     def send(self, result: Result) -> None:
+        result = result.titled(*self.heading)
         if self.samples:
             result.write_samples(self.samples)
             result = attrs.evolve(result, samples=None)

@@ -83,7 +83,7 @@ EVALUATION = _flags(
         },
         "Slices and samples": {
             "--by COLUMN...": "Evaluate each group too. A,B crosses two columns.",
-            "--bins COLUMN=CUTS...": "age=10 for ten bins of equal size, or age=18,40,65.",
+            "--bins COLUMN=CUTS...": "age=10 for ten equal bins, age=18,40,65 or date=month.",
             "--across COLUMN": "The mean and standard deviation over these folds.",
             "--worst N": "Show the N worst rows, segments, queries or images.",
             "--samples FILE": "Write each sample's values, as .csv, .jsonl or .parquet.",
@@ -121,6 +121,8 @@ OUTPUT = _flags(
         "Output": {
             "--output FILE...": "Write there, in the format of the extension.",
             "--format NAME": "table, json, csv, markdown, latex, html, png, svg or pdf.",
+            "--title TEXT": "The heading of an HTML report.",
+            "--description TEXT": "A paragraph under it.",
             "--digits N": "Decimal places. Default: 4, or 2 in a percentage.",
             "--percent/--no-percent": "Show ratios as percentages.",
         }

@@ -43,19 +43,22 @@ def split_systems(flags: Declaration) -> Declaration:
 
 def files_as_systems(declaration: Declaration) -> Declaration:
     """If nothing else tells the systems apart, each of several data files is one."""
-    files = _matches(declaration.get("data", []))
-    if len(files) < 2 or declaration["systems"] or "system" in declaration:
+    if declaration["systems"] or "system" in declaration:
         return declaration
-    pairs = [_named(text) for text in files]
+    if len(files := named_files(declaration.get("data", []))) < 2:
+        return declaration
+    shared = {name: declaration[name] for name in declaration if name != "data"}
+    return shared | {"systems": {name: {"data": [file]} for name, file in files.items()}}
+
+
+def named_files(texts: list[str]) -> dict[str, str]:
+    """Each file under the ``NAME=`` before it, or else under the shortest name of its own."""
+    pairs = list(map(_named, _matches(texts)))
     names = _names([file for _, file in pairs])
-    systems = {
-        given or name: {"data": [file]} for (given, file), name in zip(pairs, names, strict=True)
-    }
-    if len(systems) < len(files):
-        raise UsageError("Two systems have the same name. Put another NAME= before each file.")
-    return {name: declaration[name] for name in declaration if name != "data"} | {
-        "systems": systems
-    }
+    files = {given or name: file for (given, file), name in zip(pairs, names, strict=True)}
+    if len(files) < len(pairs):
+        raise UsageError("Two files have the same name. Put another NAME= before each.")
+    return files
 
 
 def _expanded(flags: Declaration, role: str) -> list[str]:

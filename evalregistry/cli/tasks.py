@@ -76,9 +76,8 @@ def _joined(results: Mapping[str, Result]) -> Result:
     provenances = {name: result.provenance for name, result in results.items()}
     provenance = {key: value for own in provenances.values() for key, value in own.items()}
     provenance["inputs"] = {name: own["inputs"] for name, own in provenances.items()}
-    provenance["plugins"] = {
-        k: v for own in provenances.values() for k, v in own["plugins"].items()
-    }
+    for part in "plugins", "metrics":
+        provenance[part] = {k: v for own in provenances.values() for k, v in own[part].items()}
     tables = {name: own._samples for name, own in results.items() if own._samples is not None}
     return Result(
         **parts, samples=stacked("task", tables) if tables else None, provenance=provenance

@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Callable, Mapping, Set
+from collections.abc import Callable, Iterable, Mapping, Set
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -19,8 +19,8 @@ from evalregistry.data.columns import (
     encode,
     objects,
 )
-from evalregistry.data.labels import as_group, as_id, as_label, is_missing
-from evalregistry.data.lists import Lists, Sparse, gaps_in, lists_of
+from evalregistry.data.labels import as_group, as_id, as_label, is_missing, label_order
+from evalregistry.data.lists import Lists, Sparse, gaps_in, lists_of, written_list
 from evalregistry.data.row_names import RowNames
 from evalregistry.errors import InputError
 
@@ -34,6 +34,7 @@ OUTPUTS = frozenset({"prediction", "score"})  # The roles that a model gives.
 _PERCENTAGE = re.compile(r"([+-]?[\d.]+) ?%")
 _PRICE = re.compile(r"(-?)[$£¥₩€₹] ?(-?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?|-?[\d.]+)")
 
+_COLLECTIONS = frozenset({list, set, np.ndarray})
 _TYPES: dict[str, ColumnType] = {
     "score": "number",
     "weight": "number",
@@ -310,7 +311,28 @@ def _groups(batch: Batch, role: str, column: Any) -> Converted:
     """Rows without a group form a slice of their own: they still count overall."""
     if isinstance(column, np.ndarray) and column.dtype == bool:
         column = Coded(column.view(np.uint8), [False, True])
-    return _keys(batch, role, column, as_group)[0], None
+    if len(column.shape) == 2 and len(batch.names(role)) < 2:
+        column = objects(as_array(column).tolist())
+    if isinstance(column, np.ndarray) and column.dtype == object:
+        cells = column.tolist()
+        if not _COLLECTIONS.isdisjoint(map(type, cells)):
+            column = objects(_tags(cell) if type(cell) in _COLLECTIONS else cell for cell in cells)
+    return _keys(batch, role, column, _group_or_tags)[0], None
+
+
+def _tags(items: Iterable[Any]) -> frozenset[Any]:
+    return frozenset(map(as_group, items)) - {None}
+
+
+def _group_or_tags(value: Any) -> Any:
+    """A slice's value, or a sorted tuple of them for a row that is in several slices."""
+    # Only a written list of texts is tags: "[10, 20]" is more likely the name of a bin.
+    items = written_list(value) if isinstance(value, str) else None
+    if items is not None and all_text(items):
+        value = _tags(items)
+    if not isinstance(value, frozenset):
+        return as_group(value)
+    return tuple(sorted(_tags(value), key=label_order)) or None
 
 
 def _respell(batch: Batch, role: str, column: Any, spelling: Callable[[Any], Any]) -> Converted:

@@ -234,7 +234,8 @@ def written_list(text: str) -> list[Any] | None:
         if isinstance(items := orjson.loads(text), list):
             return items
     with contextlib.suppress(ValueError, SyntaxError):
-        if _LIST.fullmatch(text):
+        # The brackets must match: (0, 5] is an interval.
+        if _LIST.fullmatch(text) and text.lstrip()[0] + text.rstrip()[-1] in ("[]", "()", "{}"):
             return [_item(item) for item in _ITEM.findall(text)]
     return None
 

@@ -105,7 +105,7 @@ class Metric:
     def description(self) -> str:
         return inspect.getdoc(self.function) or ""
 
-    @property
+    @functools.cached_property
     def summary(self) -> str:
         return self.description.partition("\n")[0]
 

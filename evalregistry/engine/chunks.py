@@ -76,8 +76,8 @@ class Reading:
         if (settings.detect or settings.pairs == "all") and not settings.paired:
             raise UsageError("detect and pairs are for a comparison of systems. Use compare.")
         reading.roles.update({WHERE + name: name for name in settings.where})
-        if settings.bins:
-            slices.check_bins(settings.bins, reading.slicings)
+        if settings.bins or settings.periods:
+            slices.check_bins(settings.bins | settings.periods, reading.slicings)
             reading.types = {**plan.types, **{BY + name: "number" for name in settings.bins}}
         if unread := plan.check_roles(frozenset(reading.roles), complete=data is None):
             reading.choices["not read:"] = unread

@@ -11,6 +11,7 @@ from evalregistry.data.columns import Coded, objects
 from evalregistry.data.lists import Lists, Sparse
 from evalregistry.definition.statistic import Statistic
 from evalregistry.engine.chunks import Chunk, Reading
+from evalregistry.engine.periods import with_periods
 from evalregistry.engine.repeated_ids import check_constant, fingerprinted
 from evalregistry.engine.states import Gathered, States
 from evalregistry.registry.plan import Plan
@@ -58,6 +59,7 @@ def _admit(plan: Plan, measured: Measured, memories: dict[str, Any]) -> None:
 def _gather_chunk(reading: Reading, is_update: bool, chunk: Chunk) -> tuple[Gathered, Measured]:
     settings = reading.settings
     every_row = clean(chunk.rows, reading.types, settings.missing, reading.plan.gaps)
+    every_row = with_periods(every_row, settings.periods)
     rows = with_some_weight(every_row)
     gathered = Gathered([], reading.slicings, reading.across, dict(rows.notes), chunk.rows.size)
     gathered.search = reading.search

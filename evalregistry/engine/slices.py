@@ -1,5 +1,6 @@
 """Slices: which columns divide the units, and which units fall in each slice."""
 
+import itertools
 import math
 import os
 from collections.abc import Mapping, Sequence
@@ -9,8 +10,9 @@ import numpy as np
 
 from evalregistry.adapters.base import file_in_place_of_column as file_of
 from evalregistry.data.batch import BY, Batch
-from evalregistry.data.columns import Array, Coded, encode
+from evalregistry.data.columns import Array, Coded, encode, objects
 from evalregistry.data.labels import label_order
+from evalregistry.data.lists import Lists
 from evalregistry.errors import InputError, UsageError, by_name
 from evalregistry.results.records import SliceValues
 
@@ -56,6 +58,18 @@ def _cross(item: Any) -> dict[str, Any]:
 def _name(part: Any) -> str:
     file = file_of(part)
     return (file.column or file.path.stem) if file else str(part)
+
+
+def once_a_slice(units: Batch, slicing: Slicing) -> Batch:
+    """The units, with one that has several tags in a column repeated for each of them."""
+    for role in [BY + name for name in slicing]:
+        column = units.columns[role]
+        if isinstance(column, Coded) and tuple in map(type, column.values):
+            cells = [own if type(own) is tuple else (own,) for own in column.values]
+            flat = encode(objects(itertools.chain(*cells)))
+            tags = Lists.of(list(map(len, cells)), value=flat)[column.codes]
+            units = units.take(tags.owners).with_columns({role: tags.values})
+    return units
 
 
 def groups(units: Batch, slicing: Slicing, bins: Bins) -> tuple[Array, list[Slice]]:

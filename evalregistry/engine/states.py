@@ -41,8 +41,9 @@ class States:
         """Add measured rows to the overall state, and to those of their slices."""
         self._merge(statistic, [((), (statistic.summarize(units), units.size))])
         for slicing in slicings:
-            numbers, keys = slices.groups(units, slicing, bins)
-            states = statistic.summarize_groups(units, numbers, len(keys))
+            rows = slices.once_a_slice(units, slicing)
+            numbers, keys = slices.groups(rows, slicing, bins)
+            states = statistic.summarize_groups(rows, numbers, len(keys))
             sizes = slices.sizes(numbers, len(keys))
             self._merge(statistic, zip(keys, zip(states, sizes, strict=True), strict=True))
 

@@ -66,8 +66,9 @@ class System:
         def divide() -> dict[Slice, Batch]:
             parts: dict[Slice, Batch] = {(): units}
             for slicing in self.slicings:
-                numbers, keys = slices.groups(units, slicing, self.bins)
-                parts.update(zip(keys, split(units, numbers, len(keys)), strict=True))
+                rows = slices.once_a_slice(units, slicing)
+                numbers, keys = slices.groups(rows, slicing, self.bins)
+                parts.update(zip(keys, split(rows, numbers, len(keys)), strict=True))
             return parts
 
         return units.shared("slices", divide)

@@ -2,14 +2,18 @@
 
 import csv
 import io
+import itertools
 import math
 import re
 from collections.abc import Callable, Iterator
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, TextIO
 
+import attrs
+
 from evalregistry.concurrency import import_polars
 from evalregistry.errors import UsageError, listing
+from evalregistry.reporters.sections.grid import grouped
 from evalregistry.reporters.style import Style
 from evalregistry.results.records import Comparison, Row, Table
 from evalregistry.results.result import Result, slice_text
@@ -61,13 +65,31 @@ def write_csv(result: Result, file: TextIO, style: Style) -> None:
 
 
 def _parts(result: Result, style: Style) -> Iterator[tuple[Record, Table]]:
-    compared = {(c.metric, c.system, repr(c.slice)): c for c in result.comparisons}
+    compared = grouped(
+        result.comparisons, lambda test: (test.metric, test.system, repr(test.slice))
+    )
     rows = {row.metric: row for row in result.results}
     for row in result.results:
-        record = _record(row, style)
-        if comparison := compared.get((row.metric, str(row.system), repr(row.slice))):
-            record |= _compared(comparison, row, style)
-        yield record, row.table or {}
+        record, tests = (
+            _record(row, style),
+            compared.pop((row.metric, str(row.system), repr(row.slice)), []),
+        )
+        yield record | (_compared(tests[0], row, style) if tests else {}), row.table or {}
+        if tests[1:]:
+            compared[row.metric, str(row.system), repr(row.slice)] = tests[1:]
+    for test in itertools.chain(*compared.values()):  # Those against another system than the first.
+        where: Record = {
+            "metric": test.metric,
+            "system": test.system,
+            "slice": slice_text(test.slice),
+        }
+        yield (
+            where | _compared(test, rows[test.metric], style) | {"notes": "; ".join(test.notes)},
+            {},
+        )
+    for part in "findings", "gaps", "sample_sizes", "leaderboard":
+        for found in getattr(result, part):
+            yield _flat(part, found, rows[found.metric], style), {}
     for spread in result.spreads:
         for name, value in (("mean", spread.mean), ("std", spread.std)):
             place = {"system": spread.system, "slice": f"{name} across {spread.across}"}
@@ -79,6 +101,19 @@ def _parts(result: Result, style: Style) -> Iterator[tuple[Record, Table]]:
         record = {"metric": gate.requirement, "system": gate.system, "value": gate.value}
         record["slice"] = slice_text(gate.slice)
         yield record | {"bound": gate.bound, "passed": str(gate.passed).lower()}, {}
+
+
+def _flat(part: str, found: Any, row: Row, style: Style) -> Record:
+    """Another part of the result, in columns of its own so that none is taken for a value."""
+    record: Record = {"metric": found.metric, "system": found.system, "slice": part}
+    for name, value in attrs.asdict(found, recurse=False).items():
+        if name == "interval":
+            record[f"{part}.low"], record[f"{part}.high"] = _ends(found, row, style)
+        elif name in ("value", "rest", "difference"):
+            record[f"{part}.{name}"] = _number(value, row, style)
+        elif name not in record:
+            record[f"{part}.{name}"] = slice_text(value) if isinstance(value, dict) else value
+    return record
 
 
 def _number(value: float, row: Row | None, style: Style) -> Any:
@@ -97,7 +132,8 @@ def _record(row: Row, style: Style) -> Record:
         *(style.label(row), row.system, slice_text(row.slice), _number(row.value, row, style)),
         *(*_ends(row, row, style), row.n, row.unit, row.undefined, "; ".join(row.notes)),
     ]
-    details = {f"details.{name}": value for name, value in row.details.items()}
+    details: Record = {f"details.{name}": value for name, value in row.details.items()}
+    details |= {"task": row.task} if row.task else {}
     return {**dict(zip(_FIXED, cells, strict=True)), "signature": row.signature, **details}
 
 

@@ -8,19 +8,22 @@ from typing import Any, NamedTuple, TextIO
 import jinja2
 from markupsafe import Markup
 
-from evalregistry.reporters.sections import decisions, tables, values
+from evalregistry.reporters.sections import decisions, diagnosis, tables, values
 from evalregistry.reporters.sections.choices import choices_line
 from evalregistry.reporters.sections.document import grids
 from evalregistry.reporters.sections.grid import Cell, Grid, grid_of, grouped, shortened
 from evalregistry.reporters.sections.leaderboard import leaderboards
 from evalregistry.reporters.sections.notes import notes
+from evalregistry.reporters.sections.verdict import sentences
 from evalregistry.reporters.style import Style, clipped, counted
 from evalregistry.results.records import Row
 from evalregistry.results.result import Result
 
+_LEADING = leaderboards, decisions.comparisons, diagnosis.findings
 _DETAILS = (
     decisions.gates,
-    leaderboards,
+    diagnosis.gaps,
+    diagnosis.sample_sizes,
     values.spreads,
     values.weakest,
     values.slices,
@@ -59,11 +62,15 @@ def write_html(result: Result, file: TextIO, style: Style) -> None:
     page = _templates().get_template("report.html")
     text = page.render(
         facts=[clipped(fact, 120) for fact in _facts(result, whole, len(systems))],
+        title=clipped(result.provenance.get("title", ""), 200),
+        description=clipped(" ".join(str(result.provenance.get("description", "")).split()), 4000),
+        sentences=sentences(result, style),
+        measures=_measures(result),
         choices=choices_line(result),
         gates=result.gates,
         cards=[_card(row, style) for row in values.overall(result) if len(systems) == 1],
         summary=list(values.summary(result, style)),
-        comparisons=list(decisions.comparisons(result, style)),
+        comparisons=[grid for section in _LEADING for grid in section(result, style)],
         figures=figures,
         left_out=left_out,
         details=[grid for section in _DETAILS for grid in section(result, style)],
@@ -88,6 +95,13 @@ def _figures(result: Result, style: Style) -> tuple[list[tuple[str, Markup]], st
     # Matplotlib has escaped the text in them.
     figures = [(clipped(title), Markup(svg[svg.index("<svg") :])) for title, svg in drawn]
     return figures, shortened(len(drawn), len(planned), "plots")
+
+
+def _measures(result: Result) -> dict[str, str]:
+    """What each metric measures, in a line."""
+    summaries = result.provenance.get("metrics")
+    known = summaries.items() if isinstance(summaries, Mapping) else ()
+    return {clipped(metric): clipped(summary) for metric, summary in known if summary}
 
 
 def _card(row: Row, style: Style) -> _Card:

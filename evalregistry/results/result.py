@@ -116,6 +116,12 @@ class Result:
             raise UsageError("This result has no per-sample values. Evaluate with samples=True.")
         return frame(self._samples)
 
+    def titled(self, title: str | None, description: str | None = None) -> "Result":
+        """A copy with a heading and a paragraph for its HTML report. Both are saved with it."""
+        given = {"title": title, "description": description}
+        heading = {name: str(text) for name, text in given.items() if text is not None}
+        return attrs.evolve(self, provenance=self.provenance | heading)
+
     def to_json(self) -> str:
         """The whole result as strict JSON, which `from_json` opens in every later version."""
         return serialization.dump(self)
@@ -126,20 +132,25 @@ class Result:
         return serialization.load(text, cls)
 
     def to_frame(self) -> "pl.DataFrame":
-        """The rows that hold a number, as a long Polars frame."""
+        """The rows that hold a number, as a long Polars frame.
+
+        Each column that was sliced by has a column here too: ``slice.NAME`` if its name is taken.
+        """
         rows = numbers(self.results)
-        return frame(
-            {
-                "metric": objects(row.metric for row in rows),
-                "system": objects(row.system for row in rows),
-                "slice": objects(slice_text(row.slice) or None for row in rows),
-                "value": np.array([row.value for row in rows]),
-                "low": np.array([getattr(row.interval, "low", np.nan) for row in rows]),
-                "high": np.array([getattr(row.interval, "high", np.nan) for row in rows]),
-                "n": np.array([row.n for row in rows]),
-                "undefined": objects(row.undefined for row in rows),
-            }
-        )
+        table = {
+            "metric": objects(row.metric for row in rows),
+            "system": objects(row.system for row in rows),
+            "slice": objects(slice_text(row.slice) or None for row in rows),
+            "value": np.array([row.value for row in rows]),
+            "low": np.array([getattr(row.interval, "low", np.nan) for row in rows]),
+            "high": np.array([getattr(row.interval, "high", np.nan) for row in rows]),
+            "n": np.array([row.n for row in rows]),
+            "undefined": objects(row.undefined for row in rows),
+        }
+        for name in dict.fromkeys(name for row in rows for name in row.slice):
+            own = f"slice.{name}" if name in table else name
+            table[own] = objects(row.slice.get(name) for row in rows)
+        return frame(table)
 
     def to_dict(self, prefix: str = "") -> dict[str, float]:
         """The numbers, under keys that any tracker takes: ``ndcg_at_10``, ``f1/country_KR``.

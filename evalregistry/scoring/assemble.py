@@ -65,6 +65,7 @@ def conclude(
         "plugins": dict(first.plan.versions),
         "inputs": dict(inputs),
         "seed": settings.seed,
+        "metrics": {request.text: request.metric.summary for request in first.plan.requests},
     }
     result = Result(
         rows,

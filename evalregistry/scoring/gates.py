@@ -4,17 +4,14 @@ import math
 import operator
 import os
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TypeVar
 
 import attrs
 
-from evalregistry.adapters.base import reference
-from evalregistry.adapters.opening import read_document
 from evalregistry.data.labels import as_label
-from evalregistry.definition.metric_string import parse, write_value
 from evalregistry.errors import InputError, UsageError, listing
 from evalregistry.registry.request import Request
+from evalregistry.results.combining import differences, load_result
 from evalregistry.results.records import Comparison, Gate, Row
 from evalregistry.results.result import Result, numbers, slice_text
 from evalregistry.scoring.rules import Rule, parse_rule
@@ -128,15 +125,6 @@ class Requirements:
         return [row for row in self.baseline.results if (row.metric, row.system) == wanted]
 
 
-def load_result(path: str | os.PathLike[str]) -> Result:
-    reference(path)  # If files are turned off, this refuses.
-    saved = read_document(Path(path))
-    try:
-        return Result.from_json(saved)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-
-
 def _figure(rule: Rule, record: Row | Comparison) -> float:
     if rule.end:
         return getattr(record.interval, rule.end, math.nan)
@@ -172,12 +160,6 @@ def _chosen(rule: Rule, records: Sequence[Record], owner: str) -> Record:
 
 def _changes(request: Request, earlier: Row, now: Row) -> list[str]:
     """How the two signatures differ. An option that the metric has gained since need not count."""
-    then, current = parse(earlier.signature), parse(now.signature)
-    changes = [f"{then.name} there, {current.name} here"] * (then.name != current.name)
-    for name in {**then.options, **current.options}.keys() - _MAY_DIFFER:
-        before, after = then.options.get(name), current.options.get(name)
-        if before is None and request.options[name] == request.metric.options[name].default:
-            continue
-        if before != after:
-            changes.append(f"{name}={write_value(before)} there, {write_value(after)} here")
-    return sorted(changes)
+    unset = {name for name in request.options if name not in request.given}
+    passed_over = _MAY_DIFFER | (unset - earlier.options.keys())
+    return [text for name, text in differences(earlier, now).items() if name not in passed_over]

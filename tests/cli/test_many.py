@@ -95,3 +95,12 @@ def test_a_glob_names_a_system_for_each_file(cli, folder, given):
 def test_the_list_shows_the_sets(cli):
     assert "@translation" in cli("list").out
     assert "ndcg@10" in cli("list @trec").out
+
+
+def test_saved_results_are_reported_side_by_side(cli):
+    for name in "guess", "other":
+        cli(f"run small.csv --target y --prediction {name} -m accuracy --output {name}.json")
+    rows = cli("report guess.json last=other.json --format json").json["results"]
+    assert [(row["system"], row["value"]) for row in rows] == [("guess", 4 / 6), ("last", 0.5)]
+    assert "<h1>Trend</h1>" in cli("report *.json --format html --title Trend").out
+    cli("report guess.json other.json --output other.json").refused("is an input")

@@ -82,3 +82,61 @@ def test_too_many_slices_are_refused():
 def test_a_boolean_column_names_its_slices_false_and_true():
     result = er.evaluate("mae", target=[0, 0], prediction=[1, 2], by={"new": [True, False]})
     assert result.to_dict() == {"mae": 1.5, "mae/new_False": 2, "mae/new_True": 1}
+
+
+def sizes(result):
+    return {next(iter(row.slice.values())): row.n for row in result.results[1:]}
+
+
+@pytest.mark.parametrize(
+    "dates",
+    [
+        ["2024-01-31", "2024/2/1 09:30", "2024. 2. 29.", "2024년 12월 30일", None],
+        np.array(["2024-01-31", "2024-02-01T09:30", "2024-02-29", "2024-12-30", "NaT"], "M8[s]"),
+        [20240131, 20240201, 20240229, 20241230, None],
+    ],
+)
+def test_dates_are_binned_by_period(dates):
+    def binned(period):
+        roles = {"target": [0] * 5, "prediction": [1] * 5, "by": {"day": dates}}
+        return sizes(er.evaluate("mae", **roles, bins={"day": period}))
+
+    assert binned("month") == {"2024-01": 1, "2024-02": 2, "2024-12": 1, None: 1}
+    assert binned("quarter") == {"2024Q1": 3, "2024Q4": 1, None: 1}
+    assert binned("week") == {"2024-W05": 2, "2024-W09": 1, "2025-W01": 1, None: 1}
+
+
+@pytest.mark.parametrize("date", ["01/02/2024", "2024-13-01"])
+def test_a_doubtful_date_is_refused_at_its_update(date):
+    accumulator = er.Composer("mae").accumulator(bins={"day": "month"})
+    with pytest.raises(er.InputError, match="year first"):
+        accumulator.update(target=[0], prediction=[1], by={"day": [date]})
+
+
+@pytest.mark.parametrize("cell", [list, set, np.array, str])
+@pytest.mark.parametrize("settings", [{}, {"interval": 0.9, "samples": True}])
+def test_tags_give_overlapping_slices(cell, settings):
+    tags = [cell(own) for own in (["a", "b"], ["b", "b"], [], ["c", "a"])]
+    table = {"target": [0] * 4, "prediction": [1, 2, 4, 8], "tags": tags}
+    result = er.evaluate("mae", table, by="tags", **settings)
+    assert [(row.slice.get("tags"), row.value, row.n) for row in result.results] == [
+        (None, 3.75, 4),
+        ("a", 4.5, 2),
+        ("b", 1.5, 2),
+        ("c", 8, 1),
+        (None, 4, 1),
+    ]
+
+
+def test_the_name_of_a_bin_is_no_list_of_tags():
+    by = ["(0, 5]", "[10, 20]"]
+    assert sizes(er.evaluate("mae", target=[0, 0], prediction=[1, 1], by=by)) == dict.fromkeys(
+        by, 1
+    )
+
+
+def test_a_frame_has_a_column_for_each_slice_column():
+    by = {"city": ["a", "b"], "n": [7, 7]}
+    frame = er.evaluate("mae", target=[0, 0], prediction=[1, 3], by=by).to_frame()
+    assert frame["city"].to_list() == [None, "a", "b", None]
+    assert frame["slice.n"].to_list() == [None, None, None, 7]

@@ -161,3 +161,18 @@ def points(ax: Axes, shown: list[Point], systems: list[str | None], reference: f
     ax.grid(color=RULE, linewidth=0.6)
     if shares_rows:
         _legend(ax, drawn, loc="upper left", bbox_to_anchor=(1, 1), **_COMPACT)
+
+
+def trend(ax: Axes, shown: Sequence[Point], comparable: Sequence[bool]) -> None:
+    """Points in their order. A line joins those that are comparable, and the others are hollow."""
+    places, is_joined = np.arange(len(shown)), np.array(comparable)
+    values, lows, highs = np.array([point[2:] for point in shown]).T
+    ax.vlines(places, lows, highs, COLOURS[0], linewidth=2, alpha=0.4)
+    ax.plot(places[is_joined], values[is_joined], "o-", color=COLOURS[0], linewidth=2)
+    ax.plot(places[~is_joined], values[~is_joined], "o", color=FAINT, markerfacecolor="white")
+    named = places[:: math.ceil(len(shown) / 12)]
+    labels = [clipped(shown[place].label, 20) for place in named]
+    slant = {"rotation": 35, "ha": "right"} if sum(map(len, labels)) > 40 else {}
+    ax.set_xticks(named, labels, **_literal(fontsize=9, **slant))
+    ax.set_xlim(-0.4, len(shown) - 0.6)
+    ax.grid(color=RULE, linewidth=0.6)

@@ -16,6 +16,7 @@ from evalregistry.reporters.sections.grid import grouped
 from evalregistry.reporters.sections.notes import place
 from evalregistry.reporters.sections.values import interval_name, slice_groups
 from evalregistry.reporters.style import Style, direction
+from evalregistry.results.combining import is_comparable
 from evalregistry.results.records import Comparison, Row
 from evalregistry.results.result import Result, declared_name, slice_text
 
@@ -93,6 +94,9 @@ def _of_metric(
         elif chart:
             yield _lines(drawable, chart)
     elif any(not math.isnan(row.value) for row in rows):
+        if "combined" in result.provenance:
+            yield _trend(rows, style)
+            return
         if compared:
             yield _differences(result, compared, rows[0], style)
         if not compared or any(row.slice for row in rows):
@@ -176,8 +180,18 @@ def _values(result: Result, rows: Sequence[Row], style: Style) -> Plot:
     return _points(result, shown, title, _axis(style.label(first), rows), reference)
 
 
+def _trend(rows: Sequence[Row], style: Style) -> Plot:
+    """The overall values of results that were put side by side, in their order."""
+    whole, scale = [row for row in rows if not row.slice], style.scale(rows[0])
+    shown = [_point(str(row.system), row, scale) for row in whole]
+    comparable = list(map(is_comparable, whole))
+    title = f"{rows[0].metric} {direction(rows[0].higher_is_better)}".strip()
+    x, y = "hollow: not comparable" * (not all(comparable)), _axis(style.label(rows[0]), whole)
+    return Plot(title, x, y, lambda ax: drawing.trend(ax, shown, comparable))
+
+
 def _differences(result: Result, compared: Sequence[Comparison], row: Row, style: Style) -> Plot:
-    kept = clearest(compared, _MOST_LABELS)
+    kept = clearest([own for own in compared if own.baseline == row.system], _MOST_LABELS)
     is_sliced, scale = any(comparison.slice for comparison in kept), style.scale(row)
     shown = []
     for comparison in kept:

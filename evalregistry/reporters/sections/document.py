@@ -2,7 +2,7 @@
 
 import attrs
 
-from evalregistry.reporters.sections import decisions, tables, values
+from evalregistry.reporters.sections import decisions, diagnosis, tables, values
 from evalregistry.reporters.sections.choices import choices_line
 from evalregistry.reporters.sections.grid import Grid
 from evalregistry.reporters.sections.leaderboard import leaderboards
@@ -13,6 +13,9 @@ _SECTIONS = (
     values.summary,
     leaderboards,
     decisions.comparisons,
+    diagnosis.findings,
+    diagnosis.gaps,
+    diagnosis.sample_sizes,
     values.spreads,
     values.slices,
     decisions.slice_comparisons,
@@ -26,5 +29,6 @@ _SECTIONS = (
 def grids(result: Result, style: Style) -> list[Grid]:
     shown = [grid for section in _SECTIONS for grid in section(result, style)]
     if shown:
-        shown[0] = attrs.evolve(shown[0], footnotes=[*shown[0].footnotes, choices_line(result)])
+        lines = [*shown[0].footnotes, choices_line(result), diagnosis.nothing_found(result)]
+        shown[0] = attrs.evolve(shown[0], footnotes=lines)
     return shown

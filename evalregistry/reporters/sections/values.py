@@ -11,6 +11,7 @@ from evalregistry.reporters.sections.notes import place, undefined
 from evalregistry.reporters.sections.tables import cells
 from evalregistry.reporters.style import Style, counted, direction
 from evalregistry.results import records
+from evalregistry.results.combining import is_comparable
 from evalregistry.results.records import Comparison, Row
 from evalregistry.results.result import Result, slice_text
 
@@ -81,27 +82,35 @@ def _systems(rows: Sequence[Row], comparisons: Sequence[Comparison], style: Styl
     marks = {(c.metric, c.system): significance(c) for c in against_first}
     metrics = grouped(rows, lambda row: row.metric)
     best = {
-        metric: max((goodness(row) for row in own if not math.isnan(row.value)), default=None)
+        metric: max(map(goodness, filter(_competes, own)), default=None)
         for metric, own in metrics.items()
     }
 
+    size = rows[0].n
+
     def cell(row: Row) -> Cell:
-        plain = _value_with_interval(row, row.n, style)
+        plain = _value_with_interval(row, size, style)
         is_best = row.higher_is_better is not None and goodness(row) == best[row.metric]
-        is_best &= not math.isnan(row.value)
-        mark = marks.get((row.metric, str(row.system)), "")
+        is_best &= _competes(row)
+        mark = marks.get((row.metric, str(row.system)), "") if is_comparable(row) else "†"
         return attrs.evolve(plain, tone="best" if is_best else plain.tone, mark=mark)
 
     body = []
     for system, own in grouped(rows, lambda row: row.system).items():
         by_metric = {row.metric: cell(row) for row in own}
         body.append([Cell(str(system)), *(by_metric.get(metric, Cell()) for metric in metrics)])
-    legend = f"{counted(max(row.n for row in rows), rows[0].unit)}.{_brackets(rows)}"
+    legend = f"{counted(size, rows[0].unit)}.{_brackets(rows)}"
     if used := [mark for mark in reversed(LEVELS) if mark in marks.values()]:
         levels = ", ".join(f"{mark} p < {LEVELS[mark]:g}" for mark in used)
         legend += f" Against {comparisons[0].baseline}, after Holm's correction: {levels}."
+    if not all(map(is_comparable, rows)):
+        legend += " †: not comparable with the first, as it has other options or another n."
     header = [Cell("system"), *(metric_cell(own[0], style) for own in metrics.values())]
     return Grid("", header, body, [legend, *undefined(rows)])
+
+
+def _competes(row: Row) -> bool:
+    return is_comparable(row) and not math.isnan(row.value)
 
 
 def _value_with_interval(row: Row, n: int, style: Style) -> Cell:
@@ -163,11 +172,16 @@ def details(result: Result, style: Style) -> Iterator[Grid]:
 
 def weakest(result: Result, style: Style) -> Iterator[Grid]:
     """The slices in which each metric falls furthest short of its overall value."""
+    # Some slice is always the weakest. It is coloured only if a test of the gap singles it out.
+    clear = [
+        (gap.metric, gap.system, gap.worst) for gap in result.gaps if gap.p_value < LEVELS["*"]
+    ]
     records = []
     for whole, *parts in grouped(valued(result), lambda row: (row.metric, row.system)).values():
         for row in sorted(parts, key=goodness)[:_WEAKEST]:
             if row.higher_is_better is not None and goodness(row) < goodness(whole) < math.inf:
                 gap = style.number(row.value - whole.value, row, "+")
+                is_clear = (row.metric, row.system, row.slice) in clear
                 records.append(
                     {
                         "metric": metric_cell(row, style),
@@ -176,7 +190,7 @@ def weakest(result: Result, style: Style) -> Iterator[Grid]:
                         "n": _count_cell(row.n),
                         "value": _value_with_interval(row, row.n, style),
                         "overall": value_cell(whole.value, row, style),
-                        "gap": Cell(gap, is_number=True, tone="bad"),
+                        "gap": Cell(gap, is_number=True, tone="bad" if is_clear else ""),
                     }
                 )
     if records:

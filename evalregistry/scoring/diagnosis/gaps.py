@@ -8,6 +8,7 @@ import numpy as np
 from evalregistry.data.columns import Array
 from evalregistry.engine import slices
 from evalregistry.engine.slices import Slicing
+from evalregistry.errors import UsageError
 from evalregistry.results.records import Gap
 from evalregistry.scoring.inference import RESAMPLES
 from evalregistry.scoring.paired_tests import randomisation_p
@@ -94,6 +95,8 @@ def gaps(scored: Scored, settings: Settings) -> Iterator[Gap]:
 
 def _gap(scored: Scored, slicing: Slicing, settings: Settings) -> Gap | None:
     (scorer, row), units = scored, units_of(scored.scorer, ())
+    if slices.once_a_slice(units.batches[0], slicing) is not units.batches[0]:
+        raise UsageError(f"gaps needs each unit in one slice, but those of {slicing[0]} overlap.")
     numbers, keys = slices.groups(units.batches[0], slicing, scorer.system.bins)
     ordered = slices.in_order(keys, [slicing])  # Numbers must not depend on the order of the rows.
     places = {key: place for place, key in enumerate(ordered)}

@@ -1,0 +1,86 @@
+"""What a result comes to, in plain sentences. Only what is significant has a tone."""
+
+import math
+from collections.abc import Iterator
+
+from evalregistry.reporters.sections.decisions import gate_numbers, verdict
+from evalregistry.reporters.sections.diagnosis import conditions_text, nothing_found
+from evalregistry.reporters.sections.grid import Cell, grouped
+from evalregistry.reporters.sections.values import LEVELS, significance
+from evalregistry.reporters.style import Style, counted
+from evalregistry.results.result import Result, slice_text
+
+_MOST_OF_A_KIND = 5
+
+
+def sentences(result: Result, style: Style) -> list[Cell]:
+    shown = []
+    for kind in _gates, _leaders, _comparisons, _findings, _gaps:
+        own = list(kind(result, style))
+        shown += own[:_MOST_OF_A_KIND]
+        if len(own) > _MOST_OF_A_KIND:
+            shown.append(
+                Cell(f"The tables have {len(own) - _MOST_OF_A_KIND:,} more.", tone="faint")
+            )
+    return shown
+
+
+def _of(metric: str, system: str | None) -> str:
+    return f"{metric} of {system}" if system else metric
+
+
+def _gates(result: Result, style: Style) -> Iterator[Cell]:
+    if result.gates and result.passed:
+        yield Cell("Every requirement holds.", tone="good")
+    for gate in [gate for gate in result.gates if not gate.passed]:
+        (value, bound), place = gate_numbers(gate), [gate.system, slice_text(gate.slice)]
+        where = f" for {', '.join(filter(None, place))}" if any(place) else ""
+        yield Cell(f"{gate.requirement} fails{where}: {value} against {bound}.", tone="bad")
+
+
+def _leaders(result: Result, style: Style) -> Iterator[Cell]:
+    for metric, standings in grouped(result.leaderboard, lambda own: own.metric).items():
+        first, *rivals = (own.system for own in standings if own.best_rank == 1 or own.rank == 1)
+        if rivals:
+            yield Cell(f"{first} leads on {metric}, but not clearly ahead of {', '.join(rivals)}.")
+        else:
+            yield Cell(f"{first} is clearly the best on {metric}.", tone="good")
+
+
+def _comparisons(result: Result, style: Style) -> Iterator[Cell]:
+    for test in [test for test in result.comparisons if not (test.slice or result.leaderboard)]:
+        row = result.get(test.metric, test.system)
+        tone, difference = verdict(test, row), style.number(test.difference, row, "+")
+        if math.isnan(test.p_value):
+            words = "cannot be tested against"
+        elif significance(test):
+            words = {"good": "is better than", "bad": "is worse than", "": "differs from"}[tone]
+        else:
+            words = "does not clearly differ from"
+        figures = " ".join(filter(None, [difference, style.interval(test.interval, row, "+")]))
+        yield Cell(f"{test.system} {words} {test.baseline} on {test.metric}: {figures}.", tone=tone)
+
+
+def _findings(result: Result, style: Style) -> Iterator[Cell]:
+    if nothing := nothing_found(result):
+        yield Cell(nothing)
+    for finding in result.findings:
+        row, sign = result.get(finding.metric, finding.system), "+" * bool(finding.baseline)
+        value, rest = (style.number(own, row, sign) for own in (finding.value, finding.rest))
+        than = f" than that of {finding.baseline}" if finding.baseline else ""
+        yield Cell(
+            f"{_of(finding.metric, finding.system)} is worse{than} where {conditions_text(finding)}"
+            f" ({counted(finding.n, row.unit)}): {value}, against {rest} elsewhere.",
+            tone="bad",
+        )
+
+
+def _gaps(result: Result, style: Style) -> Iterator[Cell]:
+    for gap in result.gaps:
+        name, difference = _of(gap.metric, gap.system), gap.difference
+        size = style.number(difference, result.get(gap.metric, gap.system))
+        text = f"{name} is {size} worse on {slice_text(gap.worst)} than on {slice_text(gap.best)}"
+        if gap.p_value < LEVELS["*"]:
+            yield Cell(f"{text}.", tone="bad")
+        else:
+            yield Cell(f"{text}, which may well be chance.")
