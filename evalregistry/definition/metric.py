@@ -47,7 +47,8 @@ class Metadata(TypedDict, total=False):
     samples: Callable[[Evidence], Array | None]
     #: A better interval than the bootstrap at the given level, or None where it does not apply.
     #: It raises `Undefined` to decline, and the row then has that reason in place of an interval.
-    interval: Callable[[Evidence, float], Interval | None]
+    #: Or it returns details to add to the row in place of an interval, such as a p-value.
+    interval: Callable[[Evidence, float], Interval | Mapping[str, float] | None]
     #: A better test of (baseline, system, level) than the general one. It may do the same.
     test: Callable[[Evidence, Evidence, float], Paired | None]
     #: Whether ``interval`` and ``test`` allow for `Evidence.clusters`, and so are used with them.
@@ -76,7 +77,7 @@ class Metric:
     roles: Mapping[str, str] = attrs.field(factory=dict)
     chart: Chart | None = None
     samples: Callable[[Evidence], Array | None] | None = None
-    interval: Callable[[Evidence, float], Interval | None] | None = None
+    interval: Callable[[Evidence, float], Interval | Mapping[str, float] | None] | None = None
     test: Callable[[Evidence, Evidence, float], Paired | None] | None = None
     known_as: Sequence[str] = ()
     serves_clusters: bool = False

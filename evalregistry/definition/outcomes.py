@@ -79,3 +79,6 @@ class Evidence:
     #: For an interval or a test: gives ``finished`` on each bootstrap resample. It draws clusters
     #: whole, and the same units for both systems of a test.
     resampled: Callable[[], Iterable[Any]] = tuple
+    #: The settings, for a method that makes random draws of its own.
+    resamples: int = 1000
+    seed: int = 0

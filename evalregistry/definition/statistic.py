@@ -94,6 +94,7 @@ class Statistic(abc.ABC, Generic[State, Value]):
 
     #: A role whose equal values make several rows one unit. It is read as ids. Where the data has
     #: that role, `measure` gets all rows at once; where it has not, each row is a unit.
+    #: With ``"#position"``, each row is a unit and `measure` still gets all of them at once.
     key: ClassVar[str | None] = None
     #: With a key: True if `measure` refuses only rows that are bad by themselves. An accumulator
     #: then tries it on each update, so that a bad one is refused when it is made.
@@ -137,7 +138,7 @@ class Statistic(abc.ABC, Generic[State, Value]):
         )
 
     def checks_values(self, batch: Batch) -> bool:
-        """Return False if any finite numbers of this batch's types and widths are valid input.
+        """Return False if any numbers within ±1e100, of this batch's types and widths, are valid.
 
         Small updates can then be joined before they are checked, unless they bring a new label.
         """

@@ -23,8 +23,8 @@ class Queue:
     """Small updates that wait to be read together.
 
     A bad update must be refused when it is made, so only those that cannot fail may wait. They
-    are finite numbers, with the types and widths of an update that was accepted, for statistics
-    that check nothing else. Each of their labels was in an accepted update too.
+    are numbers far too small to overflow, with the types and widths of an update that was accepted,
+    for statistics that check nothing else. Each of their labels was in an accepted update too.
     """
 
     def __init__(self) -> None:
@@ -56,7 +56,7 @@ class Queue:
         if size > _SMALL or self._cells + size > CHUNK_CELLS:
             return False
         for role, array in zip(roles, arrays, strict=True):
-            if not (all_finite(array) if array.dtype.kind == "f" else self._knows(role, array)):
+            if not (_is_moderate(array) if array.dtype.kind == "f" else self._knows(role, array)):
                 return False
         self._updates.append([array.copy() for array in arrays])
         self._cells += size
@@ -79,6 +79,14 @@ class Queue:
 
     def clear(self) -> None:
         self._updates, self._cells = [], 0
+
+
+def _is_moderate(floats: Array) -> bool:
+    """Whether all values are finite and below 1e100, so that no sum of their squares overflows."""
+    if floats.itemsize < 8:
+        return all_finite(floats)
+    flat = floats.ravel()
+    return bool(np.einsum("i,i", flat, flat) < 1e200)
 
 
 def _arrays(roles: Mapping[str, Any]) -> list[Array] | None:

@@ -31,7 +31,11 @@ class Summary:
         """The column that tells units apart. Beside a key, an id is unique only within that key."""
         if self.units is None:
             return POSITION
-        if self.statistic.key and self.statistic.key in self.units:
+        if (
+            self.statistic.key
+            and self.statistic.key != POSITION
+            and self.statistic.key in self.units
+        ):
             return self.statistic.key
         return "id" if "id" in self.units and not self.units.key_roles else POSITION
 

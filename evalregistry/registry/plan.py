@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence, Set
 from typing import Any, cast
 
 from evalregistry.adapters.base import Adapter, reference
-from evalregistry.data.batch import Batch, is_carried
+from evalregistry.data.batch import POSITION, Batch, is_carried
 from evalregistry.data.columns import ColumnType
 from evalregistry.definition.statistic import Options, Statistic
 from evalregistry.errors import LackingRole, UsageError, listing, suggestion
@@ -29,7 +29,7 @@ class Plan:
         self.adapters = registry.adapters
         self.adapter = self._adapter()
         self.as_table = any(statistic.kind == "table" for statistic in self.owners)
-        keys = (statistic.key for statistic in self.owners)
+        keys = (statistic.key for statistic in self.owners if statistic.key != POSITION)
         self.key_roles = tuple(dict.fromkeys(filter(None, keys)))
         self.types = self._types()
         #: The roles in which every statistic that reads them deals with missing cells itself.

@@ -4,7 +4,7 @@ import functools
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import attrs
@@ -104,6 +104,8 @@ def _own(
             method=asked,
             clusters=units.of_rows() if units else None,
             resampled=functools.partial(resampling.finished, scored, systems),
+            resamples=resampling.resamples,
+            seed=resampling.seed,
         )
         for scored in systems
     ]
@@ -133,7 +135,7 @@ def _check_method_exists(
 
 def _with_interval(
     scored: Scored,
-    own: Interval | Undefined | None,
+    own: Interval | Mapping[str, float] | Undefined | None,
     resampling: Resampling,
     level: float,
     plain: bool,
@@ -141,6 +143,8 @@ def _with_interval(
     row = scored.row
     if math.isnan(row.value):
         return row
+    if isinstance(own, Mapping):
+        return attrs.evolve(row, details={**row.details, **own})
     try:
         if isinstance(own, Undefined):
             raise own

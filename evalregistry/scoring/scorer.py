@@ -8,6 +8,7 @@ from typing import Any
 import attrs
 import numpy as np
 
+from evalregistry.data.batch import POSITION
 from evalregistry.data.columns import Array, objects
 from evalregistry.definition.generic import identity
 from evalregistry.definition.metric import Metric
@@ -81,7 +82,7 @@ class Scorer:
     def unit(self) -> str:
         """What ``n`` counts: the statistic's key, unless that is a role of the adapter's own."""
         key, adapter = self.summaries[0].statistic.key, self.system.plan.adapter
-        return adapter.unit if key is None or key in adapter.types else key
+        return adapter.unit if key is None or key == POSITION or key in adapter.types else key
 
     def number(self, finished: Sequence[Any]) -> float:
         """The value alone, or NaN: what a replicate needs."""
