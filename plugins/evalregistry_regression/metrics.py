@@ -8,10 +8,12 @@ import numpy as np
 
 import evalregistry as er
 from evalregistry_regression import terms
+from evalregistry_regression.deviances import NullDeviance, SumDeviances
 from evalregistry_regression.medians import MedianError
 from evalregistry_regression.moments import Covary
+from evalregistry_regression.quantiles import NullPinball
 from evalregistry_regression.ranks import RankCorrelation
-from evalregistry_regression.statistics import LargestError, SumPinball, SumTerms, by_output
+from evalregistry_regression.statistics import LargestError, SumPinball, SumTerms, by_output, finite
 
 Signed = Annotated[er.Sums, partial(SumTerms, term=terms.signed)]
 Absolute = Annotated[er.Sums, partial(SumTerms, term=terms.absolute)]
@@ -26,6 +28,8 @@ _BOTH = ("target", "prediction")
 TargetVariance = Annotated[list[Any], partial(Covary, pairs=(_TARGET,))]
 Variances = Annotated[list[Any], partial(Covary, pairs=(_ERROR, _TARGET))]
 Covariances = Annotated[list[Any], partial(Covary, pairs=(_BOTH, _TARGET, _PREDICTION))]
+# Unlike those covariances, a test swaps these without standardising the predictions first.
+ErrorCovariances = Annotated[list[Any], partial(Covary, pairs=(("target", "error"), _TARGET))]
 
 _MOST_DETAILS = 100
 
@@ -39,23 +43,14 @@ def _roots(evidence: er.Evidence) -> er.Array:
 
 
 _loss = partial(er.metric, higher_is_better=False, range=(0, math.inf))
-
-
-def _finite(values: Any) -> Any:
-    """The inputs are finite, so anything else is an overflow, from which no value may be made."""
-    if not (math.isfinite(values) if isinstance(values, float) else np.isfinite(values).all()):
-        raise er.InputError(
-            "The values are so large that their squares or sums overflow. Remove any that stand "
-            "for missing data, such as 1e308, or divide both sides by a common factor."
-        )
-    return values
+_skill = er.metric(higher_is_better=True, range=(-math.inf, 1))
 
 
 def _over_outputs(values: Any) -> float | er.Outcome:
-    if _finite(values).size == 1:
+    if finite(values).size == 1:
         return float(values.item())
     details = {f"output_{index}": value for index, value in enumerate(values[:_MOST_DETAILS])}
-    return er.Outcome(_finite(values.mean()), details=details)
+    return er.Outcome(finite(values.mean()), details=details)
 
 
 def _finite_mean(sums: er.Sums, reason: str) -> Any:
@@ -65,7 +60,7 @@ def _finite_mean(sums: er.Sums, reason: str) -> Any:
 
 
 def _positive(values: Any, reason: str) -> Any:
-    if not (_finite(values) > 0).all():
+    if not (finite(values) > 0).all():
         raise er.Undefined(reason)
     return values
 
@@ -153,7 +148,7 @@ def max_error(largest: Annotated[float, LargestError]) -> float:
 
     The maximum of |prediction - target| over all rows and outputs.
     """
-    return float(_finite(largest))
+    return float(finite(largest))
 
 
 @er.metric(higher_is_better=True, range=(-math.inf, 1), known_as=["r_squared"])
@@ -196,6 +191,91 @@ def pinball(losses: Annotated[er.Sums, SumPinball]) -> float | er.Outcome:
     return _over_outputs(losses.mean)
 
 
+@_loss(samples=_terms, known_as=["mean_tweedie_deviance"])
+def tweedie_deviance(deviances: Annotated[er.Sums, SumDeviances]) -> float | er.Outcome:
+    """Mean Tweedie deviance.
+
+    Power 0 is mse, 1 is poisson_deviance and 2 is gamma_deviance; between 1 and 2 it suits amounts
+    with many zeros. Except at 0, predictions must be above 0. Equals scikit-learn's
+    mean_tweedie_deviance.
+    """
+    return _over_outputs(deviances.mean)
+
+
+@_loss(samples=_terms, known_as=["mean_poisson_deviance"])
+def poisson_deviance(
+    deviances: Annotated[er.Sums, partial(SumDeviances, power=1)],
+) -> float | er.Outcome:
+    """Mean Poisson deviance, for counts and frequencies.
+
+    The mean of 2 (target ln(target / prediction) - target + prediction). A target may be 0, but
+    predictions must be above 0. Equals scikit-learn's mean_poisson_deviance.
+    """
+    return _over_outputs(deviances.mean)
+
+
+@_loss(samples=_terms, known_as=["mean_gamma_deviance"])
+def gamma_deviance(
+    deviances: Annotated[er.Sums, partial(SumDeviances, power=2)],
+) -> float | er.Outcome:
+    """Mean gamma deviance, for positive amounts whose errors grow with their size.
+
+    The mean of 2 (ln(prediction / target) + target / prediction - 1). Both must be above 0. Equals
+    scikit-learn's mean_gamma_deviance.
+    """
+    return _over_outputs(deviances.mean)
+
+
+@_skill
+def d2_tweedie(
+    deviances: Annotated[er.Sums, SumDeviances], of_mean: Annotated[Any, NullDeviance]
+) -> float | er.Outcome:
+    """Share of the Tweedie deviance that the predictions explain.
+
+    1 - tweedie_deviance / that of always predicting the mean. At power 0 it is r2. Equals
+    scikit-learn's d2_tweedie_score.
+    """
+    reason = "the target is constant, or its mean is no valid prediction"
+    return _over_outputs(1 - deviances.mean / _positive(of_mean, reason))
+
+
+@_skill
+def d2_pinball(
+    losses: Annotated[er.Sums, SumPinball], of_quantile: Annotated[er.Array, NullPinball]
+) -> float | er.Outcome:
+    """Share of the pinball loss that the predictions explain.
+
+    1 - pinball / that of always predicting the target's quantile. It keeps the target. Equals
+    scikit-learn's d2_pinball_score.
+    """
+    return _over_outputs(1 - losses.mean / _positive(of_quantile, "a constant has no loss"))
+
+
+@_skill
+def d2_absolute_error(
+    absolute: Absolute, of_median: Annotated[er.Array, partial(NullPinball, quantile=0.5)]
+) -> float | er.Outcome:
+    """Share of the absolute error that the predictions explain.
+
+    1 - mae / that of always predicting the median. It keeps the target. Equals scikit-learn's
+    d2_absolute_error_score.
+    """
+    return _over_outputs(1 - absolute.mean / 2 / _positive(of_median, "the target is constant"))
+
+
+@er.metric(higher_is_better=True, range=(-1, 1), known_as=["concordance_corrcoef"])
+def ccc(squared: Squared, covariances: ErrorCovariances) -> float | er.Outcome:
+    """Lin's concordance correlation: unlike pearson, it falls with a wrong scale or offset.
+
+    2 covariance / (both variances + squared difference of the means), with moments over n (Lin
+    1989). Equals yardstick's ccc with bias = TRUE.
+    """
+    covariance = finite(covariances[0] + covariances[1])  # Of the target and the prediction.
+    # The mse is that denominator less twice the covariance.
+    half = _positive(covariance + squared.mean / 2, "target and prediction are the same constant")
+    return _over_outputs((covariance / half).clip(-1, 1))
+
+
 @er.metric(higher_is_better=True, range=(-1, 1))
 def pearson(covariances: Covariances) -> float | er.Outcome:
     """Pearson's correlation of target and prediction.
@@ -205,7 +285,7 @@ def pearson(covariances: Covariances) -> float | er.Outcome:
     covariance, target, prediction = covariances
     scale = np.sqrt(_positive(target, "the target is constant"))
     scale = scale * np.sqrt(_positive(prediction, "the prediction is constant"))
-    return _over_outputs((_finite(covariance) / scale).clip(-1, 1))
+    return _over_outputs((finite(covariance) / scale).clip(-1, 1))
 
 
 @er.metric(higher_is_better=True, range=(-1, 1))

@@ -7,7 +7,14 @@ import attrs
 import numpy as np
 
 import evalregistry as er
-from evalregistry_regression.statistics import OnNumbers, by_output, measured, sides, sum_products
+from evalregistry_regression.statistics import (
+    OnNumbers,
+    by_output,
+    finite,
+    measured,
+    sides,
+    sum_products,
+)
 
 
 class Mean(NamedTuple):
@@ -44,6 +51,13 @@ class Covary(OnNumbers[Moments, list[Any]]):
             batch,
             {name: given[name] if name in given else prediction - target for name in self.columns},
         )
+
+    @np.errstate(over="ignore")
+    def admit(self, units: er.Batch, options: er.Options, memory: float | None) -> float:
+        """Remember a bound on all that `merge` computes: no deviation is over twice the largest."""
+        weights = [None, units["weight"]] if "weight" in units else [None]
+        squares = (sum_products(units[n], units[n], w) for n in self.columns for w in weights)
+        return float(finite((memory or 0) + 4 * sum(map(np.sum, squares))))
 
     @np.errstate(over="ignore", invalid="ignore")
     def summarize(self, batch: er.Batch) -> Moments:

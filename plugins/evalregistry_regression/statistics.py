@@ -1,5 +1,6 @@
 """The base of the regression statistics, and those that reduce one term of each row."""
 
+import math
 from collections.abc import Mapping, Set
 from typing import Annotated, Any, ClassVar, TypeVar
 
@@ -71,29 +72,61 @@ def sum_products(a: er.Array, b: er.Array, weight: er.Array | None) -> Any:
     return np.einsum("i,i...,i...->...", weight, a, b)
 
 
+def finite(values: Any) -> Any:
+    """The inputs are finite, so anything else is an overflow, from which no value may be made."""
+    if not (math.isfinite(values) if isinstance(values, float) else np.isfinite(values).all()):
+        raise er.InputError(
+            "The values are so large that their squares or sums overflow. Remove any that stand "
+            "for missing data, such as 1e308, or divide both sides by a common factor."
+        )
+    return values
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def with_total(earlier: float | None, sizes: er.Array, units: er.Batch) -> float:
+    """For `admit`: the weighted sum of these sizes and all earlier ones, unless it overflows."""
+    total = er.Sums.of(sizes, units.get("weight")).total.sum()
+    return float(finite((earlier or 0) + total))
+
+
 @attrs.frozen
-class SumTerms(OnNumbers[er.Sums, er.Sums], er.SumRows[er.Sums]):
+class SumNumbers(OnNumbers[er.Sums, er.Sums], er.SumRows[er.Sums]):
+    """A base for sums of terms that are not negative."""
+
+    def admit(self, units: er.Batch, options: er.Options, memory: Any) -> Any:
+        return with_total(memory, units["rows"], units)
+
+
+@attrs.frozen
+class SumTerms(SumNumbers):
     term: terms.Term
+
+    def admit(self, units: er.Batch, options: er.Options, memory: Any) -> Any:
+        if self.term in terms.PARTIAL:
+            return None
+        rows = units["rows"]
+        return with_total(memory, abs(rows) if self.term is terms.signed else rows, units)
 
     def measure(self, batch: er.Batch) -> er.Batch:
         return measure_term(batch, self.term)
 
 
 @attrs.frozen
-class SumPinball(OnNumbers[er.Sums, er.Sums], er.SumRows[er.Sums]):
+class SumPinball(SumNumbers):
     quantile: Annotated[float, er.Within(0, 1)] = 0.5
 
+    @np.errstate(over="ignore", invalid="ignore")
     def measure(self, batch: er.Batch) -> er.Batch:
-        error = terms.signed(*sides(batch))
-        return measured(
-            batch, {"rows": np.maximum(error * -self.quantile, error * (1 - self.quantile))}
-        )
+        return measured(batch, {"rows": terms.pinball(*sides(batch), self.quantile)})
 
 
 @attrs.frozen
 class LargestError(OnNumbers[float, float]):
     def measure(self, batch: er.Batch) -> er.Batch:
         return measure_term(batch, terms.absolute)
+
+    def admit(self, units: er.Batch, options: er.Options, memory: None) -> None:
+        finite(self.summarize(units))
 
     def summarize(self, batch: er.Batch) -> float:
         return float(batch["rows"].max())

@@ -38,3 +38,12 @@ def symmetric(target: er.Array, prediction: er.Array) -> Any:
 
 def squared_log(target: er.Array, prediction: er.Array) -> Any:
     return (np.log1p(prediction) - np.log1p(target)) ** 2
+
+
+def pinball(target: er.Array, prediction: er.Array, quantile: float) -> Any:
+    error = prediction - target
+    return np.maximum(error * -quantile, error * (1 - quantile))
+
+
+#: The terms that do not exist for some rows. A sum that is not finite is undefined, and no error.
+PARTIAL = relative, symmetric, squared_log
