@@ -193,6 +193,12 @@ class CountRows(PairStatistic[ConfusionTable]):
             replicates.bins,
         )
 
+    def are_positive(self, target: er.Coded, prediction: er.Coded) -> tuple[er.Array, er.Array]:
+        """With average=binary: which measured targets, and which predictions, are positive."""
+        pairs = self._with_classes(JointCounts(target.compact(), prediction.compact(), np.empty(0)))
+        positive = pairs.target.values.index(self.positive)
+        return pairs.target.codes == positive, pairs.prediction.codes == positive
+
     def errors(self, units: er.Batch) -> er.Array:
         """The share of each measured row's labels that is wrong."""
         if inputs.is_multilabel(units):

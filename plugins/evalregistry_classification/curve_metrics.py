@@ -163,16 +163,18 @@ def best_threshold(curves: Thresholds, *, by: Literal["f1", "youden", "mcc"] = "
     return er.Outcome(details.pop("threshold"), details={by: point["merit"], **details})
 
 
-def _constrained(curves: Curves, merit: Callable[[Curve, Steps], er.Array]) -> er.Outcome:
+def constrained(
+    curves: Curves, merit: Callable[[Curve, Steps], er.Array], limit: str = "reaches the minimum"
+) -> er.Outcome:
+    """The largest merit, which is -inf at the thresholds that break the limit."""
+
     def best(curve: Curve) -> dict[str, float]:
         return _best(curve, functools.partial(merit, curve))
 
     if len(curves.contests) > 1:
         return curves.mean(lambda curve: best(curve).get("merit", 0.0))
     if not (point := best(curves.only())):
-        return er.Outcome(
-            0.0, ["no threshold reaches the minimum, so nothing is predicted positive"]
-        )
+        return er.Outcome(0.0, [f"no threshold {limit}, so nothing is predicted positive"])
     return er.Outcome(point["merit"], details=_details(curves, point))
 
 
@@ -186,7 +188,7 @@ def recall_at_precision(curves: Ranked, *, minimum: Share) -> er.Outcome:
     def merit(curve: Curve, at: Steps) -> er.Array:
         return np.where(precision(at.tp, at.fp) >= minimum, at.tp / curve.positives.total, -np.inf)
 
-    return _constrained(curves, merit)
+    return constrained(curves, merit)
 
 
 @er.metric(higher_is_better=True, range=(0, 1))
@@ -199,7 +201,7 @@ def precision_at_recall(curves: Ranked, *, minimum: Share) -> er.Outcome:
     def merit(curve: Curve, at: Steps) -> er.Array:
         return np.where(at.tp / curve.positives.total >= minimum, precision(at.tp, at.fp), -np.inf)
 
-    return _constrained(curves, merit)
+    return constrained(curves, merit)
 
 
 def _pr_columns(points: Points) -> dict[str, er.Array]:

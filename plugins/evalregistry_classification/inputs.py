@@ -29,7 +29,7 @@ class LabelledStatistic(er.Statistic[Any, Value]):
 
     ignore: er.Label | None = None
 
-    same_columns = ("score",)
+    same_columns: ClassVar[tuple[str, ...]] = ("score",)
     #: A chunk has at least so many rows for each score column, to outweigh its cost per class.
     rows_a_class: ClassVar[int] = 1
 

@@ -13,7 +13,7 @@ import numpy as np
 
 import evalregistry as er
 from evalregistry_classification import inputs
-from evalregistry_classification.arithmetic import row_sums, sigmoid
+from evalregistry_classification.arithmetic import largest, row_sums, sigmoid
 from evalregistry_classification.classes import Labels, in_order
 from evalregistry_classification.one_hot import SHARES
 from evalregistry_classification.score_columns import Columns, columns_of
@@ -122,7 +122,7 @@ class RowValues(ScoreStatistic[Mean]):
         ]
         return np.array(places).take(target.codes)[:, None]
 
-    def add_up(self, units: er.Batch) -> tuple[float, _Sum, _Sum]:
+    def add_up(self, units: er.Batch) -> tuple[Any, ...]:
         values, weights, keys = units["score"], _weights(units), []
         if values.ndim == 2:
             target, width = units.labels("target").compact(), values.shape[1]
@@ -175,7 +175,7 @@ def _possible_columns(target: er.Coded, layout: Columns) -> er.Array:
     return lowest[:, None] + np.arange(count)  # type: ignore[no-any-return]
 
 
-def _pick(matrix: er.Array, columns: er.Array) -> er.Array:
+def pick(matrix: er.Array, columns: er.Array) -> er.Array:
     return matrix[np.arange(len(matrix))[:, None], columns]
 
 
@@ -221,7 +221,7 @@ class LogLosses(AnyShape[Mean], RowValues):
         return self._loss(np.abs(signed, out=signed))
 
     def of_classes(self, matrix: er.Array, columns: er.Array) -> er.Array:
-        return self._loss(_pick(matrix, columns))
+        return self._loss(pick(matrix, columns))
 
     def _loss(self, probabilities: er.Array) -> er.Array:
         loss = probabilities.clip(self.clip, 1 - self.clip, out=probabilities)
@@ -255,9 +255,25 @@ class SquaredErrors(AnyShape[Mean], RowValues):
         return np.square(errors, out=errors)  # type: ignore[no-any-return]
 
     def of_classes(self, matrix: er.Array, columns: er.Array) -> er.Array:
-        own = _pick(matrix, columns)
+        own = pick(matrix, columns)
         others = np.maximum(np.einsum("ij,ij->i", matrix, matrix)[:, None] - own * own, 0)
         return (others + (1 - own) ** 2) / (2 if matrix.shape[1] == 2 else 1)  # type: ignore[no-any-return]
+
+
+@attrs.frozen
+class HingeLosses(AnyShape[Mean], RowValues):
+    def matrix(self, batch: er.Batch, notes: dict[str, int]) -> er.Array:
+        return inputs.scores_of(batch)
+
+    def of_binary(self, batch: er.Batch, is_positive: er.Array) -> er.Array:
+        margins = in_target_order(batch, inputs.scores_of(batch)) * (2.0 * is_positive - 1)
+        return np.maximum(1 - margins, 0)
+
+    def of_classes(self, matrix: er.Array, columns: er.Array) -> er.Array:
+        (winners, best), others = largest(matrix), matrix.copy()
+        others[np.arange(len(matrix)), winners] = -np.inf
+        rivals = np.where(columns == winners[:, None], largest(others)[1][:, None], best[:, None])
+        return np.maximum(1 - (pick(matrix, columns) - rivals), 0)  # type: ignore[no-any-return]
 
 
 @attrs.frozen
@@ -276,7 +292,7 @@ class TopHits(AnyShape[Mean], RowValues):
         return inputs.scores_of(batch)
 
     def of_classes(self, matrix: er.Array, columns: er.Array) -> er.Array:
-        own, width = _pick(matrix, columns), matrix.shape[1]
+        own, width = pick(matrix, columns), matrix.shape[1]
         if (k := self.k) >= width:
             return np.ones(own.shape)
         if columns.shape[1] == 1:
@@ -289,5 +305,5 @@ class TopHits(AnyShape[Mean], RowValues):
             order = matrix[rows].argsort(axis=1, kind="stable")
             top = np.zeros(order.shape, bool)
             np.put_along_axis(top, order[:, -k:], True, axis=1)
-            hits[rows] = _pick(top, columns[rows])
+            hits[rows] = pick(top, columns[rows])
         return hits.astype(np.float64)

@@ -9,8 +9,15 @@ import evalregistry as er
 from evalregistry_classification import calibration_intervals
 from evalregistry_classification.agreement_metrics import wilson_of_rows
 from evalregistry_classification.calibration import Calibration
-from evalregistry_classification.row_values import LogLosses, Mean, SquaredErrors, TopHits
+from evalregistry_classification.row_values import (
+    HingeLosses,
+    LogLosses,
+    Mean,
+    SquaredErrors,
+    TopHits,
+)
 from evalregistry_classification.shapes import unit_values
+from evalregistry_classification.skill import BrierSkill, LogLossSkill, Skill
 
 _row_values = unit_values(lambda statistic, rows: statistic.values(rows))
 
@@ -39,6 +46,37 @@ def brier(mean: Annotated[Mean, SquaredErrors]) -> float:
 
     For two classes, (p - y)^2, from 0 to 1; for more, its sum over the classes, from 0 to 2 (Brier
     1950); for multilabel data, its mean over the labels. Equals scikit-learn's brier_score_loss.
+    """
+    return mean.value
+
+
+@er.metric(higher_is_better=True, range=(-math.inf, 1), known_as=["mcfadden_r2"])
+def d2_log_loss(skill: Annotated[Skill, LogLossSkill]) -> float:
+    """The share of the log loss that is saved, against always predicting the classes' shares.
+
+    1 - log_loss / entropy of the target: McFadden's pseudo R². Equals scikit-learn's
+    d2_log_loss_score.
+    """
+    return float(1 + skill.loss / (skill.shares @ np.log(skill.shares)))
+
+
+@er.metric(higher_is_better=True, range=(-math.inf, 1), known_as=["brier_skill_score"])
+def d2_brier(skill: Annotated[Skill, BrierSkill]) -> float:
+    """The Brier skill score: the share of brier that is saved, against the classes' shares.
+
+    1 - brier / that of always predicting those shares. Equals scikit-learn's d2_brier_score.
+    """
+    constant = skill.shares @ (1 - skill.shares) / (2 if skill.width <= 2 else 1)
+    return float(1 - skill.loss / constant)
+
+
+@er.metric(higher_is_better=False, range=(0, math.inf), samples=_row_values)
+def hinge(mean: Annotated[Mean, HingeLosses]) -> float:
+    """The mean of max(0, 1 - margin), for scores as decision_function gives them.
+
+    The margin is a single score, negated for a negative row; or the true class's score less the
+    largest other (Crammer and Singer 2001). For multilabel data it is the mean over the labels.
+    Equals scikit-learn's hinge_loss.
     """
     return mean.value
 
