@@ -1,4 +1,4 @@
-"""Ten formulas over one statistic: how many rows each class (target) has in each cluster."""
+"""Formulas over one statistic: how many rows each class (target) has in each cluster."""
 
 import math
 from functools import partial
@@ -13,6 +13,7 @@ from evalregistry_clustering.chance import expected_information
 Mean = Literal["arithmetic", "geometric", "min", "max"]
 
 MOST_ROWS = 1e11
+_MOST_DENSE_CELLS = 1 << 22
 
 _score = partial(er.metric, higher_is_better=True, range=(0, 1))
 
@@ -170,3 +171,27 @@ def purity(table: Contingency) -> float:
     largest = np.zeros(len(table.prediction.values))
     np.maximum.at(largest, table.prediction.codes, table.counts)
     return min(float(largest.sum()) / table.total, 1.0)
+
+
+@_score(known_as=["clustering_accuracy"])
+def cluster_accuracy(table: Contingency) -> float:
+    """The accuracy under the best one-to-one matching of clusters to classes.
+
+    Unlike purity, it counts the rows of a cluster that is left without a class as wrong.
+    """
+    from scipy import optimize, sparse
+
+    cells = table.target.codes.astype(np.intp), table.prediction.codes.astype(np.intp)
+    counts = sparse.csr_array((table.counts, cells))
+    if math.prod(counts.shape) <= _MOST_DENSE_CELLS:
+        counts = counts.toarray()
+        matched = counts[optimize.linear_sum_assignment(counts, maximize=True)]
+    else:
+        # This solver must match every class along an edge that is not 0. So give each class a
+        # cluster of its own, which stands for none, and raise all edges alike.
+        counts = counts if counts.shape[0] <= counts.shape[1] else counts.T.tocsr()
+        counts.resize(counts.shape[0], sum(counts.shape))
+        nothing = sparse.eye_array(*counts.shape, k=counts.shape[1] - counts.shape[0])
+        edges = counts + (nothing + (counts > 0)) * counts.max()
+        matched = counts[sparse.csgraph.min_weight_full_bipartite_matching(edges, maximize=True)]
+    return min(float(matched.sum()) / table.total, 1.0)

@@ -1,0 +1,190 @@
+"""Statistics of points: each row's ``features``, and its cluster (``prediction``)."""
+
+from collections.abc import Mapping, Sequence, Set
+from typing import Any, ClassVar, Literal, NamedTuple, TypeVar
+
+import attrs
+import numpy as np
+
+import evalregistry as er
+from evalregistry_classification import labels_of
+from evalregistry_clustering.distances import silhouettes, squared_lengths
+
+State = TypeVar("State")
+Value = TypeVar("Value")
+
+#: The time of an exact silhouette grows with the square of the rows.
+MOST_SILHOUETTE_ROWS = 200_000
+
+_LARGEST_SQUARE = 1e280  # Sums of such squares do not overflow.
+_BLOCK_CELLS = 1 << 16
+
+
+@attrs.frozen
+class OnPoints(er.Statistic[State, Value]):
+    types: ClassVar[Mapping[str, er.ColumnType]] = {"features": "number"}
+    same_columns: ClassVar[tuple[str, ...]] = ("features",)
+
+    def roles(self, available: Set[str]) -> tuple[str, ...]:
+        return er.with_weight(available, "prediction", "features")
+
+
+def _points(batch: er.Batch) -> er.Array:
+    features = batch["features"]
+    if features.ndim > 2 or not features.size:
+        raise er.InputError(
+            f"{batch.where('features')} has shape {features.shape}. Reshape it to rows by features."
+        )
+    points = features.reshape(batch.size, -1)
+    with np.errstate(over="ignore"):
+        is_huge = squared_lengths(points) > _LARGEST_SQUARE
+    if is_huge.any():
+        problem = "whose squares would overflow. Divide all features by a common factor."
+        raise batch.refuse("features", is_huge, problem)
+    return points
+
+
+def are_whole(weight: er.Array | None) -> bool:
+    return weight is None or bool((weight == weight.round()).all())
+
+
+class Clusters(NamedTuple):
+    """An entry for each cluster."""
+
+    sizes: er.Array
+    centres: er.Array
+    #: The sums of its rows' distances from its centre, and of their squares.
+    distances: er.Array
+    squares: er.Array
+    #: Whether the sizes count rows, which they do not with fractional weights.
+    are_counts: bool
+
+
+@attrs.frozen
+class Scatter(OnPoints[list[er.Batch], Clusters], er.KeepParts[er.Batch, Clusters]):
+    """Keeps the points, since their distances from a centre need that centre first."""
+
+    swappable = False
+
+    def measure(self, batch: er.Batch) -> er.Batch:
+        columns = {"prediction": labels_of(batch, "prediction"), "features": _points(batch)}
+        return batch.derive(columns)  # type: ignore[arg-type]
+
+    def summarize(self, batch: er.Batch) -> list[er.Batch]:
+        return [er.Batch({role: batch.columns[role] for role in self.roles(batch.keys())})]
+
+    def finish(self, state: list[er.Batch]) -> Clusters:
+        labels = er.Coded.concatenate([part.labels("prediction") for part in state]).compact()
+        weight = (
+            np.concatenate([part["weight"] for part in state]) if "weight" in state[0] else None
+        )
+        return _clusters([part["features"] for part in state], labels, weight)
+
+    def resampler(self, batch: er.Batch) -> er.Resampler[Clusters]:
+        parts, labels = [batch["features"]], batch.labels("prediction").compact()
+        weight = batch.weights()
+        return lambda counts: (_clusters(parts, labels, drawn * weight) for drawn in counts)
+
+
+class _Block(NamedTuple):
+    points: er.Array
+    codes: er.Array
+    weight: er.Array | None
+
+
+def _blocks(parts: Sequence[er.Array], labels: er.Coded, weight: er.Array | None) -> list[_Block]:
+    """Pieces that stay in the cache, unless there are more clusters than such a piece has rows."""
+    step = max(_BLOCK_CELLS // parts[0].shape[1], len(labels.values))
+    if len(parts) > 2 * (len(labels) // step + 1):
+        parts = [np.concatenate(parts)]
+    blocks, end = [], 0
+    for points in (part[at : at + step] for part in parts for at in range(0, len(part), step)):
+        rows = slice(end, end := end + len(points))
+        codes = labels.codes[rows].astype(np.intp)
+        blocks.append(_Block(points, codes, None if weight is None else weight[rows]))
+    return blocks
+
+
+def _clusters(parts: Sequence[er.Array], labels: er.Coded, weight: er.Array | None) -> Clusters:
+    from scipy.sparse import csc_array
+
+    blocks, count = _blocks(parts, labels, weight), len(labels.values)
+    sizes = np.bincount(labels.codes, weight, count).astype(np.float64)
+    # Measure from a member of each cluster, so that a large offset costs no digits.
+    origins, lacking = np.zeros((count, parts[0].shape[1])), sizes > 0
+    for points, codes, own in blocks:
+        (rows,) = (lacking.take(codes) & (True if own is None else own > 0)).nonzero()
+        origins[codes[rows]], lacking[codes[rows]] = points[rows], False
+
+    def differences(block: _Block, centres: er.Array) -> er.Array:
+        own = centres.take(block.codes, axis=0)
+        return np.subtract(block.points, own, out=own)
+
+    def total(block: _Block) -> Any:
+        size = len(block.codes)
+        entries = np.ones(size) if block.weight is None else block.weight
+        members = csc_array((entries, block.codes, np.arange(size + 1)), (count, size))
+        return members @ differences(block, origins)
+
+    offsets = sum(er.parallel_map(total, blocks)) / np.where(sizes > 0, sizes, 1)[:, None]
+    centres = origins + offsets
+
+    def spread(block: _Block) -> Any:
+        squares = squared_lengths(differences(block, centres))
+        terms = np.array([np.sqrt(squares), squares]) * (
+            1 if block.weight is None else block.weight
+        )
+        return np.array([np.bincount(block.codes, term, count) for term in terms])
+
+    kept = sizes > 0
+    distances, squares = np.asarray(sum(er.parallel_map(spread, blocks)))[:, kept]
+    centres = (origins[kept] - origins[kept][0]) + offsets[kept]
+    return Clusters(sizes[kept], centres, distances, squares, are_whole(weight))
+
+
+@attrs.frozen
+class _WithDistance(OnPoints[er.Sums, er.Sums], er.SumRows[er.Sums]):
+    distance: Literal["euclidean", "cosine"] = "euclidean"
+
+
+@attrs.frozen
+class CheckPoints(_WithDistance):
+    """Refuses in each chunk or update what `Silhouettes` would refuse only at the end."""
+
+    def measure(self, batch: er.Batch) -> er.Batch:
+        labels_of(batch, "prediction")
+        points = _points(batch)
+        if self.distance == "cosine" and (is_zero := ~np.asarray(points.any(axis=1))).any():
+            problem = "which has no direction. Remove the row, or use distance=euclidean."
+            raise batch.refuse("features", is_zero, problem)
+        return batch.derive({"rows": np.zeros(batch.size, bool)})
+
+    def admit(self, units: er.Batch, options: er.Options, memory: int | None) -> int:
+        return _within_limit((memory or 0) + units.size)
+
+
+def _within_limit(rows: int) -> int:
+    if rows > MOST_SILHOUETTE_ROWS:
+        raise er.InputError(
+            f"An exact silhouette compares all pairs of rows, so it takes at most "
+            f"{MOST_SILHOUETTE_ROWS:,} rows, but there are {rows:,}. Evaluate a random sample, or "
+            "use davies_bouldin or calinski_harabasz."
+        )
+    return rows
+
+
+@attrs.frozen
+class Silhouettes(_WithDistance):
+    """Sums each row's silhouette among all the rows. It is NaN for all if they have none."""
+
+    key = "#position"
+
+    def measure(self, batch: er.Batch) -> er.Batch:
+        _within_limit(batch.size)
+        labels = labels_of(batch, "prediction").compact()
+        if len(labels.values) < 2 or not are_whole(batch.get("weight")):
+            return batch.derive({"rows": np.full(batch.size, np.nan)})
+        values = silhouettes(
+            _points(batch), labels.codes, batch.weights(), self.distance == "cosine"
+        )
+        return batch.derive({"rows": values})
