@@ -11,6 +11,7 @@ from evalregistry.testing import ConformanceError, check_metric, parametrize_law
 
 EXACT = 1e-12
 REQUIRED = {"k": 5, "beta": 2, "minimum": 0.7, "p": 0.8, "max_grade": 3}
+REQUIRED |= {"maximum": 0.2, "fraction": 0.3, "fp": 1, "fn": 5, "threshold": 0.3, "power": 1.5}
 MODEL = "model=distilbert/distilbert-base-uncased"
 FLOAT32 = 1e-5
 
@@ -34,6 +35,9 @@ def declared(metric):
 METRICS = [declared(each) for each in er.default_registry.metrics if each.name != "bertscore"]
 # No example is of attempts or of log-probabilities, so that plugin brings data of its own.
 METRICS = [metric for metric in METRICS if not metric.startswith("generation.")]
+# No example has groups or features either.
+OWN_ROLES = ("fairness.", "clustering.silhouette", "clustering.davies", "clustering.calinski")
+METRICS = [metric for metric in METRICS if not metric.startswith(OWN_ROLES)]
 EXAMPLES = {each.kind: found for each in er.default_registry.adapters if (found := each.examples())}
 BINARY, MULTICLASS = EXAMPLES["table"]["binary"], EXAMPLES["table"]["multiclass"]
 
@@ -81,7 +85,8 @@ def is_not_copied(metric):
 def test_the_buffers_of_a_large_update_may_be_reused(metric):
     checked = 0
     for example in EXAMPLES["table"].values():
-        data = {role: np.concatenate([each] * 700) for role, each in example.items()}
+        read = er.Composer(metric)._plan.requests[0].statistics[0].roles(example.keys())
+        data = {role: np.concatenate([example[role]] * 700) for role in example if role in read}
         data["weight"] = np.linspace(1, 2, len(data["target"]))
         try:
             expected = er.evaluate(metric, **data).results
