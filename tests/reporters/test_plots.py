@@ -88,6 +88,21 @@ def test_a_third_partys_chart_is_drawn_or_else_listed(ax):
     assert "other" in er.evaluate(errors, options={"name": "other"}, **roles).render("html")
 
 
+def test_a_table_of_points_is_drawn_saved_and_listed_whole(ax):
+    @er.metric(higher_is_better=None, chart=er.Chart("points", "name", ("value", "low", "high")))
+    def board(target):
+        names = [f"n{number}" for number in target]
+        return {"name": names, "value": target, "low": target - 1, "high": target + 2}
+
+    result = er.evaluate(board, target=np.arange(40))
+    result.plot("board", ax)
+    assert [label.get_text() for label in ax.get_yticklabels()] == [f"n{n}" for n in range(30)]
+    assert ax.collections[0].get_segments()[3].tolist() == [[2, 3], [5, 3]]
+    assert "first 30 of 40" in result.render("svg")
+    assert all(f"n{number}" in result.render("markdown") for number in range(40))
+    assert er.Result.from_json(result.render("json")).results[0].chart.kind == "points"
+
+
 def test_svg_is_valid_and_keeps_labels_as_text(awkward, labels):
     shown = {*ElementTree.fromstring(awkward.render("svg")).itertext()}
     assert shown >= set(labels[1:7])

@@ -23,7 +23,7 @@ from evalregistry.results.result import Result, declared_name, slice_text
 WIDTH, HEIGHT = 4.7, 3.6  # Inches.
 _POINTS = 600
 _MOST_LABELS = 30
-_MOST_MATRICES = 4
+_MOST_APART = 4  # Tables of one metric that cannot share a plot.
 
 
 class Plot(NamedTuple):
@@ -48,7 +48,7 @@ def plot(
 ) -> Axes:
     metric = declared_name(metric)
     rows = [row for row in result.results if row.metric == metric]
-    if slice is not None or not rows or (rows[0].chart and rows[0].chart.kind == "matrix"):
+    if slice is not None or not rows or (rows[0].chart and rows[0].chart.kind != "line"):
         rows = [result.get(metric, system, slice)]
     elif system is not None:
         rows = [row for row in rows if row.system == result.get(metric, system).system]
@@ -88,11 +88,12 @@ def _of_metric(
         whole = [row for row in rows if not row.slice] or rows
         drawable = [row for row in (whole if len(whole) > 1 else rows) if charts.chart_of(row)]
         chart = drawable[0].chart if drawable else None
-        if chart and chart.kind == "matrix":
-            for row in drawable[: min(len(whole), _MOST_MATRICES)]:
-                yield _matrix(row, chart, style)
-        elif chart:
+        if chart and chart.kind == "line":
             yield _lines(drawable, chart)
+        elif chart:
+            for row in drawable[: min(len(whole), _MOST_APART)]:
+                is_matrix = chart.kind == "matrix"
+                yield _matrix(row, chart, style) if is_matrix else _labelled(result, row, chart)
     elif any(not math.isnan(row.value) for row in rows):
         if "combined" in result.provenance:
             yield _trend(rows, style)
@@ -155,6 +156,19 @@ def _points(result: Result, shown: list[Point], title: str, x: str, reference: f
     labels = len({point.label for point in shown})
     height = min(1.1 + 0.15 * labels + 0.08 * len(shown), 9)
     return Plot(title, x, "", lambda ax: drawing.points(ax, shown, systems, reference), height)
+
+
+def _labelled(result: Result, row: Row, chart: Chart) -> Plot:
+    """The first rows of a table as points. Without both ends, they have no intervals."""
+    table, title = row.table or {}, tables.title(row)
+    values, *ends = (table[name] for name in chart.y)
+    lows, highs = ends if len(ends) == 2 else [values * math.nan] * 2
+    estimates = zip(table[chart.x][:_MOST_LABELS], values, lows, highs, strict=False)
+    shown = [Point(str(label), row.system, *numbers) for label, *numbers in estimates]
+    if len(shown) < len(values):
+        title += f", first {len(shown)} of {len(values):,}"
+    x = _words(chart.y[0]) + ", with its interval" * (len(ends) == 2)
+    return _points(result, shown, title, x, math.nan)
 
 
 def _axis(name: str, estimates: Sequence[Row | Comparison]) -> str:

@@ -24,7 +24,11 @@ def chart_of(row: Row) -> Chart | None:
     chart, table = row.chart, row.table
     if not (chart and chart.y and table and size(table) and {chart.x, chart.y[0]} <= table.keys()):
         return None
-    numeric = [chart.series] if chart.kind == "matrix" else [chart.x, *ys(chart, table)]
+    numeric = {
+        "line": (chart.x, *ys(chart, table)),
+        "matrix": (chart.series,),
+        "points": chart.y,
+    }[chart.kind]
     fits = all(name in table and table[name].dtype.kind in "biuf" for name in numeric)
     return chart if fits else None
 

@@ -68,12 +68,13 @@ def table_grid(row: Row, style: Style) -> Grid:
     table, chart = row.table or {}, charts.chart_of(row)
     if chart and chart.kind == "matrix":
         return _matrix(row, chart, table, style)
-    if chart:
+    is_curve = chart is not None and chart.kind == "line"
+    if chart and is_curve:
         curves = [curve for _, curve in charts.curves(chart, table, _POINTS, MOST_ROWS // _POINTS)]
         shown = {name: np.concatenate([curve[name] for curve in curves]) for name in table}
     else:
         shown = {name: column[:MOST_ROWS] for name, column in table.items()}
-    part = shortened(size(shown), size(table), "points" if chart else "rows")
+    part = shortened(size(shown), size(table), "points" if is_curve else "rows")
     body = list(zip(*(cells(column, style) for column in shown.values()), strict=True))
     return Grid(title(row), list(map(Cell, shown)), body, [part, style.details(row)])
 
