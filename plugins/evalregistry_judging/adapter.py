@@ -1,0 +1,150 @@
+"""Two kinds of table: battles between systems, and ratings of items, which may have gaps."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, ClassVar
+
+import attrs
+import numpy as np
+
+import evalregistry as er
+
+
+class BattleTables(er.Adapter):
+    name = kind = "battles"
+    unit = "battle"
+
+    def read(self, source: er.Source) -> Iterable[er.Batch]:
+        return er.read_tables(source)
+
+    def split(self, source: er.Source, count: int) -> Iterable[Any]:
+        return er.split_tables(source, count)
+
+    def examples(self) -> Mapping[str, Mapping[str, Any]]:
+        random, names = np.random.default_rng(0), np.array(["new", "old", "small"])
+        a = random.integers(0, 3, 120)
+        b = (a + random.integers(1, 3, 120)) % 3
+        lead = b - a + random.logistic(size=120)
+        winner = np.select([lead > 0.5, lead < -0.5], ["model_a", "model_b"], "tie")
+        return {"verdicts": {"model_a": names[a], "model_b": names[b], "winner": winner}}
+
+
+class RatingTables(er.Adapter):
+    """A gap in ``rating`` or ``target`` is no fault: nobody gave that rating.
+
+    So the core leaves those two raw. ``rating`` arrives as lists of labels without the gaps, and
+    ``target`` as numbers with NaN.
+    """
+
+    name = kind = "ratings"
+    unit = "item"
+    types: ClassVar[Mapping[str, er.ColumnType]] = {"rating": "raw", "query": "id"}
+
+    def read(self, source: er.Source) -> Iterator[er.Batch]:
+        levels = {options.get("level") for options in source.options} - {None, "nominal"}
+        has_sparse_target = source.type_of("target") == "raw"
+        types: dict[str, er.ColumnType] = {**source.types, "rating": "label"}
+        if has_sparse_target:
+            types["target"] = "number"
+        for batch in er.read_tables(attrs.evolve(source, types=types)):
+            columns: dict[str, Any] = {}
+            if "rating" in batch and batch.size:
+                columns["rating"] = _ratings(batch)
+                for level in sorted(map(str, levels)):
+                    _check_level(batch, columns["rating"], level)
+            if "target" in batch and batch.size and has_sparse_target:
+                columns["target"] = _numbers(batch, "target")
+            yield batch.with_columns(columns)
+
+    def split(self, source: er.Source, count: int) -> Iterable[Any]:
+        return er.split_tables(source, count)
+
+    def examples(self) -> Mapping[str, Mapping[str, Any]]:
+        random = np.random.default_rng(0)
+        truth = random.uniform(0, 1, 120)
+        stars = np.ceil(5 * (truth[:, None] + random.normal(0, 0.1, (120, 3))).clip(0.1, 1))
+        labels = np.where(random.random(120) < 0.4, truth, np.nan)
+        return {
+            "three raters": {"rating": stars},
+            "a judge": {"score": truth + random.normal(0.1, 0.1, 120), "target": labels},
+        }
+
+
+def _ratings(batch: er.Batch) -> er.Lists:
+    column: Any = batch.columns["rating"]
+    shape = getattr(column, "shape", (batch.size,))
+    if len(shape) == 2:
+        return _from_matrix(column)
+    if isinstance(column, er.Coded):  # Each distinct cell is looked at once.
+        lists = er.as_lists(er.objects(column.values))[column.codes.astype(np.intp)]
+    else:
+        lists = batch.lists("rating")
+    if "query" not in batch and lists.lengths.max() < 2 and not _holds_lists(column):
+        raise er.InputError(
+            f"{batch.where('rating')} has one rating a row, so none can be compared with another. "
+            "Give a column for each rater, or name each row's item with query=... (--query)."
+        )
+    problem = "but each rating must be one label or number."
+    if len(shape) > 2:
+        raise er.InputError(f"{batch.where('rating')} has shape {shape}, {problem}")
+    try:
+        labels = er.encode(lists.values).map(er.as_label)
+    except TypeError:
+        raise er.InputError(f"{batch.where('rating')} has nested cells, {problem}") from None
+    return er.Lists.of(lists.lengths, value=labels).where(_is_given(labels))
+
+
+def _holds_lists(column: Any) -> bool:
+    cells = column.values if isinstance(column, er.Coded) else column
+    return isinstance(column, er.Lists) or any(
+        er.written_list(cell) is not None if isinstance(cell, str) else hasattr(cell, "__len__")
+        for cell in cells
+    )
+
+
+def _from_matrix(cells: er.Array | er.Coded) -> er.Lists:
+    if isinstance(cells, np.ndarray) and cells.dtype.kind == "f":
+        is_given = cells == cells
+        labels = er.encode(cells.ravel().compress(is_given.ravel())).map(er.as_label)
+    else:
+        labels = er.encode(cells).map(er.as_label)
+        is_given = _is_given(labels)
+        labels = labels[is_given]
+    return er.Lists.of(np.einsum("ij->i", is_given, dtype=np.intp), value=labels)
+
+
+def _is_given(labels: er.Coded) -> er.Array:
+    return np.array([value is not None for value in labels.values], bool).take(labels.codes)
+
+
+def _check_level(batch: er.Batch, ratings: er.Lists, level: str) -> None:
+    labels, least = ratings.values, 0 if level == "ratio" else -math.inf
+    is_bad = [not (_is_number(value) and value >= least) for value in labels.values]
+    if any(is_bad) and (bad := np.take(is_bad, labels.codes)).any():
+        entry = int(bad.argmax())
+        where = batch.where("rating", int(ratings.owners[entry]))
+        raise er.InputError(
+            f"{where} has {labels.values[labels.codes[entry]]!r:.80}, but level={level} needs "
+            f"{'numbers of 0 or more' if level == 'ratio' else 'numbers'}. Write the ratings as "
+            "such, or use level=nominal if they have no order."
+        )
+
+
+def _is_number(label: object) -> bool:
+    return isinstance(label, int | float) and math.isfinite(label)
+
+
+def _numbers(batch: er.Batch, role: str) -> er.Array:
+    column: Any = batch.columns[role]
+    if len(column.shape) != 1:
+        raise er.InputError(f"{batch.where(role)} has shape {column.shape}. Give one value a row.")
+    if isinstance(column, np.ndarray) and column.dtype.kind in "biuf":
+        numbers, bad = column.astype(np.float64, copy=False), np.isinf(column)
+    else:
+        labels = batch.labels(role).map(er.as_label)
+        known = [value if _is_number(value) else math.nan for value in labels.values]
+        numbers = np.array(known, np.float64).take(labels.codes)
+        bad = np.isnan(numbers) & _is_given(labels)
+    if bad.any():
+        raise batch.refuse(role, bad, "which is not a finite number. Correct or empty the cell.")
+    return numbers

@@ -1,0 +1,199 @@
+"""The statistics of battles: one system's wins, and the sums for each pair of systems."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence, Set
+from typing import Any, NamedTuple
+
+import attrs
+import numpy as np
+
+import evalregistry as er
+from evalregistry_judging.verdicts import Reading, Scale, battles_of
+
+CLUSTER = "#unit"
+MOST_SYSTEMS = 4000  # Ratings take a square matrix, and time that follows its cube.
+
+
+class Tally(NamedTuple):
+    """Battles, added up for each side a, side b and cluster."""
+
+    a: er.Coded
+    b: er.Coded
+    clusters: er.Coded | None
+    #: A row for each sum: see `_terms`.
+    sums: er.Array
+
+    @property
+    def names(self) -> Sequence[str]:
+        return self.a.values
+
+    @property
+    def weight(self) -> er.Array:
+        return self.sums[0]  # type: ignore[no-any-return]
+
+    @property
+    def wins(self) -> er.Array:
+        """Of side a, with a tie as a half."""
+        return self.sums[1]  # type: ignore[no-any-return]
+
+    @property
+    def has_weights(self) -> bool:
+        return len(self.sums) > 3
+
+    @property
+    def has_whole_weights(self) -> bool:
+        return not (self.has_weights and self.sums[6].any())
+
+    def moments(self, *, as_counts: bool) -> er.Array:
+        """The sums of 1, the share and its square that a variance needs.
+
+        A weight is squared there, unless it counts battles that are independent of each other.
+        """
+        return self.sums[3:6] if self.has_weights and not as_counts else self.sums[:3]
+
+    def by_system(self, values: er.Array) -> er.Array:
+        """Each system's total, on both sides."""
+        size = len(self.names)
+        return np.bincount(self.a.codes, values, size) + np.bincount(self.b.codes, values, size)
+
+    def place(self, name: str) -> int:
+        if name not in self.names:
+            raise er.Undefined(f"{name} has no battle")
+        return self.names.index(name)
+
+
+def _terms(share: er.Array, weight: er.Array | None) -> list[Any]:
+    if weight is None:
+        return [None, share, share * share]
+    wins = weight * share
+    squares = [weight * weight, weight * wins, wins * wins]
+    return [weight, wins, wins * share, *squares, weight % 1 > 0]
+
+
+def _cells(a: er.Coded, b: er.Coded, clusters: er.Coded | None) -> tuple[er.Array, int, Tally]:
+    """Number the rows by their sides and cluster. The tally says what each number stands for."""
+    names = sorted({*a.compact().values, *b.compact().values})
+    places, size = {name: place for place, name in enumerate(names)}, len(names)
+    first, second = (np.array([places.get(name, 0) for name in side.values]) for side in (a, b))
+    keys = (first * size).take(a.codes) + second.take(b.codes)
+    if clusters is not None:
+        clusters = clusters.compact()
+        keys += clusters.codes.astype(np.intp) * size**2
+    if clusters is None and size**2 <= 4 * len(keys):
+        distinct = np.arange(size**2)
+    else:
+        distinct, keys = np.unique(keys, return_inverse=True)
+    groups, pairs = np.divmod(distinct, size**2)
+    sides = [er.Coded(codes, names) for codes in np.divmod(pairs, size)]
+    own = None if clusters is None else er.Coded(groups, clusters.values)
+    return keys, len(distinct), Tally(sides[0], sides[1], own, np.empty(0))
+
+
+def _filled(cells: Tally, sums: er.Array) -> Tally:
+    """The cells that have battles, with their sums."""
+    (kept,) = sums[0].nonzero()
+    clusters = None if cells.clusters is None else cells.clusters[kept]
+    return Tally(cells.a[kept], cells.b[kept], clusters, sums.take(kept, axis=1))
+
+
+def _tally(a: er.Coded, b: er.Coded, clusters: er.Coded | None, terms: Any) -> Tally:
+    keys, count, cells = _cells(a, b, clusters)
+    return _filled(cells, np.array([np.bincount(keys, term, count) for term in terms], np.float64))
+
+
+def _joined(parts: Sequence[Tally]) -> Tally:
+    if len(parts) == 1:
+        return parts[0]
+    a, b, clusters, sums = zip(*parts, strict=True)
+    together = None if clusters[0] is None else er.Coded.concatenate(clusters)
+    return _tally(er.Coded.concatenate(a), er.Coded.concatenate(b), together, np.hstack(sums))
+
+
+@attrs.frozen
+class _OfBattles:
+    """What both statistics read, and how."""
+
+    kind = "battles"
+
+    scale: Scale | None = attrs.field(default=None, kw_only=True)
+    winners: Reading | None = attrs.field(default=None, kw_only=True)
+
+    @scale.validator
+    def _check_scale(self, _: object, scale: Scale | None) -> None:
+        if scale is not None and not (len(scale) == 2 and 0 < abs(scale[0] - scale[1]) < math.inf):
+            raise er.UsageError(
+                "scale takes two different numbers, such as [1,2]: the values of winner at which "
+                "side a, then side b, wins outright."
+            )
+
+    @property
+    def types(self) -> Mapping[str, er.ColumnType]:
+        return {"model_a": "id", "model_b": "id", "winner": "number" if self.scale else "id"}
+
+    def roles(self, available: Set[str]) -> tuple[str, ...]:
+        return er.with_weight(available, "model_a", "model_b", "winner")
+
+    def battles(self, batch: er.Batch) -> er.Batch:
+        options = self.scale, self.winners
+        return batch.shared((battles_of, *options), lambda: battles_of(batch, *options))
+
+
+@attrs.frozen
+class CountWins(_OfBattles, er.SumRows[er.Sums]):  # type: ignore[override]
+    """One system's share of each battle that it fought."""
+
+    of: str
+
+    def measure(self, batch: er.Batch) -> er.Batch:
+        battles, name = self.battles(batch), er.as_id(self.of)
+        a, b = battles.labels("a"), battles.labels("b")
+        place = a.values.index(name) if name in a.values else -1
+        own = battles.take(np.flatnonzero((a.codes == place) | (b.codes == place)))
+        is_a = own.labels("a").codes == place
+        return own.derive({"rows": np.where(is_a, own["share"], 1 - own["share"])})
+
+
+@attrs.frozen
+class TallyBattles(_OfBattles, er.Statistic[list[Tally], Tally]):  # type: ignore[override]
+    """The state is a few tallies, which `finish` joins."""
+
+    def measure(self, batch: er.Batch) -> er.Batch:
+        return self.battles(batch)
+
+    def summarize(self, batch: er.Batch) -> list[Tally]:
+        clusters = batch.labels(CLUSTER) if CLUSTER in batch else None
+        terms = _terms(batch["share"], batch.get("weight"))
+        return [_tally(batch.labels("a"), batch.labels("b"), clusters, terms)]
+
+    def merge(self, a: list[Tally], b: list[Tally]) -> list[Tally]:
+        # Joining only after the first has been outgrown keeps many merges linear in time.
+        first, *rest = a = a + b
+        is_due = sum(len(part.a) for part in rest) > max(4 * len(first.a), 256)
+        return [_joined(a)] if is_due else a
+
+    def resolve(self, states: Sequence[list[Tally]], options: er.Options) -> er.Options:
+        names = sorted({name for state in states for part in state for name in part.names})
+        if "prior" in options and len(names) > MOST_SYSTEMS:
+            raise er.InputError(
+                f"There are {len(names):,} systems, and at most {MOST_SYSTEMS:,} can be rated. "
+                "Check that model_a and model_b hold their names."
+            )
+        if "of" in options and er.as_id(options["of"]) not in names:
+            hint = er.suggestion(options["of"], names)
+            raise er.UsageError(f"No battle has a system {options['of']!r}. {hint}")
+        return {}
+
+    def finish(self, state: list[Tally]) -> Tally:
+        return _joined(state)
+
+    def resampler(self, batch: er.Batch) -> er.Resampler[Tally]:
+        keys, _, cells = _cells(batch.labels("a"), batch.labels("b"), None)
+        terms = _terms(batch["share"], batch.weights())[:3]
+
+        def finish(replicates: er.Array) -> Iterator[Tally]:
+            for sums in replicates:
+                # A resample may lack a system, which must then not be among the names.
+                drawn = _filled(cells, sums.T)
+                yield _tally(drawn.a, drawn.b, None, drawn.sums)
+
+        return er.Summed(np.column_stack(terms), finish, keys)

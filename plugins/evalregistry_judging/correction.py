@@ -1,0 +1,102 @@
+"""PPI++: the mean of a few true labels, sharpened by a judge's scores on all the rows."""
+
+from collections.abc import Mapping, Set
+from typing import ClassVar, NamedTuple
+
+import attrs
+import numpy as np
+
+import evalregistry as er
+from evalregistry_judging import sandwich
+
+
+class Moments(NamedTuple):
+    """Of two columns: how many rows, their means, and the sum of their deviations' products."""
+
+    rows: int
+    means: er.Array
+    product: float
+
+    @classmethod
+    def of(cls, x: er.Array, y: er.Array) -> "Moments":
+        means = np.array([x.mean(), y.mean()]) if len(x) else np.zeros(2)
+        return cls(len(x), means, float(np.einsum("i,i", x - means[0], y - means[1])))
+
+    def merged(self, other: "Moments") -> "Moments":
+        if not (self.rows and other.rows):
+            return self if self.rows else other
+        rows, gaps = self.rows + other.rows, other.means - self.means
+        between = float(gaps.prod()) * self.rows * other.rows / rows
+        means = self.means + gaps * other.rows / rows
+        return Moments(rows, means, self.product + other.product + between)
+
+
+class Judged(NamedTuple):
+    #: Of the score with itself on all rows, and with the label on the rows that have one.
+    scores: Moments
+    labelled: Moments
+
+    @property
+    def trust(self) -> float:
+        """The weight of the judge, from 0 to 1, that makes the estimate vary least."""
+        rows, labels = self.scores.rows, self.labelled.rows
+        # Equal scores leave only rounding in their spread, which must not pass for a signal.
+        if labels == rows or self.scores.product <= rows * (1e-14 * self.scores.means[0]) ** 2:
+            return 0.0
+        slope = (self.labelled.product / labels) / (self.scores.product / (rows - 1))
+        return min(max(slope * (rows - labels) / rows, 0.0), 1.0)
+
+    @property
+    def estimate(self) -> float:
+        if not self.labelled.rows:
+            raise er.Undefined("no row has a target, so nothing shows how far off the judge is")
+        score, label = self.labelled.means
+        unlabelled = self.scores.rows - self.labelled.rows
+        # How far the judge's mean on the other rows is from that on the labelled ones.
+        gap = (self.scores.means[0] - score) * self.scores.rows / max(unlabelled, 1)
+        return float(label + self.trust * gap)
+
+
+@attrs.frozen
+class JudgeAndLabels(er.Statistic[Judged, Judged]):
+    kind = "ratings"
+    types: ClassVar[Mapping[str, er.ColumnType]] = {"target": "raw"}
+
+    def roles(self, available: Set[str]) -> tuple[str, ...]:
+        return "target", "score"
+
+    def measure(self, batch: er.Batch) -> er.Batch:
+        score, target = batch["score"], batch["target"]
+        if score.ndim != 1:
+            raise er.InputError(f"{batch.where('score')} has shape {score.shape}. Give one a row.")
+        known = ~np.isnan(target)
+        return batch.derive({"score": score, "label": np.where(known, target, 0), "known": known})
+
+    def summarize(self, batch: er.Batch) -> Judged:
+        score, known = batch["score"], batch["known"]
+        return Judged(Moments.of(score, score), Moments.of(score[known], batch["label"][known]))
+
+    def merge(self, a: Judged, b: Judged) -> Judged:
+        return Judged(a.scores.merged(b.scores), a.labelled.merged(b.labelled))
+
+
+def interval(evidence: er.Evidence, level: float) -> er.Interval:
+    score, label, known = (evidence.units[name] for name in ("score", "label", "known"))
+    trusted = evidence.finished.trust * score
+    influence = np.zeros(len(score))
+    for rows, values in ((known, label - trusted), (~known, trusted)):
+        if rows.any():
+            influence[rows] = (values[rows] - values[rows].mean()) / rows.sum()
+    variance = float(np.square(sandwich.within_clusters(evidence, influence)).sum())
+    units = sandwich.effective_number(sandwich.within_clusters(evidence, known.astype(float)))
+    sandwich.check_clusters(evidence, units)
+    value, lowest, highest = evidence.value, label[known].min(), label[known].max()
+    # A few labels that are 0 or 1, or many that are nearly all alike, are far from normal.
+    is_share = np.isin(label, (0, 1)).all() and score.min() >= 0 and score.max() <= 1
+    rarer = units * min(label[known].mean(), 1 - label[known].mean())
+    if is_share and (units < sandwich.FEW or rarer < 15) and 0 <= value <= 1:
+        return sandwich.share_interval(value, variance, units, len(score), level)
+    if lowest == highest:
+        raise er.Undefined("the labels are all equal, so they show no spread")
+    margin = variance**0.5 * sandwich.multiplier(level, units)
+    return er.Interval(value - margin, value + margin, level, "ppi++")

@@ -1,0 +1,59 @@
+"""Intervals from sandwich estimates: each row's influence, summed within clusters and squared."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+import evalregistry as er
+
+#: Below this many units, the spread is itself uncertain enough to widen the interval.
+FEW = 50
+
+
+def multiplier(level: float, units: Any) -> Any:
+    """The standard errors on each side of a value that rests on so many units. NaN for one."""
+    from statistics import NormalDist
+
+    quantile, units = (1 + level) / 2, np.asarray(units, np.float64)
+    normal = np.full(units.shape, NormalDist().inv_cdf(quantile))
+    if (units > FEW - 1e-9).all():
+        return normal
+    from scipy.special import stdtrit
+
+    freedom = np.where(units > 1 + 1e-9, units - 1, np.nan)
+    return np.where(
+        units > FEW - 1e-9, normal, stdtrit(freedom, quantile) * (units / freedom) ** 0.5
+    )
+
+
+def effective_number(sizes: er.Array) -> float:
+    """Kish's effective number: so many units of equal size would give as precise a mean."""
+    shares = sizes / sizes.sum()
+    return float(1 / (shares @ shares))
+
+
+def within_clusters(evidence: er.Evidence, values: er.Array) -> er.Array:
+    return values if evidence.clusters is None else np.bincount(evidence.clusters, values)
+
+
+def share_interval(
+    value: float, variance: float, units: float, rows: float, level: float
+) -> er.Interval:
+    """Wilson's interval on as many trials as give this variance (Korn and Graubard 1998).
+
+    A mean of values from 0 to 1 is worth at least its ``units``. A few of them may agree by
+    chance, so they are never worth more than their ``rows``.
+    """
+    trials = units
+    if variance > 1e-24 and units > 1 + 1e-9:
+        widening = (multiplier(level, units) / multiplier(level, math.inf)) ** 2
+        trials = max(value * (1 - value) / (variance * float(widening)), units)
+    if units < FEW:
+        trials = min(trials, rows)
+    return er.wilson(value * trials, trials, level)
+
+
+def check_clusters(evidence: er.Evidence, units: float) -> None:
+    if evidence.clusters is not None and units < 1 + 1e-9:
+        raise er.Undefined("it rests on a single cluster")

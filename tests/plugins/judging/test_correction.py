@@ -1,0 +1,88 @@
+import numpy as np
+import pytest
+
+import evalregistry as er
+from tests.reference import DATA, needs_reference
+
+
+def row(score, target, **more):
+    return er.evaluate("corrected_mean", score=score, target=target, **more).results[0]
+
+
+def judged(seed, slope=0.8, rows=500):
+    random = np.random.default_rng(seed)
+    truth = random.normal(3, 1, rows)
+    score = slope * truth + random.normal(1, 0.3, rows)
+    return score, np.where(random.random(rows) < 0.2, truth, np.nan)
+
+
+@pytest.mark.parametrize("slope", [-1, 0.3, 0.8, 2])
+def test_the_value_and_interval_equal_ppi_python(slope):
+    ppi = pytest.importorskip("ppi_py")
+    score, target = judged(0, slope)
+    known = ~np.isnan(target)
+    parts = target[known], score[known], score[~known]
+    found = row(score, target, interval=0.9)
+    assert found.value == pytest.approx(ppi.ppi_mean_pointestimate(*parts).item(), abs=1e-12)
+    expected = np.ravel(ppi.ppi_mean_ci(*parts, alpha=0.1))
+    assert [found.interval.low, found.interval.high] == pytest.approx(expected, abs=1e-12)
+
+
+def test_a_small_case_by_hand():
+    """Covariance and variance are both 1/4, and half the rows lack a label: a weight of 1/2."""
+    found = row([0, 1, 1, 1], [0, 1, None, ""])
+    assert found.value == pytest.approx(0.5 + 0.5 * (1 - 0.5))
+    assert found.details == {"judge_mean": 0.75, "label_mean": 0.5, "labels": 2}
+
+
+@pytest.mark.parametrize(
+    ("score", "target"),
+    [([0.1] * 7, [1, 2, 6] + [None] * 4), ([5, 1, 2], [1, 2, 6]), ([5, 1, 2], [3, None, None])],
+)
+def test_a_judge_that_can_add_nothing_leaves_the_labels_mean(score, target):
+    assert row(score, target).value == 3
+
+
+def test_it_is_undefined_without_labels():
+    assert "no row has a target" in row([1, 2], [None, None]).undefined
+
+
+def test_dropping_a_missing_score_keeps_the_unlabelled_rows():
+    assert row([0, 1, 1, 1, None], [0, 1, None, None, 1], missing="drop").value == 0.75
+
+
+def test_a_word_among_the_labels_is_refused():
+    with pytest.raises(er.InputError, match=r"row 2.*'unsure', which is not a finite number"):
+        row([1, 2, 3], [1, "unsure", None])
+
+
+def test_copies_within_a_cluster_do_not_narrow_the_interval():
+    score, target = judged(1)
+    once = row(score, target, interval=0.95).interval
+    clusters = np.arange(500).repeat(4)
+    copied = row(score.repeat(4), target.repeat(4), unit=clusters, interval=0.95).interval
+    assert copied.high - copied.low == pytest.approx(once.high - once.low, rel=1e-3)
+
+
+def test_labels_that_all_pass_still_leave_doubt():
+    found = row([1] * 100, [1] * 10 + [None] * 90, interval=0.95)
+    assert found.interval.low == pytest.approx(er.wilson(10, 10, 0.95).low)
+
+
+def test_two_systems_are_compared():
+    score, target = judged(2, rows=200)
+    systems = {
+        "old": {"score": score, "target": target},
+        "new": {"score": score + 1, "target": target + 1},
+    }
+    (compared,) = er.compare("corrected_mean", systems=systems, resamples=199).comparisons
+    assert compared.difference == pytest.approx(1)
+    assert compared.p_value < 0.05
+
+
+@needs_reference
+def test_a_real_judge_is_corrected_as_by_ppi_python():
+    file = DATA / "agreement/judge/llmfao.csv"
+    found = row("gpt4", "crowd_sample", data=file, interval=0.95)
+    assert found.value == pytest.approx(0.5488184605066755, abs=1e-9)
+    assert [found.interval.low, found.interval.high] == pytest.approx([0.5156, 0.5821], abs=5e-5)
