@@ -49,7 +49,7 @@ class RatingTables(er.Adapter):
         for batch in er.read_tables(attrs.evolve(source, types=types)):
             columns: dict[str, Any] = {}
             if "rating" in batch and batch.size:
-                columns["rating"] = _ratings(batch)
+                columns["rating"] = _ratings(batch, is_update=source.partial)
                 for level in sorted(map(str, levels)):
                     _check_level(batch, columns["rating"], level)
             if "target" in batch and batch.size and has_sparse_target:
@@ -63,14 +63,15 @@ class RatingTables(er.Adapter):
         random = np.random.default_rng(0)
         truth = random.uniform(0, 1, 120)
         stars = np.ceil(5 * (truth[:, None] + random.normal(0, 0.1, (120, 3))).clip(0.1, 1))
-        labels = np.where(random.random(120) < 0.4, truth, np.nan)
+        # The labels fall mostly on poor rows, so only a good judge raises their mean.
+        labels = np.where(random.random(120) < 0.7 - 0.6 * truth, truth, np.nan)
         return {
             "three raters": {"rating": stars},
             "a judge": {"score": truth + random.normal(0.1, 0.1, 120), "target": labels},
         }
 
 
-def _ratings(batch: er.Batch) -> er.Lists:
+def _ratings(batch: er.Batch, *, is_update: bool) -> er.Lists:
     column: Any = batch.columns["rating"]
     shape = getattr(column, "shape", (batch.size,))
     if len(shape) == 2:
@@ -79,7 +80,8 @@ def _ratings(batch: er.Batch) -> er.Lists:
         lists = er.as_lists(er.objects(column.values))[column.codes.astype(np.intp)]
     else:
         lists = batch.lists("rating")
-    if "query" not in batch and lists.lengths.max() < 2 and not _holds_lists(column):
+    # A small update may happen to hold only items with one rating.
+    if not (is_update or "query" in batch or lists.lengths.max() > 1 or _holds_lists(column)):
         raise er.InputError(
             f"{batch.where('rating')} has one rating a row, so none can be compared with another. "
             "Give a column for each rater, or name each row's item with query=... (--query)."

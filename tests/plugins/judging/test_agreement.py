@@ -91,6 +91,13 @@ def test_unclear_input_is_refused(metric, rating, message):
         row(metric, rating)
 
 
+def test_updates_may_have_any_number_of_raters():
+    accumulator = er.Composer("krippendorff_alpha(level=interval)").accumulator()
+    for rating in ([[1, 1]], [[2, 2, 3], [1, 2, None]], [[3]]):
+        accumulator.update(roles={"rating": rating})
+    assert accumulator.compute().results[0].value == pytest.approx(0.5)
+
+
 def test_a_bad_update_is_refused_at_once_and_costs_nothing():
     accumulator = er.Composer("krippendorff_alpha(level=interval)").accumulator()
     accumulator.update(query=[1, 2, 2, 4], roles={"rating": [1, 2, 2, 1]})
