@@ -8,7 +8,7 @@ from benchmarks.harness import BENCHMARKS, milliseconds, print_row, run
 
 SUITES = """
     classification regression clustering tabular ranking image text answers
-    generation tagging files distributed
+    generation tagging judging files distributed
 """
 
 

@@ -10,7 +10,7 @@ from evalregistry.concurrency import CORES
 from evalregistry.testing import ConformanceError, check_metric, parametrize_laws
 
 EXACT = 1e-12
-REQUIRED = {"k": 5, "beta": 2, "minimum": 0.7, "p": 0.8, "max_grade": 3}
+REQUIRED = {"of": "new", "k": 5, "beta": 2, "minimum": 0.7, "p": 0.8, "max_grade": 3}
 REQUIRED |= {"maximum": 0.2, "fraction": 0.3, "fp": 1, "fn": 5, "threshold": 0.3, "power": 1.5}
 MODEL = "model=distilbert/distilbert-base-uncased"
 FLOAT32 = 1e-5
@@ -26,6 +26,8 @@ def has_wordnet():
 
 def declared(metric):
     options = [f"{name}={REQUIRED[name]}" for name, each in metric.options.items() if each.required]
+    if metric.name == "krippendorff_alpha":  # Its example has numbers, which need a level.
+        options.append("level=ordinal")
     if metric.name == "meteor" and not has_wordnet():
         options.append("synonyms=false")
     return f"{metric.full_name}({', '.join(options)})".removesuffix("()")
