@@ -8,6 +8,7 @@ from skimage import color
 from skimage.metrics import mean_squared_error, peak_signal_noise_ratio, structural_similarity
 
 import evalregistry as er
+from evalregistry_image import ImagePairs, similarity
 from tests.reference import DATA, cases
 
 WANG = {"gaussian_weights": True, "use_sample_covariance": False}
@@ -210,7 +211,12 @@ def test_a_box_at_any_scale(pair, scale):
 def test_a_wild_pixel_spoils_no_other_window(pair, window):
     x, y = pair(40, 40, dtype="float32")
     x[0, 0] = y[0, 0] = -1e12  # As rasters mark missing data. Only one window holds it.
+    # A call refuses a target that spans so much, so the pixels go straight to the computation.
+    with pytest.raises(er.InputError, match="data_range=1 is too small"):
+        score("ssim", x, y, window=window, data_range=1)
+    x, y = (np.atleast_3d(side)[None] for side in (x, y))
     values = [
-        score("ssim", a, b, window=window, data_range=1) for a, b in [(x, y), (x[::-1], y[::-1])]
+        similarity.single_scale(ImagePairs(sides, 1.0, er.Batch({})), window).item()
+        for sides in [(x, y), (x[:, ::-1], y[:, ::-1])]
     ]
     assert values[0] == pytest.approx(values[1], abs=1e-12)
