@@ -6,10 +6,12 @@ from typing import Any
 import evalregistry as er
 from evalregistry_image import metrics
 from evalregistry_image.adapter import Images
-from evalregistry_image.pairs import ImagePairs
+from evalregistry_image.batching import ImageList
+from evalregistry_image.pairs import ImagePairs, where
+from evalregistry_image.reader import ImageReader
 from evalregistry_image.statistics import Pairs, PreparePairs
 
-__all__ = ["ImagePairs", "Pairs", "PreparePairs"]
+__all__ = ["ImageList", "ImagePairs", "ImageReader", "Images", "Pairs", "PreparePairs", "where"]
 
 
 @er.hookimpl

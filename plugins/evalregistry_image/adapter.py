@@ -14,8 +14,8 @@ import evalregistry as er
 from evalregistry_image import examples, files
 from evalregistry_image.batching import holds_files, in_batches, runs
 from evalregistry_image.files import Image
-from evalregistry_image.layouts import AxisOrder, as_batch
 from evalregistry_image.pairs import ROLES
+from evalregistry_image.reader import ImageReader, is_array_file, load_array
 
 #: One role's images: an (N, H, W, C) array, an object array of images, or a dict by id.
 Side: TypeAlias = er.Array | dict[str, Image]
@@ -35,7 +35,10 @@ class _Part:
 
 
 class Images(er.Adapter):
-    """Pairs the images, and leaves the files among them undecoded."""
+    """Pairs the images, and leaves the files among them undecoded.
+
+    A subclass with its own ``kind`` and `reader` takes the same forms of input.
+    """
 
     name = "images"
     kind = "image"
@@ -43,19 +46,32 @@ class Images(er.Adapter):
     types: ClassVar[Mapping[str, er.ColumnType]] = dict.fromkeys(ROLES, "raw")
 
     def read(self, source: er.Source) -> Iterator[er.Batch]:
-        layout = _layout(source.options)
+        reader = self.reader(source)
         if isinstance(source.data, _Part):
             yield from source.data.batches
             return
         if source.data is None and not all(_is_column(source.roles[role]) for role in ROLES):
-            yield from _from_roles(source, layout)
+            yield from _from_roles(source, reader)
             return
         for table in er.read_tables(source):
             yield er.Batch({}, notes=table.notes, choices=table.choices)
             table, dropped = _complete(table, source.missing == "drop")
             yield er.Batch({}, notes={"rows dropped for a missing value": dropped})
-            sides = [_from_column(table, role, layout) for role in ROLES]
-            yield from in_batches(sides, table, layout)
+            sides = [_from_column(table, role, reader) for role in ROLES]
+            yield from in_batches(sides, table, reader)
+
+    def reader(self, source: er.Source) -> ImageReader:
+        return ImageReader(self.layout(source))
+
+    def layout(self, source: er.Source) -> Any:
+        """The option ``layout``, on which the metrics must agree."""
+        layouts = {chosen.get("layout") for chosen in source.options} - {None}
+        if len(layouts) > 1:
+            raise er.UsageError(
+                f"The metrics give the layouts {er.listing(sorted(map(str, layouts)))} for the "
+                "same images. Give one."
+            )
+        return next(iter(layouts), None)
 
     def split(self, source: er.Source, count: int) -> list[Any]:
         """Share out pairs of files as their paths. Images that are in memory stay in one part."""
@@ -69,16 +85,6 @@ class Images(er.Adapter):
 
     def examples(self) -> Mapping[str, Mapping[str, Any]]:
         return examples.images()
-
-
-def _layout(options: Iterable[er.Options]) -> AxisOrder | None:
-    layouts = {chosen.get("layout") for chosen in options} - {None}
-    if len(layouts) > 1:
-        raise er.UsageError(
-            f"The metrics give the layouts {er.listing(sorted(map(str, layouts)))} for the same "
-            "images. Give one."
-        )
-    return next(iter(layouts), None)
 
 
 def _is_column(given: Any) -> bool:
@@ -102,9 +108,9 @@ def _is_missing(item: Any) -> bool:
     return item is None or (isinstance(item, str | float) and er.as_id(item) is None)
 
 
-def _from_roles(source: er.Source, layout: AxisOrder | None) -> Iterator[er.Batch]:
+def _from_roles(source: er.Source, reader: ImageReader) -> Iterator[er.Batch]:
     notes: dict[str, int] = {}
-    sides = [_side(source.roles[role], role, layout, notes) for role in ROLES]
+    sides = [_side(source.roles[role], role, reader, notes) for role in ROLES]
     others = [role for role in source.needs(source.roles.keys()) if role not in ROLES]
     given = {role: source.roles[role] for role in others}
     columns: dict[str, Any] = {}
@@ -112,7 +118,7 @@ def _from_roles(source: er.Source, layout: AxisOrder | None) -> Iterator[er.Batc
     if any(isinstance(side, dict) for side in sides):
         if given.pop("id", None) is not None:
             raise er.UsageError("These images have their names as ids. Leave id out.")
-        pairs, sides = _paired(sides, drop=source.missing == "drop")
+        pairs, sides = _paired(sides, reader, drop=source.missing == "drop")
         columns["id"], notes["unpaired images dropped"] = er.objects(pairs.ids), pairs.dropped
         choices["images paired by"] = "name"
     if given:
@@ -120,11 +126,11 @@ def _from_roles(source: er.Source, layout: AxisOrder | None) -> Iterator[er.Batc
         columns.update(er.Batch.concatenate(list(er.read_tables(rest))).columns)
     if notes:
         yield er.Batch({}, notes=notes, choices=choices)
-    yield from in_batches(sides, er.Batch(columns), layout)
+    yield from in_batches(sides, er.Batch(columns), reader)
 
 
-def _paired(given: list[Side], drop: bool) -> tuple[er.IdPairs, list[Side]]:
-    target, prediction = map(_by_id, given, ROLES)
+def _paired(given: list[Side], reader: ImageReader, drop: bool) -> tuple[er.IdPairs, list[Side]]:
+    target, prediction = map(_by_id, given, ROLES, [reader] * 2)
     sides = files.own_images(target, prediction), files.own_images(prediction, target)
     if sides[0].keys().isdisjoint(sides[1]):
         raise er.InputError(
@@ -137,11 +143,11 @@ def _paired(given: list[Side], drop: bool) -> tuple[er.IdPairs, list[Side]]:
     return pairs, [er.objects(map(side.__getitem__, pairs.ids)) for side in sides]
 
 
-def _by_id(side: Side, role: str) -> dict[str, Image]:
+def _by_id(side: Side, role: str, reader: ImageReader) -> dict[str, Image]:
     """Beside a folder or a dict, the files of a list take their names as ids."""
     if isinstance(side, dict):
         return side
-    named = {er.as_id(image.stem) or "": image for image in side if isinstance(image, Path)}
+    named = {er.as_id(reader.stem(file)) or "": file for file in side if isinstance(file, Path)}
     if len(named) < len(side):
         raise er.InputError(
             f"The other side's images have names, but those of {role} have none, or share some. "
@@ -150,61 +156,62 @@ def _by_id(side: Side, role: str) -> dict[str, Image]:
     return dict(named)
 
 
-def _side(given: Any, role: str, layout: AxisOrder | None, notes: dict[str, int]) -> Side:
+def _side(given: Any, role: str, reader: ImageReader, notes: dict[str, int]) -> Side:
     if isinstance(given, str | os.PathLike):
         er.reference(given)  # It refuses a path where the caller has turned files off.
         place = Path(os.path.expanduser(given))  # noqa: PTH111 (Path.expanduser can raise)
         if not os.path.isfile(place):  # noqa: PTH113 (so can Path.is_file)
-            found, notes[f"files left out of {role} that are no images"] = files.find(place, role)
+            found, others = files.find(place, role, reader)
+            notes[f"files left out of {role} that are no images"] = others
             return dict(found)
-        if files.is_array_file(place):
-            return as_batch(files.load_array(place), layout, str(place))
+        if is_array_file(place):
+            return reader.batch(load_array(place), str(place))
         return er.objects([place])
     if isinstance(given, Mapping):
         named = {
-            er.as_id(name) or "": _image(given[name], f"{role} (id {name!r})", layout)
+            er.as_id(name) or "": _image(given[name], f"{role} (id {name!r})", reader)
             for name in given
         }
         if len(named) < len(given):
             raise er.InputError(f"Two ids of {role} are the same text. Give each image its own.")
         return named
     if _is_pillow(given):
-        return er.objects([_image(given, role, layout)])
+        return er.objects([_image(given, role, reader)])
     if isinstance(given, set | frozenset):
         raise er.InputError(f"{role} is a set, which has no order. Give a list.")
     if isinstance(given, Iterable) and not _is_numeric(given):
         # An iterator may refill one object, as Pillow's does with the frames of an animation.
         items = er.objects(map(copy.copy, given) if isinstance(given, Iterator) else given)
-        if not len(items) or not all(map(_is_row, items)):
-            return _listed(items, role, layout)
+        if not len(items) or not all(map(reader.is_row, items)):
+            return _listed(items, role, reader)
         given = items.tolist()
-    return as_batch(given, layout, role)
+    return reader.batch(given, role)
 
 
-def _listed(items: er.Array, role: str, layout: AxisOrder | None) -> er.Array:
+def _listed(items: er.Array, role: str, reader: ImageReader) -> er.Array:
     """The images in a list. Among arrays of one shape and type, only the first needs checking."""
     parts = []
     for start, stop in runs(items):
         run = items[start:stop]
-        if len(run) == 1 or not _is_ready(run[0], f"{role} (index {start})", layout):
+        if len(run) == 1 or not _is_ready(run[0], f"{role} (index {start})", reader):
             run = er.objects(
                 image
                 for index, item in enumerate(run, start)
-                for image in _images(item, f"{role} (index {index})", layout)
+                for image in _images(item, f"{role} (index {index})", reader)
             )
         parts.append(run)
     return parts[0] if len(parts) == 1 else np.concatenate(parts or [items])
 
 
-def _is_ready(array: er.Array, name: str, layout: AxisOrder | None) -> bool:
+def _is_ready(array: er.Array, name: str, reader: ImageReader) -> bool:
     """Whether an array is already one image, as (H, W, C) or (H, W), and needs no conversion."""
-    images = np.asarray(_images(array, name, layout))
+    images = np.asarray(_images(array, name, reader))
     is_same = len(images) == 1 and images[0].__array_interface__ == array.__array_interface__
     return is_same or (array.ndim == 2 and array.dtype == images.dtype)
 
 
-def _from_column(table: er.Batch, role: str, layout: AxisOrder | None) -> Side:
-    side = _side(table[role], role, layout, {})
+def _from_column(table: er.Batch, role: str, reader: ImageReader) -> Side:
+    side = _side(table[role], role, reader, {})
     if not (file := table.origins[role].file) or isinstance(side, dict) or side.dtype != object:
         return side
     folder = Path(file).parent
@@ -223,27 +230,20 @@ def _is_numeric(value: Any) -> bool:
     return len(getattr(value, "shape", ())) > 1
 
 
-def _is_row(item: Any) -> bool:
-    """Whether a list's item is a row or a number, so that the list as a whole is one array."""
-    if isinstance(item, str):  # NumPy's strings have an ndim too.
-        return False
-    return isinstance(item, list | tuple | int | float) or getattr(item, "ndim", 2) < 2
-
-
-def _images(item: Any, name: str, layout: AxisOrder | None) -> Sequence[Image] | er.Array:
+def _images(item: Any, name: str, reader: ImageReader) -> Sequence[Image] | er.Array:
     if isinstance(item, str | os.PathLike):
         er.reference(item)  # It refuses a path where the caller has turned files off.
         return [Path(item)]
     if _is_pillow(item):
         from evalregistry_image.decoding import opened
 
-        return [opened(item, name)]
+        return [opened(item, name, reader.pixels)]
     if _is_missing(item):
         raise er.InputError(f"{name} is missing. Fill it in, or remove its row.")
-    return as_batch(item, layout, name, listed=True)
+    return reader.batch(item, name, listed=True)
 
 
-def _image(item: Any, name: str, layout: AxisOrder | None) -> Image:
-    if len(images := _images(item, name, layout)) != 1:
+def _image(item: Any, name: str, reader: ImageReader) -> Image:
+    if len(images := _images(item, name, reader)) != 1:
         raise er.InputError(f"{name} has {len(images):,} images. Give each its own id.")
     return images[0]

@@ -11,9 +11,8 @@ import attrs
 import numpy as np
 
 import evalregistry as er
-from evalregistry_image.files import read_image
-from evalregistry_image.layouts import AxisOrder
 from evalregistry_image.pairs import ROLES
+from evalregistry_image.reader import ImageReader
 
 # The most values in a batch that is a view of the user's array, and in one copied from a list.
 _VIEWED, _COPIED = 1 << 24, 1 << 22
@@ -26,27 +25,27 @@ class ImageList:
     """A column of files or arrays, decoded or stacked only by the worker that needs the pixels."""
 
     images: er.Array
-    layout: AxisOrder | None
+    reader: ImageReader
 
     def __len__(self) -> int:
         return len(self.images)
 
     def __getitem__(self, rows: Any) -> Self:
-        return type(self)(np.ascontiguousarray(self.images[rows]), self.layout)
+        return type(self)(np.ascontiguousarray(self.images[rows]), self.reader)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> er.Array:
         images = self.images
         if holds_files(self):
-            images = er.objects(read_image(path, self.layout) for path in images)
+            images = er.objects(map(self.reader.read, images))
         stacked = images[0][None] if len(images) == 1 else np.array(images.tolist())
         return np.asarray(stacked[..., None] if stacked.ndim == 3 else stacked, dtype)
 
     def copy(self) -> Self:
-        return type(self)(er.objects(map(copy.copy, self.images)), self.layout)
+        return type(self)(er.objects(map(copy.copy, self.images)), self.reader)
 
     @classmethod
     def concatenate(cls, columns: Sequence[Self]) -> Self:
-        return cls(np.concatenate([column.images for column in columns]), columns[0].layout)
+        return cls(np.concatenate([column.images for column in columns]), columns[0].reader)
 
 
 def holds_files(column: object) -> bool:
@@ -62,9 +61,7 @@ def holds_bands(column: object) -> bool:
     return any(map(has_bands, column.images))
 
 
-def in_batches(
-    sides: Sequence[Any], rest: er.Batch, layout: AxisOrder | None
-) -> Iterator[er.Batch]:
+def in_batches(sides: Sequence[Any], rest: er.Batch, reader: ImageReader) -> Iterator[er.Batch]:
     """The images in batches, each with its rows of the other columns."""
     # Building one batch of everything refuses columns of unequal lengths.
     whole = er.Batch({**rest.columns, **dict(zip(ROLES, sides, strict=True))}, rest.origins)
@@ -72,12 +69,12 @@ def in_batches(
         columns, origins = dict(whole.take(rows).columns), dict(whole.origins)
         for role, side in zip(ROLES, sides, strict=True):
             if isinstance(first := side[rows.start], Path):
-                columns[role] = ImageList(er.objects([first.absolute()]), layout)
+                columns[role] = ImageList(er.objects([first.absolute()]), reader)
                 origins[role] = er.Origin(file=str(first))
                 if "id" not in columns:
                     columns[f"#input:{role}"] = er.objects([first.name])
             elif side.dtype == object:
-                columns[role] = ImageList(side[rows], layout)
+                columns[role] = ImageList(side[rows], reader)
         yield er.Batch(columns, origins)
 
 

@@ -3,9 +3,9 @@
 import io
 import logging
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import imagecodecs
 import numpy as np
@@ -13,6 +13,9 @@ from PIL import Image, UnidentifiedImageError
 
 import evalregistry as er
 from evalregistry_image import tiff
+
+#: `ImageReader.pixels`.
+Pixels: TypeAlias = Callable[[Image.Image, Path | None], er.Array]
 
 MOST_PIXELS = 80_000_000
 LONGEST_SIDE = 1_000_000  # libpng's own limit.
@@ -45,7 +48,7 @@ class _WholeFile(io.BufferedReader):
         return data
 
 
-def decode(path: Path) -> er.Array:
+def decode(path: Path, pixels: Pixels) -> er.Array:
     """A file's pixels as (H, W, C), upright and at their full depth."""
     try:
         with _WholeFile(io.FileIO(path)) as file:
@@ -54,7 +57,7 @@ def decode(path: Path) -> er.Array:
                 _check(path, *tiff.shape(tags), has_more=bool(tags.next))
                 return _upright(tiff.decode(tags, path), tags)
             with Image.open(file, formats=_FORMATS) as image:
-                return _with_pillow(image, path)
+                return _with_pillow(image, path, pixels)
     except (er.Error, MemoryError):
         raise
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
@@ -75,21 +78,25 @@ def has_bands(path: Path) -> bool:
     return bool(tags and tiff.has_bands(tags))
 
 
-def opened(image: Image.Image, name: str) -> er.Array:
+def opened(image: Image.Image, name: str, pixels: Pixels) -> er.Array:
     """The pixels of the user's own image, whose file Pillow may not have read yet."""
     if image.format == "TIFF" and tiff.has_bands(getattr(image, "tag_v2", {})):
         raise er.InputError(
             f"{name} is a TIFF with bands that Pillow drops. Pass its path instead."
         )
     try:
-        return _pixels(image)
+        return pixels(image, None)
+    except er.Error:
+        raise
     except (OSError, ValueError, SyntaxError, AssertionError) as error:
         problem = str(error) or "its file was closed before it was loaded"
         raise er.InputError(f"Cannot read {name}: {problem}. Pass its path instead.") from None
 
 
-def _pixels(image: Image.Image) -> er.Array:
+def colours(image: Image.Image, file: Path | None) -> er.Array:
     """An image as (H, W, C) grey or RGB values, with alpha if it has any."""
+    if file and image.format == "PNG":
+        return _png(image, file)
     if image.mode not in _AS_STORED:
         has_alpha = image.mode != "1" and image.has_transparency_data
         image = image.convert("L" if image.mode == "1" else "RGBA" if has_alpha else "RGB")
@@ -111,11 +118,11 @@ def _too_large(path: Path) -> er.InputError:
     )
 
 
-def _with_pillow(image: Any, path: Path) -> er.Array:
+def _with_pillow(image: Any, path: Path, pixels: Pixels) -> er.Array:
     # The further frames of a camera's JPEG are previews and depth maps.
     has_more = image.format != "MPO" and getattr(image, "is_animated", False)
     _check(path, image.height, image.width, has_more=has_more)
-    stored = _png(image, path) if image.format == "PNG" else _pixels(image)
+    stored = pixels(image, path)
     # Read the tag after decoding: Pillow turns a TIFF itself, and then removes the tag.
     try:
         exif = Image.Image.getexif(image)  # A PNG's own method would decode it again.

@@ -1,4 +1,4 @@
-"""Image files: found by folder or pattern, and read."""
+"""Image files: found by folder or pattern."""
 
 import glob
 import os
@@ -7,56 +7,30 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TypeAlias
 
-import numpy as np
-
 import evalregistry as er
-from evalregistry_image.layouts import AxisOrder, as_batch
+from evalregistry_image.reader import ImageReader
 
 #: One image: a file, or an (H, W, C) or (H, W) array.
 Image: TypeAlias = Path | er.Array
 
 ID = "{id}"
-SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".tif", ".tiff", ".webp", ".bmp", ".npy"})
 
 
-def read_image(path: Path, layout: AxisOrder | None) -> er.Array:
-    """A file's one image, as (H, W, C)."""
-    if not is_array_file(path):
-        from evalregistry_image.decoding import decode
-
-        return decode(path)
-    images = as_batch(load_array(path), layout, str(path), listed=True)
-    if len(images) != 1:
-        raise er.InputError(f"{path} holds {len(images):,} images. Save each as a file.")
-    return np.asarray(images[0])
-
-
-def is_array_file(path: Path) -> bool:
-    return path.suffix.lower() == ".npy"
-
-
-def load_array(path: Path) -> er.Array:
-    try:
-        return np.asarray(np.lib.format.open_memmap(path, mode="r"))
-    except (OSError, ValueError, SyntaxError) as error:
-        raise er.InputError(f"Cannot read {path}: {error}. Save it with numpy.save.") from None
-
-
-def find(place: Path, role: str) -> tuple[dict[str, Path], int]:
+def find(place: Path, role: str, reader: ImageReader) -> tuple[dict[str, Path], int]:
     """The images in a folder or that match a pattern, by id, and how many other files there are."""
     text = str(place)
     if os.path.isdir(text):  # noqa: PTH112 (Path.is_dir can raise)
-        named: Iterable[tuple[str, Path]] = ((path.stem, path) for path in _listed(place))
+        named: Iterable[tuple[str, Path]] = ((reader.stem(path), path) for path in _listed(place))
     elif ID in text:
         named = _matches(text)
     else:
-        named = ((path.stem, path) for path in er.Reference(place).files())
+        named = ((reader.stem(path), path) for path in er.Reference(place).files())
     images: dict[str, Path] = {}
     others = 0
     for name, path in named:
         if path.name.startswith("."):  # Such as the "._a.png" that macOS leaves.
             continue
-        if path.suffix.lower() not in SUFFIXES:
+        if not path.name.lower().endswith(reader.suffixes):
             others += 1
         elif images.setdefault(key := er.as_id(name) or name, path) != path:
             raise er.InputError(
@@ -65,7 +39,7 @@ def find(place: Path, role: str) -> tuple[dict[str, Path], int]:
             )
     if not images:
         raise er.InputError(
-            f"{role}: there is no PNG, JPEG, TIFF, WebP, BMP or .npy image at {text!r}. Give a "
+            f"{role}: there is no {reader.formats} image at {text!r}. Give a "
             f"file, a folder that holds them directly, or a pattern such as 'folder/{ID}/out.png'."
         )
     return images, others

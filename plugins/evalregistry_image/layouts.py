@@ -12,14 +12,8 @@ AxisOrder: TypeAlias = Literal["HW", "HWC", "CHW", "NHWC", "NCHW", "NHW"]
 _MOST_CHANNELS = 4  # A longer axis is taken for channels only if the layout says so.
 
 
-def as_batch(values: Any, layout: AxisOrder | None, name: str, *, listed: bool = False) -> er.Array:
+def as_batch(array: er.Array, layout: AxisOrder | None, name: str, listed: bool) -> er.Array:
     """A view with four axes. ``listed`` marks an item of a list, which may lack the layout's N."""
-    try:
-        array = er.as_array(values)
-    except ValueError:
-        raise er.InputError(f"{name} has rows of unequal lengths. Give arrays.") from None
-    if array.dtype.kind not in "biuf":
-        raise er.InputError(f"{name} holds {array.dtype} values, not pixels. Give numbers.")
     if not (view := _view(array.shape, layout, listed)):
         raise er.InputError(f"{name} has the shape {array.shape}, {_problem(array.shape, layout)}")
     return np.transpose(array[view[0]], view[1])

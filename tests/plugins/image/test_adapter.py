@@ -16,8 +16,7 @@ from PIL import Image, ImageSequence
 
 import evalregistry as er
 from evalregistry.concurrency import CORES
-from evalregistry_image import decoding, kernels
-from evalregistry_image.batching import ImageList
+from evalregistry_image import ImageList, ImageReader, decoding, kernels
 
 METRICS = ["image_mae", "psnr", "ssim"]
 
@@ -244,7 +243,7 @@ def test_files_of_one_name_in_two_updates_both_count(folders):
 
 
 def test_files_pickle_undecoded(folders):
-    column = ImageList(er.objects([Path("a/000.png")]), None)
+    column = ImageList(er.objects([Path("a/000.png")]), ImageReader())
     pickled = pickle.dumps(er.Batch({"target": column}))
     assert len(pickled) < 16 * 20 * 3
     assert (pickle.loads(pickled)["target"][0] == Image.open("a/000.png")).all()
@@ -252,7 +251,9 @@ def test_files_pickle_undecoded(folders):
 
 def test_each_file_is_decoded_once_for_all_metrics(folders, monkeypatch):
     decoded, decode = [], decoding.decode
-    monkeypatch.setattr(decoding, "decode", lambda path: decoded.append(path) or decode(path))
+    monkeypatch.setattr(
+        decoding, "decode", lambda path, how: decoded.append(path) or decode(path, how)
+    )
     er.evaluate(["psnr", "ssim", "psnr(color=y)"], target="a", prediction="b")
     assert len(decoded) == len(set(decoded)) == 12
 
