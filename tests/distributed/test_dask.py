@@ -109,6 +109,15 @@ def test_sentences_from_tables_and_from_a_conll_file(client):
     assert check(client, "entity_f1", "out.conll") == 1
 
 
+def test_label_maps(client):
+    for seed, role in enumerate(["target", "prediction"]):
+        Path(role).mkdir()
+        for image, labels in enumerate(np.random.default_rng(seed).integers(0, 3, (8, 9, 9))):
+            np.save(f"{role}/{image}.npy", labels)
+    roles = {"target": "target", "prediction": "prediction"}
+    assert check(client, ["miou", "hd95"], **roles, interval=0.9, resamples=40, samples=True) == 4
+
+
 def test_a_query_may_span_files(client):
     table = pd.DataFrame(candidates()).sample(frac=1, random_state=0)
     assert check(client, ["ndcg@3", "map"], write_shards(table), id="id", samples=True) == 10

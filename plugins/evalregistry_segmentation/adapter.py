@@ -1,0 +1,73 @@
+"""The adapter of label maps: every form that images come in, and COCO's panoptic format."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, ClassVar
+
+import attrs
+import numpy as np
+
+import evalregistry as er
+from evalregistry_image import ImageReader, Images
+from evalregistry_segmentation import coco
+from evalregistry_segmentation.maps import SIDES
+from evalregistry_segmentation.reader import MapReader
+
+
+class LabelMaps(Images):
+    name = "label maps"
+    kind = "segmentation"
+    types: ClassVar[Mapping[str, er.ColumnType]] = dict.fromkeys((*SIDES, "score"), "raw")
+
+    def reader(self, source: er.Source) -> ImageReader:
+        has_threshold = all(chosen.get("threshold") is not None for chosen in source.options)
+        return MapReader(self.layout(source), has_threshold)
+
+    def read(self, source: er.Source) -> Iterator[er.Batch]:
+        if "score" in source.roles and "prediction" not in source.roles:
+            # Logits are known by their class axis, so one role serves for both.
+            roles = {"prediction" if r == "score" else r: v for r, v in source.roles.items()}
+            source = attrs.evolve(source, roles=roles)
+        if source.data is None:
+            target, prediction = (coco.json_path(source.roles[role]) for role in SIDES)
+            if target and prediction:
+                return _Panoptic().read_pair(source, target, prediction)
+            if target or prediction:
+                raise er.InputError(
+                    f"Only one side is COCO panoptic JSON: {target or prediction}. Give both as "
+                    "JSON files, each beside a folder of the same name, or both as label maps."
+                )
+        return super().read(source)
+
+    def examples(self) -> Mapping[str, Mapping[str, Any]]:
+        """Blocks of three classes, and copies that are shifted and have more and more noise."""
+        random = np.random.default_rng(0)
+        target = random.integers(0, 3, (12, 4, 4), np.uint8).repeat(4, axis=1).repeat(4, axis=2)
+        is_noise = random.random(target.shape) < np.linspace(0, 0.05, 12).reshape(-1, 1, 1)
+        prediction = np.where(is_noise, 0, np.roll(target, 1, axis=2))
+        return {"blocks": {"target": list(target), "prediction": list(prediction)}}
+
+
+class _Panoptic(Images):
+    def reader(self, source: er.Source) -> ImageReader:
+        return coco.SegmentIdReader()
+
+    def read_pair(self, source: er.Source, *paths: Path) -> Iterator[er.Batch]:
+        """The PNGs pair by image id, and each brings its segments along."""
+        sides = dict(zip(SIDES, map(coco.load, paths), strict=True))
+        target = sides["target"]
+        for annotations, path in zip(sides.values(), paths, strict=True):
+            coco.check_categories(annotations, target.categories, path)
+        # A slice or a weight may name a field of the target's images.
+        known = {field for image in target.images.values() for field in image}
+        fields = {r: v for r, v in source.roles.items() if isinstance(v, str) and v in known}
+        roles = {role: given for role, given in source.roles.items() if role not in fields}
+        roles |= {role: sides[role].files for role in SIDES}
+        for batch in self.read(attrs.evolve(source, roles=roles)):
+            if not batch.size:
+                yield er.Batch({}, notes=batch.notes, choices={"images paired by": "id"})
+                continue
+            (image,) = batch["id"]
+            cells = {r: target.images.get(image, {}).get(field) for r, field in fields.items()}
+            cells |= {coco.SEGMENTS + role: sides[role].segments[image] for role in SIDES}
+            yield batch.with_columns({role: er.objects([cell]) for role, cell in cells.items()})

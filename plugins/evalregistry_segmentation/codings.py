@@ -1,0 +1,53 @@
+"""Refuses maps whose values would be misread. Each check is given the values of all the data."""
+
+from collections.abc import Sequence, Set
+
+import evalregistry as er
+
+_WHITES = (255, 65535)
+
+
+def check_void(values: Set[float], role: str) -> None:
+    """A 255 that stands apart from the other classes marks pixels without a label."""
+    if 255 in values and 254 not in values and values - {0, 255}:
+        raise er.InputError(
+            f"The {role} has 255 beside the labels {_shown(values - {255})}, where it usually "
+            "marks pixels without a label. Set ignore=255 or, if it is a class, list the classes "
+            "with labels=[...]. For a grey mask with soft edges, set threshold=128."
+        )
+
+
+def check_masks(target: Set[float], prediction: Set[float], labels: Sequence[int] | None) -> None:
+    """A black and white mask has nothing in common with a map that is coded otherwise."""
+    for mask, other in [(target - {0}, prediction - {0}), (prediction - {0}, target - {0})]:
+        is_white = len(mask) == 1 and min(mask) in _WHITES
+        is_unlike = other == {1} or (labels is None and bool(other - mask))
+        # A model may well predict only one of the target's classes, even if that is 255.
+        is_one_class = mask == prediction - {0} and mask <= other
+        if is_white and is_unlike and not is_one_class:
+            raise er.InputError(
+                f"The target has the values {_shown(target)}, but the prediction has "
+                f"{_shown(prediction)}. If both are masks of one thing, set threshold: 1 for 0/1 "
+                f"against 0/{min(mask)}, and 128 for shades of grey. If {min(mask)} marks pixels "
+                f"without a label, set ignore={min(mask)}."
+            )
+
+
+def check_threshold(target: Set[float], prediction: Set[float], threshold: float) -> None:
+    """A threshold that suits only one side's scale would make the other all or nothing."""
+    for role, side, other in [("target", target, prediction), ("prediction", prediction, target)]:
+        if side and threshold <= 0 <= min(side):
+            raise er.InputError(
+                f"threshold={threshold:g} applies to both sides, so every pixel of the {role} "
+                "would be foreground. Give that side as booleans, or turn logits into "
+                "probabilities and set threshold=0.5."
+            )
+        if side and 0 < max(side) <= 1 < threshold and max(other, default=0) >= _WHITES[0] / 2:
+            raise er.InputError(
+                f"threshold={threshold:g} applies to both sides, but the {role} reaches only "
+                f"{max(side):g}. Put both on one scale, or give that side as booleans."
+            )
+
+
+def _shown(values: Set[float]) -> str:
+    return er.listing(sorted(values), 6)
