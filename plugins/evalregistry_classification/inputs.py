@@ -154,6 +154,11 @@ def check_same_shape(batch: er.Batch, role: str) -> None:
     shapes = {name: shape_of(batch, name) for name in ("target", role)}
     if len(shapes["target"]) != 2 or not shapes["target"][1] or shapes[role] != shapes["target"]:
         found = " and ".join(f"{batch.where(name)} has shape {shapes[name]}" for name in shapes)
+        if len(shapes["target"]) > 2:
+            raise er.InputError(
+                f"{found}. For masks or label maps, use miou or pixel_accuracy, with layout=NHW. "
+                "Otherwise flatten both to one label a row."
+            )
         raise er.InputError(
             f"{found}. Give one label a row, or for multilabel data two matrices of one shape, "
             "rows by labels. For a one-hot target, set multilabel=false."
