@@ -144,7 +144,7 @@ def fnr(counts: Confusion) -> er.Outcome:
 @_proportion(
     lambda counts: counts.tp + counts.fp + counts.fn,
     higher_is_better=True,
-    known_as=["iou", "miou", "intersection_over_union"],
+    known_as=["iou", "intersection_over_union"],
 )
 def jaccard(counts: Confusion) -> er.Outcome:
     """The overlap of true and predicted positives: intersection over union.
@@ -154,7 +154,7 @@ def jaccard(counts: Confusion) -> er.Outcome:
     return _rate(counts, counts.tp, counts.tp + counts.fp + counts.fn, _NEITHER)
 
 
-@_rate_metric(higher_is_better=True, known_as=["dice", "f_score", "f_measure"])
+@_rate_metric(higher_is_better=True, known_as=["f_score", "f_measure"])
 def f1(counts: Confusion) -> er.Outcome:
     """The harmonic mean of precision and recall.
 
