@@ -7,7 +7,7 @@ import sys
 from benchmarks.harness import BENCHMARKS, milliseconds, print_row, run
 
 SUITES = """
-    classification regression clustering tabular ranking image text answers
+    classification regression clustering tabular ranking image segmentation text answers
     generation tagging judging files distributed
 """
 

@@ -10,7 +10,15 @@ from evalregistry.concurrency import CORES
 from evalregistry.testing import ConformanceError, check_metric, parametrize_laws
 
 EXACT = 1e-12
-REQUIRED = {"of": "new", "k": 5, "beta": 2, "minimum": 0.7, "p": 0.8, "max_grade": 3}
+REQUIRED = {
+    "of": "new",
+    "k": 5,
+    "beta": 2,
+    "minimum": 0.7,
+    "p": 0.8,
+    "max_grade": 3,
+    "tolerance": 1,
+}
 REQUIRED |= {"maximum": 0.2, "fraction": 0.3, "fp": 1, "fn": 5, "threshold": 0.3, "power": 1.5}
 MODEL = "model=distilbert/distilbert-base-uncased"
 FLOAT32 = 1e-5
