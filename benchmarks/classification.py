@@ -103,8 +103,7 @@ def slices():
 
 
 def on_class_scores(metric, rows, classes):
-    peers, tiny = of_class_scores(classes)[metric], class_scores(classes, classes)
-    return race(metric, class_scores(rows, classes), peers, tiny=tiny if classes < 100 else None)
+    return race(metric, class_scores(rows, classes), of_class_scores(classes)[metric])
 
 
 for rows, classes in (1000, 10), (300_000, 10), (20_000, 1000):

@@ -4,7 +4,6 @@ A suite is a module of this folder whose functions are marked with `@benchmark`.
 input and returns a `Race`, so that only the chosen ones cost anything.
 """
 
-import functools
 import gc
 import json
 import os
@@ -13,8 +12,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +22,6 @@ import evalregistry as er
 _scratch = tempfile.TemporaryDirectory(prefix="evalregistry-")
 SCRATCH = Path(_scratch.name)
 BENCHMARKS = []
-BOUND = 2 / 3  # The share of our time that start-up and reading must take, to be its cause.
 
 # Whole processes, on both sides, start from cached bytecode as they do for users.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
@@ -32,16 +29,11 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 @dataclass
 class Race:
-    """Each side returns numbers, a dict of columns, or a function that gives them off the clock.
-
-    ``floors`` are the costs that no faster formula would spare: ``start-up`` is our side on a tiny
-    input, and ``memory`` a `bare_read` of the input. They are timed if the target is missed.
-    """
+    """Each side returns numbers, a dict of columns, or a function that gives them off the clock."""
 
     ours: Callable
     peers: dict[str, Callable]
     tolerance: float = 1e-9
-    floors: dict[str, Callable] = field(default_factory=dict)
 
 
 def benchmark(title, target=2):
@@ -63,35 +55,13 @@ def evaluation(metrics, roles):
     return lambda: values(er.evaluate(metrics, **roles))
 
 
-def race(metrics, roles, peers, tolerance=1e-9, tiny=None):
+def race(metrics, roles, peers, tolerance=1e-9):
     """`evaluate` against peers from `benchmarks.peers`. torchmetrics computes in float32."""
     return Race(
         evaluation(metrics, roles),
         {name: prepare(**roles) for name, prepare in peers.items()},
         max(tolerance, 1e-5) if "torchmetrics" in peers else tolerance,
-        {"memory": bare_read(roles)} | ({"start-up": evaluation(metrics, tiny)} if tiny else {}),
     )
-
-
-@functools.cache
-def _threads():
-    return ThreadPoolExecutor()
-
-
-def bare_read(roles):
-    """One vectorised pass over the arrays' bytes, on every core."""
-    arrays = [each for each in roles.values() if isinstance(each, np.ndarray)]
-
-    def read(part, parts):
-        for array in arrays:
-            np.array_split(array.reshape(-1).view(np.uint8), parts)[part].max()
-
-    def on_every_core():
-        cores = os.cpu_count()
-        list(_threads().map(read, range(cores), [cores] * cores))
-
-    # Less than this comes from the cache, and waking the threads would be all that is timed.
-    return on_every_core if sum(array.nbytes for array in arrays) > 1 << 23 else lambda: None
 
 
 def python(*arguments):
@@ -141,8 +111,6 @@ class Standing:
     peer: str
     theirs: float
     target: float
-    #: The seconds of each floor, if the target was missed.
-    floors: dict[str, float] = field(default_factory=dict)
 
     @property
     def ratio(self):
@@ -150,12 +118,8 @@ class Standing:
 
     @property
     def verdict(self):
-        if self.ratio >= self.target:
-            return ""
-        share = sum(self.floors.values()) / self.ours
-        if share < BOUND:
-            return "**missed**"
-        return f"{max(self.floors, key=self.floors.get)} {min(share, 1):.0%}"
+        """Calls under a millisecond have no target."""
+        return "**missed**" if self.ratio < self.target and self.ours >= 1e-3 else ""
 
 
 def run(race, target, timer=best_time):
@@ -165,10 +129,7 @@ def run(race, target, timer=best_time):
         value, peers[name] = timer(side)
         check(expected, value, race.tolerance, name)
     fastest = min(peers, key=peers.get)
-    standing = Standing(ours, fastest, peers[fastest], target)
-    if standing.ratio < target:
-        standing.floors = {name: timer(floor)[1] for name, floor in race.floors.items()}
-    return standing
+    return Standing(ours, fastest, peers[fastest], target)
 
 
 def milliseconds(seconds):

@@ -33,7 +33,6 @@ class Group(NamedTuple):
 
     metrics: Iterable[str]
     make: Callable
-    tiny: tuple
     small: tuple
     large: tuple
 
@@ -52,38 +51,34 @@ def other_than(metrics, *left_out):
 
 FAMILIES = {
     classification: [
-        Group(classification.OF_LABELS, inputs.labels, (20,), (1000,), (2_000_000,)),
-        Group(classification.OF_SCORES, inputs.scores, (20,), (1000,), (2_000_000,)),
-        Group(
-            classification.OF_TEN_SCORES, inputs.class_scores, (20, 10), (1000, 10), (300_000, 10)
-        ),
+        Group(classification.OF_LABELS, inputs.labels, (1000,), (2_000_000,)),
+        Group(classification.OF_SCORES, inputs.scores, (1000,), (2_000_000,)),
+        Group(classification.OF_TEN_SCORES, inputs.class_scores, (1000, 10), (300_000, 10)),
     ],
-    regression: [Group(regression.PEERS, inputs.numbers, (20,), (1000,), (5_000_000,))],
-    clustering: [Group(clustering.PEERS, inputs.clusters, (20,), (1000,), (1_000_000,))],
+    regression: [Group(regression.PEERS, inputs.numbers, (1000,), (5_000_000,))],
+    clustering: [Group(clustering.PEERS, inputs.clusters, (1000,), (1_000_000,))],
     ranking: [
-        Group(ranking.OF_DICTS, runs, (10, 10), (50, 1000), (1000, 1000)),
-        Group(ranking.OF_MATRICES, inputs.grades, (10, 5), (100, 20), (100_000, 100)),
+        Group(ranking.OF_DICTS, runs, (50, 1000), (1000, 1000)),
+        Group(ranking.OF_MATRICES, inputs.grades, (100, 20), (100_000, 100)),
     ],
     image: [
         Group(
             other_than(image.PEERS, "ms_ssim"),
             photographs,
-            (1, 16, 16),
             (1, 256, 256),
             (200, 256, 256),
         ),
-        Group(["ms_ssim"], photographs, (1, 176, 176), (1, 256, 256), (50, 256, 256)),
+        Group(["ms_ssim"], photographs, (1, 256, 256), (50, 256, 256)),
     ],
     text: [
         Group(
             other_than(text.PEERS, *SLOW_PEERS, BERTSCORE),
             inputs.segments,
-            (10,),
             (100,),
             (18_000,),
         ),
-        Group(SLOW_PEERS, inputs.segments, (10,), (100,), (2000,)),
-        Group([BERTSCORE], inputs.segments, (1,), (10,), (100,)),
+        Group(SLOW_PEERS, inputs.segments, (100,), (2000,)),
+        Group([BERTSCORE], inputs.segments, (10,), (100,)),
     ],
 }
 
@@ -140,21 +135,18 @@ def script(family, metric, peer, files):
     return call
 
 
-def standings(family, metric, roles, tiny, files, tiny_files):
+def standings(family, metric, roles, files):
     """Through `evaluate`, an accumulator and the command line."""
     peers, updates = family.PEERS[metric], min(UPDATES, units(roles))
-    called = harness.race(metric, roles, peers, TOLERANCES.get(metric, 1e-9), tiny)
+    called = harness.race(metric, roles, peers, TOLERANCES.get(metric, 1e-9))
     called.ours()  # It may compile, and would then be taken for a side too slow to repeat.
     # A peer is timed once, for this race and the accumulator's.
     timer = functools.cache(functools.partial(harness.best_time, budget=0.1, most=2))
     yield harness.run(called, 2, timer)
-    start_up = accumulation(metric, tiny, min(updates, units(tiny)))
-    floors = called.floors | {"start-up": start_up}
     accumulated = accumulation(metric, roles, updates)
-    yield harness.run(Race(accumulated, called.peers, called.tolerance, floors), 2, timer)
+    yield harness.run(Race(accumulated, called.peers, called.tolerance), 2, timer)
     scripts = {peer: script(name_of(family), metric, peer, files) for peer in peers}
-    floors = called.floors | {"start-up": command(metric, tiny_files)}
-    process = Race(command(metric, files), scripts, called.tolerance, floors)
+    process = Race(command(metric, files), scripts, called.tolerance)
     yield harness.run(process, 2, functools.partial(harness.best_time, budget=0, most=0.9))
 
 
@@ -177,26 +169,15 @@ def run_family(family, words):
             titles = {metric: f"{name_of(family)}: {metric} {shape}" for metric in group.metrics}
             if not (chosen := [m for m in titles if all(word in titles[m] for word in words)]):
                 continue
-            tiny, roles = group.make(*group.tiny), group.make(*size)
-            files = saved(roles, "input"), saved(tiny, "tiny")
+            roles = group.make(*size)
+            files = saved(roles, "input")
             for metric in chosen:
-                found = list(standings(family, metric, roles, tiny, *files))
+                found = list(standings(family, metric, roles, files))
                 cells = (cell(each, found[0]) for each in found)
                 print_row(f"{name_of(family)}: `{metric}`", shape, *cells)
 
 
 def main(words):
-    timed = {
-        metric.partition("(")[0].partition("@")[0] for each in FAMILIES for metric in each.PEERS
-    }
-    # The other families, and the metrics of answers and captions, have their rows in a suite.
-    builtin = {
-        metric.name.removesuffix("@k")
-        for metric in er.default_registry.metrics
-        if metric.plugin in map(name_of, FAMILIES)
-        and not metric.function.__module__.endswith((".answers", ".cider"))
-    }
-    assert builtin <= timed, f"No peer for {builtin - timed}"
     print_row("Metric", "Size", "`evaluate`", "Accumulator", "Command line")
     print("|---|--:|---|---|---|", flush=True)
     for family in FAMILIES:

@@ -28,10 +28,6 @@ print(json.dumps([sum(each[name] for each in found) / len(found) for name in mea
 """
 
 
-def tiny():
-    return rankings(2, depth=10, judged=4)
-
-
 def five_measures(qrels, run):
     return trec_eval(*FIVE)["pytrec_eval"](qrels, run)()
 
@@ -41,7 +37,7 @@ def ours(target, prediction):
 
 
 def on_dicts(roles):
-    return race(FIVE, roles, trec_eval(*FIVE), tiny=tiny())
+    return race(FIVE, roles, trec_eval(*FIVE))
 
 
 def on_files(roles, shuffled=False):
@@ -214,7 +210,6 @@ def whole_process(queries):
     return Race(
         command(*files),
         {"a pytrec_eval script": lambda: json.loads(python("-c", SCRIPT, *files, *measures))},
-        floors={"start-up": command(*trec_files(tiny(), "tiny").values())},
     )
 
 

@@ -9,7 +9,7 @@ import imagecodecs
 import numpy as np
 
 import evalregistry as er
-from benchmarks.harness import SCRATCH, Race, bare_read, benchmark, evaluation
+from benchmarks.harness import SCRATCH, Race, benchmark, evaluation
 
 CLASSES, SPACING = 19, (2.5, 0.8, 0.8)
 
@@ -43,7 +43,7 @@ def against_hotcoco(metric, name):
     maps = scenes()
     peers = {"hotcoco": lambda: [hotcoco_report(**maps)[name]]}
     ours = evaluation(f"{metric}(ignore=255, layout=NHW)", maps)
-    return Race(ours, peers, floors={"memory": bare_read(maps)})
+    return Race(ours, peers)
 
 
 @benchmark("miou, 100 uint8 maps of 1024 by 2048", 3)
@@ -144,14 +144,10 @@ def panoptic_quality():
         images = [{"id": image, "height": 480, "width": 640} for image in range(len(maps))]
         document = {"images": images, "annotations": annotations, "categories": categories}
         files[role].write_text(json.dumps(document))
-    pngs = [png for file in files.values() for png in file.with_suffix("").iterdir()]
 
     def theirs():
         with contextlib.redirect_stdout(io.StringIO()):
             return [panoptic.pq_compute(*map(str, files.values()))["All"]["pq"]]
 
-    def decode():
-        list(er.parallel_map(lambda file: imagecodecs.png_decode(file.read_bytes()).size, pngs))
-
     ours = evaluation("panoptic_quality", files)
-    return Race(ours, {"hotcoco": theirs}, floors={"decoding": decode})
+    return Race(ours, {"hotcoco": theirs})
