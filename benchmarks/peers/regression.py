@@ -24,4 +24,5 @@ PEERS = {
     "pinball": sklearn("mean_pinball_loss"),
     "pearson": scipy("pearsonr"),
     "spearman": scipy("spearmanr"),
+    "kendall": scipy("kendalltau"),
 }
