@@ -32,7 +32,7 @@ def direction(higher_is_better: bool | None) -> str:
 
 
 def counted(count: int, unit: str) -> str:
-    plural = re.sub(r"(?<=[^aeiou])y$", "ie", unit) + "s"
+    plural = re.sub(r"(?<=[^aeiou])y$", "ie", unit) + "s" * (not unit.endswith("ies"))
     return f"{count:,} {unit if count == 1 else plural}"
 
 

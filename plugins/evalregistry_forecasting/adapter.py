@@ -1,0 +1,87 @@
+"""Tells the forms of forecast input apart, and reads each as rows of forecasts."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+
+import evalregistry as er
+from evalregistry_forecasting import long, wide
+from evalregistry_forecasting.steps import STEP_ROLES, unpadded
+from evalregistry_forecasting.tables import read_without
+
+
+class Forecasts(er.Adapter):
+    """Reads wide and long tables, with their history."""
+
+    name = "forecasts"
+    kind = "forecast"
+    unit = "forecast"
+    types: ClassVar[Mapping[str, er.ColumnType]] = {
+        **dict.fromkeys(STEP_ROLES, "number"),
+        "history": "list[number]",
+    }
+
+    def read(self, source: er.Source) -> Iterator[er.Batch]:
+        if _is_long(source):
+            yield long.with_history(source, read_without(source, {"history"}))
+            return
+        if roles := wide.table_roles(source):
+            batches: Any = [wide.read_wide(source, roles)]
+        else:
+            batches = read_without(source, set(), {"series", "time"})
+        for batch in batches:
+            yield unpadded(batch, source.as_table) if _has_steps(batch) else batch
+
+    def split(self, source: er.Source, count: int) -> list[Any]:
+        return er.split_tables(source, count)
+
+    def admit(self, rows: er.Batch, memory: dict[Any, Any]) -> er.Batch:
+        long.admit(rows, memory.setdefault(self.name, {}))
+        return rows
+
+    def examples(self) -> Mapping[str, Mapping[str, Any]]:
+        random = np.random.default_rng(0)
+        walks = random.normal(size=(120, 16)).cumsum(axis=1) + random.uniform(0, 50, (120, 1))
+        history, target = walks[:, :13], walks[:, 13:]
+        guess = target + random.normal(size=target.shape)
+        ends = {"lower": guess - 1.5, "upper": guess + 1.5}
+        first = {role: column[:, 0] for role, column in {"target": target, **ends}.items()}
+        return {
+            "series": {"target": target, "prediction": guess, "history": history, **ends},
+            "quantiles": {**first, "prediction": guess[:, :1] + [-1.3, 0, 1.3]},
+        }
+
+
+def _is_long(source: er.Source) -> bool:
+    """Whether the history is a table of rows, or the values of one series."""
+    if "history" not in source.roles:
+        return False
+    if "series" in source.roles or "time" in source.roles:
+        return True
+    given = source.roles["history"]
+    file = er.reference(given)
+    if file and file.path.is_file() and file.suffix not in (".npy", ".npz"):
+        header = er.table_header(source, file.path)
+        return "time" in header or (
+            "id" not in source.roles and (len(header) == 1 or bool(file.column))
+        )
+    if names := er.column_names(given):
+        return "time" in names
+    if isinstance(given, list | tuple):
+        return bool(given) and isinstance(given[0], int | float | np.number) and source.data is None
+    is_flat = len(getattr(given, "shape", ())) == 1 and len(given) > 0
+    return is_flat and np.ndim(np.asarray(given[:1])[0]) == 0
+
+
+def _has_steps(batch: er.Batch) -> bool:
+    """Whether a row is a whole series, rather than one step with samples or quantiles."""
+    role = next((role for role in ("target", "lower") if role in batch), None)
+    if role is None or not batch.size:
+        return False
+    cells = batch[role]
+    return (
+        "history" in batch
+        or cells.ndim > 1
+        or (cells.dtype == object and batch.lists(role).lengths.max() > 1)
+    )

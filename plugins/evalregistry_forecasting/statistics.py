@@ -1,0 +1,177 @@
+"""The statistics that need no history: scores of samples, quantiles and intervals."""
+
+import functools
+import re
+from collections.abc import Set
+from typing import Annotated, ClassVar
+
+import attrs
+import numpy as np
+
+import evalregistry as er
+from evalregistry_forecasting.steps import mean_over_steps, steps
+
+Level = Annotated[float, er.Within(0, 1, open=True)]
+
+
+@attrs.frozen
+class SumForecasts(er.SumRows[er.Sums]):
+    """A base that sums a few numbers for each forecast."""
+
+    kind = "forecast"
+    keeps_rows = False
+    reads: ClassVar[tuple[str, ...]] = ("target", "prediction")
+
+    def roles(self, available: Set[str]) -> tuple[str, ...]:
+        return er.with_weight(available, *self.reads)
+
+
+def _errors(batch: er.Batch, column: str) -> er.Array:
+    """Each column of the prediction less the target, as a new matrix with a row for each column."""
+    target, prediction = batch["target"], batch["prediction"]
+    if target.ndim > 1 or prediction.ndim > 2 or not prediction.size:
+        raise er.InputError(
+            f"Each row of {batch.where('target')} has shape {target.shape[1:] or 1}, and each of "
+            f"{batch.where('prediction')} {prediction.shape[1:] or 1}. Give a row for each step of "
+            f"each series, with one target, and a column of the prediction for each {column}."
+        )
+    order = "F" if column == "sample" else "C"  # Samples are sorted within a forecast.
+    return np.asarray(np.subtract(prediction.reshape(batch.size, -1).T, target, order=order))  # type: ignore[call-overload]
+
+
+@attrs.frozen
+class SumSampleScores(SumForecasts):
+    """Sums the CRPS of each row's samples.
+
+    :param fair: Divide the spread of m samples by m(m - 1), not m². The score then does not favour
+        larger ensembles.
+    """
+
+    fair: bool = False
+
+    def measure(self, batch: er.Batch) -> er.Batch:
+        errors = _errors(batch, "sample").T
+        count = errors.shape[1]
+        if self.fair and count < 2:
+            raise er.InputError(
+                f"{batch.where('prediction')} has one sample a row, and fair=true needs two or "
+                "more. Give a column for each."
+            )
+        # Once sorted, the sum of all pairs' distances is a weighted sum of the samples.
+        errors.sort(axis=1)
+        shares = (2 * np.arange(count) + 1 - count) / (count * (count - self.fair))
+        spread = np.einsum("ij,j->i", errors, shares)
+        distance = np.einsum("ij->i", np.abs(errors, out=errors)) / count
+        return batch.derive({"rows": (distance - spread).clip(0)})
+
+
+@attrs.frozen
+class SumQuantileLosses(SumForecasts):
+    """Sums twice each row's mean pinball loss, and its |target|.
+
+    :param quantiles: The level of each of the prediction's columns, such as [0.1, 0.5, 0.9].
+        Columns that are named by these levels, as q0.1 or p10 are, may come in any order.
+    """
+
+    quantiles: tuple[Level, ...]
+
+    def __attrs_post_init__(self) -> None:
+        if not self.quantiles or len(set(self.quantiles)) < len(self.quantiles):
+            raise er.UsageError("quantiles must list each level once, as in [0.1, 0.5, 0.9].")
+
+    def measure(self, batch: er.Batch) -> er.Batch:
+        errors = _errors(batch, "quantile")
+        if len(errors) != len(self.quantiles):
+            raise er.InputError(
+                f"{batch.where('prediction')} has {len(errors)} columns, but quantiles lists "
+                f"{len(self.quantiles)}. Give a column for each quantile."
+            )
+        levels = np.array(_column_levels(batch.names("prediction"), self.quantiles))
+        rising = errors if (np.diff(levels) > 0).all() else errors[levels.argsort()]
+        crossed = int(np.count_nonzero((rising[1:] < rising[:-1]).any(axis=0)))
+        rows = np.empty((2, batch.size))
+        # The pinball loss of an error e at the level q is max(e, 0) - q e.
+        np.einsum("ij,i->j", errors, -levels, out=rows[0])
+        rows[0] += np.maximum(errors, 0, out=errors).sum(axis=0)
+        rows[0] *= 2 / len(levels)
+        np.abs(batch["target"], out=rows[1])
+        return batch.derive({"rows": rows.T}, {"forecasts whose quantiles cross": crossed})
+
+
+@functools.lru_cache(16)  # Every chunk has the same names.
+def _column_levels(names: tuple[str, ...], quantiles: tuple[float, ...]) -> tuple[float, ...]:
+    """The level of each column: the one in its name, if the names hold levels."""
+    numbers = [re.findall(r"\d*[.,]?\d+", name) for name in names]
+    if not (names and all(numbers)):
+        return quantiles
+    named = [float(found[-1].replace(",", ".")) for found in numbers]
+    for whole in (1, 100, 1000):
+        levels = tuple(round(number / whole, 12) for number in named)
+        if sorted(levels) == sorted(round(level, 12) for level in quantiles):
+            return levels
+    if all(0 < number < 1 for number in named):
+        raise er.InputError(
+            f"The prediction's columns are {er.listing(names)}, but quantiles lists "
+            f"{er.listing(quantiles)}. Give the levels that the columns hold."
+        )
+    return quantiles
+
+
+def bounds(batch: er.Batch, *roles: str) -> list[er.Array]:
+    """These roles, then ``lower`` and ``upper``, each with a column for each step."""
+    *others, lower, upper = steps(batch, *roles, "lower", "upper")
+    if (crossed := lower > upper).any():
+        raise batch.refuse(
+            "lower",
+            crossed.reshape(batch["lower"].shape),
+            f"which is above the upper bound, {upper[crossed][0]:g}. Check that lower and upper "
+            "are not swapped, or sort each pair.",
+        )
+    return [*others, lower, upper]
+
+
+def interval_scores(batch: er.Batch, level: float) -> er.Array:
+    target, lower, upper = bounds(batch, "target")
+    scores = np.maximum(lower - target, target - upper)
+    np.maximum(scores, 0, out=scores)
+    scores *= 2 / (1 - level)
+    scores += upper - lower
+    return mean_over_steps(batch, scores)
+
+
+@attrs.frozen
+class SumIntervals(SumForecasts):
+    """A base for the scores of intervals."""
+
+    reads: ClassVar[tuple[str, ...]] = ("target", "lower", "upper")
+
+
+@attrs.frozen
+class SumIntervalScores(SumIntervals):
+    """Sums Winkler's scores.
+
+    :param level: The share of targets that the intervals are meant to hold, such as 0.9.
+    """
+
+    level: Level
+
+    def measure(self, batch: er.Batch) -> er.Batch:
+        return batch.derive({"rows": interval_scores(batch, self.level)})
+
+
+@attrs.frozen
+class SumCovered(SumIntervals):
+    def measure(self, batch: er.Batch) -> er.Batch:
+        target, lower, upper = bounds(batch, "target")
+        is_covered = (lower <= target) & (target <= upper)
+        return batch.derive({"rows": mean_over_steps(batch, is_covered.astype(np.float64))})
+
+
+@attrs.frozen
+class SumWidths(SumIntervals):
+    def roles(self, available: Set[str]) -> tuple[str, ...]:
+        return er.with_weight(available, *{"target"} & available, "lower", "upper")
+
+    def measure(self, batch: er.Batch) -> er.Batch:
+        lower, upper = bounds(batch)
+        return batch.derive({"rows": mean_over_steps(batch, upper - lower)})

@@ -1,0 +1,149 @@
+"""Turns the times of a long table into numbers that keep their order."""
+
+import contextlib
+import datetime
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+import evalregistry as er
+
+_EPOCH = datetime.datetime(1970, 1, 1)
+_NUMBERS, _DATES, _ZONED = "numbers", "dates", "dates with a time zone"
+_MONTHS = ("january", "february", "march", "april", "may", "june", "july", "august", "september",
+           "october", "november", "december")  # fmt: skip
+_CLOCK = re.compile(
+    r"[ T,]+(\d\d?)(:\d\d(?::\d\d(?:\.\d+)?)?) ?([AP]M)? ?(Z|UTC|[+-][\d:]+)?$", re.I
+)
+_QUARTER = re.compile(r"(\d{4})\W?Q([1-4])|Q([1-4])\W?(\d{4})", re.I)
+_COUNTED = re.compile(r"(\D*)(\d+)(\D*)")
+_ADVICE = (
+    "Write the times as numbers, or as dates with the year first: 2024-01-31 or 2024-01-31 18:00."
+)
+
+
+def as_numbers(tables: Sequence[er.Batch]) -> list[er.Array]:
+    """The role ``time`` of each table, on one scale: numbers as they are, and dates in seconds.
+
+    A missing time is NaN. The tables are read together, since a date in one may be all that shows
+    whether the other has the day or the month first.
+    """
+    for table in tables:
+        if len(np.shape(getattr(table.columns["time"], "codes", table.columns["time"]))) > 1:
+            raise er.InputError(f"{table.where('time')} has several columns. Join them into one.")
+    coded = {
+        at: table.labels("time").compact() for at, table in enumerate(tables) if _is_text(table)
+    }
+    cells = {cell: _plain(cell) for column in coded.values() for cell in column.values}
+    read = _reader([cell for cell in cells.values() if isinstance(cell, str)])
+    columns, kinds = [], dict[str, str]()
+    for at, table in enumerate(tables):
+        if at in coded:
+            parsed = [_parsed(cells[cell], read, table, cell) for cell in coded[at].values]
+            column = np.array([number for number, _ in parsed]).take(coded[at].codes)
+            own = {kind for _, kind in parsed if kind}
+        elif table["time"].dtype.kind == "M":
+            column, own = _seconds(table["time"]), {_DATES}
+        else:
+            column, own = table["time"], {_NUMBERS}
+        columns.append(column)
+        kinds |= dict.fromkeys(sorted(own), table.where("time"))
+    if len(kinds) > 1:
+        both = ", and ".join(f"{where} has {kind}" for kind, where in kinds.items())
+        raise er.InputError(f"The times cannot be put in order: {both}. Write them all alike.")
+    return columns
+
+
+def _is_text(table: er.Batch) -> bool:
+    column = table.columns["time"]
+    return not isinstance(column, np.ndarray) or column.dtype.kind not in "iufM"
+
+
+def _seconds(dates: er.Array) -> er.Array:
+    if np.datetime_data(dates.dtype)[0] in "YM":
+        dates = dates.astype("M8[D]")
+    unit = np.timedelta64(1, np.datetime_data(dates.dtype)[0])  # type: ignore[call-overload]
+    ticks, second = dates.view(np.int64), np.timedelta64(1, "s")
+    seconds = ticks / (second / unit) if unit < second else ticks * (unit / second)
+    seconds[np.isnat(dates)] = np.nan
+    return np.asarray(seconds)
+
+
+def _plain(cell: Any) -> int | float | str | None:
+    label = er.as_label(cell)
+    return None if label in ("NA", "NaT", "NaN", "nan", "null", "NULL") else label
+
+
+def _parsed(
+    plain: int | float | str | None, read: Callable[[str], Any], table: er.Batch, cell: Any
+) -> tuple[float, str]:
+    """A time as a number, and the kind of time that it is."""
+    if not isinstance(plain, str):
+        return (np.nan, "") if plain is None else (plain, _NUMBERS)
+    try:
+        time = read(plain)
+    except ValueError as error:
+        problem = str(error) if isinstance(error, _InDoubt) else "which is no number or date"
+        raise table.refuse("time", table["time"] == cell, f"{problem}. {_ADVICE}") from None
+    if isinstance(time, int):
+        return time, _NUMBERS
+    if time.tzinfo:
+        return time.timestamp(), _ZONED
+    return (time - _EPOCH).total_seconds(), _DATES
+
+
+class _InDoubt(ValueError):
+    """A date that can be read in two ways."""
+
+
+def _reader(texts: Sequence[str]) -> Callable[[str], Any]:
+    """How to read these texts. They are counted steps, as d_1 and d_2 are, or else dates."""
+    counted = [_COUNTED.fullmatch(text) for text in texts]
+    forms = {found and (found[1], found[3]) for found in counted}
+    # Without a word, long digits after a zero are likelier a date, such as 01022024.
+    if len(forms) == 1 and None not in forms and (forms != {("", "")} or len(texts[0]) < 6):
+        return lambda text: int(re.sub(r"\D", "", text))
+    year_last = [re.match(r"(\d\d?)\D+(\d\d?)\D+\d{4}", text) for text in texts]
+    days = {place for found in year_last if found for place in (1, 2) if int(found[place]) > 12}
+    day_first = days == {1} if len(days) == 1 else None
+    return lambda text: _date(text, day_first)
+
+
+def _date(text: str, day_first: bool | None) -> datetime.datetime:
+    with contextlib.suppress(ValueError):
+        # pandas writes a week as its first and last days.
+        return datetime.datetime.fromisoformat(re.sub(r"/\d{4}-\d\d-\d\d$", "", text))
+    if quarter := _QUARTER.fullmatch(text):
+        year, number = quarter[1] or quarter[4], quarter[2] or quarter[3]
+        return datetime.datetime(int(year), 3 * int(number) - 2, 1)
+    clock = datetime.time()
+    if found := _CLOCK.search(text):
+        hour = int(found[1]) % 12 + 12 * (found[3].upper() == "PM") if found[3] else int(found[1])
+        zone = (found[4] or "").upper().replace("UTC", "Z")
+        clock, text = (
+            datetime.time.fromisoformat(f"{hour:02}{found[2]}{zone}"),
+            text[: found.start()],
+        )
+    return datetime.datetime.combine(_day(text, day_first), clock)
+
+
+def _day(text: str, day_first: bool | None) -> datetime.date:
+    """A day or a month, with a year of four digits, and the month as a number or in English."""
+    digits = re.findall(r"\d+", text)
+    words = re.findall(r"[a-z]+", re.sub(r"(?<=\d)(st|nd|rd|th)\b", "", text.lower()))
+    named = [at + 1 for at, name in enumerate(_MONTHS) if words and name.startswith(words[0])]
+    years = [number for number in digits if len(number) == 4]
+    others = named + [int(number) for number in digits if len(number) < 3]
+    is_known = not words or (len(words) == len(named) == 1 and len(words[0]) > 2)
+    if is_known and not years and len(others) == 3:
+        raise _InDoubt("and with two digits for the year, its order is in doubt")
+    if not is_known or len(years) != 1 or len(others) not in (1, 2):
+        raise ValueError(text)
+    if len(others) == 2 and not named and digits[0] != years[0]:
+        if day_first is None:
+            raise _InDoubt("and the dates do not show whether the day or the month comes first")
+        others = others[::-1] if day_first else others
+    month, day = [*others, 1][:2]
+    return datetime.date(int(years[0]), month, day)

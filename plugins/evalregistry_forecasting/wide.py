@@ -1,0 +1,141 @@
+"""Wide tables: a row for each series and a column for each step, with a table for each role."""
+
+from typing import Any
+
+import attrs
+
+import evalregistry as er
+from evalregistry_forecasting.steps import STEP_ROLES
+from evalregistry_forecasting.tables import read_columns, read_without, whole
+
+_BY_POSITION = "@position"
+_INDEX = "#index"  # A saved index, in tables that pair by position.
+_SAVED_INDEXES = ("", "Unnamed: 0", "__index_level_0__")  # As pandas and R name that column.
+
+
+def table_roles(source: er.Source) -> list[str]:
+    """The roles that are given as a whole table of their own."""
+    roles = [role for role in (*STEP_ROLES, "history") if role in source.roles]
+    # A history may have more series than the forecast, which the core's join of dicts refuses.
+    takes_dicts = _is_by_id(source, "history")
+    return [
+        role for role in roles if _header(source, role) or (takes_dicts and _is_by_id(source, role))
+    ]
+
+
+def _is_by_id(source: er.Source, role: str) -> bool:
+    """Whether a role is a dict from each series to its values, rather than a dict of columns."""
+    given, key = source.roles.get(role), source.roles.get("id")
+    return isinstance(given, dict) and not (isinstance(key, str) and key in given)
+
+
+def _header(source: er.Source, role: str) -> list[Any] | None:
+    """The columns of a role's table, if it has several, and they are not plainly a matrix."""
+    given, key = source.roles[role], source.roles.get("id")
+    if source.data is not None and isinstance(given, str):
+        is_column = not {*given} & {*".:/"} or given in (er.column_names(source.data) or ())
+        if is_column:
+            return None
+    if file := er.reference(given):
+        if file.column is not None or file.suffix in (".npy", ".npz") or not file.path.is_file():
+            return None
+        header = er.table_header(source, file.path, [key] if isinstance(key, str) else [])
+        return header if len(header) > 1 else None
+    return er.column_names(given) if _names_column(key) and not _is_by_id(source, role) else None
+
+
+def _names_column(key: Any) -> bool:
+    return isinstance(key, int) or (isinstance(key, str) and key != _BY_POSITION)
+
+
+def read_wide(source: er.Source, roles: list[str]) -> er.Batch:
+    """Read the tables of these roles and the rest of the input, and pair their rows."""
+    parts = {role: _read_table(source, role) for role in roles}
+    rest = [role for role in (*STEP_ROLES, "history") if role in source.roles and role not in roles]
+    if source.data is not None or rest:
+        others = whole(
+            read_without(attrs.evolve(source, identify=True), {*roles}, {"series", "time"})
+        )
+        parts = {"the data" if source.data is not None else rest[0]: others, **parts}
+    has_ids = ["id" in part for part in parts.values()]
+    if all(has_ids):
+        rows = _joined(parts)
+    elif any(has_ids[bool(rest) or source.data is not None :]):
+        raise er.UsageError(
+            f"Of {er.listing(parts)}, only some have ids. Give each as a table with id=... (--id), "
+            "or each as a dict by id, or all without ids."
+        )
+    else:
+        rows = list(parts.values())
+        if source.roles.get("id") != _BY_POSITION:
+            _check_no_ids(parts, roles)
+    columns = {name: column for part in rows[::-1] for name, column in part.columns.items()}
+    columns = {name: columns[name] for name in columns if _INDEX not in name}
+    origins = {name: origin for part in rows[::-1] for name, origin in part.origins.items()}
+    notes = {note: count for part in parts.values() for note, count in part.notes.items()}
+    is_joined = all(has_ids) and "id" in source.roles
+    choices = {"joined on": str(source.roles["id"])} if is_joined else {}
+    return er.Batch(columns, origins, notes, choices)
+
+
+def _read_table(source: er.Source, role: str) -> er.Batch:
+    """Every column but the id is a step."""
+    given, key = source.roles[role], source.roles.get("id")
+    if _is_by_id(source, role):
+        return er.Batch({role: er.as_lists(list(given.values())), "id": er.objects(given)})
+    file = er.reference(given)
+    header = [str(name) for name in _header(source, role) or ()]
+    table = attrs.evolve(source, data=file.path if file else given)
+    ids, taken = {}, set[str]()
+    if _names_column(key):
+        ids = {"id": key}
+        taken.update(read_columns(table, ids).names("id"))
+    elif header[0] in _SAVED_INDEXES:
+        ids = {_INDEX: "@index"}
+    places = [at for at, name in enumerate(header) if name not in (*taken, *_SAVED_INDEXES)]
+    # A name is looked up before a position, so a position would miss in a header of numbers.
+    steps = [header[at] if header.count(header[at]) == 1 else at for at in places]
+    return read_columns(table, {**ids, role: steps})
+
+
+def _joined(parts: dict[str, er.Batch]) -> list[er.Batch]:
+    names = [part.where("id").replace("id", name, 1) for name, part in parts.items()]
+    sides = {name: part["id"] for name, part in zip(names, parts.values(), strict=True)}
+    for name, part in parts.items():
+        if None in (ids := list(map(er.as_id, part["id"].tolist()))):
+            raise er.InputError(
+                f"{part.where('id', ids.index(None))} is missing in {name}. Fill it in."
+            )
+    history = {
+        name: sides.pop(name) for name, role in zip(names, parts, strict=True) if role == "history"
+    }
+    pairs = er.pair_by_id(sides)
+    rows = pairs.rows
+    if history:
+        advice = "Give every series the values that came before its forecast, under the same id."
+        both = {"the forecast": pairs.ids, **history}
+        rows = [*rows, er.pair_by_id(both, ["drop", "error"], advice).rows[1]]
+    return [part.take(own) for part, own in zip(parts.values(), rows, strict=True)]
+
+
+def _check_no_ids(parts: dict[str, er.Batch], roles: list[str]) -> None:
+    """Refuse tables that pair by position although a column seems to name their series."""
+    indexes = [part[_INDEX].tolist() for part in parts.values() if _INDEX in part]
+    if any(own != indexes[0] and set(own) == set(indexes[0]) for own in indexes):
+        raise er.InputError(
+            f"{er.listing(roles)} have the same saved index in different orders. Join them on it "
+            "with id='@index' (--id @index), or keep their order with id='@position'."
+        )
+    for place, which in ((0, "first"), (-1, "last")):
+        own, *others = (
+            parts[role][role].reshape(parts[role].size, -1)[:, place].tolist() for role in roles
+        )
+        is_shared = others and all(set(column) >= set(own) for column in others)
+        if all(isinstance(cell, str) for cell in own) or (
+            is_shared and len({*own}) == len(own) > 1
+        ):
+            raise er.InputError(
+                f"The {which} column of {er.listing(roles)} seems to name the series. Join the "
+                "tables on it with id=... (--id NAME, or --id 0 for the first column). If it is a "
+                "step, pass id='@position'."
+            )

@@ -1,0 +1,12 @@
+"""Survival metrics: how well a model orders and predicts times to an event, under censoring."""
+
+from collections.abc import Callable
+from typing import Any
+
+import evalregistry as er
+from evalregistry_survival import metrics
+
+
+@er.hookimpl
+def evalregistry_metrics() -> list[Callable[..., Any]]:
+    return er.metrics_in(metrics)
