@@ -42,7 +42,7 @@ def python(folder):
     (folder / "evalregistry-broken/evalregistry_broken/metrics.py").write_text("import not_there")
     (folder / "shaky/evalregistry_shaky/metrics.py").write_text(f"import evalregistry as er{CRASH}")
     shutil.copytree(ROOT / "examples/plugin", folder / "example")
-    (folder / "p.csv").write_text("target,prediction,lower,upper\n0,1,-1,1\n0,5,2,6\n")
+    (folder / "p.csv").write_text("target,prediction,latency\n0,1,20\n0,5,60\n")
     environment = dict(os.environ, COLUMNS="200")
     for project in ("My-Metrics", "evalregistry-broken", "shaky", "example"):
         install(folder / project, folder / "site", environment)
@@ -55,11 +55,11 @@ def python(folder):
 
 
 def test_a_new_plugin_works_from_the_command_line_beside_a_broken_one(python):
-    metrics = "-m", "huber(delta=2)", "-m", "my_metrics.huber", "-m", "mae", "-m", "coverage"
+    metrics = "-m", "huber(delta=2)", "-m", "my_metrics.huber", "-m", "mae", "-m", "tail_latency"
     finished = python("evalregistry", "run", "p.csv", *metrics, "--format", "json")
     assert finished.returncode == 0, finished.stderr
     result = json.loads(finished.stdout)
-    assert [row["value"] for row in result["results"]] == [4.25, 2.5, 3, 0.5]
+    assert [row["value"] for row in result["results"]] == [4.25, 2.5, 3, 60]
     assert result["provenance"]["plugins"]["my_metrics"] == "0.1.0"
 
 
@@ -88,13 +88,13 @@ def test_its_own_tests_pass(python, project):
 def test_the_example_uses_all_three_hooks_and_roles_of_its_own(python, folder):
     with contextlib.closing(sqlite3.connect(folder / "log.sqlite")) as database:
         database.executescript(
-            "CREATE TABLE log (sales, p10, p90); INSERT INTO log VALUES (10, 8, 12), (15, 9, 13);"
+            "CREATE TABLE log (label, answer, ms); INSERT INTO log VALUES (1, 1, 12), (0, 0, 130);"
         )
-    roles = "--target", "sales", "--role", "lower=p10", "--role", "upper=p90"
-    output = "--output", "out.prom"
-    finished = python("evalregistry", "run", "log.sqlite", *roles, "-m", "coverage", *output)
+    roles = "--target", "label", "--prediction", "answer", "--role", "latency=ms"
+    output = "-o", "deadline=100", "--output", "out.prom"
+    finished = python("evalregistry", "run", "log.sqlite", *roles, "-m", "goodput", *output)
     assert finished.returncode == 0, finished.stderr
-    assert (folder / "out.prom").read_text().endswith('evaluation{metric="coverage"} 0.5\n')
+    assert (folder / "out.prom").read_text().endswith('evaluation{metric="goodput"} 0.5\n')
 
 
 @pytest.mark.parametrize(

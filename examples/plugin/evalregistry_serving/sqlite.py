@@ -28,8 +28,8 @@ class SQLite(er.Adapter):
 def _table(database, path):
     query = "SELECT name FROM sqlite_master WHERE type IN ('table', 'view')"
     names = [name for (name,) in database.execute(query) if not name.startswith("sqlite_")]
-    if len(names) != 1 and "forecasts" not in names:
+    if len(names) != 1 and "requests" not in names:
         found = er.listing(names) or "none"
-        raise er.InputError(f"{path} has the tables {found}. Name one, or a view, 'forecasts'.")
-    name = names[0] if len(names) == 1 else "forecasts"
+        raise er.InputError(f"{path} has the tables {found}. Name one, or a view, 'requests'.")
+    name = names[0] if len(names) == 1 else "requests"
     return '"{}"'.format(name.replace('"', '""'))

@@ -1,4 +1,4 @@
-"""Monitor forecasts: metrics of prediction intervals, SQLite in and Prometheus out."""
+"""Monitor a model in service: metrics of latency, SQLite in and Prometheus out."""
 
 import evalregistry as er
 
