@@ -20,6 +20,8 @@ REQUIRED = {
     "tolerance": 1,
 }
 REQUIRED |= {"maximum": 0.2, "fraction": 0.3, "fp": 1, "fn": 5, "threshold": 0.3, "power": 1.5}
+REQUIRED |= {"season": 3, "level": 0.8, "quantiles": [0.1, 0.5, 0.9], "items": 100}
+REQUIRED |= {"horizon": 5, "times": [5]}
 MODEL = "model=distilbert/distilbert-base-uncased"
 FLOAT32 = 1e-5
 
@@ -47,6 +49,8 @@ METRICS = [declared(each) for each in er.default_registry.metrics if each.name !
 METRICS = [metric for metric in METRICS if not metric.startswith("generation.")]
 # No example has groups or features either.
 OWN_ROLES = ("fairness.", "clustering.silhouette", "clustering.davies", "clustering.calinski")
+# Nor has any events or a history of items.
+OWN_ROLES += ("survival.", "ranking.novelty")
 METRICS = [metric for metric in METRICS if not metric.startswith(OWN_ROLES)]
 EXAMPLES = {each.kind: found for each in er.default_registry.adapters if (found := each.examples())}
 BINARY, MULTICLASS = EXAMPLES["table"]["binary"], EXAMPLES["table"]["multiclass"]
