@@ -64,7 +64,8 @@ def _images(
             raise er.InputError(f"There are {len(columns['id']):,} ids for {size:,} images.")
     if "id" in columns:
         names = np.asarray(columns["id"]).tolist()
-        columns.setdefault(ORDER, er.objects(map(er.as_label, map(er.as_id, names))))
+        keys = (own if type(own) is int else er.as_label(er.as_id(own)) for own in names)
+        columns[ORDER] = columns[ORDER] if ids is not None else er.objects(keys)
         columns[NAME] = er.objects(names)
     columns[SHAPE] = truth.shapes()[rows[0]] if truth else np.zeros((size, 2), np.int64)
     for role, field in others.items():

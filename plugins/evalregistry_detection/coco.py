@@ -1,8 +1,10 @@
 """COCO JSON: a file or loaded, as a whole document or as a list of results."""
 
 import array
+import codecs
 import itertools
 import operator
+import struct
 from collections.abc import Mapping, Sequence
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -21,10 +23,11 @@ from evalregistry_detection.annotations import (
     check_finite,
     refuse,
 )
-from evalregistry_detection.masks import LARGEST_SIDE
+from evalregistry_detection.records import LARGEST_SIDE
 
 _BOX = operator.attrgetter("bbox")
 _NO_BOX = (np.nan,) * 4
+_LARGEST_FILE = 2 << 30
 _FEWEST_TO_TELL_CORNERS = 10
 
 
@@ -42,7 +45,7 @@ class Coco:
         """``given`` is a path, or loaded JSON."""
         name = f"{reading.role} ({given})" if isinstance(given, Path) else reading.role
         if isinstance(given, Path):
-            given = b"".join(er.text_blocks(given, reading.encoding))
+            given = _contents(given, reading.encoding)
         plain, shaped = records.Detection, records.ShapedDetection
         kinds = (records.Object, records.ShapedObject) if reading.is_target else (plain, shaped)
         document = _parsed(given, kinds[reading.matches != {"box"}], name)
@@ -104,7 +107,8 @@ class Coco:
     def shapes(self) -> er.Array:
         """Each image's height and width, or zeros if they are not given as whole numbers."""
         images = self.images or []
-        sizes = [er.as_label(image.get(side)) for image in images for side in ("height", "width")]
+        given = (image.get(side) for image in images for side in ("height", "width"))
+        sizes = [own if type(own) is int else er.as_label(own) for own in given]
         known = [own if isinstance(own, int) and 0 < own <= LARGEST_SIDE else 0 for own in sizes]
         shapes = np.array(known, np.int64).reshape(-1, 2)
         return np.asarray(shapes * shapes.all(axis=1, keepdims=True))
@@ -141,6 +145,23 @@ def check_not_corners(detections: er.Lists, shapes: er.Array, name: str) -> None
         )
 
 
+def _contents(path: Path, encoding: str) -> bytes:
+    """A file's text as UTF-8. It is read in one piece, since joining blocks would copy it."""
+    with er.open_bytes(path) as file:
+        contents = file.read(_LARGEST_FILE + 1)
+    if len(contents) > _LARGEST_FILE:
+        raise er.InputError(
+            f"{path} has over {_LARGEST_FILE >> 20:,} MB, which is the limit. Give parts of the "
+            "images to an accumulator."
+        )
+    if codecs.lookup(encoding).name in ("utf-8", "utf-8-sig"):
+        return contents.removeprefix(codecs.BOM_UTF8)
+    try:
+        return contents.decode(encoding).encode()
+    except UnicodeError:
+        raise er.InputError(f"{path} is not {encoding} text. Check the encoding.") from None
+
+
 def _parsed(given: Any, record: Any, name: str) -> records.Document[Any]:
     wanted = list[record] | records.Document[record]
     try:
@@ -148,6 +169,10 @@ def _parsed(given: Any, record: Any, name: str) -> records.Document[Any]:
             found = msgspec.json.decode(given, type=wanted)
         else:
             found = records.converted(given, wanted)
+    except UnicodeError:
+        raise er.InputError(
+            f"{name} is not UTF-8 text. Save it as that, or name its encoding with encoding=..."
+        ) from None
     except (msgspec.DecodeError, msgspec.ValidationError, RecursionError) as error:
         raise er.InputError(
             f"{name} is not COCO JSON: {error}. Give a whole document with images and annotations, "
@@ -165,22 +190,16 @@ def _column(cells: list[Any]) -> er.Array:
 
 
 def _fields(found: Sequence[Any], reading: Reading, where: Where) -> dict[str, er.Array]:
-    boxes = [own.bbox or _NO_BOX for own in found]
-    if not reading.is_target and found and not found[0].bbox and "box" not in reading.matches:
-        boxes = [_NO_BOX] * len(found)  # As in pycocotools, the first result decides for all.
     fields = {
         "labels": _column([own.category_id for own in found]),
-        "boxes": _matrix(boxes, 4, where, "bbox"),
+        "boxes": _boxes(found, reading, where),
     }
-    if not np.isfinite(fields["boxes"]).all():
-        is_given = np.array([box is not _NO_BOX for box in boxes])
-        check_finite(np.where(is_given[:, None], fields["boxes"], 0), where)
     if reading.is_target:
         fields["areas"] = np.array([own.area for own in found], np.float64)
         fields["is_crowd"] = np.array([own.iscrowd or 0 for own in found], np.float64)
         fields["is_difficult"] = np.array([own.difficult or 0 for own in found], np.float64)
     else:
-        fields["scores"] = np.fromiter([own.score for own in found], np.float64, len(found))
+        fields["scores"] = np.frombuffer(array.array("d", [own.score for own in found]))
     wanted, lacks_box = set(reading.matches), np.isnan(fields["boxes"][:, 0])
     if "box" in wanted and lacks_box.any():
         first = found[int(lacks_box.argmax())]
@@ -202,11 +221,21 @@ def _fields(found: Sequence[Any], reading: Reading, where: Where) -> dict[str, e
     return fields
 
 
+def _boxes(found: Sequence[Any], reading: Reading, where: Where) -> er.Array:
+    if not reading.is_target and found and not found[0].bbox and "box" not in reading.matches:
+        return np.full((len(found), 4), np.nan)  # As in pycocotools, the first decides for all.
+    boxes = _matrix([own.bbox or _NO_BOX for own in found], 4, where, "bbox")
+    if not np.isfinite(boxes).all():
+        is_given = np.array([bool(own.bbox) for own in found])
+        check_finite(np.where(is_given[:, None], boxes, 0), where)
+    return boxes
+
+
 def _matrix(rows: Sequence[Sequence[float]], width: int, where: Where, name: str) -> er.Array:
-    if set(map(len, rows)) - {width}:
+    try:
+        return records.matrix(rows, width, "d")
+    except struct.error:
         number = next(number for number, row in enumerate(rows) if len(row) != width)
         raise er.InputError(
             f"{where(number)} has {len(rows[number])} numbers in its {name}, where {width} belong."
-        )
-    flat = np.fromiter(itertools.chain.from_iterable(rows), np.float64, len(rows) * width)
-    return flat.reshape(-1, width)
+        ) from None

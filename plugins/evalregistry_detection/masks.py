@@ -6,6 +6,7 @@ pixels counted down the columns.
 
 import itertools
 from collections.abc import Mapping, Sequence
+from types import NoneType
 from typing import Any
 
 import msgspec
@@ -16,9 +17,9 @@ from evalregistry_detection import records
 from evalregistry_detection.annotations import Where, refuse
 from evalregistry_detection.records import Mask, Runs
 
-LARGEST_SIDE = 1_000_000
 MOST_PIXELS = 2**31 - 1
 
+_FORMS = (str, list, NoneType)  # Of a mask's counts: compressed, plain, or none for polygons.
 _UNFIT = "has run lengths that are damaged, or do not add up to its size. Encode the mask again."
 
 
@@ -50,21 +51,21 @@ def as_mask(given: Any, name: str) -> Mask:
 def decoded(masks: er.Lists, shapes: er.Array, where: Where) -> er.Lists:
     """Decode the field ``masks``. The images' unknown ``shapes`` are filled in from the masks."""
     given, owners = masks.flat["masks"], masks.owners
-    is_runs = np.ones(len(given), bool)
-    if list in set(map(type, given.tolist())):
-        is_runs[:] = [type(mask) is Runs for mask in given]
-    (runs,), (polygons,) = is_runs.nonzero(), (~is_runs).nonzero()
-    found = given[runs].tolist()
-    _check_sizes([mask.size for mask in found], owners[runs], shapes, _among(runs, where))
+    counts = er.objects([getattr(mask, "counts", None) for mask in given.tolist()])
+    forms = np.zeros(len(given), np.intp)
+    if not er.all_text(counts.tolist()):
+        forms[:] = [_FORMS.index(type(own)) for own in counts]
+    texts, lists, polygons = (np.flatnonzero(forms == form) for form in range(len(_FORMS)))
+    (runs,) = (forms != _FORMS.index(NoneType)).nonzero()
+    _check_sizes(
+        [mask.size for mask in given[runs].tolist()], owners[runs], shapes, _among(runs, where)
+    )
     areas = shapes.prod(axis=1)[owners]
     refuse(areas == 0, where, "is a polygon, but its image has no height and width. Add them.")
     refuse(areas > MOST_PIXELS, where, f"is on an image of over {MOST_PIXELS:,} pixels, the limit.")
-    counts = er.objects([mask.counts for mask in found])
-    is_text = np.fromiter(map(isinstance, counts, itertools.repeat(str)), bool, len(counts))
-    texts, lists = runs[is_text], runs[~is_text]
     parts = [
-        _from_texts(counts[is_text].tolist(), areas[texts], _among(texts, where)),
-        _from_lists(counts[~is_text].tolist(), areas[lists], _among(lists, where)),
+        _from_texts(counts[texts].tolist(), areas[texts], _among(texts, where)),
+        _from_lists(counts[lists].tolist(), areas[lists], _among(lists, where)),
         _from_polygons(given[polygons], shapes[owners[polygons]], _among(polygons, where)),
     ]
     if len(texts) == len(given):
@@ -77,13 +78,7 @@ def _among(numbers: er.Array, where: Where) -> Where:
 
 
 def _check_sizes(given: list[Any], owners: er.Array, shapes: er.Array, where: Where) -> None:
-    try:
-        sizes = np.fromiter(itertools.chain.from_iterable(given), np.int64, 2 * len(given))
-    except OverflowError:
-        sizes = np.array([min(max(side, 0), 2 * LARGEST_SIDE) for own in given for side in own])
-    problem = f"has a size that is not from 1 to {LARGEST_SIDE:,} pixels each way."
-    refuse((sizes < 1) | (sizes > LARGEST_SIDE), lambda side: where(side // 2), problem)
-    sizes = sizes.reshape(-1, 2)
+    sizes = records.matrix(given, 2, "q")
     is_unknown = shapes[owners, 0] == 0
     shapes[owners[is_unknown]] = sizes[is_unknown]
     if not np.array_equal(sizes, shapes.take(owners, axis=0)):

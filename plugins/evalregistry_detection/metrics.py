@@ -1,12 +1,14 @@
 """The metrics of detection that give one number."""
 
+import functools
 import math
 from collections.abc import Callable
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 import evalregistry as er
+from evalregistry_detection.intervals import interval
 from evalregistry_detection.matches import WHOLE_AREA, Matches, Totals, share
 from evalregistry_detection.protocol import (
     COCO_RECALLS,
@@ -69,10 +71,22 @@ def class_mean(totals: Totals, values: er.Array, area: Area = "all") -> float:
     return float(values[totals.objects > 0].mean())
 
 
+def _average_precision(matches: Matches, options: er.Options) -> float:
+    totals = _totals(matches, options, COCO_RECALLS)
+    return class_mean(totals, totals.average_precision)
+
+
+_AVERAGE_PRECISION: dict[str, Any] = {
+    "range": (0, 1),
+    "samples": _class_means("average_precision", COCO_RECALLS),
+    "interval": functools.partial(interval, _average_precision),
+    "serves_clusters": True,
+}
+
+
 @er.metric(
     higher_is_better=True,
-    range=(0, 1),
-    samples=_class_means("average_precision", COCO_RECALLS),
+    **_AVERAGE_PRECISION,
     known_as=["MeanAveragePrecision", "mAP50", "mAP50_95", "map_50", "map_75", "bbox_mAP"],
 )
 def coco_ap(
@@ -123,7 +137,7 @@ def coco_ar(
     return er.Outcome(value, matches.notes(totals, labels, max_detections))
 
 
-@er.metric(higher_is_better=True, range=(0, 1), samples=_class_means("average_precision"))
+@er.metric(higher_is_better=True, **_AVERAGE_PRECISION)
 def voc_ap(
     matches: VocMatches,
     *,

@@ -1,19 +1,28 @@
 """The records of COCO JSON, as types that msgspec parses and checks."""
 
-from typing import Any, Generic, TypeAlias, TypeVar
+import itertools
+import struct
+from collections.abc import Sequence
+from typing import Annotated, Any, Generic, TypeAlias, TypeVar
 
 import msgspec
+import numpy as np
 
+import evalregistry as er
+
+LARGEST_SIDE = 1_000_000
+
+Pixels: TypeAlias = Annotated[int, msgspec.Meta(ge=1, le=LARGEST_SIDE)]
 Id: TypeAlias = int | float | str
 Number: TypeAlias = float | bool
 
-NAN = float("nan")
+_BLOCK = 4096
 
 
 class Runs(msgspec.Struct, gc=False):
     """A mask as the lengths of its runs, down the columns, starting with the background."""
 
-    size: tuple[int, int]
+    size: tuple[Pixels, Pixels]
     counts: str | list[int]
 
 
@@ -24,7 +33,7 @@ Mask: TypeAlias = Runs | list[list[float]]
 class Detection(msgspec.Struct, gc=False):
     image_id: Id
     category_id: Id
-    score: float = NAN
+    score: float = np.nan
     bbox: tuple[float, ...] | None = None
 
 
@@ -63,6 +72,18 @@ class Document(msgspec.Struct, Generic[Record]):
     annotations: list[Record]
     images: list[dict[str, Any]] | None = None
     categories: list[Category] = []
+
+
+def matrix(rows: Sequence[Sequence[float]], width: int, code: str) -> er.Array:
+    """Rows as an array of this type code, several times as fast as ``numpy.array``.
+
+    It raises `struct.error` for a row of another length.
+    """
+    pack, numbers = struct.Struct(f"{width}{code}").pack, np.empty((len(rows), width), code)
+    for start in range(0, len(rows), _BLOCK):
+        packed = b"".join(itertools.starmap(pack, rows[start : start + _BLOCK]))
+        numbers[start : start + _BLOCK] = np.frombuffer(packed, code).reshape(-1, width)
+    return numbers
 
 
 def plain(value: Any) -> Any:

@@ -67,7 +67,7 @@ def test_arrays_of_masks_score_as_their_runs_do():
         ({"size": [4, 4], "counts": [-1, 17]}, "do not add up"),
         ({"size": [4, 4], "counts": "3é"}, "damaged"),
         ({"size": [4, 4], "counts": "3o"}, "damaged"),
-        ({"size": [4, 2**70], "counts": "3"}, "not from 1 to"),
+        ({"size": [4, 2**70], "counts": "3"}, "<= 1000000"),
         ({"counts": "3"}, "no run-length encoding"),
         (np.full((4, 4), 0.7), "masks > 0.5"),
     ],
