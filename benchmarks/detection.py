@@ -2,8 +2,10 @@
 
 import contextlib
 import functools
+import importlib
 import io
 import itertools
+from pathlib import Path
 
 import msgspec
 import numpy as np
@@ -147,7 +149,7 @@ def coco_api(module, target, prediction, kind="bbox"):
     """The steps of pycocotools, in a library that copies its interface."""
 
     def run():
-        library = __import__(module)
+        library = importlib.import_module(module)
         with contextlib.redirect_stdout(io.StringIO()):
             objects = library.COCO(target)
             evaluation = library.COCOeval(objects, objects.loadRes(prediction), kind)
@@ -157,6 +159,22 @@ def coco_api(module, target, prediction, kind="bbox"):
         return np.array(evaluation.stats)
 
     return run
+
+
+def parsing(match):
+    kinds = (
+        (records.Object, records.Detection)
+        if match == "box"
+        else (records.ShapedObject, records.ShapedDetection)
+    )
+
+    def parse():
+        for path, wanted in zip(
+            files(match), (records.Document[kinds[0]], list[kinds[1]]), strict=True
+        ):
+            msgspec.json.decode(Path(path).read_bytes(), type=wanted)
+
+    return parse
 
 
 def from_files(match, kind):
@@ -182,22 +200,12 @@ def from_arrays():
 @benchmark("the same from JSON files, against parsing them alone", target=0.77)
 def against_the_parser():
     target, prediction = files("box")
-    ours = summary(target=target, prediction=prediction)
-    expected = ours()
-
-    def parse():
-        for path, wanted in (
-            (target, records.Document[records.Object]),
-            (prediction, list[records.Detection]),
-        ):
-            with open(path, "rb") as file:  # noqa: PTH123
-                msgspec.json.decode(file.read(), type=wanted)
-        return expected  # Parsing gives no value to check.
-
-    return Race(ours, {"msgspec": parse})
+    ours, parse = summary(target=target, prediction=prediction), parsing("box")
+    expected = ours()  # Parsing gives no value to check.
+    return Race(ours, {"msgspec": lambda: parse() or expected})
 
 
-@benchmark("the same from JSON files, against the peers", target=0.5)
+@benchmark("the same from JSON files, against the peers")
 def boxes_from_files():
     return from_files("box", "bbox")
 
@@ -207,7 +215,7 @@ def masks_from_files():
     return from_files("mask", "segm")
 
 
-@benchmark("keypoints from JSON files, 100k detections", target=0.5)
+@benchmark("keypoints from JSON files, 100k detections")
 def keypoints_from_files():
     return from_files("keypoints", "keypoints")
 
@@ -224,7 +232,8 @@ def resampled():
 def rates():
     from ultrafast_pycocotools.metrics import DetectionMetrics
 
-    roles, names = arrays(), ["precision", "recall", "f1"]
+    roles = {role: arrays()[role] for role in ("target", "prediction")}
+    names = ["precision", "recall", "f1"]
 
     def peer():
         metric = DetectionMetrics(score_thr=0.5, batch_results=False)

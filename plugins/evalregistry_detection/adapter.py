@@ -67,6 +67,8 @@ def _images(
         keys = (own if type(own) is int else er.as_label(er.as_id(own)) for own in names)
         columns[ORDER] = columns[ORDER] if ids is not None else er.objects(keys)
         columns[NAME] = er.objects(names)
+    elif isinstance(given[0], list) and (own_ids := image_ids(given[0])):
+        columns[ORDER] = er.objects(own_ids)
     columns[SHAPE] = truth.shapes()[rows[0]] if truth else np.zeros((size, 2), np.int64)
     for role, field in others.items():
         if truth and isinstance(field, str) and source.is_carried(role):

@@ -166,7 +166,7 @@ def _parsed(given: Any, record: Any, name: str) -> records.Document[Any]:
     wanted = list[record] | records.Document[record]
     try:
         if isinstance(given, bytes):
-            found = msgspec.json.decode(given, type=wanted)
+            found = msgspec.json.decode(given, type=wanted, strict=False)
         else:
             found = records.converted(given, wanted)
     except UnicodeError:

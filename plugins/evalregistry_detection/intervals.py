@@ -52,7 +52,7 @@ def interval(
 
 def _bias(matches: Matches, options: er.Options) -> float:
     """How far the interpolated area exceeds the one that gives each hit the others' precision."""
-    ranking, area, cap = matches.ranking, options.get("area", "all"), options.get("max_detections")
+    ranking, area, cap = matches.ranking, options.get("area", "all"), matches.cap_in(options)
     totals = matches.totals(options["iou"], options["labels"], area, cap, recalls=WHOLE_AREA)
     groups = er.Lists.of(np.diff(ranking.offsets)).owners
     weights = matches.weights[ranking.images] * matches.chosen(options["labels"])[groups]

@@ -164,6 +164,14 @@ class Matches:
         """Whether each group is of a chosen class."""
         return np.asarray(is_chosen(self.ranking.classes, labels)[self.ranking.group_classes])
 
+    def cap(self, max_detections: int | None) -> int:
+        """The option ``max_detections`` or, if it is unset, COCO's."""
+        return max_detections or (20 if self.ranking.match == "keypoints" else 100)
+
+    def cap_in(self, options: er.Options) -> int | None:
+        """None for a metric that has no such option."""
+        return self.cap(options["max_detections"]) if "max_detections" in options else None
+
     def steps(self, iou: float | None) -> tuple[int, int]:
         """The first bit of the verdicts that this option reads, and how many."""
         if iou is None:
@@ -173,6 +181,8 @@ class Matches:
     def objects(self, area: Area = "all") -> er.Array:
         """The weight of each group's objects that are to be found."""
         ranking = self.ranking
+        if area == "small" and ranking.match == "keypoints":
+            raise er.Undefined("keypoints have no small range")
         if area != "all" and not ranking.in_pixels:
             raise er.Undefined("the boxes are normalised, so their size in pixels is unknown")
         weights = self.weights[ranking.object_images] * (

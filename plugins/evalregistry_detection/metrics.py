@@ -29,7 +29,7 @@ def _totals(matches: Matches, options: er.Options, recalls: er.Array | None = No
         options["iou"],
         options["labels"],
         options.get("area", "all"),
-        options.get("max_detections"),
+        matches.cap_in(options),
         options.get("threshold", -math.inf),
         _VOC_POINTS[options["points"]] if "points" in options else recalls,
     )
@@ -108,9 +108,10 @@ def coco_ap(
 
     Text files need `box_format`; arrays are `xyxy` unless it is set. `names` names class numbers.
     """
-    totals = matches.totals(iou, labels, area, max_detections, recalls=COCO_RECALLS)
+    cap = matches.cap(max_detections)
+    totals = matches.totals(iou, labels, area, cap, recalls=COCO_RECALLS)
     value = class_mean(totals, totals.average_precision, area)
-    return er.Outcome(value, matches.notes(totals, labels, max_detections))
+    return er.Outcome(value, matches.notes(totals, labels, cap))
 
 
 @er.metric(
@@ -132,9 +133,10 @@ def coco_ar(
     It is the mean over the classes that have objects, and over the overlaps from 0.5 to 0.95 unless
     `iou` gives one. The options are those of `coco_ap`.
     """
-    totals = matches.totals(iou, labels, area, max_detections)
+    cap = matches.cap(max_detections)
+    totals = matches.totals(iou, labels, area, cap)
     value = class_mean(totals, totals.recall, area)
-    return er.Outcome(value, matches.notes(totals, labels, max_detections))
+    return er.Outcome(value, matches.notes(totals, labels, cap))
 
 
 @er.metric(higher_is_better=True, **_AVERAGE_PRECISION)

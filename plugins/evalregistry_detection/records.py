@@ -100,6 +100,6 @@ def plain(value: Any) -> Any:
 def converted(value: Any, wanted: Any) -> Any:
     """Loaded JSON as the wanted type. It raises `msgspec.ValidationError`."""
     try:
-        return msgspec.convert(value, wanted)
+        return msgspec.convert(value, wanted, strict=False)
     except msgspec.ValidationError:  # Looking for arrays is slow, so it is not tried first.
-        return msgspec.convert(plain(value), wanted)
+        return msgspec.convert(plain(value), wanted, strict=False)

@@ -178,9 +178,10 @@ def _things(
 
 def _around_points(points: er.Array, is_target: bool) -> er.Array:
     """The box of the keypoints. An object's unlabelled ones stand nowhere."""
-    is_placed = points[:, :, 2:] > 0 if is_target else np.ones((len(points), 1, 1), bool)
-    low = points[:, :, :2].min(axis=1, where=is_placed, initial=np.inf)
-    high = points[:, :, :2].max(axis=1, where=is_placed, initial=-np.inf)
+    spots = points[:, :, :2].transpose(1, 0, 2).copy()  # NumPy reduces the first axis fastest.
+    if is_target:
+        spots[points[:, :, 2].T <= 0] = np.nan
+    low, high = np.fmin.reduce(spots), np.fmax.reduce(spots)
     return _between(low, high)
 
 
@@ -199,7 +200,7 @@ def _around_masks(masks: er.Lists, heights: er.Array) -> er.Array:
 
 
 def _between(low: er.Array, high: er.Array) -> er.Array:
-    """Boxes from their corners. Where those are infinite, there was nothing to put a box around."""
+    """Boxes from their corners. Where those are not finite, there was nothing to put a box around."""
     return np.asarray(np.nan_to_num(np.hstack([low, high - low]), posinf=0, neginf=0))
 
 

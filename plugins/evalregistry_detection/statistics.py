@@ -52,15 +52,11 @@ class _OfImages(er.KeepParts[er.Batch, Value]):
         return [er.Batch({**columns, "weight": batch.weights().astype(np.float64)})]
 
     def resolve(self, states: Sequence[list[er.Batch]], options: er.Options) -> er.Options:
-        if self.match == "keypoints" and options.get("area") == "small":
-            raise er.UsageError("Keypoints have no small range. Choose area=medium or area=large.")
         if options.get("labels") is None:
             _check_same_coding(states[0])
         else:
             _check_known(options["labels"], [part for state in states for part in state])
-        if "max_detections" not in options:
-            return {}
-        return {"max_detections": 20 if self.match == "keypoints" else 100}
+        return {}
 
 
 @attrs.frozen

@@ -27,7 +27,7 @@ def coco_summary(
     Each row is named by the metric that gives it alone. One that is undefined, as for a size that
     no object has, is empty, and a note says why.
     """
-    cap, has_points = max_detections, matches.ranking.match == "keypoints"
+    cap, has_points = matches.cap(max_detections), matches.ranking.match == "keypoints"
     sizes: list[Area] = ["medium", "large"] if has_points else ["small", "medium", "large"]
     by_iou: list[dict[str, Any]] = [{}, {"iou": 0.5}, {"iou": 0.75}]
     by_cap: list[dict[str, Any]] = [{"max_detections": 1}, {"max_detections": 10}, {}]
@@ -80,10 +80,9 @@ def detection_report(
     `detections`, `precision`, `recall` and `f1` are at `iou` and `threshold`. `ap`, `ap50`, `ap75`
     and `ar` are the class's `coco_ap` and `coco_ar`, which use all the scores.
     """
-    counts = matches.totals(iou, labels, threshold=threshold)
+    counts, cap = matches.totals(iou, labels, threshold=threshold), usual.cap(max_detections)
     overall, loose, strict = (
-        usual.totals(own, labels, cap=max_detections, recalls=COCO_RECALLS)
-        for own in (None, 0.5, 0.75)
+        usual.totals(own, labels, cap=cap, recalls=COCO_RECALLS) for own in (None, 0.5, 0.75)
     )
     (shown,) = (overall.objects + overall.false_alarms + counts.false_alarms).nonzero()
     if not len(shown):
@@ -102,7 +101,7 @@ def detection_report(
     }
     names = _names(matches.ranking.classes)[shown]
     table = {"label": names, **{name: own[shown] for name, own in columns.items()}}
-    return er.Outcome(table, usual.notes(overall, labels, max_detections))
+    return er.Outcome(table, usual.notes(overall, labels, cap))
 
 
 @er.metric(higher_is_better=None, chart=er.Chart("line", "recall", ("precision",), "label"))
@@ -119,9 +118,9 @@ def detection_pr_curve(
     A curve's mean is that class's `coco_ap` at the same `iou`. With several classes, the first
     curve is their mean.
     """
-    classes = matches.ranking.classes
+    classes, cap = matches.ranking.classes, matches.cap(max_detections)
     curves = np.zeros((len(classes), len(COCO_RECALLS)))
-    totals = matches.totals(iou, labels, area, max_detections, recalls=COCO_RECALLS, curves=curves)
+    totals = matches.totals(iou, labels, area, cap, recalls=COCO_RECALLS, curves=curves)
     class_mean(totals, totals.recall, area)  # It says why, if there is no curve.
     names, curves = _names(classes)[totals.objects > 0], curves[totals.objects > 0]
     if len(names) > 1:
@@ -131,7 +130,7 @@ def detection_pr_curve(
         "recall": np.tile(COCO_RECALLS, len(names)),
         "precision": curves.ravel(),
     }
-    return er.Outcome(table, matches.notes(totals, labels, max_detections))
+    return er.Outcome(table, matches.notes(totals, labels, cap))
 
 
 @er.metric(higher_is_better=None, chart=er.Chart("matrix", "prediction", ("target",), "count"))

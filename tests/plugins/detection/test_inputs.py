@@ -43,10 +43,13 @@ def test_coco_json_is_known_by_its_content_as_a_list_or_a_whole_document(coco):
     assert value("coco_ap", truth, truth | {"annotations": results}) == expected
 
 
-def test_loaded_results_may_hold_arrays(coco):
+def test_loaded_results_may_hold_arrays_and_numbers_as_text(coco):
     truth, results, expected = coco
     arrays = [{key: np.array(own)[()] for key, own in result.items()} for result in results]
     assert value("coco_ap", truth, arrays) == expected
+    assert (
+        value("coco_ap", truth, [own | {"score": str(own["score"])} for own in results]) == expected
+    )
 
 
 def test_a_coco_target_pairs_with_dicts_by_id_and_with_files_by_name(coco):

@@ -198,6 +198,7 @@ def test_tied_scores_go_by_id_and_without_ids_form_one_step():
     target, found = [image(A), image()], [image(A, scores=[0.5])] * 2
     assert value("voc_ap", target, found, id=[9, 10]) == 1
     assert value("voc_ap", target, found, id=[10, 9]) == 0.5
+    assert value("voc_ap", [own | {"image_id": n} for n, own in enumerate(target)], found) == 1
     assert value("voc_ap", target, found) == value("voc_ap", target[::-1], found) == 0.5
     assert value("voc_ap", [image(A)], [image(A, B, scores=[0.5, 0.5])]) == 1
     assert value("voc_ap", [image(A)], [image(B, A, scores=[0.5, 0.5])]) == 0.5
@@ -251,3 +252,12 @@ def test_the_packed_sort_equals_lexsort_on_scores_that_differ_in_their_last_bits
     )
     groups, ties = random.integers(0, 9, (2, 5000))
     assert np.array_equal(best_first(groups, scores, ties), np.lexsort((ties, -scores, groups)))
+
+
+def test_the_set_coco_has_the_12_numbers_as_metrics_of_their_own():
+    truth, results = scene(0)
+    values = er.evaluate("@coco", target=truth, prediction=results)
+    values = {row.metric: row.value for row in values.results}
+    summary = table("coco_summary", truth, results)
+    assert values == dict(zip(summary["metric"], summary["value"], strict=True))
+    assert math.isnan(value("coco_ap(match=keypoints, area=small)", *scene(0, "keypoints")))
