@@ -200,7 +200,7 @@ def _around_masks(masks: er.Lists, heights: er.Array) -> er.Array:
 
 
 def _between(low: er.Array, high: er.Array) -> er.Array:
-    """Boxes from their corners. Where those are not finite, there was nothing to put a box around."""
+    """Boxes from their corners. Where those are not finite, there was nothing to enclose."""
     return np.asarray(np.nan_to_num(np.hstack([low, high - low]), posinf=0, neginf=0))
 
 
