@@ -10,7 +10,7 @@ import numpy as np
 
 import evalregistry as er
 from evalregistry_classification import inputs
-from evalregistry_classification.arithmetic import row_sums
+from evalregistry_classification.arithmetic import largest, row_sums
 from evalregistry_classification.row_values import Mean, RowValues, pick
 from evalregistry_classification.score_statistic import in_target_order
 from evalregistry_classification.shapes import AnyShape, unit_values
@@ -64,9 +64,13 @@ class RankLabels(AnyShape[Mean], RowValues):
         if not inputs.is_multilabel(batch):
             return super().read(batch, notes)
         scores = in_target_order(batch, inputs.scores_of(batch))
-        places, _ = _places(inputs.cells_of(batch, "target"), scores)
-        notes["rows without a true label, which count as perfect"] = int((places.true == 0).sum())
-        return {"score": self.formula(places)}
+        target = inputs.cells_of(batch, "target")
+        is_empty = row_sums(target == 1) == 0
+        notes["rows without a true label, which count as perfect"] = int(is_empty.sum())
+        return {"score": self.of_rows(target, scores)}
+
+    def of_rows(self, target: er.Array, scores: er.Array) -> er.Array:
+        return self.formula(_places(target, scores)[0])
 
     def matrix(self, batch: er.Batch, notes: dict[str, int]) -> er.Array:
         return inputs.scores_of(batch)
@@ -93,10 +97,19 @@ def _wrong_pairs(places: Places) -> er.Array:
     return np.asarray(places.total(places.ranks - places.true_ranks) / np.maximum(pairs, 1))
 
 
-def _depths(places: Places) -> er.Array:
-    depths = np.zeros(len(places.true))
-    np.maximum.at(depths, places.rows, places.ranks.astype(np.float64))
-    return depths
+def _only_rank(places: Places) -> er.Array:
+    return places.total(places.ranks)
+
+
+@attrs.frozen
+class CoverLabels(RankLabels):
+    """Only a row's last true label matters, which takes no sort to find."""
+
+    formula: Callable[[Places], er.Array] = attrs.field(default=_only_rank, init=False)
+
+    def of_rows(self, target: er.Array, scores: er.Array) -> er.Array:
+        lowest = -largest(np.where(target == 1, -scores, -np.inf))[1]
+        return row_sums((scores >= lowest[:, None]) & (target == target)).astype(np.float64)
 
 
 _of_rows = partial(er.metric, samples=unit_values(lambda statistic, rows: statistic.values(rows)))
@@ -123,7 +136,7 @@ def label_ranking_loss(mean: Annotated[Mean, partial(RankLabels, formula=_wrong_
 
 
 @_of_rows(higher_is_better=False, range=(0, math.inf))
-def coverage_error(mean: Annotated[Mean, partial(RankLabels, formula=_depths)]) -> float:
+def coverage_error(mean: Annotated[Mean, CoverLabels]) -> float:
     """How many of a row's highest scores it takes to cover all its true labels.
 
     At best it is the mean number of true labels. Equals scikit-learn's coverage_error.

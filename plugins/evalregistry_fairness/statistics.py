@@ -68,10 +68,10 @@ class CountGroups(CountRows):
     def measure(self, batch: er.Batch) -> er.Batch:
         if "target" not in batch:
             batch = batch.with_columns({"target": self._stand_in_target(batch)})
-        labels_of(batch, "target")  # Refuse a multilabel target.
         batch, notes = self.without_ignored(batch)
         if not batch.size:
             return batch.derive({}, notes)
+        labels_of(batch, "target")  # Refuse a multilabel target.
         units = super().measure(batch)
         return units.derive({**units.columns, "group": _groups_of(batch)}, notes, units.choices)
 

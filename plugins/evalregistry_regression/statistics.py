@@ -104,8 +104,9 @@ class SumTerms(SumNumbers):
     def admit(self, units: er.Batch, options: er.Options, memory: Any) -> Any:
         if self.term in terms.PARTIAL:
             return None
-        rows = units["rows"]
-        return with_total(memory, abs(rows) if self.term is terms.signed else rows, units)
+        sizes = abs(units["rows"]) if self.term is terms.signed else units["rows"]
+        # Several metrics may share this statistic, and each has a memory of its own.
+        return units.shared((with_total, memory), lambda: with_total(memory, sizes, units))
 
     def measure(self, batch: er.Batch) -> er.Batch:
         return measure_term(batch, self.term)

@@ -84,6 +84,11 @@ def test_groups_keeps_some_and_refuses_one_that_no_row_has():
         row(f"{METRICS[3]}(groups=[a,z])", **data)
 
 
+def test_ignored_rows_count_for_no_group():
+    roles = {"target": [0, 1, -100, 0], "prediction": [1, 1, 0, 1], "group": list("aabb")}
+    assert row(f"{METRICS[0]}(ignore=-100)", **roles).value == 0
+
+
 def test_several_columns_make_a_group_of_each_combination():
     table = {"hired": [1, 0, 1, 1], "sex": list("ffmm"), "band": [1, 2, 1, 2]}
     found = row(METRICS[0], ["sex", "band"], data=table, prediction="hired")
