@@ -1,6 +1,7 @@
 """Screening and decision metrics, deviances, label ranking, clusters of features and fairness."""
 
 import functools
+import importlib.util
 
 import numpy as np
 
@@ -23,6 +24,11 @@ def from_roc(then):
 
 def equal_error(fpr, tpr):
     return np.interp(1, fpr + tpr, fpr)
+
+
+def top_fifth(fpr, tpr):
+    """No two scores are tied, so each point of the curve takes one more row."""
+    return tpr[(len(tpr) - 1) // 5] * 5
 
 
 def margins():
@@ -53,6 +59,9 @@ def dcurves(thresholds, then):
 enter("ks", "10M scores", lambda: inputs.scores(10 * M), rapidstats("max_ks"), 5)
 for metric, peers in {
     "selection_rate": on_columns("fairlearn", "fairlearn.metrics.selection_rate"),
+    "expected_cost(fp=1,fn=5)": sklearn(
+        "confusion_matrix", lambda n: (n[0, 1] + 5 * n[1, 0]) / n.sum()
+    ),
     "lr_plus": counted("plr"),
     "lr_minus": counted("nlr"),
 }.items():
@@ -61,18 +70,20 @@ for metric, peers in {
     "eer": from_roc(equal_error),
     "recall_at_fpr(maximum=0.1)": from_roc(lambda fpr, tpr: tpr[fpr <= 0.1].max()),
     "specificity_at_recall(minimum=0.9)": from_roc(lambda fpr, tpr: 1 - fpr[tpr >= 0.9].min()),
+    "lift(fraction=0.2)": from_roc(top_fifth),
+    "gain_curve": from_roc(lambda _, tpr: {"recall": tpr}),
     "det_curve": from_roc(lambda fpr, _: {"fpr": fpr}),
     "d2_log_loss": sklearn("d2_log_loss_score"),
     "d2_brier": sklearn("d2_brier_score"),
-    "net_benefit(threshold=0.2)": dcurves([0.2], lambda benefits: benefits[0]),
 }.items():
     enter(metric, "2M scores", lambda: inputs.scores(2 * M), peers)
-enter(
-    "decision_curve",
-    "200k scores",
-    lambda: inputs.scores(200_000),
-    dcurves(list(np.arange(100) / 100), lambda benefits: {"net_benefit": benefits}),
-)
+# Its dependencies hold pandas back, so no group has it. Install it with --no-deps.
+if importlib.util.find_spec("dcurves"):
+    for metric, peers in {
+        "net_benefit(threshold=0.2)": dcurves([0.2], lambda benefits: benefits[0]),
+        "decision_curve": dcurves(list(np.arange(100) / 100), lambda y: {"net_benefit": y}),
+    }.items():
+        enter(metric, "200k scores", lambda: inputs.scores(200_000), peers)
 enter("hinge", "2M scores", margins, sklearn("hinge_loss"))
 for metric, name, rows in [
     ("lrap", "label_ranking_average_precision_score", 5000),
