@@ -1,7 +1,6 @@
 """Screening and decision metrics, deviances, label ranking, clusters of features and fairness."""
 
 import functools
-import importlib.util
 
 import numpy as np
 
@@ -77,13 +76,11 @@ for metric, peers in {
     "d2_brier": sklearn("d2_brier_score"),
 }.items():
     enter(metric, "2M scores", lambda: inputs.scores(2 * M), peers)
-# Its dependencies hold pandas back, so no group has it. Install it with --no-deps.
-if importlib.util.find_spec("dcurves"):
-    for metric, peers in {
-        "net_benefit(threshold=0.2)": dcurves([0.2], lambda benefits: benefits[0]),
-        "decision_curve": dcurves(list(np.arange(100) / 100), lambda y: {"net_benefit": y}),
-    }.items():
-        enter(metric, "200k scores", lambda: inputs.scores(200_000), peers)
+for metric, peers in {
+    "net_benefit(threshold=0.2)": dcurves([0.2], lambda benefits: benefits[0]),
+    "decision_curve": dcurves(list(np.arange(100) / 100), lambda y: {"net_benefit": y}),
+}.items():
+    enter(metric, "200k scores", lambda: inputs.scores(200_000), peers)
 enter("hinge", "2M scores", margins, sklearn("hinge_loss"))
 for metric, name, rows in [
     ("lrap", "label_ranking_average_precision_score", 5000),

@@ -24,7 +24,7 @@ def deviance(target: Any, mean: Any, power: float) -> Any:
     """The unit deviance, from the ratio of the two, so that equal values give exactly 0."""
     if power == 0:
         return (target - mean) ** 2
-    ratio = np.asarray(target / mean)  # Working in place saves a third of the time.
+    ratio = np.asarray(target / mean)  # Working in place is faster.
     if power == 1:  # Where the target is 0, so is its product with any finite logarithm.
         half = np.log(ratio.clip(sys.float_info.min, math.inf, out=ratio), out=ratio)
         half *= target
@@ -35,8 +35,12 @@ def deviance(target: Any, mean: Any, power: float) -> Any:
         half -= np.log(ratio, out=ratio)
     else:
         rest = 2 - power
-        curved = (np.maximum(ratio, 0) if power < 0 else ratio) ** rest
-        half = np.asarray((curved - 1 - rest * (ratio - 1)) * mean**rest / (rest * (1 - power)))
+        half = np.asarray((np.maximum(ratio, 0) if power < 0 else ratio) ** rest)
+        half -= 1
+        ratio -= 1
+        ratio *= rest
+        half -= ratio
+        half *= mean**rest / (rest * (1 - power))
     half *= 2
     return half.clip(0, math.inf, out=half)
 
