@@ -7,8 +7,8 @@ import sys
 from benchmarks.harness import BENCHMARKS, milliseconds, print_row, run
 
 SUITES = """
-    classification regression clustering forecasting survival tabular ranking image detection segmentation
-    text answers generation tagging judging files distributed
+    classification regression clustering forecasting survival tabular ranking image
+    detection segmentation text answers generation tagging judging files distributed
 """
 
 
