@@ -128,7 +128,7 @@ class Composer:
             )
         shared_plan = self._plan_with(options)
         requirements = _requirements(shared_plan, settings)
-        data, roles = _rereadable(data), {role: _rereadable(roles[role]) for role in roles}
+        data, roles = _rereadable(data), _rereadable_roles(roles)
 
         output = "prediction" if "score" in roles else shared_plan.output_role()
 
@@ -136,7 +136,7 @@ class Composer:
             own_roles, own_options = _declaration(declared, output)
             plan = self._plan_with({**(options or {}), **own_options})
             own_data = own_roles.pop("data", data)
-            return Reading.of(plan, settings, own_data, {**roles, **own_roles})
+            return Reading.of(plan, settings, own_data, _overlaid(roles, own_roles))
 
         with Threads(self._threads), rereading() if settings.files else without_files():
             readings = {name: reading_of(own) for name, own in by_name(systems, "systems").items()}
@@ -216,6 +216,21 @@ def _declaration(declared: Any, output: str) -> tuple[dict[str, Any], Options]:
         return {output: declared}, {}
     roles = dict(declared)
     return roles, by_name(roles.pop("options", None), "options")
+
+
+def _overlaid(shared: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
+    """A system's roles over the shared ones, whether each is a keyword or stands in ``roles``."""
+    further = by_name(shared.get("roles"), "roles")
+    further = {role: further[role] for role in further if role not in own}
+    keywords = {name: value for name, value in {**shared, **own}.items() if name != "roles"}
+    return {**keywords, "roles": {**further, **by_name(own.get("roles"), "roles")}}
+
+
+def _rereadable_roles(roles: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        name: _rereadable_roles(by_name(values, name)) if name == "roles" else _rereadable(values)
+        for name, values in roles.items()
+    }
 
 
 def _rereadable(values: Any) -> Any:

@@ -192,7 +192,8 @@ def test_a_word_among_numbers_is_not_blamed_on_a_custom_metric():
     [
         ("f1_score", "Did you mean 'f1'"),
         ("ndcg_cut.10", "Did you mean 'ndcg'"),
-        ("recip_rank", "evalregistry list"),
+        ("recip_rank", "Did you mean 'mrr'"),
+        ("zzzz", "evalregistry list"),
         ("f1(pos_label=1)", "'positive'"),
     ],
 )
@@ -219,3 +220,20 @@ def test_a_metric_string_is_planned_anew_once_the_registry_changes():
             lambda target, *, value=value: value, name="x", higher_is_better=True, replace=True
         )
         assert er.evaluate("x", target=[0], registry=registry)["x"] == value
+
+
+def test_a_systems_further_roles_join_the_shared_ones():
+    shared = {"target": iter([1, 2, 3, 4]), "lower": iter([0, 0, 0, 0])}
+    systems = {"old": {"roles": {"upper": [1, 1, 1, 1]}}, "new": {"roles": {"upper": [3, 3, 3, 3]}}}
+    result = er.compare("interval_coverage", roles=shared, systems=systems)
+    assert [row.value for row in result.results] == [0.25, 0.75]
+
+
+def test_a_systems_own_role_wins_however_the_shared_one_is_given():
+    shared = {"target": [1, 2], "prediction": [9, 9]}
+    systems = {"old": [1, 3], "new": {"roles": {"prediction": [1, 2]}}}
+    for given in {"roles": shared}, shared:
+        assert [row.value for row in er.compare("mae", systems=systems, **given).results] == [
+            0.5,
+            0,
+        ]
