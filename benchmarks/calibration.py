@@ -132,7 +132,7 @@ def report(headings, cases, simulate, trials, words):
         for metric, data, rows, draw in cases
         if all(word in f"{simulate.__name__} {metric} {data} {rows}" for word in words)
     ]
-    print(f"\n| Metric | Data | Units | {headings} | Given |\n|---|---|--:|---|--:|--:|")
+    print(f"\n| Metric | Data | Rows | {headings} | Given |\n|---|---|--:|---|--:|--:|")
     for metric, data, rows, draw in cases:
         outcomes = list(simulate(metric, data, rows, draw, trials))
         methods = ", ".join(sorted({method for _, method in outcomes}))
