@@ -102,7 +102,7 @@ def test_undefined(metric, roles, reason):
         ("f1(threshold=0.5)", PETS, {"score": MATRIX}, "3 score columns"),
         ("cohen_kappa(weights=linear)", PETS, {"prediction": PETS}, "order of the classes"),
         ("cohen_kappa(weights=linear,labels=[cat,fox])", PETS, {"prediction": PETS}, "all of them"),
-        ("accuracy", np.zeros((2, 2, 2)), {"prediction": [0, 1]}, "target has shape .* Give one"),
+        ("accuracy", np.zeros((2, 2, 2)), {"prediction": [0, 1]}, "target has shape .* use miou"),
         ("f1", [0, 1], {"score": [-0.5, 0.5]}, "logits=true"),
         ("brier", [0, 1], {"score": [0.5, 1.5]}, "row 2.*logits=true"),
         ("roc_auc(bins=10)", [0, 1], {"score": [0.5, 1.5]}, "logits=true"),
