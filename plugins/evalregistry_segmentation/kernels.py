@@ -9,6 +9,12 @@ from evalregistry.kernels import kernel
 LEAF, GROUP = 16, 32
 
 
+@kernel(inline="always")
+def _is_flat(word: np.uint64) -> bool:
+    """Whether a word's eight bytes are equal."""
+    return bool((word ^ word >> np.uint64(8)) << np.uint64(8) == np.uint64(0))
+
+
 @kernel()
 def count_pairs(target: Array, prediction: Array) -> tuple[Array, Array, Array]:
     """Count the pixels of each pair of codes, in two (image, pixel) arrays of bytes.
@@ -35,12 +41,15 @@ def count_pairs(target: Array, prediction: Array) -> tuple[Array, Array, Array]:
                 and predicted_words[np.uint64(end)] == predicted_words[np.uint64(word)]
             ):
                 end += 1
-            for pixel in range(word * 8, min(word * 8 + 8, size)):
+            checked, repeats = min(8, size - word * 8), end - word
+            if word < words and _is_flat(true_words[word]) and _is_flat(predicted_words[word]):
+                checked, repeats = 1, 8 * repeats
+            for pixel in range(word * 8, word * 8 + checked):
                 pair = np.uint16(true[np.uint64(pixel)] * 256 + predicted[np.uint64(pixel)])
                 if not table[pair]:
                     pairs[found] = pair
                     found += 1
-                table[pair] += end - word
+                table[pair] += repeats
             word = end
         for place in range(first, found):
             pixels[place] = table[pairs[place]]

@@ -34,7 +34,7 @@ def _over_classes(totals: Totals, scores: er.Array) -> er.Outcome:
     return er.Outcome(scores.mean(), _absent(totals))
 
 
-def _over_images(totals: Totals, *notes: str) -> er.Outcome:
+def _over_images(totals: Totals) -> er.Outcome:
     sums = ImageSums(*totals.by_image.tolist())
     if not sums.weight:
         raise er.Undefined(_NO_CLASS)
@@ -46,18 +46,23 @@ def _over_images(totals: Totals, *notes: str) -> er.Outcome:
     }
     counted = [f"{note}: {count:,.0f}" for note, count in counts.items() if count > 0]
     value = math.inf if sums.infinite else sums.score / sums.weight
-    return er.Outcome(value, [*notes, *counted, *_absent(totals)])
+    return er.Outcome(value, [*counted, *_absent(totals)])
 
 
-def _distance(totals: Totals) -> er.Outcome:
-    if not ImageSums(*totals.by_image).infinite:
-        return _over_images(totals)
-    missed = er.listing(totals.labels[totals.sums[:, 1] > 0].tolist(), 5)
-    return _over_images(
-        totals,
-        f"infinite, since only one side of some image has the class {missed}; missed=diagonal, or "
-        "a number, replaces such distances",
+def _of_surfaces(totals: Totals) -> er.Outcome:
+    if totals.pooled_scores is None:
+        outcome, is_missed = _over_images(totals), totals.sums[:, 1] > 0
+    else:
+        outcome = _over_classes(totals, totals.pooled_scores)
+        is_missed = np.isinf(totals.pooled_scores)
+    if outcome.value != math.inf:
+        return outcome
+    note = (
+        f"infinite, since only one side of some image has the class "
+        f"{er.listing(totals.labels[is_missed].tolist(), 5)}; missed=diagonal, or a number, "
+        "replaces such distances"
     )
+    return er.Outcome(math.inf, [note, *outcome.notes])
 
 
 @er.metric(known_as=["mean_iou", "mean_intersection_over_union"], **_RATIO)
@@ -116,9 +121,10 @@ def hausdorff(totals: Annotated[Totals, surfaces.Hausdorff]) -> er.Outcome:
     centres. spacing gives a voxel's size along each of the array's axes; unset, it is the NIfTI
     header's, or else 1. The value is each image's mean over its classes but 0, then the mean over
     the images. A class on one side only is infinitely far, unless missed is a number, or diagonal
-    for the length of the image's diagonal. See miou for the other options.
+    for the length of the image's diagonal. over=pixels pools each class's distances over all
+    images. See miou for the other options.
     """
-    return _distance(totals)
+    return _of_surfaces(totals)
 
 
 @er.metric(known_as=["hausdorff95"], **_DISTANCE)
@@ -128,7 +134,7 @@ def hd95(totals: Annotated[Totals, surfaces.Percentile95]) -> er.Outcome:
     The larger of the two directions' percentiles, as in MONAI. directions=pooled takes one
     percentile of all the distances, as MedPy does. See hausdorff for the rest.
     """
-    return _distance(totals)
+    return _of_surfaces(totals)
 
 
 @er.metric(known_as=["average_symmetric_surface_distance"], **_DISTANCE)
@@ -138,7 +144,7 @@ def assd(totals: Annotated[Totals, surfaces.MeanDistance]) -> er.Outcome:
     The mean of both directions' distances together, so the larger surface counts for more. See
     hausdorff for the rest.
     """
-    return _distance(totals)
+    return _of_surfaces(totals)
 
 
 @er.metric(known_as=["nsd", "normalized_surface_dice"], **_RATIO)
@@ -148,7 +154,7 @@ def surface_dice(totals: Annotated[Totals, surfaces.WithinTolerance]) -> er.Outc
     It counts voxels, not areas, as MONAI does. tolerance is in the units of spacing. A class on one
     side only scores 0. See hausdorff for the rest.
     """
-    return _over_images(totals)
+    return _of_surfaces(totals)
 
 
 @er.metric(known_as=["pq"], **_RATIO)

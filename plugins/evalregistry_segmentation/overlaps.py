@@ -38,10 +38,11 @@ class CountPixels(SumClasses):
         sums = np.vstack([for_true, np.column_stack([none, none, pixels])])
         images, labels = np.tile(image, 2), np.append(true, predicted)
         kept = self.is_chosen(labels, self.background)
-        return Entries.added_up(images[kept], labels[kept], sums[kept])
+        entries = Entries.added_up(images[kept], labels[kept], sums[kept])
+        return entries._replace(own_scores=self.scores(entries, batch.size))
 
     def scores(self, entries: Entries, images: int) -> er.Array:
-        return mean_by_image(entries, iou(entries.sums), images)
+        return mean_by_image(entries.image, iou(entries.sums), images)
 
 
 @attrs.frozen
@@ -49,7 +50,7 @@ class CountForDice(CountPixels):
     counts_background: ClassVar[bool] = False
 
     def scores(self, entries: Entries, images: int) -> er.Array:
-        return mean_by_image(entries, dice(entries.sums), images)
+        return mean_by_image(entries.image, dice(entries.sums), images)
 
 
 @attrs.frozen
@@ -67,7 +68,5 @@ class CountConfusions(SumClasses):
 
     def entries(self, batch: er.Batch, cells: Cells) -> Entries:
         image, true, predicted, pixels = cells.where(self.is_chosen(cells.true))
-        return Entries(image, true + 1j * predicted, pixels[:, None].astype(np.float64))
-
-    def scores(self, entries: Entries, images: int) -> er.Array:
-        return np.full(images, np.nan)
+        sums = pixels[:, None].astype(np.float64)
+        return Entries(image, true + 1j * predicted, sums, np.full(batch.size, np.nan))

@@ -42,10 +42,9 @@ class MatchSegments(SumClasses):
                 kept = np.isin(categories, self.labels)
                 categories, sums = categories[kept], sums[kept]
             parts.append((np.full(len(categories), image), categories, sums))
-        return Entries.added_up(*map(np.concatenate, zip(*parts, strict=True)))
-
-    def scores(self, entries: Entries, images: int) -> er.Array:
-        return mean_by_image(entries, quality(entries.sums), images)
+        entries = Entries.added_up(*map(np.concatenate, zip(*parts, strict=True)))
+        scores = mean_by_image(entries.image, quality(entries.sums), batch.size)
+        return entries._replace(own_scores=scores)
 
     def _instances(self, numbers: er.Array) -> Segments:
         """The instances of a plain map, which are all of one category."""

@@ -21,8 +21,8 @@ class Entries(NamedTuple):
     image: er.Array
     label: er.Array
     sums: er.Array
-    #: Each row's score, where the sums do not tell it.
-    scores: er.Array = np.empty(0)
+    #: Each image's own score, or NaN.
+    own_scores: er.Array = np.empty(0)
 
     @classmethod
     def added_up(cls, image: er.Array, label: er.Array, sums: er.Array) -> "Entries":
@@ -45,6 +45,8 @@ class Totals(NamedTuple):
     seen: tuple[frozenset[float], ...] = ()
     #: The classes that the option ``labels`` asks for.
     asked: tuple[int, ...] = ()
+    #: Each class's score over all images, where its sums do not tell it.
+    pooled_scores: er.Array | None = None
 
 
 class ImageSums(NamedTuple):
@@ -77,11 +79,7 @@ class SumClasses(er.Statistic[Totals, Totals]):
 
     @abc.abstractmethod
     def entries(self, batch: er.Batch, cells: Cells) -> Entries:
-        """The sums, given the pixels that are not ignored."""
-
-    @abc.abstractmethod
-    def scores(self, entries: Entries, images: int) -> er.Array:
-        """Each image's own score, or NaN."""
+        """The sums and each image's score, given the pixels that are not ignored."""
 
     def is_chosen(self, labels: er.Array, background: bool | None = None) -> er.Array:
         """Which labels are classes to score."""
@@ -113,7 +111,7 @@ class SumClasses(er.Statistic[Totals, Totals]):
         lengths = np.bincount(entries.image, minlength=batch.size)
         columns: dict[str, Any] = {
             "classes": er.Lists.of(lengths, value=entries.label, sums=entries.sums),
-            "own score": self.scores(entries, batch.size),
+            "own score": entries.own_scores,
         }
         seen = self._seen(batch, cells.where(np.full(len(cells.image), not is_coco)))
         return batch.derive(columns | seen)
@@ -181,16 +179,14 @@ class SumClasses(er.Statistic[Totals, Totals]):
             for drawn, images in zip(counts @ by_class, counts @ by_image, strict=True):
                 totals = drawn.reshape(-1, width)
                 occurs = totals.any(axis=1)
-                yield Totals(labels[occurs], totals[occurs], images)
+                yield self.finish(Totals(labels[occurs], totals[occurs], images))
 
         return replicates
 
 
-def mean_by_image(entries: Entries, scores: er.Array, images: int) -> er.Array:
+def mean_by_image(image: er.Array, scores: er.Array, images: int) -> er.Array:
     """The mean of each image's classes' scores, or NaN if it has none."""
-    return share(
-        np.bincount(entries.image, scores, images), np.bincount(entries.image, None, images)
-    )
+    return share(np.bincount(image, scores, images), np.bincount(image, None, images))
 
 
 def share(part: er.Array, whole: er.Array) -> er.Array:

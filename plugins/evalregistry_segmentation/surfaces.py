@@ -11,7 +11,8 @@ import numpy as np
 import evalregistry as er
 from evalregistry_image import where
 from evalregistry_segmentation.maps import Cells, Maps, maps_of
-from evalregistry_segmentation.statistics import Entries, SumClasses, mean_by_image
+from evalregistry_segmentation.overlaps import Over
+from evalregistry_segmentation.statistics import Entries, SumClasses, Totals, mean_by_image
 
 Length: TypeAlias = Annotated[float, er.Within(1e-30, 1e30)]
 
@@ -19,44 +20,84 @@ Length: TypeAlias = Annotated[float, er.Within(1e-30, 1e30)]
 _ROUNDING = 2.0**-23
 
 
+class Distances(NamedTuple):
+    """From the voxels of one side's border to the other's."""
+
+    lengths: er.Array
+    #: How often each occurs, where images are pooled. The lengths then rise.
+    counts: er.Array | None = None
+
+
 class Surface(NamedTuple):
     """One class of one image."""
 
     image: int
     label: int
-    #: From the target's border and from the prediction's. Empty if one side lacks the class.
-    distances: list[er.Array]
+    #: The distances from each side that has the class, where 0 is the target. They are infinite
+    #: if the other side lacks it.
+    directions: dict[int, er.Array]
 
 
 @attrs.frozen
 class MeasureSurfaces(SumClasses):
-    """A class's sums count the images that have it, and those in which one side lacks it."""
+    """By image, a class's sums count the images that have it, and those in which it is missed.
+
+    With over=pixels they count the voxels at each distance, and a label is a complex number: twice
+    the class plus the side, and the distance.
+    """
 
     background: bool | None = None
+    over: Over = "images"
     spacing: Length | tuple[Length, ...] | None = None
 
     @abc.abstractmethod
-    def score(self, distances: list[er.Array]) -> float:
-        """The score of a class that both sides have."""
+    def score(self, directions: list[Distances]) -> float:
+        """The score of one class."""
 
-    @abc.abstractmethod
-    def score_if_missed(self, diagonal: float) -> float:
-        """The score of a class that only one side has."""
+    def distance_if_missed(self, diagonal: float) -> float:
+        return math.inf
 
     def entries(self, batch: er.Batch, cells: Cells) -> Entries:
         maps = maps_of(batch, self.threshold, self.ignore)
         spacing = self._spacing(batch, maps)
         key = Surface, self.labels, self.ignore, self.threshold, self.background, spacing
         surfaces = batch.shared(key, lambda: self._surfaces(maps, spacing))
-        missed = self.score_if_missed(math.hypot(*np.multiply(maps.target.shape[1:], spacing)))
-        scores = np.array([self.score(found) if found else missed for *_, found in surfaces])
-        is_missed = np.array([not surface.distances for surface in surfaces])
+        missed = self.distance_if_missed(math.hypot(*np.multiply(maps.target.shape[1:], spacing)))
+        is_missed = [len(surface.directions) == 1 for surface in surfaces]
+        scores = np.array(
+            [
+                self.score(
+                    [Distances(np.array([missed]))]
+                    if lacks
+                    else list(map(Distances, found.values()))
+                )
+                for (*_, found), lacks in zip(surfaces, is_missed, strict=True)
+            ]
+        )
         images, labels = np.array([surface[:2] for surface in surfaces], np.int64).reshape(-1, 2).T
         sums = np.column_stack([np.ones(len(scores)), is_missed])
-        return Entries(images, labels, sums, scores)
+        entries = (
+            Entries(images, labels, sums)
+            if self.over == "images"
+            else _histograms(surfaces, missed)
+        )
+        return entries._replace(own_scores=mean_by_image(images, scores, batch.size))
 
-    def scores(self, entries: Entries, images: int) -> er.Array:
-        return mean_by_image(entries, entries.scores, images)
+    def finish(self, state: Totals) -> Totals:
+        totals = super().finish(state)
+        if self.over == "images":
+            return totals
+        lengths, counts = state.labels.imag, state.sums[:, 0]
+        keys, starts = np.unique(state.labels.real.astype(np.int64), return_index=True)
+        by_class: dict[int, list[Distances]] = {}
+        for key, (start, stop) in zip(
+            keys.tolist(), itertools.pairwise([*starts, len(counts)]), strict=True
+        ):
+            by_class.setdefault(key // 2, []).append(
+                Distances(lengths[start:stop], counts[start:stop])
+            )
+        scores = np.array(list(map(self.score, by_class.values())))
+        return totals._replace(labels=np.array(list(by_class)), pooled_scores=scores)
 
     def _spacing(self, batch: er.Batch, maps: Maps) -> tuple[float, ...]:
         """The size of a voxel along each axis of the coded maps."""
@@ -78,14 +119,25 @@ class MeasureSurfaces(SumClasses):
             if len(ignored):  # Neither side's shapes reach into the ignored pixels.
                 prediction = np.where(target == int(ignored[0]), target, prediction)
                 prediction.setflags(write=False)
-            for code, distances in _distances((target, prediction), is_chosen, maps, spacing):
-                surfaces.append(Surface(image, maps.labels[code], distances))
+            for code, found in _distances((target, prediction), is_chosen, maps, spacing):
+                surfaces.append(Surface(image, maps.labels[code], found))
         return surfaces
+
+
+def _histograms(surfaces: list[Surface], missed: float) -> Entries:
+    parts = [(np.empty(0, np.int64), np.empty(0, complex), np.empty((0, 1)))]
+    for image, label, directions in surfaces:
+        for side, distances in directions.items():
+            lengths, counts = np.unique(distances, return_counts=True)
+            keys = np.full(len(lengths), 2 * label + side, complex)
+            keys.imag = np.where(np.isinf(lengths), missed, lengths)
+            parts.append((np.full(len(keys), image), keys, counts[:, None].astype(np.float64)))
+    return Entries(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _distances(
     sides: tuple[er.Array, er.Array], is_chosen: er.Array, maps: Maps, spacing: tuple[float, ...]
-) -> list[tuple[int, list[er.Array]]]:
+) -> list[tuple[int, dict[int, er.Array]]]:
     """Each chosen code of one image, with its distances in both directions."""
     from evalregistry_segmentation.kernels import nearest_squares
 
@@ -97,14 +149,17 @@ def _distances(
 
     def from_side(own: dict[int, er.Array], other: dict[int, er.Array]) -> dict[int, er.Array]:
         return {
-            code: np.sqrt(nearest_squares(own[code], other[code])) for code in own.keys() & other
+            code: np.sqrt(nearest_squares(points, other[code]))
+            if code in other
+            else np.full(points.shape[1], np.inf)
+            for code, points in own.items()
         }
 
     directions = list(
         spread(lambda pair: from_side(*pair), [(target, prediction), (prediction, target)])
     )
     return [
-        (code, [direction[code] for direction in directions if code in direction])
+        (code, {side: found[code] for side, found in enumerate(directions) if code in found})
         for code in sorted(target.keys() | prediction)
     ]
 
@@ -131,14 +186,36 @@ def _borders(
     }
 
 
+def _joined(directions: list[Distances]) -> Distances:
+    lengths = np.concatenate([direction.lengths for direction in directions])
+    counts = [direction.counts for direction in directions if direction.counts is not None]
+    if not counts:
+        return Distances(lengths)
+    order = lengths.argsort()
+    return Distances(lengths[order], np.concatenate(counts)[order])
+
+
+def _percentile(distances: Distances, share: float) -> float:
+    """As numpy.quantile of the lengths, each repeated by its count, but it allows for infinity."""
+    lengths, counts = distances
+    total = len(lengths) if counts is None else counts.sum()
+    rank, fraction = divmod(share * max(total - 1, 0), 1)
+    places = np.array([rank, rank + 1], np.intp)
+    if counts is not None:
+        places = counts.cumsum().searchsorted(places, "right")
+    places = places.clip(max=len(lengths) - 1)
+    low, high = np.partition(lengths, places)[places].tolist()
+    return float(low if low == high or not fraction else low + fraction * (high - low))
+
+
 @attrs.frozen
 class Hausdorff(MeasureSurfaces):
     missed: Literal["diagonal"] | Annotated[float, er.Within(0)] | None = None
 
-    def score(self, distances: list[er.Array]) -> float:
-        return float(max(direction.max() for direction in distances))
+    def score(self, directions: list[Distances]) -> float:
+        return float(max(direction.lengths.max() for direction in directions))
 
-    def score_if_missed(self, diagonal: float) -> float:
+    def distance_if_missed(self, diagonal: float) -> float:
         if self.missed is None:
             return math.inf
         return diagonal if isinstance(self.missed, str) else self.missed
@@ -148,24 +225,23 @@ class Hausdorff(MeasureSurfaces):
 class Percentile95(Hausdorff):
     directions: Literal["max", "pooled"] = "max"
 
-    def score(self, distances: list[er.Array]) -> float:
+    def score(self, directions: list[Distances]) -> float:
         if self.directions == "pooled":
-            distances = [np.concatenate(distances)]
-        return float(max(np.percentile(direction, 95) for direction in distances))
+            directions = [_joined(directions)]
+        return max(_percentile(direction, 0.95) for direction in directions)
 
 
 @attrs.frozen
 class MeanDistance(Hausdorff):
-    def score(self, distances: list[er.Array]) -> float:
-        return float(np.concatenate(distances).mean())
+    def score(self, directions: list[Distances]) -> float:
+        lengths, counts = _joined(directions)
+        return float(np.average(lengths, weights=counts))
 
 
 @attrs.frozen
 class WithinTolerance(MeasureSurfaces):
-    tolerance: Annotated[float, er.Within(0)] = attrs.field(kw_only=True)
+    tolerance: Annotated[float, er.Within(0, 1e100)] = attrs.field(kw_only=True)
 
-    def score(self, distances: list[er.Array]) -> float:
-        return float(np.mean(np.concatenate(distances) <= self.tolerance * (1 + _ROUNDING)))
-
-    def score_if_missed(self, diagonal: float) -> float:
-        return 0.0
+    def score(self, directions: list[Distances]) -> float:
+        lengths, counts = _joined(directions)
+        return float(np.average(lengths <= self.tolerance * (1 + _ROUNDING), weights=counts))

@@ -102,6 +102,23 @@ def test_distances_follow_their_definition_whatever_the_shape(shape, order):
     assert [row.value for row in result.results] == close(expected)
 
 
+def test_pooled_distances_are_those_of_one_map_with_the_images_far_apart(blobs):
+    maps = blobs((3, 12, 14), 3)
+    joined = [np.vstack(np.pad(side, ((0, 0), (0, 30), (0, 0)))) for side in maps]
+    for metric in [
+        "hausdorff",
+        "hd95",
+        "hd95(directions=pooled)",
+        "assd",
+        "surface_dice(tolerance=1)",
+    ]:
+        assert score(metric, *maps, layout="NHW", over="pixels") == close(score(metric, *joined))
+    missed = [[[1, 1, 1]], [[1, 0, 0]]], [[[1, 1, 1]], [[0, 0, 0]]]
+    assert score("assd", *missed, over="pixels", missed=14) == 2
+    assert score("hd95", *missed, over="pixels") == math.inf
+    assert "neither side" in row("hd95", [[0]], [[0]], over="pixels").undefined
+
+
 def test_hundreds_of_labels_each_get_their_own_surface():
     target = np.arange(1, 301).repeat(3).reshape(300, 3) * 1000
     assert score("assd", target, np.roll(target, 1, 0)) == close((299 + 299) / 300)
@@ -226,18 +243,10 @@ def coco(blobs, tmp_path):
 
 
 def test_coco_files_equal_panopticapi(coco):
-    api = pytest.importorskip("panopticapi.evaluation")
-    target, prediction = (json.loads(file.read_text())["annotations"] for file in coco.values())
-    categories = {category: {} for category in range(3)}
-    pairs = list(zip(target, prediction[::-1], strict=True))
-    folders = [file.with_suffix("") for file in coco.values()]
-    theirs, _ = api.pq_compute_single_core(0, pairs, *folders, categories).pq_average(
-        categories, None
-    )
+    # From panopticapi-lite 0.2.0 on these files. It cannot be installed beside NumPy 2.
+    theirs = [0.20659053654792092, 0.6107413872527957, 0.33901234567901234]
     ours = row("panoptic_quality", **coco)
-    assert [ours.value, *ours.details.values()] == close(
-        [theirs[key] for key in ("pq", "sq", "rq")]
-    )
+    assert [ours.value, *ours.details.values()] == close(theirs)
 
 
 def test_coco_files_are_sliced_by_a_field_of_their_images(coco):
@@ -272,7 +281,12 @@ def test_other_metrics_refuse_coco_files(coco):
 
 
 @parametrize_laws(
-    ["miou(over=images, labels=[1, 2])", "dice(over=pixels, threshold=2)", "hd95(ignore=2)"]
+    [
+        "miou(over=images, labels=[1, 2])",
+        "dice(over=pixels, threshold=2)",
+        "hd95(ignore=2)",
+        "hd95(over=pixels)",
+    ]
 )
 def test_laws_with_options(check):
     check()
