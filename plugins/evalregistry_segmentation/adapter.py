@@ -28,6 +28,9 @@ class LabelMaps(Images):
             # Logits are known by their class axis, so one role serves for both.
             roles = {"prediction" if r == "score" else r: v for r, v in source.roles.items()}
             source = attrs.evolve(source, roles=roles)
+        # A table's column is read as the scores only if the user has said so.
+        needs = source.needs
+        source = attrs.evolve(source, needs=lambda offered: needs(set(offered) - {"score"}))
         if source.data is None:
             target, prediction = (coco.json_path(source.roles[role]) for role in SIDES)
             if target and prediction:

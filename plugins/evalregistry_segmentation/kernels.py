@@ -6,7 +6,7 @@ from evalregistry import Array
 from evalregistry.kernels import kernel
 
 #: The points in a leaf of the tree, and those that search it together.
-LEAF, GROUP = 16, 32
+LEAF, GROUP = 16, 64
 
 
 @kernel(inline="always")

@@ -102,7 +102,7 @@ class MeasureSurfaces(SumClasses):
     def _spacing(self, batch: er.Batch, maps: Maps) -> tuple[float, ...]:
         """The size of a voxel along each axis of the coded maps."""
         axes = maps.target.ndim - 1
-        spacing = self.spacing or maps.spacing or 1.0
+        spacing = (maps.spacing or 1.0) if self.spacing is None else self.spacing
         sizes = spacing if isinstance(spacing, tuple) else (spacing,) * axes
         if len(sizes) != axes:
             raise er.InputError(

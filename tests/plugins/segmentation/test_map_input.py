@@ -81,6 +81,13 @@ def test_lists_dicts_tables_and_pillow_images_equal_one_array(blobs):
     assert [row.value for row in er.evaluate(METRICS, "pairs.csv").results] == expected
 
 
+def test_a_column_of_scores_is_read_once_it_is_named():
+    table, options = {"target": [np.eye(2)], "score": [np.eye(2)]}, {"layout": "NHW"}
+    assert er.evaluate("miou", table, score="score", options=options)["miou"] == 1
+    with pytest.raises(er.UsageError, match="needs a prediction"):
+        er.evaluate("miou", table, options=options)
+
+
 def test_one_bit_files_are_masks_of_0_and_1():
     Image.fromarray(np.eye(9, dtype=bool)).save("mask.png")
     assert values("mask.png", np.eye(9, dtype=int), ["miou"]) == [1]
