@@ -1,5 +1,6 @@
 """python -m benchmarks.diagnosis [RUNS] [WORD ...]: how often a search is wrong, and its speed."""
 
+import functools
 import resource
 import sys
 import time
@@ -7,26 +8,8 @@ import time
 import numpy as np
 
 import evalregistry as er
-from benchmarks.harness import print_row
-
-WORDS = np.array(
-    [
-        "the",
-        "a",
-        "old",
-        "new",
-        "red",
-        "train",
-        "bank",
-        "river",
-        "left",
-        "went",
-        "came",
-        "home",
-        "early",
-        "late",
-    ]
-)
+from benchmarks import families
+from benchmarks.harness import print_row, timed
 
 
 def columns(random, size):
@@ -38,43 +21,20 @@ def columns(random, size):
     }
 
 
-def labels(random, size, chance=0.1):
-    target = random.integers(0, 2, size)
-    return {"target": target, "prediction": target ^ (random.random(size) < chance)}
+def drawn(make, random, size, *arguments):
+    shared, system = make(random, size, *arguments)
+    return shared | system()
 
 
-def scores(random, size):
-    score = random.beta(0.6, 0.6, size)
-    return {"target": random.random(size) < score, "score": score}
+def labels(random, size, chance):
+    return drawn(families.labels, random, size, chance)
 
 
-def prices(random, size):
-    target = random.lognormal(0, 1, size)
-    return {"target": target, "prediction": target * random.lognormal(0, 0.3, size)}
+def plain(make, random, size):
+    return {"roles": drawn(make, random, size)}
 
 
-def groups(random, size):
-    target = random.integers(0, 5, size)
-    return {"target": target, "prediction": np.where(random.random(size) < 0.7, target, 5)}
-
-
-def rankings(random, size):
-    target = (random.random((size, 8)) < 0.3).astype(int)
-    return {"target": target, "score": target + random.normal(size=target.shape)}
-
-
-def sentences(random, size):
-    target = random.choice(WORDS, (size, 10))
-    prediction = np.where(random.random(target.shape) < 0.2, "x", target)
-    return {"target": list(map(" ".join, target)), "prediction": list(map(" ".join, prediction))}
-
-
-def images(random, size):
-    target = random.integers(30, 220, (size, 8, 8, 3), np.uint8)
-    return {"target": target, "prediction": target + random.integers(0, 30, target.shape, np.uint8)}
-
-
-def clustered(random, size, nested):
+def clustered(nested, random, size):
     """Each of 100 clusters has an error rate of its own, which no column explains."""
     cluster = random.integers(0, 100, size)
     rows = labels(random, size, random.beta(2, 12, 100)[cluster]) | {"unit": cluster}
@@ -84,17 +44,17 @@ def clustered(random, size, nested):
 
 
 NOISE = {
-    "accuracy": ("accuracy", labels, 4000),
-    "f1": ("f1", labels, 4000),
-    "roc_auc": ("roc_auc", scores, 1000),
-    "ece": ("ece", scores, 1000),
-    "rmse, long tails": ("rmse", prices, 4000),
-    "ari": ("ari", groups, 1000),
-    "ndcg": ("ndcg", rankings, 1000),
-    "bleu": ("bleu", sentences, 1000),
-    "psnr": ("psnr", images, 400),
-    "accuracy, clusters across the columns": ("accuracy", lambda *at: clustered(*at, False), 4000),
-    "accuracy, columns of the clusters": ("accuracy", lambda *at: clustered(*at, True), 4000),
+    metric: (metric, functools.partial(plain, make), min(large // 10, 2000))
+    for metric, (make, large) in families.CASES.items()
+} | {
+    "accuracy": ("accuracy", functools.partial(plain, families.labels), 4000),
+    "ece": ("ece", functools.partial(plain, families.scores), 1000),
+    "accuracy, clusters across the columns": (
+        "accuracy",
+        functools.partial(clustered, False),
+        4000,
+    ),
+    "accuracy, columns of the clusters": ("accuracy", functools.partial(clustered, True), 4000),
 }
 
 
@@ -131,19 +91,15 @@ def speed():
     (found, *_) = er.evaluate("accuracy", table.assign(**rows), search="all").findings
     ours, peak = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     assert found.conditions.keys() == {"c3", "n5"}
-    start = time.perf_counter()
     selectors = ps.create_selectors(table, nbins=10)
     table["wrong"] = rows["target"] != rows["prediction"]
     target = ps.BinaryTarget("wrong", True)
     task = ps.SubgroupDiscoveryTask(table, target, selectors, ps.StandardQF(0.5), 5, depth=2)
-    theirs = min(timed(search.execute, task) for search in (ps.BeamSearch(), ps.Apriori()))
+    theirs = min(
+        timed(functools.partial(search.execute, task))[1]
+        for search in (ps.BeamSearch(), ps.Apriori())
+    )
     print(f"1M rows by 20 columns: {ours:.2f} s in {peak / 1e6:.2f} GB; pysubgroup {theirs:.2f} s")
-
-
-def timed(function, *arguments):
-    start = time.perf_counter()
-    function(*arguments)
-    return time.perf_counter() - start
 
 
 def main(runs=200, *words):
