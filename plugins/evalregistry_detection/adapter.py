@@ -12,6 +12,7 @@ import evalregistry as er
 from evalregistry_detection import examples
 from evalregistry_detection.annotations import NAME, ORDER, ROLES, SHAPE, Classes, Reading, Side
 from evalregistry_detection.arrays import array_side, image_ids
+from evalregistry_detection.structs import tables_of_dicts
 
 if TYPE_CHECKING:
     from evalregistry_detection.coco import Coco
@@ -34,7 +35,7 @@ class Detections(er.Adapter):
             given = {role: own for role, own in source.roles.items() if role not in ROLES}
             yield from _images(source, [source.roles[role] for role in ROLES], given)
             return
-        for table in er.read_tables(source):
+        for table in tables_of_dicts(source):
             yield er.Batch({}, notes=table.notes, choices=table.choices)
             if table.size:
                 columns = {role: table.columns[role] for role in table if role not in ROLES}

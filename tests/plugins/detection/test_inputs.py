@@ -228,3 +228,20 @@ def test_a_table_may_hold_the_dicts_in_its_cells():
 def test_no_file_is_opened_when_files_are_turned_off():
     with pytest.raises(er.InputError, match="files are turned off"):
         value("voc_ap", folder("truth", ".xml", a=VOC), folder("found"), files=False)
+
+
+@pytest.mark.parametrize("name", ["rows.jsonl", "rows.parquet"])
+def test_structs_named_target_and_prediction_are_read_whole(coco, name):
+    target, prediction = as_dicts(*coco[:2])
+    rows = [
+        {"image": key}
+        | {
+            role: {field: values.tolist() for field, values in side[key].items()}
+            for role, side in [("target", target), ("prediction", prediction)]
+        }
+        for key in target
+    ]
+    frame = er.import_polars().DataFrame(rows)
+    frame.write_parquet("rows.parquet")
+    frame.write_ndjson("rows.jsonl")
+    assert er.evaluate("coco_ap", name, id="image")["coco_ap"] == coco[2]
