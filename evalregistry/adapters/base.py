@@ -102,11 +102,11 @@ class Adapter(abc.ABC):
         return [source.data]
 
     def admit(self, rows: Batch, memory: dict[Any, Any]) -> Batch:
-        """Check an update's rows now, since a statistic with a key sees them only at the end.
+        """Of an update's rows, those to hold for a statistic with a key, without repeats.
 
-        Refuse rows that are bad or that clash with earlier ones, and return those that the
-        accumulator should hold. ``memory`` is a dict that the accumulator keeps for this adapter.
-        What goes into it must pickle, and a refusal must leave it as it was.
+        Refuse rows that clash with earlier ones. Rows that are bad by themselves are refused in
+        `Statistic.admit`. ``memory`` is a dict that the accumulator keeps for this adapter. What
+        goes into it must pickle, and a refusal must leave it as it was.
         """
         return rows
 

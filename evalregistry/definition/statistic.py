@@ -79,7 +79,10 @@ class Statistic(abc.ABC, Generic[State, Value]):
         return {}
 
     def admit(self, units: Batch, options: Options, memory: Any) -> Any:
-        """Refuse an update's measured rows now, if `resolve` would refuse them whatever follows.
+        """Refuse an update now, if `compute` would refuse its rows whatever follows.
+
+        ``units`` are its measured rows. Rows that have this statistic's `key` are measured only at
+        the end, so they come as they were read.
 
         ``memory`` is what the last accepted call returned, at first None. Leave it as it is, and
         return a new one: the update may yet fail for another reason.
@@ -96,9 +99,6 @@ class Statistic(abc.ABC, Generic[State, Value]):
     #: that role, `measure` gets all rows at once; where it has not, each row is a unit.
     #: With ``"#position"``, each row is a unit and `measure` still gets all of them at once.
     key: ClassVar[str | None] = None
-    #: With a key: True if `measure` refuses only rows that are bad by themselves. An accumulator
-    #: then tries it on each update, so that a bad one is refused when it is made.
-    checks_updates: ClassVar[bool] = False
     #: The roles whose columns must keep their number and names from batch to batch. The columns
     #: that `measure` derives always must.
     same_columns: ClassVar[tuple[str, ...]] = ()

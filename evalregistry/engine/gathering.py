@@ -99,7 +99,7 @@ def _take_in(
     reading: Reading,
     is_update: bool,
 ) -> Batch | None:
-    """Decide what becomes of a chunk for one statistic, and give its measured rows, if any.
+    """Decide what becomes of a chunk for one statistic, and give the rows for its `admit`.
 
     There are four ways:
 
@@ -110,12 +110,10 @@ def _take_in(
     """
     rows, states = chunk.rows, gathered.states[-1]
     if statistic.key in rows:
-        if is_update and statistic.checks_updates:
-            statistic.measure(rows)
         if CLUSTER in reading.defaults:  # It stands in for the key, for the metrics without one.
             rows = rows.without(CLUSTER)
         gathered.held = gathered.held or [rows.copy() if is_update else rows]
-        return None
+        return rows
     units = states.measure(statistic, rows)
     if not units.size:
         return None

@@ -58,11 +58,14 @@ class _ByQuestion(er.SumRows[er.Sums]):
     """Each question gives two numbers: its value, and a mark that each subclass describes."""
 
     key = "query"
-    checks_updates = True
     types: ClassVar[Mapping[str, er.ColumnType]] = {"score": "number?"}
 
     def roles(self, available: Set[str]) -> tuple[str, ...]:
         return er.with_weight(available, "score", *available & {"query"})
+
+    def admit(self, units: er.Batch, options: er.Options, memory: None) -> None:
+        if "score" in units:  # Not measured yet. `measure` refuses only rows that are bad alone.
+            self.measure(units)
 
     def chunk_size(self, batch: er.Batch) -> int:
         # The rows are held until the end in any case, and each chunk would spell the ids anew.

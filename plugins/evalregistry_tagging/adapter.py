@@ -11,10 +11,10 @@ import attrs
 import numpy as np
 
 import evalregistry as er
-from evalregistry_tagging import conll, spans
+from evalregistry_tagging import conll
 from evalregistry_tagging.entities import SIDES
 from evalregistry_tagging.statistics import TYPES
-from evalregistry_tagging.tags import MAY_BE_EMPTY, check_spelling
+from evalregistry_tagging.tags import MAY_BE_EMPTY
 
 _LONGEST_WRITTEN_SPANS = 1 << 20
 
@@ -57,14 +57,6 @@ class Sentences(er.Adapter):
 
     def split(self, source: er.Source, count: int) -> Iterable[object]:
         return [source.data] if _data_in_conll(source) else er.split_tables(source, count)
-
-    def admit(self, rows: er.Batch, memory: dict[Any, Any]) -> er.Batch:
-        """Refuse a bad tag now. The rows of a sentence are put together only at the end."""
-        if spans.has_spans(rows):
-            spans.match(rows, np.arange(rows.size))
-        else:
-            check_spelling(rows)
-        return rows
 
     def examples(self) -> Mapping[str, Mapping[str, Any]]:
         random = np.random.default_rng(0)

@@ -9,7 +9,7 @@ import numpy as np
 import evalregistry as er
 from evalregistry_tagging import spans
 from evalregistry_tagging.entities import MISSED, RIGHT, SIDES, SPURIOUS
-from evalregistry_tagging.tags import TAG, Scheme, TagReader
+from evalregistry_tagging.tags import TAG, Scheme, TagReader, check_spelling
 
 #: For each label, the weights of its right, missed and spurious entities.
 State: TypeAlias = dict[str, er.Array]
@@ -85,6 +85,15 @@ class CountEntities(er.Statistic[State, Counts]):
             reader = TagReader(batch, self.scheme, self.tags)
             entities, notes = reader.entities(sentence_of_row), reader.notes
         return units.derive({"entities": entities.by_sentence(units.size)}, notes)
+
+    def admit(self, units: er.Batch, options: er.Options, memory: None) -> None:
+        """Refuse a bad tag now. The rows of a sentence are put together only at the end."""
+        if "entities" in units:  # Whole sentences, which `measure` has checked.
+            return
+        if spans.has_spans(units):
+            spans.match(units, np.arange(units.size))
+        else:
+            check_spelling(units)
 
     def summarize(self, batch: er.Batch) -> State:
         labels, add_up = _adder(batch)

@@ -85,3 +85,32 @@ def test_the_rows_of_a_key_must_agree_on_their_slice(best, key):
     accumulator = er.Composer(best).accumulator()
     with pytest.raises(er.InputError, match=f"a row of the same {key} has another by"):
         accumulator.update(score=[1, 2], roles={key: ["a", "a"]}, by=["x", "y"])
+
+
+def test_admit_sees_the_rows_of_a_key_at_each_update(key):
+    @attrs.frozen
+    class Few(er.SumRows):
+        def roles(self, available):
+            return "score", key
+
+        def measure(self, batch):
+            first = np.unique(batch[key], return_index=True)[1]
+            return batch.take(first).derive({"rows": np.ones(len(first))})
+
+        def admit(self, units, options, memory):
+            if (total := (memory or 0) + units["score"].sum()) > 10:
+                raise er.InputError("Too much.")
+            return total
+
+    Few.key = key
+
+    @er.metric(higher_is_better=True)
+    def few(sums: Annotated[er.Sums, Few]):
+        return sums.total
+
+    accumulator = er.Composer(few).accumulator()
+    accumulator.update(score=[4, 4], roles={key: ["a", "a"]})
+    with pytest.raises(er.InputError, match="Too much"):
+        accumulator.update(score=[3], roles={key: ["b"]})
+    accumulator.update(score=[2], roles={key: ["c"]})
+    assert accumulator.compute()[few] == 2
