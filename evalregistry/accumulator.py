@@ -8,6 +8,7 @@ from evalregistry.concurrency import Threads
 from evalregistry.data.batch import Batch
 from evalregistry.engine.chunks import Reading, file_access
 from evalregistry.engine.gathering import gather
+from evalregistry.engine.repeated_ids import new_targets
 from evalregistry.engine.small_updates import Queue
 from evalregistry.engine.states import Gathered
 from evalregistry.engine.systems import finish
@@ -54,6 +55,7 @@ class Accumulator:
         self._gathered, self._queue = Gathered.nothing(self._plan), Queue()
         self._admitted: dict[Any, Any] = {}
         self._memories: dict[str, Any] = {}
+        self._targets: dict[str, float] = {}
 
     def update(self, data: Any = None, **roles: Unpack[Roles]) -> None:
         """Add rows, given as to `evaluate`. If that fails, the accumulator is as it was.
@@ -101,8 +103,11 @@ class Accumulator:
             reading = Reading.of(self._plan, self._settings, data, roles)
             chunks = reading.chunks(identify=True, partial=True)
             memories = dict(self._memories)
-            self._absorb(gather(reading, chunks, memories))
+            new = gather(reading, chunks, memories)
+            targets = new_targets(new.states[0].waiting, self._targets)
+            self._absorb(new)
         self._memories = memories
+        self._targets.update(targets)
 
     def _flush(self) -> None:
         if roles := self._queue.joined():

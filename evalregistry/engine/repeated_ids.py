@@ -1,6 +1,7 @@
 """Rows whose id came before: an error in one evaluation, a sampler's padding in an accumulator."""
 
 import zlib
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,10 @@ from evalregistry.data.row_names import RowNames
 from evalregistry.errors import InputError
 
 COUNTED_ONCE = "repeated ids counted once"
+_OTHER_TARGET = (
+    "which came before with another target. Give each example an id of its own, such as its index "
+    "in the whole data set."
+)
 
 
 def fingerprinted(rows: Batch) -> Batch:
@@ -46,6 +51,18 @@ def _mark(cell: Any) -> float:
     return zlib.crc32(str(cell).encode(errors="backslashreplace"))
 
 
+def new_targets(batches: Iterable[Batch], earlier: Mapping[str, float]) -> dict[str, float]:
+    """The fingerprints of an update's ids. Refuse now what `count_once` would refuse for ever."""
+    found: dict[str, float] = {}
+    for rows in batches:
+        if FINGERPRINT in rows and "id" in rows and not rows.key_roles:
+            pairs = zip(rows["id"].tolist(), rows[FINGERPRINT].tolist(), strict=True)
+            differs = [found.setdefault(id_, earlier.get(id_, own)) != own for id_, own in pairs]
+            if any(differs):
+                raise rows.refuse("id", np.array(differs), _OTHER_TARGET)
+    return found
+
+
 def count_once(rows: Batch, notes: dict[str, int]) -> Batch:
     """Keep the first row of each id, within its key if it has one.
 
@@ -71,12 +88,7 @@ def count_once(rows: Batch, notes: dict[str, int]) -> Batch:
         repeats = earlier != np.arange(rows.size)
         raise rows.refuse("id", repeats, "which came before. Give each row its own id.")
     if (differs := rows[FINGERPRINT][earlier] != rows[FINGERPRINT]).any():
-        raise rows.refuse(
-            "id",
-            differs,
-            "which came before with another target. Give each example an id of its own, such as "
-            "its index in the whole data set.",
-        )
+        raise rows.refuse("id", differs, _OTHER_TARGET)
     notes[COUNTED_ONCE] = rows.size - len(first)
     return rows.take(np.sort(first))
 

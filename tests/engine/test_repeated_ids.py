@@ -18,9 +18,9 @@ def test_another_target_means_that_the_ids_are_wrong(family):
     accumulator.update(**rows_of(roles, np.arange(6)), id=range(6))
     accumulator.update(**rows_of(roles, np.arange(4, 7)), id=range(4, 7))
     assert accumulator.compute().results[0].n == 7
-    accumulator.update(**rows_of(roles, np.arange(3, 9)), id=range(6))
     with pytest.raises(er.InputError, match="came before with another target"):
-        accumulator.compute()
+        accumulator.update(**rows_of(roles, np.arange(3, 9)), id=range(6))
+    assert accumulator.compute().results[0].n == 7
 
 
 def test_the_first_prediction_counts_and_the_spelling_of_a_target_does_not():
