@@ -10,6 +10,7 @@ import attrs
 from evalregistry.accumulator import Accumulator
 from evalregistry.adapters.base import without_files
 from evalregistry.adapters.opening import rereading
+from evalregistry.adapters.tables.adapter import check_systems_order
 from evalregistry.concurrency import Threads
 from evalregistry.data.batch import SYSTEM
 from evalregistry.definition.statistic import Options
@@ -196,10 +197,13 @@ class Composer:
             from evalregistry.distributed.graph import on_workers  # It imports Dask.
 
             return on_workers([*readings.values()], result, self._threads)
-        return result(
+        gathered = [
             gather(reading, read.get(name) or reading.chunks(settings.keeps_units))
             for name, reading in readings.items()
-        )
+        ]
+        if settings.paired and not read and not any(own.names_units for own in gathered):
+            check_systems_order({name: readings[name].source(False) for name in readings})
+        return result(gathered)
 
     def _separate(self, arguments: Mapping[str, Any]) -> tuple[dict[str, Any], Settings]:
         roles = {name: arguments[name] for name in arguments if name in Roles.__optional_keys__}

@@ -129,7 +129,8 @@ class Reading:
     def source(self, identify: bool, partial: bool = False) -> Source:
         """What the adapter is asked for: all but the roles that come from beside the data."""
         roles, plan = self.roles, self.plan
-        apart = [role for role in self._carried() if is_side(roles[role], roles.get("id"))]
+        key = roles.get("id")
+        apart = [role for role in self._carried() if is_side(roles[role], key, self.data)]
         if apart:
             roles = {role: roles[role] for role in roles if role not in apart}
         return Source(

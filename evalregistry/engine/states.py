@@ -102,6 +102,11 @@ class Gathered:
     def nothing(cls, plan: Plan) -> "Gathered":
         return cls([States() for _ in plan.owners])
 
+    @property
+    def names_units(self) -> bool:
+        """Whether the rows have ids or keys, so that systems need not pair by position."""
+        return "id" in self.roles or any(rows.key_roles for rows in self.held)
+
     def absorb(self, plan: Plan, other: "Gathered") -> None:
         """Merge in another, which must not be used afterwards. A refusal changes nothing."""
         if self.roles and other.roles:

@@ -1,5 +1,6 @@
 """The adapter of tables: values, frames, and files in any registered format."""
 
+import contextlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -7,11 +8,10 @@ from typing import Any
 import attrs
 import numpy as np
 
-from evalregistry.adapters.base import Adapter, Reference, Source
+from evalregistry.adapters.base import Adapter, Reference, Source, file_in_place_of_column
 from evalregistry.adapters.delimited.checks import check_first_row
 from evalregistry.adapters.selection import (
     ANY_COLUMN,
-    INDEX,
     IfPresent,
     restricted,
 )
@@ -44,6 +44,8 @@ from evalregistry.adapters.tables.places import (
     read_places,
 )
 from evalregistry.data.batch import SYSTEM, Batch
+from evalregistry.data.cleaning import OUTPUTS
+from evalregistry.errors import Error
 
 
 class Tables(Adapter):
@@ -90,20 +92,59 @@ def _with_ids_marked(source: Source) -> tuple[Source, bool]:
     if key == BY_POSITION:
         del roles["id"]
     source = attrs.evolve(source, roles=roles)
-    return with_index_columns(source) if key == INDEX else source, key == BY_POSITION
+    if key is not None and key != BY_POSITION:
+        source = with_index_columns(source, key)
+    return source, key == BY_POSITION
 
 
 def check_side_order(source: Source, side: Table, rows: Batch) -> None:
     """Hold the keys of a side file, which is to pair by position, against those of the data."""
     source, is_positional = _with_ids_marked(source)
     if not is_positional:
-        tables = [table for table in places_of(source, False).tables if _may_have_keys(table)]
-        firsts = [next(iter(table.batches if table.reread else ()), Batch({})) for table in tables]
+        tables, firsts = _tables_with_keys(source)
         check_order(source, [*tables, side], [*firsts, rows])
 
 
-def _may_have_keys(table: Table) -> bool:
-    return bool(table.reread) or table.pandas_index is not None
+def check_systems_order(sources: Mapping[str, Source]) -> None:
+    """Hold the keys of systems that pair by position against each other.
+
+    Each system was checked against the target, but that may have no key.
+    """
+    baseline, *others = sources.values()
+    if any("id" in source.roles for source in sources.values()):
+        return
+    has_own_data = any(_place(other.data) != _place(baseline.data) for other in others)
+    tables, firsts, seen = [], [], set[Any]()
+    for name, source in sources.items():
+        if not has_own_data:
+            own = {
+                role: given
+                for role, given in source.roles.items()
+                if role in OUTPUTS and not names_column(source, role, given)
+                if _place(given) not in seen
+            }
+            seen.update(map(_place, own.values()))
+            source = restricted(attrs.evolve(source, data=None), own)
+        # The input has been read already. If it is no table, it has no key either.
+        with contextlib.suppress(Error):
+            own_tables, own_firsts = _tables_with_keys(source)
+            tables += [table if table.reread else table._replace(name=name) for table in own_tables]
+            firsts += own_firsts
+    check_order(baseline, tables, firsts)
+
+
+def _place(given: Any) -> object:
+    """What is equal for two columns of one file, and for one object given twice."""
+    file = file_in_place_of_column(given)
+    return file.path if file else id(given)
+
+
+def _tables_with_keys(source: Source) -> tuple[list[Table], list[Batch]]:
+    """The tables that may have keys, and some rows of each."""
+    every = places_of(source, False).tables
+    tables = [table for table in every if table.reread or table.pandas_index is not None]
+    firsts = [next(iter(table.batches if table.reread else ()), Batch({})) for table in tables]
+    return tables, firsts
 
 
 def _long_table(source: Source, batches: Iterable[Batch]) -> Iterator[Batch]:

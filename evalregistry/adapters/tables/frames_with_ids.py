@@ -8,11 +8,17 @@ from typing import Any
 import attrs
 import numpy as np
 
-from evalregistry.adapters.base import Source
+from evalregistry.adapters.base import Source, file_in_place_of_column
 from evalregistry.adapters.memory.arrays import as_column, column_names
 from evalregistry.adapters.memory.frames import from_frame
 from evalregistry.adapters.selection import INDEX, KEY, folded, restricted
-from evalregistry.adapters.tables.order import has_repeats, index_of, marks
+from evalregistry.adapters.tables.order import (
+    MANY,
+    index_of,
+    key_among,
+    marks,
+    same_values,
+)
 from evalregistry.data.batch import Batch, Origin, is_carried, role_name
 from evalregistry.errors import InputError
 
@@ -36,18 +42,42 @@ def with_dicts_by_id(roles: Mapping[str, Any]) -> Mapping[str, Any]:
 
 
 def _is_single(value: Any) -> bool:
-    return value is None or np.isscalar(value) or getattr(value, "shape", None) == ()
+    """Whether this cannot be a column. A set cannot, since it has no order."""
+    is_scalar = np.isscalar(value) or getattr(value, "shape", None) == ()
+    return value is None or is_scalar or isinstance(value, set | frozenset)
 
 
-def with_index_columns(source: Source) -> Source:
-    """The same source, in which each pandas index is a column named ``@index``."""
+def index_holds_ids(given: Any, key: Any, data: Any) -> bool:
+    """Whether the ids that ``key`` asks for are the pandas index of ``given``.
+
+    Besides ``@index``, a name asks for an index of that name, or for one of text without a name.
+    """
+    index = index_of(given)
+    if index is None or not isinstance(key, str):
+        return False
+    if key == INDEX:
+        return True
+    if folded(key) in map(folded, column_names(given) or ()) or file_in_place_of_column(key):
+        return False
+    if given is data:
+        return folded(index.name) == folded(key)
+    if index.equals(index_of(data)):  # It is in line with the data already.
+        return False
+    if index.name is None:
+        return bool(index.inferred_type == "string" and index.is_unique)
+    return folded(index.name) == folded(key) and bool(index.is_unique)
+
+
+def with_index_columns(source: Source, key: str) -> Source:
+    """The same source, in which each pandas index that holds the ids is a column named ``key``."""
 
     def framed(given: Any, role: str) -> Any:
-        if (index := index_of(given)) is None or is_carried(role):
+        if is_carried(role) or not index_holds_ids(given, key, source.data):
             return given
         if given.ndim == 1:
-            return {given.name if isinstance(given.name, str) else role: given, INDEX: index}
-        return given.assign(**{INDEX: index.to_flat_index()})
+            is_named = isinstance(given.name, str) and given.name != key
+            return {given.name if is_named else role: given, key: given.index}
+        return given.assign(**{key: given.index.to_flat_index()})
 
     roles = {role: framed(given, role) for role, given in source.roles.items()}
     return attrs.evolve(source, data=framed(source.data, "data"), roles=roles)
@@ -76,32 +106,39 @@ def read_keyed(source: Source, role: str, given: Any, shared: Mapping[str, Any])
 
 
 def check_outputs(roles: Mapping[str, Any]) -> None:
-    """Refuse to score a column that names the rows: two frames have the same values in it, once."""
+    """Refuse to score columns that name the rows: two frames have the same values in them, once."""
     asked = [given for role, given in roles.items() if role == "id" or isinstance(given, str)]
     frames = {
-        role: {folded(name): given[name] for name in _outputs(given, asked)}
+        role: {folded(name): name for name in _outputs(given, asked)}
         for role, given in roles.items()
         if len(column_names(given) or ()) > 1 and not isinstance(given, ById)
     }
     for (role, ours), (other, theirs) in itertools.combinations(frames.items(), 2):
-        keys = [name for name in ours if name in theirs and _are_keys(ours[name], theirs[name])]
-        if 0 < len(keys) < max(len(ours), len(theirs)):
-            name = next(name for name in column_names(roles[role]) or () if folded(name) == keys[0])
+        shared = {
+            ours[name]: (marks(a), marks(b))
+            for name in ours
+            if name in theirs
+            and (a := _as_key(roles[role][ours[name]])) is not None
+            and (b := _as_key(roles[other][theirs[name]])) is not None
+        }
+        alike = same_values(shared)
+        if len(alike) < max(len(ours), len(theirs)) and (key := key_among(alike)):
+            names = key if len(key) > 1 else key[0]
             raise InputError(
-                f"The column {name!r} has the same values in {role} and {other}, each once, as a "
-                f"key does. Join on it with id={name!r}, or leave it out of both. If it is to be "
-                "scored, give the columns as an array."
+                f"The column {' with '.join(map(repr, key))} has the same values in {role} and "
+                f"{other}, each once, as a key does. Join on it with id={names!r}, or leave it out "
+                "of both. If it is to be scored, give the columns as an array."
             )
 
 
-def _are_keys(*both: Any) -> bool:
-    a, b = (as_column(values, "id", "id")[0] for values in both)
-    if any(isinstance(column, np.ndarray) and column.dtype.kind == "f" for column in (a, b)):
-        return False
-    if len(a) != len(b) or len(a) < 2 or _are_shares(both[0]) or has_repeats(marks(a[:1000])):
-        return False
-    ours, theirs = np.sort(marks(a)), np.sort(marks(b))
-    return np.array_equal(ours, theirs) and not has_repeats(ours)
+def _as_key(values: Any) -> Any:
+    """The column, unless it holds measurements. Floats must be whole and many to pass for ids."""
+    column = as_column(values, "id", "id")[0]
+    if isinstance(column, np.ndarray) and column.dtype.kind == "f":
+        start = column[:1000]
+        if len(start) < MANY or (start != start.round()).any():
+            return None
+    return None if len(column) < 2 or _are_shares(values) else column
 
 
 def _outputs(frame: Any, asked: list[Any]) -> list[Any]:

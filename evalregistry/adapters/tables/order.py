@@ -1,14 +1,14 @@
 """Refuses to pair rows by position where their keys show that they are in another order.
 
 A key is whatever names the rows of two tables alike: a pandas index, a saved index, or a column
-that both have, that no role reads and that has no repeats.
+that both have, that no role reads and that has no repeats. Several such columns may be one key.
 """
 
 import contextlib
 import itertools
 import shlex
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import attrs
 import numpy as np
@@ -25,7 +25,11 @@ from evalregistry.errors import InputError
 #: As the id, it pairs the rows by position, whatever keys the tables have.
 BY_POSITION = "@position"
 
-_MANY = 20  # Among so many rows, it is no chance if two columns share most of their values.
+#: Among so many rows, it is no chance if two columns share most of their values.
+MANY = 20
+
+#: A column of each of two tables, as `marks` gives it.
+Marks: TypeAlias = tuple[Array, Array]
 
 
 class Table(NamedTuple):
@@ -77,7 +81,11 @@ def check_order(source: Source, tables: Sequence[Table], firsts: Sequence[Batch]
         for earlier, earlier_names in holders[:place]:
             if shared := sorted(unchecked & earlier_names.keys()):
                 unchecked -= {*shared}
-                _compare([_read(earlier, earlier_names, shared), _read(table, names, shared)])
+                sides = (earlier, earlier_names, shared), (table, names, shared)
+                is_index = place >= len(tables)
+                repeat = _compare([_read(*side) for side in sides], not is_index, is_index)
+                if repeat and len(shared) > 1:
+                    _compare_together(*(_all_rows(_read(*side)) for side in sides))
 
 
 def check_key_roles(source: Source, parts: Sequence[Batch]) -> None:
@@ -99,12 +107,12 @@ def check_long_table(source: Source, table: Table, first: Batch) -> None:
     groups = np.split(order, np.flatnonzero(np.diff(names.codes[order])) + 1)
     baseline, *others = sorted(groups, key=lambda rows: rows[0])
     for holder, keys in _keys(table, first), _index_keys(source, table):
-        batches = list(_read(holder, keys, list(keys)))
-        if batches and sum(batch.size for batch in batches) == len(order):
-            rows = Batch.concatenate(list(map(_without_series, batches)))
-            for own in others:
-                if len(own) == len(baseline):
-                    _compare([iter([rows.take(baseline)]), iter([rows.take(own)])], strict=False)
+        rows = _all_rows(_read(holder, keys, list(keys)))
+        for own in others:
+            if rows.size == len(order) and len(own) == len(baseline):
+                a, b = rows.take(baseline), rows.take(own)
+                if _compare([iter([a]), iter([b])], strict=False, is_index=holder is not table):
+                    _compare_together(a, b)
 
 
 def _keys(table: Table, first: Batch) -> tuple[Table, dict[str, Any]]:
@@ -134,6 +142,11 @@ def _read(table: Table, names: Mapping[str, Any], keys: Sequence[str]) -> Iterat
             yield batch.with_columns({POSITION: range(start, start := start + batch.size)})
 
 
+def _all_rows(batches: Iterable[Batch]) -> Batch:
+    parts = [_without_series(batch) for batch in batches if batch.size]
+    return Batch.concatenate(parts) if parts else Batch({})
+
+
 def _without_series(batch: Batch) -> Batch:
     series = [role for role in batch if hasattr(batch.columns[role], "to_numpy")]
     return batch.with_columns({role: np.asarray(batch.columns[role]) for role in series})
@@ -154,11 +167,14 @@ class _Mismatches:
         # A test set keeps the index of the rows that it was drawn from, and so shares many values
         # with that of fresh predictions. Other keys share most of theirs only if they are ids.
         shared = np.isin(ours, theirs).mean()
-        return bool(shared == 1 or (shared > 0.5 and len(ours) >= _MANY and not is_index))
+        return bool(shared == 1 or (shared > 0.5 and len(ours) >= MANY and not is_index))
 
 
-def _compare(streams: Sequence[Iterator[Batch]], strict: bool = True) -> None:
-    """With ``strict``, a column that has the name of the role ``id`` may not differ at all."""
+def _compare(streams: Sequence[Iterator[Batch]], strict: bool, is_index: bool) -> bool:
+    """Try each column as the key, and say whether one differs that has repeats.
+
+    With ``strict``, a column that has the name of the role ``id`` may not differ at all.
+    """
     found: dict[str, _Mismatches] = {}
     repeating = set[str]()
     for pair in in_step(streams, [Batch({}), Batch({})]):
@@ -180,8 +196,46 @@ def _compare(streams: Sequence[Iterator[Batch]], strict: bool = True) -> None:
                 own.ours.append(ours[rows])
                 own.theirs.append(theirs[rows])
     for role in sorted(found.keys() - repeating, key=lambda role: role.endswith(INDEX)):
-        if found[role].show_another_order(role.endswith(INDEX)):
+        if found[role].show_another_order(is_index or role.endswith(INDEX)):
             raise found[role].error
+    return bool(repeating)
+
+
+def _compare_together(a: Batch, b: Batch) -> None:
+    """Columns with repeats may be a key together, as a store and a day are."""
+    roles = [role for role in a if role.startswith(KEY) and role in b and INDEX not in role]
+    alike = same_values({role: (marks(a.columns[role]), marks(b.columns[role])) for role in roles})
+    key = key_among(alike)
+    for role in key:
+        (rows,) = np.not_equal(*alike[role]).nonzero()
+        if len(rows):
+            raise _in_doubt(a, b, role, rows[0], key)
+
+
+def same_values(columns: Mapping[Any, Marks]) -> dict[Any, Marks]:
+    """The columns in which both tables have the same values, in any order."""
+    return {name: both for name, both in columns.items() if _are_same_set(*both)}
+
+
+def key_among(columns: Mapping[Any, Marks]) -> list[Any]:
+    """The names of columns that together tell the rows apart alike in two tables, if any do."""
+    for name, (ours, _) in columns.items():
+        if not has_repeats(ours):
+            return [name]
+    key: list[Any] = []
+    groups, count = np.zeros(1, np.intp), 1
+    for name, both in columns.items():
+        values, codes = np.unique(np.concatenate(both), return_inverse=True)
+        finer, finer_groups = np.unique(groups * len(values) + codes, return_inverse=True)
+        if len(finer) > count and _are_same_set(*np.split(finer_groups, 2)):
+            key, groups, count = [*key, name], finer_groups, len(finer)
+            if count == len(both[0]):
+                return key
+    return []
+
+
+def _are_same_set(a: Array, b: Array) -> bool:
+    return len(a) == len(b) and a.max() == b.max() and np.array_equal(np.sort(a), np.sort(b))
 
 
 def _are_equal(a: Any, b: Any) -> bool:
@@ -220,16 +274,23 @@ def _mark(cell: Any) -> float:
     return hash(text)
 
 
-def _in_doubt(a: Batch, b: Batch, role: str, row: int) -> InputError:
+def _in_doubt(a: Batch, b: Batch, role: str, row: int, key: Sequence[str] = ()) -> InputError:
+    """The error for a row in which ``role`` differs. ``key`` lists the key's parts, if several."""
+
     def cell(batch: Batch) -> str:
         value = np.asarray(batch.take(slice(row, row + 1)).columns[role]).item()
         place = batch.where(role, row).replace(role_name(role), "the key", 1)
         return f"{place} is {as_id(value)!r:.80}"
 
-    key = role.removeprefix(f"{KEY}:")
-    name = a.names(role)[0] if a.names(role) and key != INDEX else key
+    def name(part: str) -> str:
+        bare = part.removeprefix(f"{KEY}:")
+        return a.names(part)[0] if a.names(part) and bare != INDEX else bare
+
+    names = list(map(name, key or [role]))
+    given = names if len(names) > 1 else names[0]
+    flags = " ".join(f"--id {shlex.quote(name)}" for name in names)
     return InputError(
         f"The rows seem to be in another order: {cell(a)}, but {cell(b)}. Join them with "
-        f"id={name!r} (--id {shlex.quote(name)}), or pair them as they stand with "
+        f"id={given!r} ({flags}), or pair them as they stand with "
         f"id={BY_POSITION!r} (--id {BY_POSITION})."
     )

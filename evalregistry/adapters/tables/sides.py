@@ -10,22 +10,23 @@ from evalregistry.adapters.base import Reference, Source, file_in_place_of_colum
 from evalregistry.adapters.ids import Ids, pair_by_id
 from evalregistry.adapters.memory.arrays import as_column
 from evalregistry.adapters.opening import rereading
-from evalregistry.adapters.selection import INDEX, NoColumn, restricted
+from evalregistry.adapters.selection import NoColumn, restricted
 from evalregistry.adapters.tables.adapter import check_side_order
 from evalregistry.adapters.tables.files import read_files
-from evalregistry.adapters.tables.order import index_of
-from evalregistry.adapters.tables.places import file_table
+from evalregistry.adapters.tables.frames_with_ids import index_holds_ids
+from evalregistry.adapters.tables.places import file_table, names_column
 from evalregistry.data import columns
 from evalregistry.data.batch import Batch, role_name
 from evalregistry.data.cleaning import clean
 from evalregistry.data.columns import Column
+from evalregistry.data.composite_ids import joined_ids
 from evalregistry.data.labels import as_id
 from evalregistry.errors import InputError, UsageError
 
 
-def is_side(value: Any, key: Any = None) -> bool:
+def is_side(value: Any, key: Any = None, data: Any = None) -> bool:
     """Whether a role's value is a lookup of its own. ``key`` is what was given as ``id``."""
-    if isinstance(key, str) and key == INDEX and index_of(value) is not None:
+    if index_holds_ids(value, key, data):
         return True
     return isinstance(value, Mapping) or bool(file_in_place_of_column(value))
 
@@ -78,7 +79,8 @@ def load_side(role: str, given: Any, source: Source, batch: Batch) -> Side:
     if isinstance(given, str):
         reference(given)  # If files are turned off, this says so.
         raise InputError(f"{name}: there is no file or column {given!r}. Give it as FILE:COLUMN.")
-    ids = Ids.of(name, given.index) if is_side(given, source.roles.get("id")) else None
+    has_ids = index_holds_ids(given, source.roles.get("id"), source.data)
+    ids = Ids.of(name, given.index) if has_ids else None
     return Side(name, as_column(given, name, kind)[0], ids)
 
 
@@ -86,14 +88,16 @@ def _from_file(name: str, role: str, file: Reference, source: Source, key: str |
     def read(**ids: Any) -> Batch:
         side = restricted(source, {role: file.column, **ids})
         table = Batch.concatenate(list(read_files(side, file)))
-        clean(
-            table, source.types, source.missing
-        )  # Check it now, while an error can name the line.
+        if ids:
+            table = table.with_columns({"id": joined_ids(table, "id")})
+        # Check it now, while an error can name the line.
+        clean(table, source.types, source.missing)
         return table
 
     # The ids are under the same name as in the data, or else in the first of several columns.
     named = source.roles.get(key or "", key)
     is_name = isinstance(named, str | int) and not file_in_place_of_column(named)
+    is_name = is_name or (isinstance(named, list | tuple) and names_column(source, "id", named))
     for ids in ([named, 0] if is_name else [key, 0]) if key else []:
         with contextlib.suppress(NoColumn):
             table = read(id=ids)

@@ -165,3 +165,76 @@ def test_a_key_is_never_scored_as_an_output(keys, frame):
 def test_a_perfect_prediction_of_whole_numbers_is_no_key():
     outputs = {"a": [1, 2, 3], "b": [6, 5, 4]}
     assert mae(target=outputs, prediction=outputs) == 0
+
+
+@pytest.mark.parametrize("index_name", ["file", "File", None])
+def test_the_id_names_an_index_of_that_name_or_an_unnamed_one_of_text(write, index_name):
+    truth, guess = TRUTH.rename_axis(index_name), GUESS.rename_axis(index_name)
+    path = write("truth.csv", "file,y\na,10\nb,20\nc,30\nd,40\n")
+    assert mae(target=truth, prediction=guess, id="file") == 1
+    assert mae(target=f"{path}:y", prediction=guess, id="file") == 1
+    assert mae(path, target="y", prediction=guess, id="file") == 1
+    weight = pd.Series([0, 0, 0, 1], truth.index).iloc[::-1]
+    assert mae(path, target="y", prediction=np.zeros(4), weight=weight, id="file") == 40
+
+
+def test_a_series_against_its_own_past_pairs_by_position():
+    series = pd.Series(np.arange(30.0), pd.date_range("2024", periods=30, name="day"))
+    assert mae(target=series[1:], prediction=series[:-1]) == 1
+
+
+SALES = pd.DataFrame({"store": list("aabb"), "day": [1, 2, 1, 2], "y": [10.0, 20, 30, 40]})
+
+
+@pytest.mark.parametrize("order", [[0, 2, 1, 3], [1, 0, 2, 3]])
+def test_columns_with_repeats_may_be_a_key_together(write, order):
+    guess = SALES.assign(y=SALES.y + 1).iloc[order]
+    SALES.to_csv("a.csv", index=False)
+    guess.to_csv("b.csv", index=False)
+    with pytest.raises(er.InputError, match=r"id=\['day', 'store'\] \(--id day --id store\)"):
+        mae(target="a.csv:y", prediction="b.csv:y")
+    roles = {"target": "a.csv:y", "prediction": "b.csv:y", "id": ["day", "store"]}
+    assert mae(**roles) == 1
+    with pytest.raises(er.InputError, match=r"id=\['store', 'day'\]"):
+        mae(target=SALES, prediction=guess.reset_index(drop=True))
+    SALES.assign(w=[0, 1, 0, 0]).iloc[order].to_csv("w.csv", index=False)
+    assert mae("a.csv", target="y", prediction="day", id=roles["id"], weight="w.csv:w") == 18
+
+
+def test_shared_columns_that_do_not_tell_the_rows_apart_are_no_key(write):
+    write("a.csv", "seen,kind,y\n0,x,1\n1,x,2\n0,x,3\n")
+    write("b.csv", "seen,kind,y\n1,x,1\n0,x,2\n0,x,3\n")
+    assert mae(target="a.csv:y", prediction="b.csv:y") == 0
+
+
+def test_many_ids_that_became_floats_are_not_scored():
+    truth = pd.DataFrame({"house": np.arange(100.0, 130), "price": np.arange(30) / 7})
+    with pytest.raises(er.InputError, match="id='house'"):
+        mae(target=truth, prediction=truth.assign(price=truth.price + 1))
+
+
+def test_systems_are_held_against_each_other_where_the_target_has_no_key(write):
+    def compare(old, new, **roles):
+        return er.compare("mae", systems={"old": old, "new": new}, resamples=100, **roles)
+
+    table = pd.DataFrame({"file": TRUTH.index, "target": TRUTH.array, "prediction": [1, 2, 3, 4]})
+    other = table.iloc[::-1].reset_index(drop=True)
+    table.to_csv("a.csv", index=False)
+    other.to_csv("b.csv", index=False)
+    target = {"target": TRUTH.to_numpy()}
+    for old, new, roles in (
+        (TRUTH, GUESS, target),
+        ("a.csv:prediction", "b.csv:prediction", target),
+        ({"data": table}, {"data": other}, {}),
+        ({"data": "a.csv"}, {"data": "b.csv"}, {}),
+    ):
+        with pytest.raises(er.InputError, match="another order"):
+            compare(old, new, **roles)
+        compare(old, new, id="@position", **roles)
+        assert compare(old, old, **roles).comparisons[0].ties == 4
+    assert compare({"data": table}, {"data": other}, id="file").comparisons[0].ties == 4
+
+
+def test_dicts_of_sets_pair_by_their_keys():
+    roles = {"target": {"a": {1, 2}, "b": {2}}, "prediction": {"b": {2}, "a": {1}}}
+    assert er.evaluate("f1(average=micro)", **roles)["f1(average=micro)"] == pytest.approx(0.8)
