@@ -29,6 +29,7 @@ class Flag(click.Option):
             multiple=usage.endswith(("...", "COLUMN")),
             callback=_one_column if value == "COLUMN" else None,
             type=int if value == "N" else None,
+            is_flag=value is None,
             default=None,
             help=help + " Repeatable." * (usage.endswith("...") and "Repeat" not in help),
         )

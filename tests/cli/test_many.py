@@ -104,3 +104,10 @@ def test_saved_results_are_reported_side_by_side(cli):
     assert [(row["system"], row["value"]) for row in rows] == [("guess", 4 / 6), ("last", 0.5)]
     assert "<h1>Trend</h1>" in cli("report *.json --format html --title Trend").out
     cli("report guess.json other.json --output other.json").refused("is an input")
+
+
+def test_a_gaps_p_value_goes_no_lower_than_its_shuffles_can_show(cli):
+    """Its slice of nine positive rows gives the gaps a tail far longer than a normal one."""
+    command = "run breast_cancer.csv --target diagnosis --prediction predicted -m recall --by size"
+    (gap,) = cli(f"{command} -o positive=malignant --gaps --format json").json["gaps"]
+    assert gap["worst"] == {"size": "small"} and gap["p_value"] == 1 / 1001

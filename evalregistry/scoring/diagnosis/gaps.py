@@ -65,9 +65,9 @@ def shuffle_test(
     count = max(min(resamples, _MOST_SHUFFLED_ROWS // len(groups)), _FEWEST_SHUFFLES)
     shuffle = _shuffler(groups, np.arange(len(groups)) if clusters is None else clusters, random)
     by_chance = np.array([gap_of(shuffle()) for _ in range(count)])
-    # A gap is never near 0 by chance, so only its excess over the usual one has a normal tail.
-    usual = min(float(np.median(np.nan_to_num(by_chance))), gap / 2)
-    return randomisation_p(gap - usual, np.maximum(by_chance - usual, 0), gap, is_exact=False)
+    # The gap as it is counts as one more shuffle. Small groups give gaps a long tail, so nothing
+    # can be said of p-values below that share.
+    return randomisation_p(gap, np.append(by_chance, gap), gap, is_exact=True)
 
 
 def _shuffler(groups: Array, clusters: Array, random: np.random.Generator) -> Callable[[], Array]:
