@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import evalregistry as er
-from evalregistry_ranking import metrics
+from evalregistry_ranking import metrics, recommenders
 from evalregistry_ranking.adapter import Runs
 from evalregistry_ranking.rankings import Hits, Places, Rankings
 from evalregistry_ranking.statistics import Ranked, RankJudged
@@ -14,7 +14,7 @@ __all__ = ["Hits", "Places", "RankJudged", "Ranked", "Rankings"]
 
 @er.hookimpl
 def evalregistry_metrics() -> list[Callable[..., Any]]:
-    return er.metrics_in(metrics)
+    return er.metrics_in(metrics, recommenders)
 
 
 @er.hookimpl

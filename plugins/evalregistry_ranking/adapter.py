@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 
 import evalregistry as er
-from evalregistry_ranking import by_query, by_row, examples, files, tables, updates, values
+from evalregistry_ranking import by_query, by_row, examples, files, history, tables, updates, values
 from evalregistry_ranking.queries import SIDES
 
 _TYPED = (".parquet", ".arrow", ".feather", ".json", ".jsonl", ".ndjson", ".npy", ".npz")
@@ -24,23 +24,39 @@ class Runs(er.Adapter):
     types: ClassVar[Mapping[str, er.ColumnType]] = {"target": "number"}
 
     def read(self, source: er.Source) -> Iterator[er.Batch]:
+        if "history" not in source.roles:
+            yield from self._rankings(history.without_history(source))
+            return
+        if isinstance(source.data, Iterator):  # The history may be one of its columns.
+            source = attrs.evolve(source, data=list(source.data))
+        popularity = history.read_history(source)
+        for batch in self._rankings(history.without_history(source)):
+            yield batch.with_columns({history.POPULARITY: popularity.column(batch.size)})
+
+    def _rankings(self, source: er.Source) -> Iterator[er.Batch]:
         if source.data is None:
             roles = {role: _loaded(given, role, source) for role, given in source.roles.items()}
             if isinstance(roles.get("score"), Mapping) and "prediction" not in roles:
                 roles["prediction"] = roles.pop("score")
             given, source = source.roles, attrs.evolve(source, roles=roles)
-            if "prediction" in roles and _has_queries(roles["target"], roles["prediction"]):
+            if "prediction" in roles and _has_queries(roles.get("target"), roles["prediction"]):
                 yield by_query.paired(source, given)
                 return
         for batch in er.read_tables(attrs.evolve(source, types=_types(source), identify=True)):
             yield by_row.arranged(batch, source) if batch.size else batch
 
     def split(self, source: er.Source, count: int) -> list[Any]:
-        return er.split_tables(source, count)
+        return [source.data] if "history" in source.roles else er.split_tables(source, count)
 
     def admit(self, rows: er.Batch, memory: dict[Any, Any]) -> er.Batch:
         earlier: updates.Earlier = memory.setdefault(self.name, updates.Earlier())
-        return earlier.admit(rows)
+        if history.POPULARITY not in rows:
+            return earlier.admit(rows)
+        histories = {*memory.get("history", ()), *rows.labels(history.POPULARITY).values}
+        history.only_one(histories)
+        rows = earlier.admit(rows)
+        memory["history"] = histories
+        return rows
 
     def examples(self) -> Mapping[str, Mapping[str, Any]]:
         return examples.rankings()

@@ -37,8 +37,12 @@ def paired(source: er.Source, given: Mapping[str, Any]) -> er.Batch:
             )
     origins = {role: er.Origin(file=_file_name(given.get(role))) for role in SIDES}
     notes: dict[str, int] = {}
-    target, run = (_side(source, role, origins[role].file, notes) for role in SIDES)
-    _check_not_swapped(target, run)
+    if "target" in source.roles:
+        target, run = (_side(source, role, origins[role].file, notes) for role in SIDES)
+        _check_not_swapped(target, run)
+    else:
+        run = _side(source, "prediction", origins["prediction"].file, notes)
+        target = ByQuery(run.queries, run.lists.paired(np.full(len(run.queries), -1)))
     judged, queries = len(target.queries), ids.joined([target.queries, run.queries])
     names = {"target": queries[:judged], "prediction": queries[judged:]}
     in_target, in_run = er.pair_by_id(names, lacking="empty").rows
@@ -56,7 +60,9 @@ def paired(source: er.Source, given: Mapping[str, Any]) -> er.Batch:
         return batch
     if (in_run[:judged] < 0).all():
         raise no_overlap(target.queries, run.queries)
-    if not (unjudged := batch.size - judged):
+    # The metrics of recommenders, which have no rule for ties to choose, need no judgments.
+    reads_unjudged = any("ranks" in own and "ties" not in own for own in source.options)
+    if reads_unjudged or not (unjudged := batch.size - judged):
         return batch
     Queries.of(batch.take(slice(judged, None))).check()
     return er.Batch(

@@ -24,6 +24,10 @@ def arranged(batch: er.Batch, source: er.Source) -> er.Batch:
     cleaner = Cleaner(source, dict(batch.notes))
     roles = batch.keys() & {"target", "prediction", "score"}
     batch = batch.with_columns({role: values.parsed(batch.columns[role]) for role in roles})
+    if "target" not in batch:  # The metrics of recommenders need no judgments.
+        is_long = "score" in batch and not values.is_nested(batch.columns["score"])
+        nothing = np.zeros(batch.size) if is_long else er.objects([set()] * batch.size)
+        batch = batch.with_columns({"target": nothing})
     if "score" not in batch or values.is_nested(batch.columns.get("prediction")):
         columns = _documents(batch, cleaner)
     else:

@@ -19,7 +19,7 @@ _NOT_PADDING = "If it is not, say so with ignore=-100."
 
 def option(source: er.Source, name: str) -> Any:
     """An option that says how to read the input, which all ranking metrics of a call share."""
-    values = {options[name] for options in source.options if {"ranks", "ties"} <= options.keys()}
+    values = {options[name] for options in source.options if {"ranks", "ignore"} <= options.keys()}
     if len(values) > 1:
         raise er.UsageError(
             f"{name} says how to read the input, so every ranking metric needs the same value. "

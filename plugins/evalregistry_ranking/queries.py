@@ -73,14 +73,14 @@ class Queries(NamedTuple):
 
     def check(self) -> None:
         """Refuse a document that a query has twice."""
-        for _ in er.parallel_map(self._match, parts(self.target.lengths + self.ranking.lengths)):
+        for _ in er.parallel_map(self.match, parts(self.target.lengths + self.ranking.lengths)):
             pass
 
     def placed(self, by_id: bool) -> er.Batch:
         """Each query's ``judgments``, those ``placed`` in its ranking, and the ``length`` of it."""
 
         def work(part: slice) -> er.Batch:
-            judgments, ranking, grades = self._match(part)
+            judgments, ranking, grades = self.match(part)
             if (is_ignored := judgments.flat["grade"] == IGNORED).any():
                 judgments = judgments.where(~is_ignored)
             if (is_unranked := np.isnan(ranking.values) | (grades == IGNORED)).any():
@@ -91,7 +91,8 @@ class Queries(NamedTuple):
         tasks = parts(self.target.lengths + self.ranking.lengths)
         return er.Batch.concatenate(list(er.parallel_map(work, tasks)))
 
-    def _match(self, part: slice) -> tuple[er.Lists, er.Lists, er.Array]:
+    def match(self, part: slice) -> tuple[er.Lists, er.Lists, er.Array]:
+        """Some queries' judgments and rankings, and the grade of each ranked document."""
         ranking = self.ranking[part]
         try:
             judgments, grades = placing.match(self.target[part], ranking, self.is_scattered)

@@ -85,7 +85,7 @@ class RankJudged(er.KeepParts[er.Batch, Rankings]):
 Ranked = Annotated[Rankings, RankJudged]
 
 
-def _check_not_ranks(ranking: er.Lists) -> None:
+def check_not_ranks(ranking: er.Lists) -> None:
     """Refuse scores that only number each query's documents, since 1 could be best or worst."""
     sample = ranking[ranking.lengths.argmax(0, keepdims=True)].values
     if not np.isin(sample[sample == sample], np.arange(len(sample) + 1)).all():  # A quick look.
@@ -109,7 +109,7 @@ def _check_not_ranks(ranking: er.Lists) -> None:
 def _placed(batch: er.Batch, by_id: bool, check_ranks: bool) -> er.Batch:
     queries = Queries.of(batch)
     if check_ranks and batch[MAY_BE_RANKS].any():
-        _check_not_ranks(queries.ranking)
+        check_not_ranks(queries.ranking)
     rows, placed = queries.rows, queries.placed(by_id)
     units = rows.derive(placed.columns)
     # A query whose judgments are all ignored is skipped, but one with an empty set scores 0.

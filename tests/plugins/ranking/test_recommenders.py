@@ -1,162 +1,127 @@
-"""The shapes in which recommenders and vector indexes give their results."""
+"""Coverage and novelty, against their definitions written out in plain Python."""
 
-import tracemalloc
+import math
+import pickle
 
 import numpy as np
 import pandas as pd
 import pytest
-import scipy.sparse
+from scipy.sparse import csr_matrix
 
 import evalregistry as er
+from evalregistry.testing import parametrize_laws
 
-
-def value(metric, **arguments):
-    return er.evaluate(metric, **arguments).results[0].value
-
-
-@pytest.mark.parametrize(
-    "form", ["csr_matrix", "csc_array", "coo_array", "lil_matrix", "dok_array"]
+USERS, ITEMS = 20, 60
+METRICS = [f"catalog_coverage@3(items={ITEMS})", "novelty@3"]
+RANDOM = np.random.default_rng(0)
+SCORES = RANDOM.random((USERS, ITEMS))
+SHOWN = (-SCORES).argsort()[:, :5].tolist()
+HAD = [RANDOM.integers(0, 40, RANDOM.integers(1, 12)).tolist() for _ in range(30)]
+LOG = pd.DataFrame(
+    [(user, item) for user, own in enumerate(HAD) for item in own], columns=["user", "item"]
 )
-def test_a_sparse_matrix_holds_the_grades_of_its_columns(form):
-    target = getattr(scipy.sparse, form)(np.array([[0, 0, 3, 0], [0, 1, 0, 2], [0, 0, 0, 0]]))
-    shown = np.array([[2, 0], [1, 0], [0, 1]])
-    assert value("recall@2", target=target, prediction=shown) == 0.5
-    assert value("dcg@1", target=target, prediction=shown.tolist()) == pytest.approx(4 / 3)
+RUN = pd.DataFrame(
+    [(user, item, SCORES[user, item]) for user, own in enumerate(SHOWN) for item in own],
+    columns=["user", "item", "score"],
+).sample(frac=1, random_state=0)
 
 
-def test_a_sparse_matrix_stays_sparse():
-    users = np.arange(20_000)
-    target = scipy.sparse.identity(len(users), format="csr")
-    tracemalloc.start()
-    found = value("mrr", target=target, prediction=np.stack([users + 1, users], axis=1))
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert found == 0.5
-    assert peak < 30e6
+def expected(shown=SHOWN):
+    def novelty(item):
+        return -math.log2(max(sum(item in own for own in HAD), 1) / len(HAD))
 
-
-@pytest.mark.parametrize("form", [list, np.array, lambda rows: dict(enumerate(rows))])
-@pytest.mark.parametrize(("pad", "option"), [(-1, ""), (-100, ""), (0, "(ignore=0)")])
-def test_padding_is_no_document(form, pad, option):
-    given = {"target": form([[4, 2], [7, pad]]), "prediction": form([[4, 2, 9], [3, pad, pad]])}
-    assert value(f"hit_rate@3{option}", **given) == 0.5
-    given["prediction"] = form([[4, 2, 9], [3, 7, pad]])
-    assert value(f"recall@2{option}", **given) == 1
-
-
-def test_padding_among_words_and_beside_scores():
-    assert value("mrr", target=[["a", -1]], prediction=[["b", -1, -1]]) == 0
-    assert value("mrr(ignore=PAD)", target=[["a", "PAD"]], prediction=[["PAD", "b", "a"]]) == 0.5
-    assert value("mrr", target=[[3]], prediction=[[3, -1, -1]], score=[[-0.5, 0, np.nan]]) == 1
-
-
-@pytest.mark.parametrize("form", [np.array, pd.DataFrame])
-@pytest.mark.parametrize("rows", [[[2, 1], [3, np.nan]], [["2", "1"], ["3", None]]])
-def test_the_short_rows_of_a_matrix_may_end_in_gaps(form, rows):
-    assert value("mrr", target=[{1}, {3}], prediction=form(rows)) == 0.75
-    assert value("recall@1", target=form(rows), prediction=[[1], [3]]) == 0.75
-    with pytest.raises(er.InputError, match=r"row 2.*missing='wrong'"):
-        value("mrr", target=[{1}, {3}], prediction=form([rows[0], rows[1][1:] * 2]))
-
-
-def test_minus_one_before_a_document_may_be_padding_or_an_id():
-    given = {"target": [[4]], "prediction": [[-1, 4]]}
-    with pytest.raises(er.InputError, match="ignore=-1"):
-        value("mrr", **given)
-    assert value("mrr(ignore=-1)", **given) == 1
-    assert value("mrr(ignore=-100)", **given) == 0.5
-
-
-@pytest.mark.parametrize("form", [list, np.array])
-@pytest.mark.parametrize("spell", [int, "item {}".format])
-@pytest.mark.parametrize("lengths", [(3, 1), (1, 1)])
-def test_lists_in_the_cells_of_a_csv(form, spell, lengths, tmp_path):
-    liked = [
-        list(map(spell, row[:n])) for row, n in zip([[12, 11, 130], [7]], lengths, strict=True)
-    ]
-    shown = [list(map(spell, row)) for row in ([12, 5, 9], [1, 2, 7], [])]
-    table = pd.DataFrame({"liked": map(form, [*liked, liked[1]]), "shown": map(form, shown)})
-    table.to_csv(path := tmp_path / "lists.csv")
-    assert value("mrr", data=path, target="liked", prediction="shown") == pytest.approx(4 / 9)
-    assert value("mrr", target=f"{path}:liked", prediction=f"{path}:shown") == pytest.approx(4 / 9)
-
-
-def test_grades_and_scores_in_the_cells_of_a_csv(tmp_path):
-    (path := tmp_path / "lists.csv").write_text(
-        'target,score\n[0 1],[9.e-01 1.e-01]\n"[1, 0, 0]","[0.5, 0.25, -inf]"\n'
+    coverage = len({item for own in shown for item in own[:3]}) / ITEMS
+    return pytest.approx(
+        [coverage, np.mean([np.mean([*map(novelty, own[:3])]) for own in shown])], 1e-9
     )
-    assert value("mrr", data=path) == 0.75
 
 
-def test_sets_in_the_cells_of_a_csv(tmp_path):
-    table = pd.DataFrame({"target": [{"a", "b"}, set()], "prediction": [["c", "a"], ["a"]]})
-    table.to_csv(path := tmp_path / "sets.csv")
-    assert value("recall@2", data=path) == 0.25
+def values(*data, history=HAD, metrics=METRICS, **roles):
+    result = er.evaluate(metrics, *data, **roles, roles={"history": history})
+    return [row.value for row in result.results]
 
 
-LOG = pd.DataFrame({"user_id": [1, 2, 1], "item_id": [5, 6, 5]})
-RUN = {1: [9, 5], 2: [6]}
-NO_GRADES = {
-    "seconds": [881250949, 891717742, 978887116],
-    "milliseconds": [1.7e12, 1.8e12, 1.9e12],
-    "dates": pd.to_datetime(["2024-01-01 10:00", "2024-01-02 11:00", "2024-01-03 12:00"]),
-    "dates as text": ["1/2/2024", "1/3/2024", None],
-    "dates in words": ["2 Jan 2024", "March 3, 2024", "2024 01 04"],
-    "one word": ["click"] * 3,
-}
-
-
-@pytest.mark.parametrize("column", NO_GRADES)
-@pytest.mark.parametrize("suffix", [None, "csv", "parquet"])
-def test_a_log_of_interactions_may_have_columns_that_cannot_be_grades(column, suffix, tmp_path):
-    target = LOG.assign(extra=NO_GRADES[column])
-    if suffix:
-        getattr(target, f"to_{suffix}")(target := tmp_path / f"log.{suffix}", index=False)
-    assert value("map", target=target, prediction=RUN) == 0.75
-
-
-@pytest.mark.parametrize("column", [[1, 0, 1], [250, 3, 12], ["yes", "no", "yes"], [0, 0, 0]])
-def test_a_column_that_may_be_grades_is_not_ignored(column):
-    with pytest.raises(er.InputError, match=r"no column of grades.*'extra'"):
-        value("map", target=LOG.assign(extra=column, at=NO_GRADES["seconds"]), prediction=RUN)
+@parametrize_laws(METRICS[:1], {"prediction": SHOWN})
+def test_coverage_obeys_the_laws(check):
+    check()
 
 
 @pytest.mark.parametrize(
-    ("qrels", "dcg"),
+    "given",
     [
-        ("1\t5\t3\t881250949\n2\t6\t4\t891717742\n", 2),
-        ("1::5::3::881250949\n2::6::4::891717742\n", 2),
-        ("1,5,3.0,2024-01-01\n2,6,4.0,2024-01-02\n", 2),
-        ("1 0 5 3 881250949\n2 0 6 4 891717742\n", 2),
-        ("1 5 881250949\n2 6 891717742\n", 0.5),
-        ("user item timestamp\n1 5 881250949\n2 6 891717742\n", 0.5),
+        {"prediction": SHOWN},
+        {"prediction": np.array(SHOWN)},
+        {"prediction": {str(user): list(map(str, own)) for user, own in enumerate(SHOWN)}},
+        {"prediction": RUN},
+        {"prediction": RUN, "target": {0: [1]}},
+        {"score": SCORES},
+        {"score": SCORES, "target": [{1}] * USERS},
+        {"data": RUN, "query": "user", "id": "item"},
     ],
 )
-def test_a_timestamp_at_the_end_of_a_line_is_no_grade(qrels, dcg, tmp_path):
-    (tmp_path / "u.data").write_text(qrels)
-    (tmp_path / "run").write_text("1 9 0.9 881250949\n1 5 0.5 881250950\n2 6 0.1 881250951\n")
-    assert value("dcg@1", target=tmp_path / "u.data", prediction=tmp_path / "run") == dcg
+def test_every_form_of_ranking_gives_the_defined_values(given):
+    assert values(**given) == expected()
 
 
-def test_a_role_is_never_ignored():
-    with pytest.raises(er.UsageError, match="score='distance'"):
-        value("mrr", target={1: {5}}, prediction={1: {5: 0.5}}, score="distance")
-    with pytest.raises(er.UsageError, match=r"prediction.*id="):
-        value("mrr", query=[1, 1], target=[0, 1], prediction=["a", "b"], score=[0.5, 0.1])
+def test_every_form_of_history_gives_the_defined_values(tmp_path):
+    LOG.assign(rating=0).to_csv(tmp_path / "log.csv", index=False)
+    matrix = csr_matrix((np.ones(len(LOG)), (LOG["user"], LOG["item"])))
+    for history in (dict(enumerate(HAD)), LOG, matrix, tmp_path / "log.csv"):
+        assert values(prediction=SHOWN, history=history) == expected()
+    table = {"prediction": SHOWN + SHOWN[:10], "had": HAD}
+    assert values(table, history="had") == expected(table["prediction"])
 
 
-def test_a_user_that_a_joined_file_lacks_has_nothing_ranked(tmp_path):
-    (tmp_path / "liked.csv").write_text("user,items\n1,[3]\n2,[5]\n")
-    (tmp_path / "shown.csv").write_text('user,items\n2,"[1, 5]"\n')
-    given = {"target": f"{tmp_path}/liked.csv:items", "prediction": f"{tmp_path}/shown.csv:items"}
-    assert value("mrr", **given, id="user", missing="wrong") == 0.25
+def test_short_lists_count_what_they_have_and_empty_ones_are_left_out():
+    shown = [SHOWN[0][:1], SHOWN[1], []]
+    assert values(prediction=shown) == expected(shown[:2])
 
 
-def test_without_files_no_string_is_a_path():
-    qrels, run = "examples/ranking/qrels.txt", "examples/ranking/neural.txt"
-    for given in ({"target": qrels, "prediction": run}, {"target": {1: {2}}, "score": run}):
-        with pytest.raises(er.Error, match="files"):
-            value("mrr", **given, files=False)
-    assert value("mrr", target={qrels: {run}}, prediction={qrels: [run]}, files=False) == 1
-    table = {"q": [1, 1], "grade": [0, 1], "model.v2": [0.9, 0.1]}
-    assert value("mrr", data=table, query="q", target="grade", score="model.v2", files=False) == 0.5
+def test_they_run_beside_metrics_that_skip_unjudged_users():
+    found = values(metrics=["mrr", *METRICS], prediction=RUN, target={0: [SHOWN[0][1]]})
+    assert (found[0], found[1:]) == (0.5, expected())
+
+
+def test_slices_keep_the_popularity_among_all_users_and_a_weight_is_so_many_users():
+    found = values(prediction=SHOWN, by=[0] * 5 + [1] * 15)
+    assert found[2:4] == expected(SHOWN[:5])
+    assert values(prediction=SHOWN, weight=[3] + [1] * 19) == expected(SHOWN + SHOWN[:1] * 2)
+
+
+@pytest.mark.parametrize("named", [False, True])
+def test_updates_merge_and_each_must_bring_the_whole_history(named):
+    def part(users):
+        return {user: SHOWN[user] for user in users} if named else [SHOWN[user] for user in users]
+
+    first, second = (er.Composer(METRICS).accumulator() for _ in range(2))
+    first.update(prediction=part(range(7)), roles={"history": HAD})
+    with pytest.raises(er.InputError, match="whole history in every update"):
+        first.update(prediction=part(range(7, 9)), roles={"history": HAD[7:9]})
+    second.update(prediction=part(range(7, USERS)), roles={"history": LOG})
+    first.merge(pickle.loads(pickle.dumps(second)))
+    assert [row.value for row in first.compute().results] == expected()
+
+
+def test_novelty_has_an_interval_and_coverage_says_why_it_has_none():
+    result = er.evaluate(METRICS, prediction=SHOWN, roles={"history": HAD}, interval=0.9)
+    coverage, novelty = result.results
+    assert novelty.interval.low < novelty.value < novelty.interval.high
+    assert coverage.interval is None
+    assert "grows with the number of users" in " ".join(coverage.notes)
+
+
+@pytest.mark.parametrize(
+    ("metric", "roles", "message"),
+    [
+        ("catalog_coverage@3(items=5)", {"prediction": SHOWN}, "but items=5"),
+        ("catalog_coverage@3(items=99)", {"score": SCORES}, "which items"),
+        ("novelty@3", {"score": SCORES[:, :9], "history": HAD}, "which items"),
+        ("novelty@3", {"score": [0.2, 0.7], "query": [1, 1], "history": HAD}, "which items"),
+        ("novelty@3", {"prediction": SHOWN}, "needs a history"),
+        ("novelty@3", {"prediction": SHOWN, "history": [[]]}, "history has no items"),
+        ("novelty@3", {"prediction": SHOWN, "history": LOG[["item"]]}, "a column of users"),
+    ],
+)
+def test_bad_input_is_refused(metric, roles, message):
+    with pytest.raises(er.Error, match=message):
+        er.evaluate(metric, roles=roles)
