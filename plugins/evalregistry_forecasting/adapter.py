@@ -20,6 +20,8 @@ class Forecasts(er.Adapter):
     types: ClassVar[Mapping[str, er.ColumnType]] = {
         **dict.fromkeys(STEP_ROLES, "number"),
         "history": "list[number]",
+        "time": "raw",
+        long.TIME: "number",
     }
 
     def read(self, source: er.Source) -> Iterator[er.Batch]:
@@ -31,6 +33,7 @@ class Forecasts(er.Adapter):
         else:
             batches = read_without(source, set(), {"series", "time"})
         for batch in batches:
+            _check_not_long(batch)
             yield unpadded(batch, source.as_table) if _has_steps(batch) else batch
 
     def split(self, source: er.Source, count: int) -> list[Any]:
@@ -72,6 +75,17 @@ def _is_long(source: er.Source) -> bool:
         return bool(given) and isinstance(given[0], int | float | np.number) and source.data is None
     is_flat = len(getattr(given, "shape", ())) == 1 and len(given) > 0
     return is_flat and np.ndim(np.asarray(given[:1])[0]) == 0
+
+
+def _check_not_long(batch: er.Batch) -> None:
+    """Refuse a long history that came without its roles. Its columns would be taken for steps."""
+    target = batch.names("target")
+    if len(target) == 1 and target[0] in batch.names("history") and "id" not in batch:
+        raise er.UsageError(
+            f"history has the target's column {target[0]!r}, as a long table does. Name the "
+            "columns of the series and the time with roles={'series': ..., 'time': ...} "
+            "(--role series=COLUMN --role time=COLUMN). Wide tables are joined with id=... (--id)."
+        )
 
 
 def _has_steps(batch: er.Batch) -> bool:

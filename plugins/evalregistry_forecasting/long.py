@@ -12,7 +12,7 @@ from evalregistry_forecasting.scales import scales
 from evalregistry_forecasting.tables import read_columns, whole
 
 # The adapter adds these to each row of the forecast, with a `scale_column` for each season.
-TIME = "#time"  # Its time as a number.
+TIME = "#time"  # Its time as a number, in which the core finds the gaps.
 LAST = "#last"  # The last time of its series' history. NaN if there is no history.
 _SCALE = "#scale:"
 _ONLY_SERIES = "all"
@@ -33,7 +33,7 @@ def with_history(source: er.Source, batches: Iterable[er.Batch]) -> er.Batch:
     if "time" in rows:
         now, then = times.as_numbers([rows, past])
     else:
-        now, then = np.full(rows.size, np.inf), np.arange(past.size)
+        now, then = np.full(rows.size, past.size), np.arange(past.size)
     names, series = _series(past)
     values, notes = _values(past, source.missing), dict(rows.notes)
     is_unplaced = np.isnan(then) if then.dtype.kind == "f" else np.zeros(1, bool)
@@ -55,11 +55,10 @@ def with_history(source: er.Source, batches: Iterable[er.Batch]) -> er.Batch:
         columns[scale_column(season)] = scales(histories, season)[own]
     if "series" not in rows:
         columns["series"] = er.Coded(codes, wanted)
-    if np.isnan(now).any():  # So that the core refuses or drops a row without a time.
-        columns["time"] = np.where(np.isnan(now), np.array(None), rows["time"])
+    origins = {**rows.origins, TIME: rows.origins.get("time", er.Origin())}
     notes[_UNEVEN] = int(is_uneven[found[found >= 0]].sum())
     notes[_SKIPPED] = int(np.count_nonzero(np.isnan(values))) if source.missing == "drop" else 0
-    return er.Batch({**rows.columns, **columns}, rows.origins, notes, rows.choices)
+    return er.Batch({**rows.columns, **columns}, origins, notes, rows.choices)
 
 
 def _read_history(source: er.Source, rows: er.Batch) -> er.Batch:
@@ -71,6 +70,7 @@ def _read_history(source: er.Source, rows: er.Batch) -> er.Batch:
         return read_columns(attrs.evolve(source, data=None, roles=roles), roles)
     if file is None and isinstance(given, str):
         raise er.InputError(f"history: there is no file {given[:200]!r}. Check the path.")
+    given = given.lazy().collect() if hasattr(type(given), "collect_schema") else given
     header = er.column_names(given)
     if file is None and header is None:
         raise er.UsageError(
@@ -83,6 +83,8 @@ def _read_history(source: er.Source, rows: er.Batch) -> er.Batch:
         is_named = names and (header is None or own not in header or names[0] in header)
         if own in rows:
             roles[role] = names if is_named else own
+    if header and roles["history"] == "target" and "target" not in header:
+        roles["history"] = "history"
     if file and file.column:
         roles["history"] = file.column
     return read_columns(attrs.evolve(source, data=file.path if file else given), roles)
@@ -161,7 +163,7 @@ def _starts(series: er.Array) -> er.Array:
 
 def _gaps(time: er.Array, starts: er.Array) -> er.Array:
     """The time since the row before. It is infinite for a series' first row."""
-    gaps = np.empty(len(time))
+    gaps = np.empty(len(time), np.float32)  # Only their signs and rough sizes matter.
     time = time.astype(np.int64) if time.dtype.kind == "u" else time
     np.subtract(time[1:], time[:-1], out=gaps[1:])
     gaps[starts] = np.inf
@@ -220,10 +222,6 @@ def _other_history(rows: er.Batch, differs: er.Array) -> er.InputError:
 
 def admit(rows: er.Batch, earlier: dict[Any, tuple[float, set[float]]]) -> None:
     """Refuse an update that clashes with earlier ones, or else remember its series' times."""
-    rows = rows.with_columns({"series": er.Coded(*_series(rows)[::-1])})
-    rows = rows.take(np.flatnonzero(np.not_equal(rows["series"], None) & ~np.isnan(rows[TIME])))  # type: ignore[call-overload]
-    if not rows.size:
-        return
     grouped(rows)
     facts = list(
         zip(rows["series"].tolist(), rows[LAST].tolist(), rows[TIME].tolist(), strict=True)

@@ -4,6 +4,8 @@ import math
 from functools import partial
 from typing import Annotated
 
+import numpy as np
+
 import evalregistry as er
 from evalregistry_forecasting.scaled import ScaledAbsolute, ScaledIntervalScore, ScaledSquared
 from evalregistry_forecasting.statistics import (
@@ -89,7 +91,15 @@ def wql(sums: Annotated[er.Sums, SumQuantileLosses]) -> float:
     return loss / magnitude
 
 
-@er.metric(higher_is_better=None, range=(0, 1), known_as=["picp"])
+def _wilson(evidence: er.Evidence, level: float) -> er.Interval | None:
+    """Where each forecast is one trial. The steps of a series are not independent."""
+    covered = evidence.units["rows"]
+    if "weight" in evidence.units or not np.isin(covered, (0, 1)).all():
+        return None
+    return er.wilson(covered.sum(), len(covered), level)
+
+
+@er.metric(higher_is_better=None, range=(0, 1), interval=_wilson, known_as=["picp"])
 def interval_coverage(covered: Annotated[er.Sums, SumCovered]) -> float:
     """The share of targets that lie from lower to upper, ends included.
 

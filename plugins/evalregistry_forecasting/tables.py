@@ -5,8 +5,11 @@ from collections.abc import Iterable, Iterator, Mapping, Set
 from typing import Any
 
 import attrs
+import numpy as np
 
 import evalregistry as er
+
+_MANY = 1000
 
 
 def whole(batches: Iterable[er.Batch]) -> er.Batch:
@@ -24,10 +27,10 @@ def read_columns(source: er.Source, roles: Mapping[str, Any]) -> er.Batch:
     """Just these roles, whatever the metrics need. ``history`` is read as numbers."""
     source = attrs.evolve(
         source,
-        data=_with_native_dates(source.data),
+        data=_prepared(source.data, roles.get("series")),
         roles=roles,
         needs=lambda offer: list(roles),
-        types={**source.types, "history": "number", "time": "raw"},
+        types={**source.types, "history": "number"},
         where={},
     )
     rows = whole(er.read_tables(source))
@@ -36,18 +39,25 @@ def read_columns(source: er.Source, roles: Mapping[str, Any]) -> er.Batch:
     return rows
 
 
-def _with_native_dates(data: Any) -> Any:
-    """The core spells out the dates of a Polars frame, which takes longer than all the rest."""
+def _prepared(data: Any, series: Any) -> Any:
+    """A Polars frame with its dates as they are, and its series' names encoded by their runs.
+
+    The core would encode every cell, which for a long history takes longer than all the rest.
+    """
     if not (type(data).__module__.startswith("polars") and hasattr(data, "get_columns")):
         return data
-    return {
-        column.name: column.to_numpy() if _is_plain_date(column.dtype) else column
-        for column in data.get_columns()
-    }
-
-
-def _is_plain_date(dtype: Any) -> bool:
-    return str(dtype).startswith("Date") and not getattr(dtype, "time_zone", None)
+    columns = {column.name: column for column in data.get_columns()}
+    for name, column in columns.items():
+        if str(column.dtype).startswith("Date") and not getattr(column.dtype, "time_zone", None):
+            columns[name] = column.to_numpy()
+        elif series == [name] and str(column.dtype) == "String" and len(column) > _MANY:
+            ends = column[1:].ne_missing(column[:-1]).arg_true()
+            if len(ends) < len(column) // 4:
+                starts = np.append(0, ends.to_numpy().astype(np.intp) + 1)
+                codes = np.arange(len(starts), dtype=np.int32)
+                lengths = np.diff(starts, append=len(column))
+                columns[name] = er.Coded(codes.repeat(lengths), column.gather(starts).to_list())
+    return columns
 
 
 def read_without(
@@ -59,5 +69,5 @@ def read_without(
         return [role for role in source.needs({*offer, *apart} - hidden) if role not in apart]
 
     roles = {role: given for role, given in source.roles.items() if role not in apart}
-    types: dict[str, er.ColumnType] = {**source.types, "time": "raw"}
-    yield from er.read_tables(attrs.evolve(source, roles=roles, needs=needs, types=types))
+    data = _prepared(source.data, None) if "time" in roles else source.data
+    yield from er.read_tables(attrs.evolve(source, data=data, roles=roles, needs=needs))

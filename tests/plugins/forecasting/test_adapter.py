@@ -195,6 +195,19 @@ def test_bad_long_tables_are_refused(forecast, history, message):
         long(FORECAST | forecast, HISTORY | history)
 
 
+def test_a_long_polars_history_may_come_back_to_a_series():
+    days = np.r_[-600:-300, -600:0, -300:0]
+    shops = ["a"] * 300 + ["b"] * 600 + ["a"] * 300
+    sales = days * np.where(np.array(shops) == "a", 1, 20)
+    assert value(long(history=pl.DataFrame({"shop": shops, "day": days, "sales": sales}))) == 0.75
+
+
+def test_long_tables_without_their_roles_are_not_read_as_wide_ones():
+    history = pd.DataFrame(HISTORY)[["day", "sales"]][:4]
+    with pytest.raises(er.UsageError, match="as a long table does"):
+        er.evaluate(MASE, FORECAST, target="sales", prediction="model", roles={"history": history})
+
+
 def test_a_gap_in_the_history_does_not_shift_the_season():
     history = {"shop": [*"aaaaa"], "day": [1, 2, 3, 4, 5], "sales": [1, 2, None, 50, 53]}
     result = long(history=history, where={"shop": "a"}, missing="drop")
