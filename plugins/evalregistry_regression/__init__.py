@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import evalregistry as er
-from evalregistry_regression import kendall, metrics
+from evalregistry_regression import metrics
 from evalregistry_regression.pairs import PairCounts, Pairs, Ranking
 
 __all__ = ["PairCounts", "Pairs", "Ranking"]
@@ -12,7 +12,7 @@ __all__ = ["PairCounts", "Pairs", "Ranking"]
 
 @er.hookimpl
 def evalregistry_metrics() -> list[Callable[..., Any]]:
-    return er.metrics_in(metrics, kendall)
+    return er.metrics_in(metrics)
 
 
 @er.hookimpl

@@ -1,13 +1,11 @@
 """Kendall's correlation, for which both columns are kept."""
 
 import math
-from typing import Annotated
 
 import attrs
 import numpy as np
 
 import evalregistry as er
-from evalregistry_regression.metrics import _over_outputs
 from evalregistry_regression.pairs import Pairs
 from evalregistry_regression.ranks import RankCorrelation
 from evalregistry_regression.statistics import by_output
@@ -40,15 +38,3 @@ def _tau(pairs: Pairs, weight: er.Array | None) -> float:
     untied = float(np.einsum("i,i", at_level[1:], at_level[:-1].cumsum()))
     scale = math.sqrt(sum(counts)) * math.sqrt(untied)
     return (counts.agreeing - counts.opposed) / scale if scale else math.nan
-
-
-@er.metric(higher_is_better=True, range=(-1, 1), known_as=["kendalltau", "kendall_tau"])
-def kendall(correlations: Annotated[er.Array, PairCorrelation]) -> float | er.Outcome:
-    """Kendall's tau-b of target and prediction.
-
-    The pairs of rows that both put in the same order, less those in opposite orders, over the
-    geometric mean of the pairs that each does not tie. Undefined if one is constant.
-    """
-    if np.isnan(correlations).any():
-        raise er.Undefined("the target or the prediction is constant")
-    return _over_outputs(correlations.clip(-1, 1))

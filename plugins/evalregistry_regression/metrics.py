@@ -9,6 +9,7 @@ import numpy as np
 import evalregistry as er
 from evalregistry_regression import terms
 from evalregistry_regression.deviances import NullDeviance, SumDeviances
+from evalregistry_regression.kendall import PairCorrelation
 from evalregistry_regression.medians import MedianError
 from evalregistry_regression.moments import Covary
 from evalregistry_regression.quantiles import NullPinball
@@ -294,6 +295,18 @@ def spearman(correlations: Annotated[er.Array, RankCorrelation]) -> float | er.O
 
     Pearson's correlation of the ranks. Ties share their mean rank, and a weight counts as so many
     copies of its row. It keeps both columns.
+    """
+    if np.isnan(correlations).any():
+        raise er.Undefined("the target or the prediction is constant")
+    return _over_outputs(correlations.clip(-1, 1))
+
+
+@er.metric(higher_is_better=True, range=(-1, 1), known_as=["kendalltau", "kendall_tau"])
+def kendall(correlations: Annotated[er.Array, PairCorrelation]) -> float | er.Outcome:
+    """Kendall's tau-b of target and prediction.
+
+    The pairs of rows that both put in the same order, less those in opposite orders, over the
+    geometric mean of the pairs that each does not tie. Undefined if one is constant.
     """
     if np.isnan(correlations).any():
         raise er.Undefined("the target or the prediction is constant")
