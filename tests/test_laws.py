@@ -98,16 +98,16 @@ def is_not_copied(metric):
 @pytest.mark.parametrize("metric", list(filter(is_not_copied, METRICS)))
 def test_the_buffers_of_a_large_update_may_be_reused(metric):
     checked = 0
-    for example in EXAMPLES["table"].values():
+    for example in EXAMPLES[er.Composer(metric)._plan.adapter.kind].values():
         read = er.Composer(metric)._plan.requests[0].statistics[0].roles(example.keys())
         data = {role: np.concatenate([example[role]] * 700) for role in example if role in read}
         data["weight"] = np.linspace(1, 2, len(data["target"]))
         try:
-            expected = er.evaluate(metric, **data).results
+            expected = er.evaluate(metric, roles=data).results
         except er.Error:
             continue
         accumulator = er.Composer(metric, threads=1).accumulator()
-        accumulator.update(**data)
+        accumulator.update(roles=data)
         for buffer in data.values():
             buffer[...] = buffer[0]
         assert accumulator.compute().results == expected
