@@ -4,11 +4,11 @@ import textwrap
 from collections.abc import Iterator, Sequence
 
 from evalregistry.definition import metric_string
-from evalregistry.definition.metric import Metric
 from evalregistry.definition.options import Option
 from evalregistry.errors import UsageError, suggestion
+from evalregistry.registry.outlines import Listed
 from evalregistry.registry.registry import default_registry
-from evalregistry.reporters.sections.grid import Cell, grid_of, grouped
+from evalregistry.reporters.sections.grid import Cell, grid_of
 from evalregistry.reporters.style import direction, printable
 from evalregistry.reporters.terminal import Line, laid_out
 
@@ -16,23 +16,27 @@ _BETTER = {True: "higher is better", False: "lower is better", None: "none"}
 
 
 def metrics(words: Sequence[str], width: int) -> list[Line]:
-    def is_wanted(metric: Metric) -> bool:
-        text = " ".join([metric.full_name, *metric.aliases, metric.summary]).casefold()
+    def is_wanted(plugin: str, metric: Listed) -> bool:
+        text = " ".join([f"{plugin}.{metric.name}", *metric.aliases, metric.summary]).casefold()
         return all(word.casefold() in text for word in words)
 
-    def record(metric: Metric) -> dict[str, Cell]:
+    def record(metric: Listed) -> dict[str, Cell]:
         name = Cell(metric.name, direction(metric.higher_is_better), tone="best")
         return {"metric": name, "what it measures": Cell(metric.summary)}
 
-    found = grouped(filter(is_wanted, default_registry.metrics), lambda metric: metric.plugin)
-    if words and not found and not words[0].startswith("@"):
+    outlines = [(plugin.name, plugin.outline) for plugin in default_registry.outlined]
+    grids = [
+        grid_of(plugin, records)
+        for plugin, outline in outlines
+        if (records := [record(metric) for metric in outline.metrics if is_wanted(plugin, metric)])
+    ]
+    if words and not grids and not words[0].startswith("@"):
         hint = suggestion(words[0], [metric.name for metric in default_registry.metrics])
         raise UsageError(f"No metric mentions {' and '.join(map(repr, words))}. {hint}")
-    grids = [grid_of(name, list(map(record, found[name]))) for name in found]
     sets = [
         {"set": Cell(f"@{name}", tone="best"), "its metrics": Cell(", ".join(members))}
-        for plugin in default_registry.plugins
-        for name, members in plugin.sets.items()
+        for _, outline in outlines
+        for name, members in outline.sets.items()
         if all(word.casefold() in f"@{name}" for word in words)
     ]
     lines = laid_out([*grids, grid_of("Sets", sets)] if sets else grids, width)
@@ -96,6 +100,6 @@ def plugins(width: int) -> list[Line]:
 
 
 def _disabled_plugins(style: str) -> Iterator[Line]:
-    for plugin in default_registry.plugins:
+    for plugin in default_registry.outlined:
         if plugin.error:
             yield [(printable(f"The plugin {plugin.name!r} is disabled: {plugin.error}"), style)]

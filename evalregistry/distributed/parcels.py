@@ -77,7 +77,7 @@ def _checked_plan(versions: Mapping[str, str | None]) -> Plan:
 
     Pickle sends only the names of functions and classes, so the worker runs its own code.
     """
-    for plugin in default_registry.plugins:
+    for plugin in default_registry.outlined:
         if (wanted := versions.get(plugin.name)) not in (None, plugin.version):
             raise PluginError(
                 f"A worker has version {plugin.version} of the plugin {plugin.name!r}, but the "

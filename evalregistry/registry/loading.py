@@ -2,7 +2,8 @@
 
 import functools
 import importlib.metadata
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import sys
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import attrs
@@ -13,6 +14,7 @@ from evalregistry.definition.metric import LOCAL, Metric, metric_of
 from evalregistry.errors import PluginError, suggestion
 from evalregistry.registry import hookspecs
 from evalregistry.registry.hookspecs import Reporter
+from evalregistry.registry.outlines import Listed, Outline, OutlineCache
 
 PROJECT = "evalregistry"
 CORE = "core"
@@ -32,6 +34,18 @@ class Plugin:
     sets: Mapping[str, Sequence[str]] = attrs.field(factory=dict)
     #: Why the plugin is disabled.
     error: str | None = None
+    #: What its entry point names.
+    target: str = ""
+    #: For as long as it is not imported and so offers nothing, what it is going to offer.
+    waiting: Outline | None = None
+
+    @property
+    def outline(self) -> Outline:
+        return self.waiting or Outline(
+            [Listed(it.name, it.aliases, it.summary, it.higher_is_better) for it in self.metrics],
+            self.sets,
+            [adapter.kind for adapter in self.adapters],
+        )
 
     @property
     def precedence(self) -> int:
@@ -51,22 +65,51 @@ def core() -> Plugin:
     return load(Plugin(CORE, PROJECT, own_version()), builtin)
 
 
-def installed() -> Iterator[Plugin]:
-    """Load the plugin of each entry point. One that fails comes with its ``error``."""
+def installed() -> list[Plugin]:
+    """The plugin of each entry point. One that fails comes with its ``error``.
+
+    A builtin plugin whose outline is in the cache is not imported yet. Any other is, since it may
+    be broken today, or do more on import than its hooks tell.
+    """
+    plugins = list(_entry_points())
+    builtin = [plugin.target for plugin in plugins if plugin.distribution == PROJECT]
+    cache = OutlineCache([PROJECT, *builtin])
+    saved = cache.read()
+    # A module that was imported earlier may be older than its files.
+    is_fresh = sys.modules.keys().isdisjoint(builtin)
+    plugins = [
+        attrs.evolve(plugin, waiting=saved[plugin.name])
+        if plugin.distribution == PROJECT and plugin.name in saved
+        else imported(plugin)
+        for plugin in plugins
+    ]
+    if is_fresh and not saved:
+        cache.write({plugin.name: plugin.outline for plugin in plugins if _can_wait(plugin)})
+    return plugins
+
+
+def _can_wait(plugin: Plugin) -> bool:
+    """Whether it is needed only when asked for by name. Formats are found by their extensions."""
+    has_formats = plugin.reporters or any(adapter.suffixes for adapter in plugin.adapters)
+    return plugin.distribution == PROJECT and not plugin.error and not has_formats
+
+
+def _entry_points() -> Iterator[Plugin]:
+    """The plugins in order, with nothing imported. Of two with one name, the second is disabled."""
     release = functools.cache(_release)  # One distribution may have many plugins.
-    points = [
-        (Plugin(point.name, *release(point.dist)), point.load)
+    plugins = [
+        Plugin(point.name, *release(point.dist), target=point.value)
         for point in importlib.metadata.entry_points(group=PROJECT)
     ]
-    points.sort(key=lambda pair: (pair[0].precedence, pair[0].name, pair[0].distribution or ""))
+    plugins.sort(key=lambda plugin: (plugin.precedence, plugin.name, plugin.distribution or ""))
     owners: dict[str, str | None] = {CORE: PROJECT, LOCAL: PROJECT}
-    for plugin, module in points:
+    for plugin in plugins:
         if (name := plugin.name.casefold()) in owners:
             clash = f"{owners[name]} already has a plugin of that name; rename the entry point"
             yield attrs.evolve(plugin, error=clash)
         else:
             owners[name] = plugin.distribution
-            yield _load_or_disable(plugin, module)
+            yield plugin
 
 
 def _release(distribution: importlib.metadata.Distribution | None) -> tuple[str | None, str | None]:
@@ -75,9 +118,14 @@ def _release(distribution: importlib.metadata.Distribution | None) -> tuple[str 
     return metadata.get("Name"), metadata.get("Version")
 
 
-def _load_or_disable(plugin: Plugin, module: Callable[[], object]) -> Plugin:
+def imported(plugin: Plugin) -> Plugin:
+    """The plugin of an entry point with what it offers, or with the error that disables it."""
+    if plugin.error:
+        return plugin
+    plugin = attrs.evolve(plugin, waiting=None)
+    point = importlib.metadata.EntryPoint(plugin.name, plugin.target, PROJECT)
     try:
-        return load(plugin, module())
+        return load(plugin, point.load())
     except (Exception, SystemExit) as error:
         return attrs.evolve(plugin, error=f"{type(error).__name__}: {error}")
 

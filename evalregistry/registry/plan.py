@@ -26,8 +26,8 @@ class Plan:
         for request in requests:
             for statistic in request.statistics:
                 self.owners.setdefault(statistic, request)
-        self.adapters = registry.adapters
-        self.adapter = self._adapter()
+        self.adapters = registry.adapters_for({statistic.kind for statistic in self.owners})
+        self.adapter = self._adapter(registry)
         self.as_table = any(statistic.kind == "table" for statistic in self.owners)
         keys = (statistic.key for statistic in self.owners if statistic.key != POSITION)
         self.key_roles = tuple(dict.fromkeys(filter(None, keys)))
@@ -38,12 +38,12 @@ class Plan:
         }
         used = {request.metric.plugin for request in requests}
         self.versions = {
-            plugin.name: plugin.version for plugin in registry.plugins if plugin.name in used
+            plugin.name: plugin.version for plugin in registry.outlined if plugin.name in used
         }
         self._needs: dict[frozenset[str], tuple[str, ...]] = {}
         self._checked: dict[frozenset[str], str] = {}
 
-    def _adapter(self) -> Adapter:
+    def _adapter(self, registry: Registry) -> Adapter:
         # A table's statistic reads plain columns, so it can run beside those of any one kind.
         kinds = {
             statistic.kind: owner
@@ -60,9 +60,8 @@ class Plan:
             adapter.kind: adapter for adapter in reversed(self.adapters) if not adapter.suffixes
         }
         if kind not in general:
-            raise UsageError(
-                f"No adapter reads input of kind {kind!r}. {suggestion(kind, general)}"
-            )
+            known = dict.fromkeys(it.kind for it in reversed(registry.adapters) if not it.suffixes)
+            raise UsageError(f"No adapter reads input of kind {kind!r}. {suggestion(kind, known)}")
         return general[kind]
 
     def _types(self) -> dict[str, ColumnType]:
@@ -180,7 +179,7 @@ def plan_of(metrics: Sequence[Declared], options: Options, registry: Registry) -
 
 
 @functools.lru_cache(256)
-def _plan_of_strings(metrics: tuple[str, ...], registry: Registry, _revision: object) -> Plan:
+def _plan_of_strings(metrics: tuple[str, ...], registry: Registry, _revision: int) -> Plan:
     return Plan(requests(metrics, {}, registry), registry)
 
 

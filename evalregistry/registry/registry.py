@@ -2,7 +2,7 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence, Set
 from typing import Any, Generic, TypeVar, Unpack, cast
 
 import attrs
@@ -13,7 +13,8 @@ from evalregistry.definition.metric import LOCAL, Function, Metadata, Metric, de
 from evalregistry.errors import UsageError, did_you_mean, suggestion, words_of
 from evalregistry.registry import loading
 from evalregistry.registry.hookspecs import Reporter
-from evalregistry.registry.loading import Plugin
+from evalregistry.registry.loading import PROJECT, Plugin
+from evalregistry.registry.outlines import Outline
 
 Entry = TypeVar("Entry")
 
@@ -120,58 +121,93 @@ class Registry:
     def __init__(self, *, discover: bool = True) -> None:
         self._discover = discover
         self._loaded: _Index | None = None
+        self._revision = 0
 
     @property
     def _index(self) -> _Index:
+        """What is imported so far. Builtin plugins may still be waiting."""
         with _lock:
             if self._loaded is None:
                 # Set first, since a plugin may call `register` while it is being imported.
                 self._loaded = _Index([loading.core()])
                 try:
-                    found = list(loading.installed()) if self._discover else []
+                    found = loading.installed() if self._discover else []
                 except BaseException:
                     self._loaded = None
                     raise
-                self._loaded = _Index([*self._loaded.plugins, *found])
+                self._replace([*self._loaded.plugins, *found])
             return self._loaded
 
+    def _replace(self, plugins: list[Plugin]) -> None:
+        self._loaded = _Index(plugins)
+        self._revision += 1
+
+    def _index_with(self, is_needed: Callable[[Outline], bool] = lambda _: True) -> _Index:
+        """Import the waiting plugins that are needed: by default, all of them."""
+        with _lock:
+            plugins = self._index.plugins
+            needed = [plugin.waiting and is_needed(plugin.waiting) for plugin in plugins]
+            if any(needed):
+                pairs = zip(plugins, needed, strict=True)
+                self._loaded = _Index([loading.imported(it) if now else it for it, now in pairs])
+            return self._index
+
     @property
-    def revision(self) -> object:
-        """A token that changes whenever something is added."""
-        return self._index
+    def revision(self) -> int:
+        """A number that rises whenever something is added."""
+        self._index  # noqa: B018 (finding the installed plugins adds them)
+        return self._revision
 
     @property
     def plugins(self) -> list[Plugin]:
+        return list(self._index_with().plugins)
+
+    @property
+    def outlined(self) -> list[Plugin]:
+        """The plugins without importing any more, for their names, versions and outlines."""
         return list(self._index.plugins)
 
     @property
     def metrics(self) -> list[Metric]:
-        return [metric for plugin in self._index.plugins for metric in plugin.metrics]
+        return [metric for plugin in self.plugins for metric in plugin.metrics]
 
     @property
     def adapters(self) -> tuple[Adapter, ...]:
-        return self._index.adapters
+        return self._index_with().adapters
+
+    def adapters_for(self, kinds: Set[str]) -> tuple[Adapter, ...]:
+        """The adapters of these kinds of input and of all formats, and perhaps others."""
+        if any(plugin.adapters and plugin.distribution != PROJECT for plugin in self.outlined):
+            return self.adapters  # Another's adapter may build on any of `Source.adapters`.
+        return self._index_with(lambda outline: not kinds.isdisjoint(outline.kinds)).adapters
 
     @property
     def reporters(self) -> list[Reporter]:
-        return [reporter for plugin in self._index.plugins for reporter in plugin.reporters]
+        return [reporter for plugin in self.outlined for reporter in plugin.reporters]
 
     def metric(self, name: str) -> Metric:
         """Find a metric by its name or an alias, with or without the ending ``@k``."""
-        return self._index.metrics[self._registered(name)]
+        names, spelling = self._metric_names(name)
+        return names[spelling]
 
     def hidden_by(self, name: str) -> list[str]:
         """The full names of other plugins' metrics that have this name too, if a builtin has it."""
-        return self._index.metrics.hidden.get(self._registered(name).casefold(), [])
+        names, spelling = self._metric_names(name)
+        return names.hidden.get(spelling.casefold(), [])
 
-    def _registered(self, name: str) -> str:
-        bare = name.removesuffix("@k")
-        spellings = (name, bare, f"{bare}@k")
-        return next((found for found in spellings if found in self._index.metrics), bare)
+    def _metric_names(self, name: str) -> tuple[_Names[Metric], str]:
+        """Where to look a metric up, and how it is spelled there."""
+        stem, bare = _stem(name), name.removesuffix("@k")
+        names = self._index_with(lambda outline: stem in _stems(outline)).metrics
+        for spelling in (name, bare, f"{bare}@k"):
+            if spelling in names:
+                return names, spelling
+        return self._index_with().metrics, bare  # The error's hint draws on all plugins.
 
     def metric_set(self, name: str) -> Sequence[str]:
         """The metric strings of a named set, such as ``binary``."""
-        return self._index.sets[name]
+        sets = self._index_with(lambda outline: _stem(name) in map(_stem, outline.sets)).sets
+        return (sets if name in sets else self._index_with().sets)[name]
 
     def reporter(self, name: str) -> Reporter:
         """Find a reporter by the name of its format."""
@@ -218,9 +254,10 @@ class Registry:
                         f"{rival.full_name} already has the name {metric.name!r}. "
                         "Pass another name=..., or replace=True."
                     )
-            others = [plugin for plugin in self.plugins if plugin.name != LOCAL]
-            kept = [old for old in self.metrics if old.plugin == LOCAL and old not in rivals]
-            self._loaded = _Index([*others, Plugin(LOCAL, metrics=[*kept, metric])])
+            others = [plugin for plugin in self.outlined if plugin.name != LOCAL]
+            local = [plugin for plugin in self.outlined if plugin.name == LOCAL]
+            kept = [old for plugin in local for old in plugin.metrics if old not in rivals]
+            self._replace([*others, Plugin(LOCAL, metrics=[*kept, metric])])
         return function if is_marked and not metadata else cast(Function, declaring(metric))
 
     def add_plugin(self, module: object, name: str) -> None:
@@ -231,9 +268,18 @@ class Registry:
             metric.
         """
         with _lock:
-            if name.casefold() in {LOCAL, *(plugin.name.casefold() for plugin in self.plugins)}:
+            if name.casefold() in {LOCAL, *(plugin.name.casefold() for plugin in self.outlined)}:
                 raise UsageError(f"There is already a plugin {name!r}. Choose another name.")
-            self._loaded = _Index([*self.plugins, loading.load(Plugin(name), module)])
+            self._replace([*self.outlined, loading.load(Plugin(name), module)])
+
+
+def _stem(name: str) -> str:
+    """What all spellings of a name share: it has no plugin, no ``@k`` and no capitals."""
+    return name.casefold().rpartition(".")[2].removesuffix("@k")
+
+
+def _stems(outline: Outline) -> list[str]:
+    return [_stem(name) for metric in outline.metrics for name in (metric.name, *metric.aliases)]
 
 
 def _definition(function: Any) -> object:
