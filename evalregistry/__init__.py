@@ -54,8 +54,8 @@ from evalregistry.results.records import (
     Worst,
 )
 from evalregistry.results.result import Result, flat_key
-from evalregistry.scoring.diagnosis.gaps import extremes, shuffle_test
-from evalregistry.scoring.intervals import wilson
+from evalregistry.scoring.proportions import wilson
+from evalregistry.scoring.shuffling import extremes, shuffle_test
 from evalregistry.settings import Roles
 
 __version__ = "0.2.0"

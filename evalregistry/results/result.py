@@ -1,7 +1,6 @@
 """The result of an evaluation: one schema for every family of metrics."""
 
 import functools
-import hashlib
 import os
 import re
 from collections import Counter
@@ -319,6 +318,8 @@ def _is_spelled(value: object, has_intervals: bool) -> bool:
 
 
 def _checksum(text: str) -> str:
+    import hashlib  # It loads OpenSSL, and few names need a checksum.
+
     return "_" + hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()[:8]
 
 

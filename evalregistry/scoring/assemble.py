@@ -1,4 +1,7 @@
-"""Puts a result together from systems whose data has been read."""
+"""Puts a result together from systems whose data has been read.
+
+The code for inference is imported only where it is used, since it would slow every start.
+"""
 
 import itertools
 import platform
@@ -13,10 +16,7 @@ from evalregistry.engine.system import System
 from evalregistry.registry.loading import own_version
 from evalregistry.results.records import Comparison, Row
 from evalregistry.results.result import Result
-from evalregistry.scoring.diagnosis.diagnose import diagnosed
 from evalregistry.scoring.gates import Requirements
-from evalregistry.scoring.inference import infer, spreads
-from evalregistry.scoring.leaderboard import with_leaderboard
 from evalregistry.scoring.paired_tests import holm
 from evalregistry.scoring.samples import Samples
 from evalregistry.scoring.scorer import Cache, Scorer
@@ -49,6 +49,8 @@ def conclude(
         if (settings.samples or settings.worst) and not key:
             samples.collect([pair for pairs in scored for pair in pairs], cache)
         if settings.interval or settings.paired:
+            from evalregistry.scoring.inference import infer
+
             # Folds show spread. They are no hypotheses, and must not weaken Holm's correction.
             is_fold = [name for name, _ in key] == [first.across]
             with_intervals, compared = infer(scored, key, cache, settings, tests=not is_fold)
@@ -70,13 +72,21 @@ def conclude(
     result = Result(
         rows,
         holm(comparisons),
-        spreads(rows, first.across) if first.across else [],
+        [],
         samples.worst,
         samples=samples.table(),
         provenance=provenance,
     )
+    if first.across:
+        from evalregistry.scoring.inference import spreads
+
+        result = attrs.evolve(result, spreads=spreads(rows, first.across))
     if settings.pairs == "all":
+        from evalregistry.scoring.leaderboard import with_leaderboard
+
         result = with_leaderboard(result, scorers, settings)
     if first.search or settings.gaps or settings.detect:
+        from evalregistry.scoring.diagnosis.diagnose import diagnosed
+
         result = diagnosed(result, scorers, settings)
     return attrs.evolve(result, gates=requirements.check(result)) if requirements else result

@@ -11,12 +11,11 @@ import numpy as np
 from evalregistry.data.columns import Array
 from evalregistry.definition.outcomes import Interval
 from evalregistry.errors import Undefined
+from evalregistry.scoring.constants import FEWEST_UNITS, MOST_UNDEFINED
 from evalregistry.scoring.resampling import Influence, Resampling, Together
 
 Value = TypeVar("Value", float, Array)
 
-FEWEST_UNITS = 10
-MOST_UNDEFINED = 0.05
 
 # These were chosen by simulation, and benchmarks/calibration.py checks them.
 _NOTICEABLE_BIAS = 0.25  # This and the next two are in standard errors.

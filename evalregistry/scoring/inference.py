@@ -16,14 +16,12 @@ from evalregistry.errors import Undefined, UsageError, listing
 from evalregistry.results.records import Comparison, Row, Spread
 from evalregistry.results.result import numbers
 from evalregistry.scoring.comparing import Pair
+from evalregistry.scoring.constants import LEVEL, RESAMPLES
 from evalregistry.scoring.distribution import can_bootstrap
 from evalregistry.scoring.intervals import general_interval
 from evalregistry.scoring.resampling import Resampling, Scored, Together
 from evalregistry.scoring.scorer import Cache, Scorer
 from evalregistry.settings import Settings
-
-RESAMPLES = 1000
-LEVEL = 0.95
 
 _FEWEST_RESAMPLES_FOR_TESTS = 199
 _GENERAL_METHODS = ("auto", "bootstrap")

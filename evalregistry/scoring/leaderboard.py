@@ -13,8 +13,7 @@ from evalregistry.definition.outcomes import Interval
 from evalregistry.engine import slices
 from evalregistry.results.records import Comparison, Row, Standing, goodness
 from evalregistry.results.result import Result, numbers
-from evalregistry.scoring.distribution import FEWEST_UNITS, MOST_UNDEFINED
-from evalregistry.scoring.inference import LEVEL, RESAMPLES
+from evalregistry.scoring.constants import FEWEST_UNITS, LEVEL, MOST_UNDEFINED, RESAMPLES
 from evalregistry.scoring.paired_tests import holm
 from evalregistry.scoring.resampling import Resampling, Scored
 from evalregistry.scoring.scorer import Scorer

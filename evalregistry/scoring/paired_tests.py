@@ -10,7 +10,7 @@ import numpy as np
 from evalregistry.data.columns import Array
 from evalregistry.definition.outcomes import Interval, Paired
 from evalregistry.results.records import Comparison
-from evalregistry.scoring.distribution import MOST_UNDEFINED
+from evalregistry.scoring.constants import MOST_UNDEFINED
 
 _FEWEST_AS_LARGE = 5  # A share of fewer replicates says more of their number than of the data.
 

@@ -7,7 +7,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
-from xml.etree import ElementTree
 
 import numpy as np
 
@@ -102,6 +101,8 @@ def _with_known_errors(parts: dict[str, bytes]) -> bytes:
 
 def _visible_sheets(parts: dict[str, bytes]) -> Iterator[tuple[str, bytes]]:
     """The name and the XML of each. The parser tells neither of these before it loads a sheet."""
+    from xml.etree import ElementTree
+
     links = ElementTree.fromstring(parts["xl/_rels/workbook.xml.rels"])
     targets = {link.get("Id"): link.attrib["Target"] for link in links}
     by_name = {name.casefold(): part for name, part in parts.items()}

@@ -7,10 +7,10 @@ import attrs
 
 from evalregistry.errors import UsageError
 from evalregistry.results.result import Result
+from evalregistry.scoring.constants import RESAMPLES
 from evalregistry.scoring.diagnosis.gaps import gaps
 from evalregistry.scoring.diagnosis.sample_sizes import sample_size
 from evalregistry.scoring.diagnosis.search import search
-from evalregistry.scoring.inference import RESAMPLES
 from evalregistry.scoring.resampling import Resampling, Scored
 from evalregistry.scoring.scorer import Cache, Scorer
 from evalregistry.settings import Settings

@@ -6,8 +6,7 @@ from statistics import NormalDist
 import numpy as np
 
 from evalregistry.results.records import SampleSize
-from evalregistry.scoring.distribution import FEWEST_UNITS, MOST_UNDEFINED
-from evalregistry.scoring.inference import LEVEL
+from evalregistry.scoring.constants import FEWEST_UNITS, LEVEL, MOST_UNDEFINED
 from evalregistry.scoring.resampling import Resampling, Scored
 from evalregistry.settings import Settings
 

@@ -14,11 +14,12 @@ from evalregistry.data.batch import SEARCH
 from evalregistry.data.columns import Array
 from evalregistry.errors import InputError, UsageError
 from evalregistry.results.records import Finding
+from evalregistry.scoring.constants import FEWEST_UNITS as FEWEST_CLUSTERS
+from evalregistry.scoring.constants import LEVEL
 from evalregistry.scoring.diagnosis.features import Feature, feature_of
 from evalregistry.scoring.diagnosis.proposals import FEWEST_UNITS, Proposal, propose
 from evalregistry.scoring.diagnosis.subsets import Subsets, restricted
-from evalregistry.scoring.distribution import FEWEST_UNITS as FEWEST_CLUSTERS
-from evalregistry.scoring.inference import LEVEL, infer
+from evalregistry.scoring.inference import infer
 from evalregistry.scoring.resampling import Scored
 from evalregistry.scoring.scorer import Cache
 from evalregistry.scoring.units import Units, units_of

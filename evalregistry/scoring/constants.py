@@ -1,0 +1,6 @@
+"""The defaults and limits that intervals, tests and diagnoses share."""
+
+RESAMPLES = 1000
+LEVEL = 0.95
+FEWEST_UNITS = 10
+MOST_UNDEFINED = 0.05
