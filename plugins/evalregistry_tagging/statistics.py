@@ -1,6 +1,6 @@
 """Counts the right, missed and spurious entities of each label."""
 
-from collections.abc import Callable, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from typing import Annotated, Any, ClassVar, NamedTuple, TypeAlias
 
 import attrs
@@ -18,6 +18,8 @@ TYPES: dict[str, er.ColumnType] = dict.fromkeys(SIDES, "list[raw]")
 
 # With this many entities on each side, it is no chance if they have no label in common.
 _MANY_ENTITIES = 20
+# The largest table of sentences by labels and outcomes that resampling may hold.
+_MOST_TERMS = 1 << 24
 
 
 class Counts(NamedTuple):
@@ -96,8 +98,10 @@ class CountEntities(er.Statistic[State, Counts]):
             check_spelling(units)
 
     def summarize(self, batch: er.Batch) -> State:
-        labels, add_up = _adder(batch)
-        return dict(zip(labels, add_up(batch.weights()), strict=True))
+        labels, cells = _cells(batch)
+        weights = batch.weights()[batch.lists("entities").owners]
+        sums = np.bincount(cells, weights, 3 * len(labels)).reshape(-1, 3)
+        return dict(zip(labels, sums, strict=True))
 
     def merge(self, a: State, b: State) -> State:
         return a | {label: sums + a.get(label, 0) for label, sums in b.items()}
@@ -119,20 +123,25 @@ class CountEntities(er.Statistic[State, Counts]):
         return Counts.of(er.objects(labels), np.reshape([state[name] for name in labels], (-1, 3)))
 
     def resampler(self, batch: er.Batch) -> er.Resampler[Counts]:
-        (labels, add_up), weights = _adder(batch), batch.weights()
-        return lambda counts: (Counts.of(labels, add_up(drawn * weights)) for drawn in counts)
+        (labels, cells), weights = _cells(batch), batch.weights()
+        owners, width = batch.lists("entities").owners, 3 * len(labels)
+
+        def finish(replicates: Iterable[er.Array]) -> Iterator[Counts]:
+            return (Counts.of(labels, sums.reshape(-1, 3)) for sums in replicates)
+
+        if 0 < batch.size * width <= _MOST_TERMS:
+            terms = np.bincount(owners * width + cells, weights[owners], batch.size * width)
+            return er.Summed(terms.reshape(batch.size, width), finish)
+        return lambda counts: finish(
+            np.bincount(cells, (drawn * weights)[owners], width) for drawn in counts
+        )
 
 
-def _adder(units: er.Batch) -> tuple[er.Array, Callable[[er.Array], er.Array]]:
-    """The labels, and a function from the sentences' weights to sums by label and outcome."""
+def _cells(units: er.Batch) -> tuple[er.Array, er.Array]:
+    """The labels, and each entity's place in a flattened table of labels by outcomes."""
     entities = units.lists("entities")
     labels = er.encode(entities.values).compact()
-    cells, size = labels.codes * 3 + entities.flat["outcome"], 3 * len(labels.values)
-
-    def add_up(weights: er.Array) -> er.Array:
-        return np.bincount(cells, weights[entities.owners], size).reshape(-1, 3)
-
-    return er.objects(labels.values), add_up
+    return er.objects(labels.values), labels.codes.astype(np.intp) * 3 + entities.flat["outcome"]
 
 
 EntityCounts = Annotated[Counts, CountEntities]

@@ -176,3 +176,16 @@ def test_a_perfect_small_sample_has_an_interval_below_1():
 @parametrize_laws(["entity_f1(average=macro, scheme=iob2)", "entity_recall(average=weighted)"])
 def test_the_laws_hold_with_options(check):
     check()
+
+
+def test_an_interval_is_the_same_if_the_table_of_sums_is_too_large_to_hold(monkeypatch):
+    sides = {"target": [["B-X", "B-Y"], ["O", "B-X"]] * 15, "prediction": [["B-X", "O"]] * 30}
+
+    def bounds():
+        more = {"weight": np.arange(30) + 1.0, "interval": 0.9, "resamples": 100}
+        found = er.evaluate("entity_f1(average=macro)", **sides, **more).results[0].interval
+        return found.low, found.high
+
+    held = bounds()
+    monkeypatch.setattr("evalregistry_tagging.statistics._MOST_TERMS", 0)
+    assert bounds() == pytest.approx(held)
