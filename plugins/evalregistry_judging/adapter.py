@@ -1,6 +1,7 @@
 """Two kinds of table: battles between systems, and ratings of items, which may have gaps."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, ClassVar
 
@@ -8,6 +9,9 @@ import attrs
 import numpy as np
 
 import evalregistry as er
+
+# With this many ratings, it is no chance if a rater has no value in common with the others.
+_MANY_RATINGS = 20
 
 
 class BattleTables(er.Adapter):
@@ -75,7 +79,7 @@ def _ratings(batch: er.Batch, *, is_update: bool) -> er.Lists:
     column: Any = batch.columns["rating"]
     shape = getattr(column, "shape", (batch.size,))
     if len(shape) == 2:
-        return _from_matrix(column)
+        return _from_matrix(batch, column)
     if isinstance(column, er.Coded):  # Each distinct cell is looked at once.
         lists = er.as_lists(er.objects(column.values))[column.codes.astype(np.intp)]
     else:
@@ -104,15 +108,41 @@ def _holds_lists(column: Any) -> bool:
     )
 
 
-def _from_matrix(cells: er.Array | er.Coded) -> er.Lists:
+def _from_matrix(batch: er.Batch, cells: er.Array | er.Coded) -> er.Lists:
     if isinstance(cells, np.ndarray) and cells.dtype.kind == "f":
         is_given = cells == cells
         labels = er.encode(cells.ravel().compress(is_given.ravel())).map(er.as_label)
     else:
         labels = er.encode(cells).map(er.as_label)
         is_given = _is_given(labels)
+        _check_codings(batch, labels, is_given)
         labels = labels[is_given]
     return er.Lists.of(np.einsum("ij->i", is_given, dtype=np.intp), value=labels)
+
+
+def _check_codings(batch: er.Batch, labels: er.Coded, is_given: er.Array) -> None:
+    """Refuse a rater who has words of their own, such as Yes and No beside 1 and 0."""
+    if not any(isinstance(value, str) for value in labels.values):
+        return  # Measurements may well have no value in common.
+    used = [
+        {labels.values[code] for code in np.unique(codes[given]).tolist()}
+        for codes, given in zip(labels.codes.T, is_given.T, strict=True)
+    ]
+    raters_of = Counter(value for own in used for value in own)
+    counts = is_given.sum(axis=0)
+    for rater in np.flatnonzero(np.minimum(counts, counts.sum() - counts) >= _MANY_RATINGS):
+        own = used[rater]
+        if 1 < len(own) < len(raters_of) - 1 and all(raters_of[value] == 1 for value in own):
+            names = batch.names("rating")
+            name = repr(names[rater]) if len(names) == len(used) else rater + 1
+            ours, theirs = (
+                er.listing(sorted(values, key=er.label_order), 5)
+                for values in (own, raters_of.keys() - own)
+            )
+            raise er.InputError(
+                f"The rater {name} gave {ours}, and the others gave {theirs}, with none in common. "
+                "Write all ratings alike, and check that each column of rating is a rater's."
+            )
 
 
 def _is_given(labels: er.Coded) -> er.Array:

@@ -11,6 +11,8 @@ import evalregistry as er
 
 Level: TypeAlias = Literal["nominal", "ordinal", "interval", "ratio"]
 
+_MOST_TERMS = 1 << 23  # The largest table that resampling may hold.
+
 
 class Items(NamedTuple):
     """Items with two ratings or more. Those with the same ratings may be held once."""
@@ -145,6 +147,42 @@ def disagreement(items: Items, level: Level) -> Disagreement:
         within = distances(places.take(labels.codes), np.ones(len(owners)), owners)
         (overall,) = distances(places[used], totals[used], np.zeros(len(used), np.intp))
     return Disagreement(float(items.weights @ (within / (lengths - 1))), float(overall), total)
+
+
+def alpha_resampler(evidence: er.Evidence) -> er.Resampler[float] | None:
+    """Alpha from sums over the items, for measurements, where few items are alike.
+
+    Ordinal distances change with each resample, so they have no such sums.
+    """
+    ratings, level = evidence.units.lists("rating")[:], evidence.options["level"]
+    labels, owners, lengths = ratings.values.compact(), ratings.owners, ratings.lengths
+    width = len(labels.values)
+    is_too_large = level == "ratio" and max(len(lengths), width) * width > _MOST_TERMS
+    if level not in ("interval", "ratio") or is_too_large:
+        return None
+    places = _places(labels.values, np.ones(width), level)
+    values = places.take(labels.codes)
+    # The disagreement between all ratings is a quadratic form in the sums of some features.
+    if level == "interval":
+        within = _squared_distances(values, np.ones(len(owners)), owners)
+        values = values - values.mean()
+        features = np.column_stack([np.bincount(owners, values**power) for power in range(3)])
+        form = np.array([[0, 0, 1], [0, -2, 0], [1, 0, 0]])
+    else:
+        within = _ratio_distances(values, np.ones(len(owners)), owners)
+        cells = np.bincount(owners * width + labels.codes, minlength=len(lengths) * width)
+        features, totals = cells.reshape(-1, width), places + places[:, None]
+        form = ((places - places[:, None]) / np.where(totals, totals, 1)) ** 2
+
+    def finish(sums: er.Array) -> er.Array:
+        observed, count, rest = sums[:, 0], sums[:, 1], sums[:, 2:]
+        overall = np.einsum("ij,ij->i", rest @ form, rest)
+        # If all ratings are equal, only rounding is left.
+        is_defined = overall > 1e-13 * np.einsum("ij,ij->i", abs(rest) @ abs(form), abs(rest))
+        return np.asarray(1 - (count - 1) * observed / np.where(is_defined, overall, np.nan))
+
+    terms = np.column_stack([within / (lengths - 1), lengths, features])
+    return er.Summed(terms * evidence.units.weights()[:, None], finish)
 
 
 def _places(values: Sequence[Any], totals: er.Array, level: Level) -> er.Array:

@@ -37,6 +37,10 @@ class Tally(NamedTuple):
         return self.sums[1]  # type: ignore[no-any-return]
 
     @property
+    def share_of_side_a(self) -> float:
+        return float(self.wins.sum() / self.weight.sum())
+
+    @property
     def has_weights(self) -> bool:
         return len(self.sums) > 3
 
@@ -197,3 +201,16 @@ class TallyBattles(_OfBattles, er.Statistic[list[Tally], Tally]):  # type: ignor
                 yield _tally(drawn.a, drawn.b, None, drawn.sums)
 
         return er.Summed(np.column_stack(terms), finish, keys)
+
+
+@attrs.frozen
+class ShareOfSideA(TallyBattles):
+    """For a metric that only notes side a's share, so that resamples need not tally each pair."""
+
+    def finish(self, state: list[Tally]) -> Any:
+        return _joined(state).share_of_side_a
+
+    def resampler(self, batch: er.Batch) -> er.Resampler[Any]:
+        weights = batch.weights()
+        terms = np.column_stack([weights * batch["share"], weights])
+        return er.Summed(terms, lambda sums: sums[:, 0] / sums[:, 1])

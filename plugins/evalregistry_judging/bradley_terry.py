@@ -9,6 +9,7 @@ import numpy as np
 import evalregistry as er
 from evalregistry_judging.battles import Tally
 from evalregistry_judging.sandwich import multiplier
+from evalregistry_judging.verdicts import placed
 
 _MOST_STEPS = 1000
 
@@ -58,6 +59,17 @@ def margins(tally: Tally, found: Fit, level: float, *, as_counts: bool) -> er.Ar
     errors = np.sqrt(np.where(variances > 1e-16, variances, np.nan))
     units = tally.by_system(tally.weight) ** 2 / squared_sizes
     return np.asarray(errors * multiplier(level, units))
+
+
+def influence(battles: er.Batch, names: Sequence[str], found: Fit, place: int) -> er.Array:
+    """How far each battle raises one system's strength, to the first order."""
+    places = {name: number for number, name in enumerate(names)}
+    a, b = (placed(battles.labels(side), places) for side in "ab")
+    response = np.linalg.solve(
+        _information(found.met, found.chances), np.arange(len(names)) == place
+    )
+    surprises = battles.weights() * (battles["share"] - found.chances[a, b])
+    return np.asarray((response[a] - response[b]) * surprises)
 
 
 def _clustered(tally: Tally, clusters: er.Coded, expected: er.Array) -> tuple[er.Array, er.Array]:

@@ -1,6 +1,6 @@
 """PPI++: the mean of a few true labels, sharpened by a judge's scores on all the rows."""
 
-from collections.abc import Mapping, Set
+from collections.abc import Iterator, Mapping, Set
 from typing import ClassVar, NamedTuple
 
 import attrs
@@ -21,6 +21,12 @@ class Moments(NamedTuple):
     def of(cls, x: er.Array, y: er.Array) -> "Moments":
         means = np.array([x.mean(), y.mean()]) if len(x) else np.zeros(2)
         return cls(len(x), means, float(np.einsum("i,i", x - means[0], y - means[1])))
+
+    @classmethod
+    def from_sums(cls, sums: er.Array, centre: er.Array) -> "Moments":
+        """From the sums of 1, x, y and their product, with x and y measured from ``centre``."""
+        means = sums[1:3] / max(sums[0], 1)
+        return cls(round(sums[0]), centre + means, float(sums[3] - sums[1] * means[1]))
 
     def merged(self, other: "Moments") -> "Moments":
         if not (self.rows and other.rows):
@@ -78,6 +84,20 @@ class JudgeAndLabels(er.Statistic[Judged, Judged]):
 
     def merge(self, a: Judged, b: Judged) -> Judged:
         return Judged(a.scores.merged(b.scores), a.labelled.merged(b.labelled))
+
+    def resampler(self, batch: er.Batch) -> er.Resampler[Judged]:
+        score, label, known = (batch[name] for name in ("score", "label", "known"))
+        # Sums of products lose their digits unless they are taken around the means.
+        centre = np.array([score.mean(), label[known].mean() if known.any() else 0])
+        x, y = score - centre[0], label - centre[1]
+        terms = [np.ones(batch.size), x, x, x * x, known, known * x, known * y, known * x * y]
+
+        def finish(replicates: er.Array) -> Iterator[Judged]:
+            for sums in replicates:
+                scores = Moments.from_sums(sums[:4], centre[[0, 0]])
+                yield Judged(scores, Moments.from_sums(sums[4:], centre))
+
+        return er.Summed(np.column_stack(terms), finish)
 
 
 def interval(evidence: er.Evidence, level: float) -> er.Interval:

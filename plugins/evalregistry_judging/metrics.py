@@ -7,8 +7,8 @@ import numpy as np
 
 import evalregistry as er
 from evalregistry_judging import bradley_terry, correction, sandwich
-from evalregistry_judging.agreement import Items, KeepItems, Level, disagreement
-from evalregistry_judging.battles import CountWins, Tally, TallyBattles
+from evalregistry_judging.agreement import Items, KeepItems, Level, alpha_resampler, disagreement
+from evalregistry_judging.battles import CountWins, ShareOfSideA, Tally, TallyBattles
 from evalregistry_judging.correction import JudgeAndLabels, Judged
 
 Battles = Annotated[Tally, TallyBattles]
@@ -19,9 +19,15 @@ MEAN_RATING = 1000
 POINTS = 400 / math.log(10)  # For each unit of log-odds.
 
 
-def _side_note(battles: Tally) -> str:
-    share = battles.wins.sum() / battles.weight.sum()
+def _side_note(share: float) -> str:
     return f"side a took {share:.1%} of the wins, with a tie as a half"
+
+
+def _shape_notes(items: Items) -> list[str]:
+    """Other tools take a row for each rater. Such a matrix is valid here too, but gives about 0."""
+    if items.weights.sum() > 10 or items.weights @ items.ratings.lengths < 30 * items.weights.sum():
+        return []
+    return ["there are far more raters than items: if each row is a rater's, transpose the ratings"]
 
 
 def _win_rate_interval(evidence: er.Evidence, level: float) -> er.Interval:
@@ -41,27 +47,60 @@ def _win_rate_interval(evidence: er.Evidence, level: float) -> er.Interval:
     interval=_win_rate_interval,
     serves_clusters=True,
 )
-def win_rate(wins: Annotated[er.Sums, CountWins], battles: Battles) -> er.Outcome:
+def win_rate(
+    wins: Annotated[er.Sums, CountWins], side_a: Annotated[float, ShareOfSideA]
+) -> er.Outcome:
     """The share of its battles that the system `of` won, with a tie as a half.
 
     It depends on whom the system met: bt_rating allows for that. A winner that is a number needs
     scale=[1,2], the values at which side a, then side b, wins outright. With that scale it equals
     AlpacaEval's win rate, as a ratio.
     """
-    return er.Outcome(min(wins.mean, 1.0), [_side_note(battles)])
+    return er.Outcome(min(wins.mean, 1.0), [_side_note(side_a)])
 
 
 def _rating_interval(evidence: er.Evidence, level: float) -> er.Interval:
     battles, options = evidence.finished, evidence.options
     found = bradley_terry.fit(battles, options["prior"])
     margins = bradley_terry.margins(battles, found, level, as_counts=False)
-    margin = POINTS * margins[battles.place(er.as_id(options["of"]))]
+    margin = POINTS * margins[battles.place(_system(evidence))]
     if math.isnan(margin):
         raise er.Undefined("its battles are too few or too alike to show a spread")
     return er.Interval(evidence.value - margin, evidence.value + margin, level, "sandwich")
 
 
-@er.metric(higher_is_better=True, interval=_rating_interval, serves_clusters=True, known_as=["elo"])
+def _rating_influence(evidence: er.Evidence) -> er.Array:
+    """How many points each battle, or each cluster, adds to the rating."""
+    battles, options = evidence.finished, evidence.options
+    found, place = bradley_terry.fit(battles, options["prior"]), battles.place(_system(evidence))
+    influence = bradley_terry.influence(evidence.units, battles.names, found, place)
+    return POINTS * sandwich.within_clusters(evidence, influence)
+
+
+def _rating_test(old: er.Evidence, new: er.Evidence, level: float) -> er.Paired | None:
+    """A paired sandwich test, since a fit for each resample is slow. Few battles are resampled."""
+    units = old.units
+    sides = [[side.units[role] for role in "ab"] for side in (old, new)]
+    if not all(map(np.array_equal, *sides)):
+        return None
+    fought = units.weights() * ((sides[0][0] == _system(old)) | (sides[0][1] == _system(old)))
+    if sandwich.effective_number(sandwich.within_clusters(old, fought)) < sandwich.FEW:
+        return None
+    influence = _rating_influence(new) - _rating_influence(old)
+    return sandwich.paired_test(new.value - old.value, influence, level)
+
+
+def _system(evidence: er.Evidence) -> str:
+    return er.as_id(evidence.options["of"]) or ""
+
+
+@er.metric(
+    higher_is_better=True,
+    interval=_rating_interval,
+    test=_rating_test,
+    serves_clusters=True,
+    known_as=["elo"],
+)
 def bt_rating(battles: Battles, *, of: str, prior: Prior = 0) -> er.Outcome:
     """The Bradley-Terry rating of the system `of`: 400 points more mean odds of ten to one.
 
@@ -71,7 +110,7 @@ def bt_rating(battles: Battles, *, of: str, prior: Prior = 0) -> er.Outcome:
     """
     place = battles.place(er.as_id(of) or "")
     strength = bradley_terry.fit(battles, prior).strengths[place]
-    return er.Outcome(MEAN_RATING + POINTS * strength, [_side_note(battles)])
+    return er.Outcome(MEAN_RATING + POINTS * strength, [_side_note(battles.share_of_side_a)])
 
 
 @er.metric(
@@ -112,11 +151,13 @@ def bt_table(
     elif battles.has_weights and as_counts:
         how += ", in which a weight counts as that many battles"
     columns = {name: column[order] for name, column in table.items()}
-    return er.Outcome(columns, [how, _side_note(battles)])
+    return er.Outcome(columns, [how, _side_note(battles.share_of_side_a)])
 
 
-@er.metric(higher_is_better=True, range=(-1, 1), known_as=["krippendorff"])
-def krippendorff_alpha(items: Rated, *, level: Level | None = None) -> float:
+@er.metric(
+    higher_is_better=True, range=(-1, 1), resampler=alpha_resampler, known_as=["krippendorff"]
+)
+def krippendorff_alpha(items: Rated, *, level: Level | None = None) -> er.Outcome:
     """Agreement between any number of raters, who may skip items: 0 is chance, and 1 is perfect.
 
     1 - observed / expected disagreement. The level sets the distance between two ratings: nominal
@@ -126,7 +167,7 @@ def krippendorff_alpha(items: Rated, *, level: Level | None = None) -> float:
     if (items.weights % 1).any():
         raise er.Undefined("it counts ratings, so weights must be whole numbers")
     observed, overall, ratings = disagreement(items, level or "nominal")
-    return 1 - (ratings - 1) * observed / overall
+    return er.Outcome(1 - (ratings - 1) * observed / overall, _shape_notes(items))
 
 
 @er.metric(higher_is_better=True, range=(-1, 1))

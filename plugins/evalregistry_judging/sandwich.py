@@ -54,6 +54,21 @@ def share_interval(
     return er.wilson(value * trials, trials, level)
 
 
+def paired_test(difference: float, influence: er.Array, level: float) -> er.Paired | None:
+    """Student's t, whose freedom is the effective number of units that make the spread."""
+    from scipy.special import stdtr, stdtrit
+
+    if not (difference or influence.any()):
+        return er.Paired("sandwich", 1.0, er.Interval(0.0, 0.0, level, "sandwich"))
+    squares = np.square(influence)
+    if (error := math.sqrt(squares.sum())) < 1e-9:
+        return None
+    freedom = effective_number(squares)
+    margin = error * float(stdtrit(freedom, (1 + level) / 2))
+    bounds = er.Interval(difference - margin, difference + margin, level, "sandwich")
+    return er.Paired("sandwich", float(2 * stdtr(freedom, -abs(difference) / error)), bounds)
+
+
 def check_clusters(evidence: er.Evidence, units: float) -> None:
     if evidence.clusters is not None and units < 1 + 1e-9:
         raise er.Undefined("it rests on a single cluster")

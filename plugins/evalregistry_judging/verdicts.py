@@ -19,7 +19,7 @@ def battles_of(batch: er.Batch, scale: Scale | None, reading: Reading | None) ->
     a, b = batch.labels("model_a"), batch.labels("model_b")
     places = {name: place for place, name in enumerate(dict.fromkeys([*a.values, *b.values]))}
     names = list(places)
-    a, b = (er.Coded(_placed(side, places), names) for side in (a, b))
+    a, b = (er.Coded(placed(side, places), names) for side in (a, b))
     share = _scaled(batch, scale) if scale else _worded(batch, a, b, places, reading)
     battles = batch.derive({"a": a, "b": b, "share": share})
     (kept,) = (a.codes != b.codes).nonzero()
@@ -30,7 +30,7 @@ def battles_of(batch: er.Batch, scale: Scale | None, reading: Reading | None) ->
     return battles.derive(battles.columns, notes)
 
 
-def _placed(column: er.Coded, places: dict[str, int]) -> er.Array:
+def placed(column: er.Coded, places: dict[str, int]) -> er.Array:
     return np.array([places.get(name, -1) for name in column.values], np.int32).take(column.codes)
 
 
@@ -52,7 +52,7 @@ def _worded(
     by_word = [words.get(str(value).lower(), math.nan) for value in winner.values]
     share = np.array(by_word).take(winner.codes)
     if reading != "sides" and not places.keys().isdisjoint(winner.values):
-        named = _placed(winner, places)
+        named = placed(winner, places)
         is_a = named == a.codes
         is_named = is_a | (named == b.codes)
         in_doubt = is_named & (np.abs(share - is_a) > 0) & (a.codes != b.codes)

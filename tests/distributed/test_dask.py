@@ -337,3 +337,22 @@ def test_refusals(client):
     frame = frames.from_pandas(table_of("regression"), npartitions=2)
     with pytest.raises(er.UsageError, match="every role must name its columns"):
         er.evaluate("mae", frame, by=GROUPS, scheduler=client)
+
+
+def test_battles_and_ratings_whose_clusters_and_items_span_shards(client):
+    random, rows = np.random.default_rng(0), np.arange(60)
+    table = pd.DataFrame(
+        {
+            "model_a": list("xyz" * 20),
+            "model_b": list("yzx" * 20),
+            "winner": random.choice(["a", "b", "tie"], 60),
+            "item": rows % 12,
+            "rating": random.choice([1, 2, 3, np.nan], 60),
+            "score": random.random(60),
+            "target": np.where(rows % 3, np.nan, random.random(60)),
+        }
+    )
+    shards = write_shards(table)
+    check(client, ["bt_table", "win_rate(of=x)"], shards, unit="item", interval=0.9)
+    check(client, "krippendorff_alpha(level=ordinal)", shards, query="item")
+    check(client, "corrected_mean", shards)

@@ -153,3 +153,29 @@ def test_published_values_are_reproduced():
     assert kappa.value == pytest.approx(0.430, abs=5e-4)
     crowd = row(metrics[0], "winner", data=DATA / "preference/llmfao/crowd.csv.gz", query="id")
     assert crowd.value == pytest.approx(0.2905951039124903, abs=1e-9)
+
+
+@pytest.mark.parametrize("other", [[1, 0], ["Yes", "No"]])
+def test_a_rater_with_another_coding_is_refused(other):
+    ratings = {"ann": ["yes", "no"] * 15, "bo": ["yes", "no"] * 15, "cy": other * 15}
+    with pytest.raises(er.InputError, match=r"The rater 'cy' gave .* none in common"):
+        er.evaluate("krippendorff_alpha", ratings, roles={"rating": list(ratings)})
+
+
+def test_a_rater_who_always_says_the_same_is_not_taken_for_another_coding():
+    assert row("fleiss_kappa", [["a", "c"], ["b", "c"]] * 15).value == pytest.approx(-0.6)
+
+
+def test_a_matrix_that_seems_to_have_a_row_for_each_rater_is_noted():
+    cells = rated(0, values=2, gaps=0)
+    assert "transpose" in row("krippendorff_alpha", cells.T).notes[0]
+    assert not row("krippendorff_alpha", cells).notes
+
+
+@pytest.mark.parametrize("level", ["interval", "ratio"])
+def test_resampling_from_sums_gives_the_interval_of_the_formula(level, monkeypatch):
+    cells, more = rated(3, values=90), {"weight": np.arange(80) % 3 + 1, "resamples": 50}
+    fast = row(f"krippendorff_alpha(level={level})", cells, interval=0.8, **more).interval
+    monkeypatch.setattr("evalregistry.scoring.reweighting.direct_resampler", lambda *_: None)
+    plain = row(f"krippendorff_alpha(level={level})", cells, interval=0.8, **more).interval
+    assert (fast.low, fast.high) == pytest.approx((plain.low, plain.high), abs=1e-9)

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import evalregistry as er
+from evalregistry_judging.correction import JudgeAndLabels
 from tests.reference import DATA, needs_reference
 
 
@@ -86,3 +87,17 @@ def test_a_real_judge_is_corrected_as_by_ppi_python():
     found = row("gpt4", "crowd_sample", data=file, interval=0.95)
     assert found.value == pytest.approx(0.5488184605066755, abs=1e-9)
     assert [found.interval.low, found.interval.high] == pytest.approx([0.5156, 0.5821], abs=5e-5)
+
+
+def test_resampling_from_sums_equals_summarizing_each_resample(monkeypatch):
+    score, target = judged(3, rows=200)
+    systems = {"old": {"score": score + 1e6}, "new": {"score": np.roll(score, 1)}}
+
+    def compared():
+        result = er.compare("corrected_mean", target=target, systems=systems, resamples=199)
+        (found,) = result.comparisons
+        return found.p_value, found.interval.low, found.interval.high
+
+    fast = compared()
+    monkeypatch.setattr(JudgeAndLabels, "resampler", er.Statistic.resampler)
+    assert fast == pytest.approx(compared(), abs=1e-7)

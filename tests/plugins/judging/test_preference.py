@@ -206,3 +206,33 @@ def test_published_ratings_and_win_rates_are_reproduced():
     file = DATA / "preference/alpacaeval/claude-2.json.gz"
     found = er.evaluate("win_rate(of=claude-2, scale=[1,2])", file, roles=roles).results[0]
     assert found.value == pytest.approx(0.17188240356708076, abs=1e-9)
+
+
+def two_judges(size):
+    """The same battles, of which a second judge decided a third by lot."""
+    first = pd.DataFrame(arena(7, size, 3)[3]).assign(id=range(size), prompt=np.arange(size) // 2)
+    by_lot = np.random.default_rng(0).choice(WORDS, size)
+    return first, first.assign(winner=first.winner.where(first.id % 3 > 0, by_lot))
+
+
+def rating_comparison(old, new, **more):
+    systems = {"old": {"data": old}, "new": {"data": new}}
+    return er.compare("bt_rating(of=s0)", systems=systems, **more).comparisons[0]
+
+
+@pytest.mark.parametrize("more", [{}, {"unit": "prompt"}, {"weight": "prompt"}])
+def test_the_sandwich_test_of_a_rating_agrees_with_the_bootstrap(more):
+    old, new = two_judges(1500)
+    own = rating_comparison(old, new, **more)
+    drawn = rating_comparison(old, new, test="bootstrap", resamples=300, **more).interval
+    assert own.test == "sandwich"
+    width = own.interval.high - own.interval.low
+    assert width == pytest.approx(drawn.high - drawn.low, rel=0.15)
+
+
+def test_the_test_of_a_rating_pairs_battles_by_id():
+    old, new = two_judges(600)
+    in_order = rating_comparison(old, new, id="id")
+    shuffled = rating_comparison(old, new.sample(frac=1, random_state=0), id="id")
+    assert shuffled.p_value == pytest.approx(in_order.p_value)
+    assert rating_comparison(old, old).p_value == 1
