@@ -254,6 +254,8 @@ def _hashable(cell: Any) -> Any:
 
 def _texts(batch: Batch, role: str, column: Any) -> Converted:
     coded = isinstance(column, Coded)
+    if not coded and column.dtype.char in "ef":  # A narrow 0.1 is "0.1", not "0.10000000149".
+        column = column.astype(str).astype(np.float64)
     cells = (
         objects(column.values).take(column.codes) if coded else column.astype(object, copy=False)
     )

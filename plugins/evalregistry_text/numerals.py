@@ -14,7 +14,8 @@ _DECIMAL = rf"(?:{_DIGITS}(?:\.\d+)?|(?<![\w.])\.\d+)(?:[eE][-+]?\d{{1,3}}(?!\d)
 _MINUS = r"(?<![\dA-Za-z)\]%-])[-−–－]"
 _NUMBER = re.compile(rf"({_MINUS})?(?:\\?[$€£¥₩])?({_DECIMAL})(?:/([-−])?({_DECIMAL}))?")
 
-_LATEX_FRACTION = re.compile(r"(-?)\\[dt]?frac\{(-?)([\d.,]+)\}\{(-?[\d.,]+)\}")
+_LATEX_FRACTION = re.compile(rf"({_MINUS})?\\[dt]?frac\{{([-−])?([\d.,]+)\}}\{{([-−]?[\d.,]+)\}}")
+_WITHOUT_BRACES = re.compile(r"(?<=frac)(?:(\d)|\{([-−]?[\d.,]+)\})(?:(\d)|\{([-−]?[\d.,]+)\})")
 _LATEX_COMMA = re.compile(r"\{,\}|,\\!|\\,(?=\d{3})")
 
 
@@ -31,7 +32,8 @@ def last_number(text: str) -> Decimal | Fraction | None:
 
 def _last_in_word(word: str) -> Decimal | Fraction | None:
     if "\\" in word or "{" in word:
-        word = _LATEX_FRACTION.sub(_plain_fraction, _LATEX_COMMA.sub(",", word))
+        word = _WITHOUT_BRACES.sub(r"{\1\2}{\3\4}", _LATEX_COMMA.sub(",", word))  # \frac12
+        word = _LATEX_FRACTION.sub(_plain_fraction, word)
     minus, top, minus_below, bottom = _NUMBER.findall(word)[-1]
     if len(top) + len(bottom) > _LONGEST:
         return None
@@ -47,4 +49,4 @@ _last_in_short_word = functools.lru_cache(1 << 12)(_last_in_word)
 
 def _plain_fraction(found: re.Match[str]) -> str:
     outer, inner, top, bottom = found.groups()
-    return f" {'-' * (outer != inner)}{top}/{bottom}"
+    return f" {'-' * (bool(outer) != bool(inner))}{top}/{bottom}"

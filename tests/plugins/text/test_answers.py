@@ -7,6 +7,7 @@ import string
 from collections import Counter
 from fractions import Fraction
 
+import numpy as np
 import pandas as pd
 import pytest
 from anls import anls_score
@@ -167,6 +168,10 @@ def test_f1_beside_a_text_metric_points_to_answer_f1():
         ("5 km/h", 5),
         (r"$-\frac{1}{2}$", "-1/2"),
         (r"x\dfrac{-3}{4}", "-3/4"),
+        (r"−\frac{1}{2}", "-1/2"),
+        (r"1-\frac{1}{2}", "1/2"),
+        (r"\boxed{\frac12}", "1/2"),
+        (r"\frac3{16}", "3/16"),
         (r"\$1{,}000", 1000),
         ("1e-05", "1/100000"),
         ("2^10", 10),
@@ -271,3 +276,10 @@ def test_bert_has_the_scores_of_squads_script_and_gsm8k_those_of_its_own_marks()
     columns = {"target": "ground_truth", "prediction": "175b_verification.solution"}
     result = er.evaluate("numeric_match", folder / "gsm8k/solutions.jsonl.gz", **columns)
     assert result["numeric_match"] == pytest.approx(742 / 1319)
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32])
+def test_a_narrow_float_is_the_number_that_it_prints_as(dtype):
+    target = np.array([0.1, 2.7], dtype)
+    result = er.evaluate("numeric_match", target=target, prediction=["0.1", "2.7"])
+    assert result["numeric_match"] == 1
