@@ -73,7 +73,7 @@ EVALUATION = _flags(
             "--prediction COLUMN...": "What the model gave.",
             "--score COLUMN...": "Probabilities or scores. Repeat for each class.",
             "--weight COLUMN": "The weight of each row.",
-            "--query COLUMN": "The query of each row, in a ranking.",
+            "--query COLUMN": "Each row's query in a ranking, or its question or rated item.",
             "--id COLUMN...": "Names each row, and joins files. Repeat it for an id of several "
             "columns. @index joins on a saved index, and @position pairs rows in order.",
             "--role ROLE=COLUMN...": "A role that a plugin defines.",
