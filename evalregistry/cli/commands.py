@@ -40,7 +40,7 @@ evalregistry report result.json --format latex --percent --digits 1"""
 )
 @click.version_option(package_name="evalregistry", message="%(package)s %(version)s")
 def app() -> None:
-    """Evaluate models: classification, regression, clustering, ranking, images and text."""
+    """Evaluate models of tables, rankings, images and language, and find where they fail."""
 
 
 @app.command(cls=Command, params=[*EVALUATION, *OUTPUT], epilog=_RUN, no_args_is_help=True)
