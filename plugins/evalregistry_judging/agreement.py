@@ -149,40 +149,44 @@ def disagreement(items: Items, level: Level) -> Disagreement:
     return Disagreement(float(items.weights @ (within / (lengths - 1))), float(overall), total)
 
 
-def alpha_resampler(evidence: er.Evidence) -> er.Resampler[float] | None:
-    """Alpha from sums over the items, for measurements, where few items are alike.
+def resampler(evidence: er.Evidence) -> er.Resampler[float] | None:
+    """Alpha or kappa from sums over the items, so that no replicate visits each distinct item.
 
     Ordinal distances change with each resample, so they have no such sums.
     """
-    ratings, level = evidence.units.lists("rating")[:], evidence.options["level"]
+    level: Level = evidence.options.get("level") or "nominal"
+    ratings = evidence.units.lists("rating")[:]
     labels, owners, lengths = ratings.values.compact(), ratings.owners, ratings.lengths
-    width = len(labels.values)
-    is_too_large = level == "ratio" and max(len(lengths), width) * width > _MOST_TERMS
-    if level not in ("interval", "ratio") or is_too_large:
+    width, is_alpha = len(labels.values), "level" in evidence.options
+    is_too_large = level != "interval" and max(len(lengths), width) * width > _MOST_TERMS
+    if level == "ordinal" or is_too_large:
         return None
-    places = _places(labels.values, np.ones(width), level)
-    values = places.take(labels.codes)
-    # The disagreement between all ratings is a quadratic form in the sums of some features.
+    # The disagreement among any ratings is a quadratic form in the sums of their features.
     if level == "interval":
-        within = _squared_distances(values, np.ones(len(owners)), owners)
-        values = values - values.mean()
+        values = _places(labels.values, np.ones(width), level).take(labels.codes)
+        values -= values.mean()
         features = np.column_stack([np.bincount(owners, values**power) for power in range(3)])
-        form = np.array([[0, 0, 1], [0, -2, 0], [1, 0, 0]])
+        form = np.array([[0.0, 0, 1], [0, -2, 0], [1, 0, 0]])
     else:
-        within = _ratio_distances(values, np.ones(len(owners)), owners)
         cells = np.bincount(owners * width + labels.codes, minlength=len(lengths) * width)
-        features, totals = cells.reshape(-1, width), places + places[:, None]
-        form = ((places - places[:, None]) / np.where(totals, totals, 1)) ** 2
+        features, form = cells.reshape(-1, width).astype(np.float64), 1 - np.eye(width)
+        if level == "ratio":
+            places = _places(labels.values, np.ones(width), level)
+            totals = places + places[:, None]
+            form = ((places - places[:, None]) / np.where(totals, totals, 1)) ** 2
 
     def finish(sums: er.Array) -> er.Array:
-        observed, count, rest = sums[:, 0], sums[:, 1], sums[:, 2:]
-        overall = np.einsum("ij,ij->i", rest @ form, rest)
+        observed, count, overall = sums[:, 0], sums[:, 1], _quadratic(form, sums[:, 2:])
         # If all ratings are equal, only rounding is left.
-        is_defined = overall > 1e-13 * np.einsum("ij,ij->i", abs(rest) @ abs(form), abs(rest))
-        return np.asarray(1 - (count - 1) * observed / np.where(is_defined, overall, np.nan))
+        is_defined = overall > 1e-13 * _quadratic(abs(form), abs(sums[:, 2:]))
+        return np.asarray(1 - (count - is_alpha) * observed / np.where(is_defined, overall, np.nan))
 
-    terms = np.column_stack([within / (lengths - 1), lengths, features])
+    terms = np.column_stack([_quadratic(form, features) / (lengths - 1), lengths, features])
     return er.Summed(terms * evidence.units.weights()[:, None], finish)
+
+
+def _quadratic(form: er.Array, rows: er.Array) -> er.Array:
+    return np.asarray(np.einsum("ij,ij->i", rows @ form, rows))
 
 
 def _places(values: Sequence[Any], totals: er.Array, level: Level) -> er.Array:

@@ -7,7 +7,7 @@ import numpy as np
 
 import evalregistry as er
 from evalregistry_judging import bradley_terry, correction, sandwich
-from evalregistry_judging.agreement import Items, KeepItems, Level, alpha_resampler, disagreement
+from evalregistry_judging.agreement import Items, KeepItems, Level, disagreement, resampler
 from evalregistry_judging.battles import CountWins, ShareOfSideA, Tally, TallyBattles
 from evalregistry_judging.correction import JudgeAndLabels, Judged
 
@@ -154,9 +154,7 @@ def bt_table(
     return er.Outcome(columns, [how, _side_note(battles.share_of_side_a)])
 
 
-@er.metric(
-    higher_is_better=True, range=(-1, 1), resampler=alpha_resampler, known_as=["krippendorff"]
-)
+@er.metric(higher_is_better=True, range=(-1, 1), resampler=resampler, known_as=["krippendorff"])
 def krippendorff_alpha(items: Rated, *, level: Level | None = None) -> er.Outcome:
     """Agreement between any number of raters, who may skip items: 0 is chance, and 1 is perfect.
 
@@ -170,7 +168,7 @@ def krippendorff_alpha(items: Rated, *, level: Level | None = None) -> er.Outcom
     return er.Outcome(1 - (ratings - 1) * observed / overall, _shape_notes(items))
 
 
-@er.metric(higher_is_better=True, range=(-1, 1))
+@er.metric(higher_is_better=True, range=(-1, 1), resampler=resampler)
 def fleiss_kappa(items: Rated) -> float:
     """Agreement on categories beyond chance, where every item has the same number of ratings.
 

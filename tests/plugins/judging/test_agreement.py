@@ -172,10 +172,12 @@ def test_a_matrix_that_seems_to_have_a_row_for_each_rater_is_noted():
     assert not row("krippendorff_alpha", cells).notes
 
 
-@pytest.mark.parametrize("level", ["interval", "ratio"])
+@pytest.mark.parametrize("level", ["interval", "ratio", "nominal", None])
 def test_resampling_from_sums_gives_the_interval_of_the_formula(level, monkeypatch):
-    cells, more = rated(3, values=90), {"weight": np.arange(80) % 3 + 1, "resamples": 50}
-    fast = row(f"krippendorff_alpha(level={level})", cells, interval=0.8, **more).interval
+    metric = f"krippendorff_alpha(level={level})" if level else "fleiss_kappa"
+    cells = rated(3, values=20, gaps=0.3 if level else 0)
+    more = {"weight": np.arange(80) % 3 + 1, "resamples": 50, "interval": 0.8}
+    fast = row(metric, cells, **more).interval
     monkeypatch.setattr("evalregistry.scoring.reweighting.direct_resampler", lambda *_: None)
-    plain = row(f"krippendorff_alpha(level={level})", cells, interval=0.8, **more).interval
+    plain = row(metric, cells, **more).interval
     assert (fast.low, fast.high) == pytest.approx((plain.low, plain.high), abs=1e-9)
