@@ -14,7 +14,7 @@ CLUSTER = "#unit"
 MOST_SYSTEMS = 4000  # Ratings take a square matrix, and time that follows its cube.
 
 
-class Tally(NamedTuple):
+class BattleSums(NamedTuple):
     """Battles, added up for each side a, side b and cluster."""
 
     a: er.Coded
@@ -74,8 +74,8 @@ def _terms(share: er.Array, weight: er.Array | None) -> list[Any]:
     return [weight, wins, wins * share, *squares, weight % 1 > 0]
 
 
-def _cells(a: er.Coded, b: er.Coded, clusters: er.Coded | None) -> tuple[er.Array, int, Tally]:
-    """Number the rows by their sides and cluster. The tally says what each number stands for."""
+def _cells(a: er.Coded, b: er.Coded, clusters: er.Coded | None) -> tuple[er.Array, int, BattleSums]:
+    """Number the rows by their sides and cluster. Also say what each number stands for."""
     names = sorted({*a.compact().values, *b.compact().values})
     places, size = {name: place for place, name in enumerate(names)}, len(names)
     first, second = (np.array([places.get(name, 0) for name in side.values]) for side in (a, b))
@@ -90,27 +90,27 @@ def _cells(a: er.Coded, b: er.Coded, clusters: er.Coded | None) -> tuple[er.Arra
     groups, pairs = np.divmod(distinct, size**2)
     sides = [er.Coded(codes, names) for codes in np.divmod(pairs, size)]
     own = None if clusters is None else er.Coded(groups, clusters.values)
-    return keys, len(distinct), Tally(sides[0], sides[1], own, np.empty(0))
+    return keys, len(distinct), BattleSums(sides[0], sides[1], own, np.empty(0))
 
 
-def _filled(cells: Tally, sums: er.Array) -> Tally:
+def _filled(cells: BattleSums, sums: er.Array) -> BattleSums:
     """The cells that have battles, with their sums."""
     (kept,) = sums[0].nonzero()
     clusters = None if cells.clusters is None else cells.clusters[kept]
-    return Tally(cells.a[kept], cells.b[kept], clusters, sums.take(kept, axis=1))
+    return BattleSums(cells.a[kept], cells.b[kept], clusters, sums.take(kept, axis=1))
 
 
-def _tally(a: er.Coded, b: er.Coded, clusters: er.Coded | None, terms: Any) -> Tally:
+def _summed(a: er.Coded, b: er.Coded, clusters: er.Coded | None, terms: Any) -> BattleSums:
     keys, count, cells = _cells(a, b, clusters)
     return _filled(cells, np.array([np.bincount(keys, term, count) for term in terms], np.float64))
 
 
-def _joined(parts: Sequence[Tally]) -> Tally:
+def _joined(parts: Sequence[BattleSums]) -> BattleSums:
     if len(parts) == 1:
         return parts[0]
     a, b, clusters, sums = zip(*parts, strict=True)
     together = None if clusters[0] is None else er.Coded.concatenate(clusters)
-    return _tally(er.Coded.concatenate(a), er.Coded.concatenate(b), together, np.hstack(sums))
+    return _summed(er.Coded.concatenate(a), er.Coded.concatenate(b), together, np.hstack(sums))
 
 
 @attrs.frozen
@@ -158,24 +158,24 @@ class CountWins(_OfBattles, er.SumRows[er.Sums]):  # type: ignore[override]
 
 
 @attrs.frozen
-class TallyBattles(_OfBattles, er.Statistic[list[Tally], Tally]):  # type: ignore[override]
-    """The state is a few tallies, which `finish` joins."""
+class SumBattles(_OfBattles, er.Statistic[list[BattleSums], BattleSums]):  # type: ignore[override]
+    """The state is a few sets of sums, which `finish` joins."""
 
     def measure(self, batch: er.Batch) -> er.Batch:
         return self.battles(batch)
 
-    def summarize(self, batch: er.Batch) -> list[Tally]:
+    def summarize(self, batch: er.Batch) -> list[BattleSums]:
         clusters = batch.labels(CLUSTER) if CLUSTER in batch else None
         terms = _terms(batch["share"], batch.get("weight"))
-        return [_tally(batch.labels("a"), batch.labels("b"), clusters, terms)]
+        return [_summed(batch.labels("a"), batch.labels("b"), clusters, terms)]
 
-    def merge(self, a: list[Tally], b: list[Tally]) -> list[Tally]:
+    def merge(self, a: list[BattleSums], b: list[BattleSums]) -> list[BattleSums]:
         # Joining only after the first has been outgrown keeps many merges linear in time.
         first, *rest = a = a + b
         is_due = sum(len(part.a) for part in rest) > max(4 * len(first.a), 256)
         return [_joined(a)] if is_due else a
 
-    def resolve(self, states: Sequence[list[Tally]], options: er.Options) -> er.Options:
+    def resolve(self, states: Sequence[list[BattleSums]], options: er.Options) -> er.Options:
         names = sorted({name for state in states for part in state for name in part.names})
         if "prior" in options and len(names) > MOST_SYSTEMS:
             raise er.InputError(
@@ -187,27 +187,27 @@ class TallyBattles(_OfBattles, er.Statistic[list[Tally], Tally]):  # type: ignor
             raise er.UsageError(f"No battle has a system {options['of']!r}. {hint}")
         return {}
 
-    def finish(self, state: list[Tally]) -> Tally:
+    def finish(self, state: list[BattleSums]) -> BattleSums:
         return _joined(state)
 
-    def resampler(self, batch: er.Batch) -> er.Resampler[Tally]:
+    def resampler(self, batch: er.Batch) -> er.Resampler[BattleSums]:
         keys, _, cells = _cells(batch.labels("a"), batch.labels("b"), None)
         terms = _terms(batch["share"], batch.weights())[:3]
 
-        def finish(replicates: er.Array) -> Iterator[Tally]:
+        def finish(replicates: er.Array) -> Iterator[BattleSums]:
             for sums in replicates:
                 # A resample may lack a system, which must then not be among the names.
                 drawn = _filled(cells, sums.T)
-                yield _tally(drawn.a, drawn.b, None, drawn.sums)
+                yield _summed(drawn.a, drawn.b, None, drawn.sums)
 
         return er.Summed(np.column_stack(terms), finish, keys)
 
 
 @attrs.frozen
-class ShareOfSideA(TallyBattles):
-    """For a metric that only notes side a's share, so that resamples need not tally each pair."""
+class ShareOfSideA(SumBattles):
+    """For a metric that only notes side a's share, so that resamples need not sum each pair."""
 
-    def finish(self, state: list[Tally]) -> Any:
+    def finish(self, state: list[BattleSums]) -> Any:
         return _joined(state).share_of_side_a
 
     def resampler(self, batch: er.Batch) -> er.Resampler[Any]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 import evalregistry as er
-from evalregistry_judging.battles import Tally
+from evalregistry_judging.battles import BattleSums
 from evalregistry_judging.sandwich import multiplier
 from evalregistry_judging.verdicts import placed
 
@@ -23,11 +23,11 @@ class Fit(NamedTuple):
     added: er.Array
 
 
-def fit(tally: Tally, prior: float) -> Fit:
-    wins = _square(tally, tally.wins) + _square(tally, tally.weight - tally.wins).T
+def fit(battles: BattleSums, prior: float) -> Fit:
+    wins = _square(battles, battles.wins) + _square(battles, battles.weight - battles.wins).T
     added = prior * (wins + wins.T > 0)
     wins += added / 2
-    _check_maximum_exists(wins > 0, tally.names)
+    _check_maximum_exists(wins > 0, battles.names)
     met = wins + wins.T
     strengths = np.log(wins.sum(axis=1) / wins.sum(axis=0))
     for _ in range(_MOST_STEPS):
@@ -43,21 +43,21 @@ def fit(tally: Tally, prior: float) -> Fit:
     raise er.Undefined("the battles are too one-sided for the ratings to settle. Try prior=1")
 
 
-def margins(tally: Tally, found: Fit, level: float, *, as_counts: bool) -> er.Array:
+def margins(battles: BattleSums, found: Fit, level: float, *, as_counts: bool) -> er.Array:
     """Half the width of each strength's interval, or NaN where the battles show no spread."""
-    expected = found.chances[tally.a.codes, tally.b.codes]
-    if tally.clusters is None:
-        ones, shares, squares = tally.moments(as_counts=as_counts)
-        by_pair = _square(tally, squares - 2 * expected * shares + expected**2 * ones)
-        spread, squared_sizes = _laplacian(by_pair + by_pair.T), tally.by_system(ones)
+    expected = found.chances[battles.a.codes, battles.b.codes]
+    if battles.clusters is None:
+        ones, shares, squares = battles.moments(as_counts=as_counts)
+        by_pair = _square(battles, squares - 2 * expected * shares + expected**2 * ones)
+        spread, squared_sizes = _laplacian(by_pair + by_pair.T), battles.by_system(ones)
     else:
-        spread, squared_sizes = _clustered(tally, tally.clusters, expected)
+        spread, squared_sizes = _clustered(battles, battles.clusters, expected)
     # The prior's ties are as uncertain as real battles. An unbeaten system has no other spread.
     spread += _laplacian(found.added * found.chances * found.chances.T)
     inverse = np.linalg.inv(_information(found.met, found.chances))
     variances = np.einsum("ij,ij->i", inverse @ spread, inverse)
     errors = np.sqrt(np.where(variances > 1e-16, variances, np.nan))
-    units = tally.by_system(tally.weight) ** 2 / squared_sizes
+    units = battles.by_system(battles.weight) ** 2 / squared_sizes
     return np.asarray(errors * multiplier(level, units))
 
 
@@ -72,21 +72,25 @@ def influence(battles: er.Batch, names: Sequence[str], found: Fit, place: int) -
     return np.asarray((response[a] - response[b]) * surprises)
 
 
-def _clustered(tally: Tally, clusters: er.Coded, expected: er.Array) -> tuple[er.Array, er.Array]:
+def _clustered(
+    battles: BattleSums, clusters: er.Coded, expected: er.Array
+) -> tuple[er.Array, er.Array]:
     """The covariance of the likelihood's slope, and each system's sum of squared cluster sizes."""
     from scipy.sparse import csr_array
 
-    cells = np.tile(clusters.codes, 2), np.concatenate([tally.a.codes, tally.b.codes])
-    shape = len(clusters.values), len(tally.names)
-    surprises = tally.wins - expected * tally.weight
+    cells = np.tile(clusters.codes, 2), np.concatenate([battles.a.codes, battles.b.codes])
+    shape = len(clusters.values), len(battles.names)
+    surprises = battles.wins - expected * battles.weight
     slopes = csr_array((np.concatenate([surprises, -surprises]), cells), shape)
-    sizes = csr_array((np.tile(tally.weight, 2), cells), shape)
+    sizes = csr_array((np.tile(battles.weight, 2), cells), shape)
     return (slopes.T @ slopes).toarray(), (sizes * sizes).sum(axis=0)
 
 
-def _square(tally: Tally, values: er.Array) -> er.Array:
-    size = len(tally.names)
-    return np.bincount(tally.a.codes * size + tally.b.codes, values, size**2).reshape(size, size)
+def _square(battles: BattleSums, values: er.Array) -> er.Array:
+    size = len(battles.names)
+    return np.bincount(battles.a.codes * size + battles.b.codes, values, size**2).reshape(
+        size, size
+    )
 
 
 def _chances(strengths: er.Array) -> er.Array:

@@ -8,10 +8,10 @@ import numpy as np
 import evalregistry as er
 from evalregistry_judging import bradley_terry, correction, sandwich
 from evalregistry_judging.agreement import Items, KeepItems, Level, disagreement, resampler
-from evalregistry_judging.battles import CountWins, ShareOfSideA, Tally, TallyBattles
+from evalregistry_judging.battles import BattleSums, CountWins, ShareOfSideA, SumBattles
 from evalregistry_judging.correction import JudgeAndLabels, Judged
 
-Battles = Annotated[Tally, TallyBattles]
+Battles = Annotated[BattleSums, SumBattles]
 Rated = Annotated[Items, KeepItems]
 Prior = Annotated[float, er.Within(0, 1e12)]
 
