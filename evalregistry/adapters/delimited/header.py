@@ -75,11 +75,12 @@ def unnamed_header(records: list[Record], is_needed: bool) -> int | None:
     filled = [at for at, record in enumerate(top) if record.is_filled]
     # A title fills one cell. A header fills more, unless it stands over row names and one column.
     is_single = not any(any(record.cells[1:]) for record in records)
+    # A header may end in a separator that the rows below it lack.
+    lengths = [len(record.cells) - (record.cells[width:] == [""]) for record in top]
     full = [
         at
         for at in filled
-        if 0 <= width - len(top[at].cells) <= (len(top[at].cells) > 1)
-        and (is_single or any(top[at].cells[1:]))
+        if 0 <= width - lengths[at] <= (lengths[at] > 1) and (is_single or any(top[at].cells[1:]))
     ]
     # A line such as "Exported,today" may be as wide as the table, but an empty row follows it.
     for at in full[1:8]:
