@@ -65,7 +65,7 @@ def _is_long(source: er.Source) -> bool:
     given = source.roles["history"]
     file = er.reference(given)
     if file and file.path.is_file() and file.suffix not in (".npy", ".npz"):
-        header = er.table_header(source, file.path)
+        header = er.table_header(source, file.path) or wide.positions(source, file)
         return "time" in header or (
             "id" not in source.roles and (len(header) == 1 or bool(file.column))
         )

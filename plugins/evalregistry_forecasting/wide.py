@@ -1,5 +1,6 @@
 """Wide tables: a row for each series and a column for each step, with a table for each role."""
 
+import contextlib
 from typing import Any
 
 import attrs
@@ -40,8 +41,18 @@ def _header(source: er.Source, role: str) -> list[Any] | None:
         if file.column is not None or file.suffix in (".npy", ".npz") or not file.path.is_file():
             return None
         header = er.table_header(source, file.path, [key] if isinstance(key, str) else [])
+        header = header or positions(source, file)
         return header if len(header) > 1 else None
     return er.column_names(given) if _names_column(key) and not _is_by_id(source, role) else None
+
+
+def positions(source: er.Source, file: er.Reference) -> list[str]:
+    """The numbers of the columns of a file without a header."""
+    every = attrs.evolve(source, data=file.path, roles={"#cells": "*"}, needs=lambda _: ["#cells"])
+    with contextlib.suppress(er.InputError):  # As for a plain list. Reading it says what is wrong.
+        for batch in er.read_tables(every):
+            return list(map(str, range(batch["#cells"][:1].size)))
+    return []
 
 
 def _names_column(key: Any) -> bool:
@@ -89,7 +100,7 @@ def _read_table(source: er.Source, role: str) -> er.Batch:
     ids, taken = {}, set[str]()
     if _names_column(key):
         ids = {"id": key}
-        taken.update(read_columns(table, ids).names("id"))
+        taken.update(read_columns(table, ids).names("id") or [str(key)])
     elif header[0] in _SAVED_INDEXES:
         ids = {_INDEX: "@index"}
     places = [at for at, name in enumerate(header) if name not in (*taken, *_SAVED_INDEXES)]

@@ -54,6 +54,22 @@ def test_wide_files_are_joined_on_their_ids_without_their_padding(tmp_path, id):
     assert value(wide(tmp_path, id=id)) == 0.75
 
 
+def test_a_header_may_end_in_a_comma(tmp_path):
+    assert value(wide(tmp_path, prediction="id,x,y,z,\nb,60,80,90\na,5,6,NA\n")) == 0.75
+
+
+def test_wide_files_need_no_header(tmp_path):
+    bare = {role: text.partition("\n")[2] for role, text in WIDE.items()}
+    assert value(wide(tmp_path, **bare)) == 0.75
+    numbers = {"target": "4,5\n70,90\n", "prediction": "5,6\n60,80\n", "history": "1,2\n10,30\n"}
+    assert value(wide(tmp_path, id=None, **numbers)) == 0.75
+
+
+def test_files_of_one_column_are_one_series(tmp_path):
+    files = {"target": "4\n5\n", "prediction": "5\n8\n", "history": "1\n2\n3\n"}
+    assert value(wide(tmp_path, id=None, **files)) == 2
+
+
 def test_steps_with_the_same_names_pair_by_name(tmp_path):
     assert value(wide(tmp_path, prediction="id,h3,h1,h2\nb,90,60,80\na,,5,6\n")) == 0.75
 
