@@ -7,7 +7,18 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from evalregistry.data.batch import BY, CLUSTER, FILE, LINE, POSITION, ROW, SYSTEM, Batch, Origin
+from evalregistry.data.batch import (
+    BY,
+    CLUSTER,
+    FILE,
+    LINE,
+    POSITION,
+    ROW,
+    SYSTEM,
+    WHERE,
+    Batch,
+    Origin,
+)
 from evalregistry.data.columns import (
     Array,
     Coded,
@@ -49,7 +60,7 @@ def type_of(role: str, declared: Mapping[str, ColumnType]) -> ColumnType:
     """A role holds labels unless something declares otherwise."""
     if known := declared.get(role) or _TYPES.get(role):
         return known
-    return "group" if role.startswith(BY) else "raw" if role.startswith("#") else "label"
+    return "group" if role.startswith((BY, WHERE)) else "raw" if role.startswith("#") else "label"
 
 
 def clean(

@@ -1,5 +1,6 @@
 """``where``: only the rows that have a given value in a column are evaluated."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from evalregistry.data.batch import WHERE, Batch
 from evalregistry.data.columns import Array
-from evalregistry.data.labels import as_label
+from evalregistry.data.labels import as_label, version_with_twin
 from evalregistry.errors import InputError
 
 #: For each column, the values that a row may have.
@@ -24,5 +25,11 @@ def matching(batch: Batch, conditions: Conditions) -> Array:
             column, wanted = batch.labels(WHERE + name), set(map(as_label, values))
             if len(column.shape) != 1:
                 raise InputError(f"{batch.where(WHERE + name)} must hold one value a row.")
-            kept &= np.array([as_label(value) in wanted for value in column.values])[column.codes]
+            is_wanted = np.array([as_label(value) in wanted for value in column.values], bool)
+            if short := version_with_twin(itertools.compress(column.values, is_wanted)):
+                raise InputError(
+                    f"{batch.where(WHERE + name)} has both {short} and {short}0. Write them alike "
+                    f"if they are one value. If they are two, make them text, as in v{short}0."
+                )
+            kept &= is_wanted[column.codes]
     return kept

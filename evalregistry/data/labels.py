@@ -3,6 +3,7 @@
 import functools
 import re
 import unicodedata
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Annotated
 
@@ -78,6 +79,13 @@ def _read(text: str) -> int | float | str:
     if not number.is_integer():
         return number if np.isfinite(number) else text
     return int(number) if abs(number) <= 2**53 else text  # Beyond that, 12e345 is likelier a code.
+
+
+def version_with_twin(values: Iterable[object]) -> str:
+    """A text such as 3.1, if 3.10 is there too: they are one number, but may be two versions."""
+    cells = {cell.strip() for cell in values if isinstance(cell, str) and "." in cell}
+    shorts = [cell for cell in cells if f"{cell}0" in cells]
+    return min(filter(re.compile(r"[1-9]\d*\.[1-9]").fullmatch, shorts), default="")
 
 
 def label_order(label: object) -> tuple[int, object]:

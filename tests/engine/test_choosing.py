@@ -100,3 +100,15 @@ def test_the_command_line_and_an_evaluation_file_choose_alike(tmp_path, capsys, 
         monkeypatch.setattr("sys.argv", ["evalregistry", "run", *arguments, "-m", "mae"])
         assert not main()
         assert "2.5000" in capsys.readouterr().out
+
+
+def test_where_keeps_two_versions_from_passing_for_one_number(saved):
+    table = TABLE[:3].assign(python=["3.1", "3.10", "3.9"])
+    with pytest.raises(er.InputError, match=r"both 3\.1 and 3\.10"):
+        er.evaluate("mae", saved(table), where={"python": "3.10"})
+    assert er.evaluate("mae", saved(table), where={"python": 3.9})["mae"] == 4
+
+
+def test_where_reads_a_float32_as_it_was_typed(saved):
+    table = TABLE[:3].assign(rate=[0.1, 0.2, 0.3]).astype({"rate": "float32"})
+    assert er.evaluate("mae", saved(table), where={"rate": 0.2})["mae"] == 2

@@ -16,7 +16,7 @@ from evalregistry.adapters.delimited.rows import Block
 from evalregistry.adapters.opening import TextFile, count
 from evalregistry.data.batch import BY, LINE, ROW, Batch
 from evalregistry.data.columns import Array, Coded
-from evalregistry.data.labels import as_label
+from evalregistry.data.labels import as_label, version_with_twin
 from evalregistry.errors import InputError
 
 #: For the position of each column that is read, the types that it is read as.
@@ -220,11 +220,9 @@ def check_split_texts(source: Source, layout: Layout, file: TextFile) -> None:
 def check_slices(batch: Batch) -> None:
     """Refuse slices 1.1 and 1.10 together: they are one number, but may be two versions."""
     for role, column in batch.columns.items():
-        if role.startswith(BY) and isinstance(column, Coded):
-            cells = {cell.strip() for cell in column.values if cell and "." in cell}
-            shorts = [cell for cell in cells if f"{cell}0" in cells]
-            if short := min(filter(re.compile(r"[1-9]\d*\.[1-9]").fullmatch, shorts), default=""):
-                raise InputError(
-                    f"{batch.where(role)} has both {short} and {short}0. Write them alike if they "
-                    f"are one slice. If they are two, make them text, as in v{short}0."
-                )
+        values = column.values if role.startswith(BY) and isinstance(column, Coded) else ()
+        if short := version_with_twin(values):
+            raise InputError(
+                f"{batch.where(role)} has both {short} and {short}0. Write them alike if they "
+                f"are one slice. If they are two, make them text, as in v{short}0."
+            )
