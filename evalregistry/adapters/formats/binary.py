@@ -2,6 +2,7 @@
 
 import base64
 import itertools
+import json
 import os
 import re
 from collections.abc import Iterator
@@ -13,7 +14,7 @@ import numpy as np
 from evalregistry.adapters.base import Adapter, Source
 from evalregistry.adapters.memory.frames import batch_of, from_frame, from_lazy_frame, typed
 from evalregistry.adapters.opening import MB, open_archive, opened_as
-from evalregistry.adapters.selection import is_whole, select, whole
+from evalregistry.adapters.selection import INDEX, is_whole, names_asked, select, whole
 from evalregistry.concurrency import import_polars
 from evalregistry.data.batch import Batch
 
@@ -31,7 +32,7 @@ class Parquet(Adapter):
     def read(self, source: Source) -> Iterator[Batch]:
         path, start, size = source.data if isinstance(source.data, _Rows) else _Rows(source.data)
         with opened_as(path, "Parquet") as file:
-            frame = _scan_parquet(file)
+            frame = _scan_parquet(file, wants_index=INDEX in names_asked(source))
             rows = frame if size is None else frame.slice(start, size)
             yield from from_lazy_frame(source, rows, str(path))
 
@@ -44,11 +45,20 @@ class Parquet(Adapter):
         return [_Rows(source.data, a, b - a) for a, b in itertools.pairwise(ends)]
 
 
-def _scan_parquet(file: IO[bytes]) -> Any:
+def _scan_parquet(file: IO[bytes], wants_index: bool = False) -> Any:
     polars = import_polars()
-    _allow_offsets(base64.b64decode(polars.read_parquet_metadata(file).get("ARROW:schema", "")))
+    metadata = polars.read_parquet_metadata(file)
+    _allow_offsets(base64.b64decode(metadata.get("ARROW:schema", "")))
     file.seek(0)
-    return polars.scan_parquet(file)
+    frame = polars.scan_parquet(file)
+    if wants_index:  # pandas saves an index that merely counts as a note, and not as a column.
+        for index in json.loads(metadata.get("pandas", "{}")).get("index_columns", ()):
+            if isinstance(index, dict):
+                counted = index["start"] + index["step"] * polars.col(INDEX).cast(int)
+                return frame.with_row_index(INDEX).select(
+                    polars.exclude(INDEX), counted.alias(INDEX)
+                )
+    return frame
 
 
 def _allow_offsets(schema: bytes) -> None:

@@ -23,6 +23,7 @@ from evalregistry.adapters.formats.records import SAMPLE, Records, as_typed
 from evalregistry.adapters.memory.frames import batch_of
 from evalregistry.adapters.opening import first_and_all, name_of
 from evalregistry.adapters.selection import (
+    INDEX,
     KEY,
     USUAL_ROLES,
     folded,
@@ -151,14 +152,17 @@ def _table_in(source: Source, document: Any) -> list[Any] | dict[str, list[Any]]
         return lists
     if all(isinstance(value, dict) for value in document.values()) and named:
         rows = dict.fromkeys(itertools.chain(*document.values()))  # As pandas writes by default.
-        return {key: [cells.get(row) for row in rows] for key, cells in document.items()}
+        columns = {key: [cells.get(row) for row in rows] for key, cells in document.items()}
+        return {**columns, INDEX: list(rows)}
     key = source.roles.get(KEY, source.roles.get("id"))
     if key is None:
         if is_whole(source) and document and not lists:
             raise InputError(f"{source.data} holds values by id. Pair them with id='id' (--id id).")
         records = list(document.values())  # As pandas writes by index.
         is_by_row = all(type(row) is dict and asked & {*map(folded, row)} for row in records)
-        return lists or (records if is_by_row and len(records) > 1 else [document])
+        if is_by_row and len(records) > 1:
+            return [{**row, INDEX: name} for name, row in document.items()]
+        return lists or [document]
     return [
         {str(key): name, **(value if isinstance(value, dict) else {"value": value})}
         for name, value in document.items()

@@ -34,6 +34,8 @@ def _names_getter(form: Any) -> Callable[[Any], Any] | None:
     """Ask the class, and only once: pandas and Polars are slow to say that they lack a name."""
     if issubclass(form, Mapping):
         return iter
+    if hasattr(form, "collect_batches"):  # Polars' lazy frame warns if it is asked for its columns.
+        return operator.methodcaller("collect_schema")
     found = [name for name in ("column_names", "columns") if hasattr(form, name)]
     return operator.attrgetter(found[0]) if found else None
 

@@ -21,6 +21,7 @@ from evalregistry.adapters.tables.files import (
     split_tables,
 )
 from evalregistry.adapters.tables.frames_with_ids import (
+    are_id_names,
     check_outputs,
     has_ids,
     with_dicts_by_id,
@@ -85,7 +86,7 @@ def read_tables(source: Source) -> Iterable[Batch]:
 def _with_ids_marked(source: Source) -> tuple[Source, bool]:
     """The source with its dicts' keys and its indexes as ids, and whether it has ``@position``."""
     key = source.roles.get("id")
-    key = key if isinstance(key, str) else None
+    key = key if isinstance(key, str) or are_id_names(key) else None
     if key is None and not any(isinstance(given, Mapping) for given in source.roles.values()):
         return source, False
     roles = dict(with_dicts_by_id(source.roles))

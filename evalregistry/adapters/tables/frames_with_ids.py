@@ -17,11 +17,13 @@ from evalregistry.adapters.tables.order import (
     index_of,
     key_among,
     marks,
+    named_levels,
     same_values,
 )
 from evalregistry.data.batch import Batch, Origin, is_carried, role_name
 from evalregistry.errors import InputError
 
+_MOST_ID_COLUMNS = 8
 _ID_NAME = re.compile(r"(?i:(.{0,99}[\W_])?id)|.{0,99}[a-z]I[dD]")  # Id, image_id, PassengerId.
 
 
@@ -47,37 +49,46 @@ def _is_single(value: Any) -> bool:
     return value is None or is_scalar or isinstance(value, set | frozenset)
 
 
-def index_holds_ids(given: Any, key: Any, data: Any) -> bool:
-    """Whether the ids that ``key`` asks for are the pandas index of ``given``.
+def ids_in_index(given: Any, key: Any, data: Any) -> dict[str, Any]:
+    """The columns of ids that ``key`` asks for, if the pandas index of ``given`` holds them.
 
-    Besides ``@index``, a name asks for an index of that name, or for one of text without a name.
+    Besides ``@index``, names ask for the levels of those names, or for an unnamed index of text.
     """
-    index = index_of(given)
-    if index is None or not isinstance(key, str):
-        return False
+    index, names = index_of(given), key if isinstance(key, list | tuple) else [key]
+    if index is None or not (isinstance(key, str) or are_id_names(key)):
+        return {}
     if key == INDEX:
-        return True
-    if folded(key) in map(folded, column_names(given) or ()) or file_in_place_of_column(key):
-        return False
-    if given is data:
-        return folded(index.name) == folded(key)
-    if index.equals(index_of(data)):  # It is in line with the data already.
-        return False
-    if index.name is None:
-        return bool(index.inferred_type == "string" and index.is_unique)
-    return folded(index.name) == folded(key) and bool(index.is_unique)
+        return {INDEX: index.to_flat_index()}
+    columns = set(map(folded, column_names(given) or ()))
+    lacking = [name for name in names if folded(name) not in columns]
+    if not lacking or file_in_place_of_column(key):
+        return {}
+    # A Series that is in line with the data needs no join, and one with repeats allows none.
+    if given is not data and (index.equals(index_of(data)) or not index.is_unique):
+        return {}
+    levels = {folded(name): level for name, level in named_levels(index).items()}
+    if given is not data and not levels and len(names) == 1 and index.inferred_type == "string":
+        return {names[0]: index}
+    are_levels = all(folded(name) in levels for name in lacking)
+    return {name: levels[folded(name)] for name in lacking} if are_levels else {}
 
 
-def with_index_columns(source: Source, key: str) -> Source:
-    """The same source, in which each pandas index that holds the ids is a column named ``key``."""
+def are_id_names(given: Any) -> bool:
+    """Whether a list could name the columns of an id, rather than be the ids themselves."""
+    is_short = isinstance(given, list | tuple) and 1 < len(given) <= _MOST_ID_COLUMNS
+    return is_short and all(isinstance(name, str) for name in given)
+
+
+def with_index_columns(source: Source, key: Any) -> Source:
+    """The same source, in which the ids that stand in a pandas index are columns."""
 
     def framed(given: Any, role: str) -> Any:
-        if is_carried(role) or not index_holds_ids(given, key, source.data):
+        if is_carried(role) or not (ids := ids_in_index(given, key, source.data)):
             return given
         if given.ndim == 1:
-            is_named = isinstance(given.name, str) and given.name != key
-            return {given.name if is_named else role: given, key: given.index}
-        return given.assign(**{key: given.index.to_flat_index()})
+            is_named = isinstance(given.name, str) and given.name not in ids
+            return {given.name if is_named else role: given, **ids}
+        return given.assign(**ids)
 
     roles = {role: framed(given, role) for role, given in source.roles.items()}
     return attrs.evolve(source, data=framed(source.data, "data"), roles=roles)

@@ -48,6 +48,11 @@ def index_of(values: Any) -> Any:
     return values.index if hasattr(type(values), "iloc") and hasattr(values, "to_numpy") else None
 
 
+def named_levels(index: Any) -> dict[str, Any]:
+    names = enumerate(index.names)
+    return {name: index.get_level_values(at) for at, name in names if isinstance(name, str)}
+
+
 def indexes_may_clash(indexes: Iterable[Any]) -> bool:
     """A quick test that clears the usual cases: equal indexes, or numbers with other ends."""
     for a, b in itertools.combinations([index for index in indexes if index is not None], 2):
@@ -74,17 +79,21 @@ def check_order(source: Source, tables: Sequence[Table], firsts: Sequence[Batch]
     """Compare the keys that the tables share. ``firsts`` has some rows of each."""
     holders = [_keys(table, first) for table, first in zip(tables, firsts, strict=True)]
     indexes = [table.pandas_index for table in tables]
+    is_shuffled = any(not index.is_monotonic_increasing for index in indexes if index is not None)
+    if is_shuffled or any(INDEX in names for _, names in holders):
+        # Ask every file, since Parquet may have an index that is not among its columns.
+        holders = [(own, {INDEX: INDEX} | names if own.reread else {}) for own, names in holders]
     if any(names for _, names in holders) or indexes_may_clash(indexes):
         holders += [_index_keys(source, table) for table in tables]
     for place, (table, names) in enumerate(holders):
-        unchecked = set(names)
+        unchecked, is_index = set(names), place >= len(tables)
         for earlier, earlier_names in holders[:place]:
-            if shared := sorted(unchecked & earlier_names.keys()):
-                unchecked -= {*shared}
+            shared = sorted(unchecked & earlier_names.keys())
+            unchecked -= {*shared} - {INDEX}  # The earlier table may turn out to have no index.
+            if shared and not (is_index and table.pandas_index.equals(earlier.pandas_index)):
                 sides = (earlier, earlier_names, shared), (table, names, shared)
-                is_index = place >= len(tables)
-                repeat = _compare([_read(*side) for side in sides], not is_index, is_index)
-                if repeat and len(shared) > 1:
+                has_parts = _compare([_read(*side) for side in sides], not is_index, is_index)
+                if has_parts and len(shared) > 1:
                     _compare_together(*(_all_rows(_read(*side)) for side in sides))
 
 
@@ -122,15 +131,14 @@ def _keys(table: Table, first: Batch) -> tuple[Table, dict[str, Any]]:
 
 
 def _index_keys(source: Source, table: Table) -> tuple[Table, dict[str, Any]]:
-    """The pandas index as a table of its own. One with a name also meets columns of that name."""
+    """The pandas index as a table of its own. Its named levels meet columns of those names."""
     index = table.pandas_index
-    names = [] if index is None else [INDEX, *(name for name in index.names if name == index.name)]
-    frame = {name: index for name in names if isinstance(name, str)}
+    frame = {} if index is None else {INDEX: index, **named_levels(index)}
 
     def reread(roles: Mapping[str, Any]) -> list[Batch]:
         return [from_frame(restricted(source, roles), frame, table.name)]
 
-    return Table(table.name, (), reread), {key_name(name): name for name in frame}
+    return Table(table.name, (), reread, index), {key_name(name): name for name in frame}
 
 
 def _read(table: Table, names: Mapping[str, Any], keys: Sequence[str]) -> Iterator[Batch]:
@@ -186,7 +194,7 @@ def _compare(streams: Sequence[Iterator[Batch]], strict: bool, is_index: bool) -
             if _are_equal(a.columns[role], b.columns[role]):
                 continue
             ours, theirs = marks(a.columns[role]), marks(b.columns[role])
-            (rows,) = ((ours != theirs) & ~np.isnan(ours + theirs)).nonzero()
+            (rows,) = ((ours != theirs) & ~np.isnan(ours) & ~np.isnan(theirs)).nonzero()
             if len(rows) and strict and role == f"{KEY}:id":
                 raise _in_doubt(a, b, role, rows[0])
             if len(rows) and (has_repeats(ours) or has_repeats(theirs)):
@@ -219,12 +227,12 @@ def same_values(columns: Mapping[Any, Marks]) -> dict[Any, Marks]:
 
 def key_among(columns: Mapping[Any, Marks]) -> list[Any]:
     """The names of columns that together tell the rows apart alike in two tables, if any do."""
-    for name, (ours, _) in columns.items():
-        if not has_repeats(ours):
-            return [name]
+    # The columns with the most values come first, so that few are needed.
+    names = sorted(columns, key=lambda name: -len(np.unique(columns[name][0])))
     key: list[Any] = []
     groups, count = np.zeros(1, np.intp), 1
-    for name, both in columns.items():
+    for name in names:
+        both = columns[name]
         values, codes = np.unique(np.concatenate(both), return_inverse=True)
         finer, finer_groups = np.unique(groups * len(values) + codes, return_inverse=True)
         if len(finer) > count and _are_same_set(*np.split(finer_groups, 2)):

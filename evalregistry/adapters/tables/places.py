@@ -28,6 +28,7 @@ from evalregistry.adapters.tables.files import (
 )
 from evalregistry.adapters.tables.frames_with_ids import (
     ById,
+    are_id_names,
     has_ids,
     read_keyed,
 )
@@ -39,7 +40,6 @@ from evalregistry.adapters.tables.pairing import by_id, by_position
 from evalregistry.data.batch import PLACES, Batch, Origin, role_name
 from evalregistry.errors import InputError, UsageError
 
-_MOST_ID_COLUMNS = 8
 _NO_FILE = (
     "Check the path. A column needs its file (FILE:COLUMN), and a single sentence or label goes in "
     "a list."
@@ -54,7 +54,7 @@ def paths_in(given: Any) -> Sequence[Any]:
 
 def names_column(source: Source, role: str, given: Any) -> bool:
     """Whether a role names a column of the data or, where there is none, of the roles' files."""
-    if source.data is None and role == "id" and _are_names(given):
+    if source.data is None and role == "id" and are_id_names(given):
         return any(map(_has_columns, source.roles.values()))
     if source.data is None and not (source.is_carried(role) and isinstance(given, str | int)):
         return False
@@ -62,11 +62,6 @@ def names_column(source: Source, role: str, given: Any) -> bool:
         file = file_in_place_of_column(given)
         return not file or file.path.is_dir() or given in (column_names(source.data) or ())
     return not (paths_in(given) or getattr(given, "shape", ()) or isinstance(given, Mapping))
-
-
-def _are_names(given: Any) -> bool:
-    is_short = isinstance(given, list | tuple) and 1 < len(given) <= _MOST_ID_COLUMNS
-    return is_short and all(isinstance(name, str) for name in given)
 
 
 def _has_columns(given: Any) -> bool:
@@ -196,7 +191,7 @@ def _tables(
     else:
         # With one file, a lacking column can be named beside those that it has.
         optional = IfPresent if len(files) + len(keyed) > 1 else str
-        single = {role: optional(name) for role, name in names.items() if not _are_names(name)}
+        single = {role: optional(name) for role, name in names.items() if not are_id_names(name)}
         shared = names | single | shared
     for path, columns in files.items():
         tables.append(file_table(restricted(source, {**columns, **shared}), Reference(path)))

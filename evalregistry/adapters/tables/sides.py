@@ -5,15 +5,17 @@ from collections.abc import Mapping
 from typing import Any
 
 import attrs
+import numpy as np
 
 from evalregistry.adapters.base import Reference, Source, file_in_place_of_column, reference
 from evalregistry.adapters.ids import Ids, pair_by_id
 from evalregistry.adapters.memory.arrays import as_column
+from evalregistry.adapters.memory.frames import from_frame
 from evalregistry.adapters.opening import rereading
 from evalregistry.adapters.selection import NoColumn, restricted
 from evalregistry.adapters.tables.adapter import check_side_order
 from evalregistry.adapters.tables.files import read_files
-from evalregistry.adapters.tables.frames_with_ids import index_holds_ids
+from evalregistry.adapters.tables.frames_with_ids import ids_in_index
 from evalregistry.adapters.tables.places import file_table, names_column
 from evalregistry.data import columns
 from evalregistry.data.batch import Batch, role_name
@@ -26,7 +28,7 @@ from evalregistry.errors import InputError, UsageError
 
 def is_side(value: Any, key: Any = None, data: Any = None) -> bool:
     """Whether a role's value is a lookup of its own. ``key`` is what was given as ``id``."""
-    if index_holds_ids(value, key, data):
+    if ids_in_index(value, key, data):
         return True
     return isinstance(value, Mapping) or bool(file_in_place_of_column(value))
 
@@ -79,8 +81,10 @@ def load_side(role: str, given: Any, source: Source, batch: Batch) -> Side:
     if isinstance(given, str):
         reference(given)  # If files are turned off, this says so.
         raise InputError(f"{name}: there is no file or column {given!r}. Give it as FILE:COLUMN.")
-    has_ids = index_holds_ids(given, source.roles.get("id"), source.data)
-    ids = Ids.of(name, given.index) if has_ids else None
+    ids = None
+    if levels := ids_in_index(given, source.roles.get("id"), source.data):
+        table = from_frame(restricted(source, {"id": list(levels)}), levels, name)
+        ids = Ids.of(name, np.asarray(joined_ids(table, "id"), object))
     return Side(name, as_column(given, name, kind)[0], ids)
 
 

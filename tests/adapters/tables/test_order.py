@@ -238,3 +238,25 @@ def test_systems_are_held_against_each_other_where_the_target_has_no_key(write):
 def test_dicts_of_sets_pair_by_their_keys():
     roles = {"target": {"a": {1, 2}, "b": {2}}, "prediction": {"b": {2}, "a": {1}}}
     assert er.evaluate("f1(average=micro)", **roles)["f1(average=micro)"] == pytest.approx(0.8)
+
+
+def test_the_levels_of_an_index_meet_the_columns_of_their_names():
+    guess = (SALES.set_index(["store", "day"]).y + 1).iloc[::-1]
+    with pytest.raises(er.InputError, match=r"id=\['day', 'store'\]"):
+        mae(SALES, target="y", prediction=guess)
+    roles = {"target": "y", "prediction": guess, "id": ["store", "day"]}
+    assert mae(SALES, **roles) == 1
+    assert mae(SALES, **roles | {"prediction": "day"}, weight=(guess == 21) * 1.0) == 18
+
+
+@pytest.mark.parametrize(
+    ("suffix", "options"), [("parquet", {}), ("json", {}), ("json", {"orient": "index"})]
+)
+def test_an_index_counts_where_pandas_saves_it_as_no_column(write, suffix, options):
+    truth = TRUTH.reset_index(drop=True).to_frame()
+    for name, frame in {"a": truth, "b": (truth + 1).iloc[[0, 3, 2, 1]]}.items():
+        getattr(frame, f"to_{suffix}")(f"{name}.{suffix}", **options)
+    roles = {"target": f"a.{suffix}:y", "prediction": f"b.{suffix}:y"}
+    with pytest.raises(er.InputError, match="id='@index'"):
+        mae(**roles)
+    assert (mae(**roles, id="@index"), mae(**roles, id="@position")) == (1, AS_THEY_STAND)
