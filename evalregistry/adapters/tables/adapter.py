@@ -72,7 +72,8 @@ def read_tables(source: Source) -> Iterable[Batch]:
     if not all(type(given) is np.ndarray for given in roles.values()):
         check_outputs(roles)
     if source.data is None:
-        are_plain = all(map(_is_plain, roles, roles.values()))
+        is_joined = "id" in roles and names_column(source, "id", roles["id"])
+        are_plain = not is_joined and all(map(_is_plain, roles, roles.values()))
         if are_plain and (is_positional or not indexes_may_clash(map(index_of, roles.values()))):
             return [from_values(source, roles)]
     elif all(names_column(source, role, given) for role, given in roles.items()):

@@ -91,10 +91,19 @@ def check_order(source: Source, tables: Sequence[Table], firsts: Sequence[Batch]
             shared = sorted(unchecked & earlier_names.keys())
             unchecked -= {*shared} - {INDEX}  # The earlier table may turn out to have no index.
             if shared and not (is_index and table.pandas_index.equals(earlier.pandas_index)):
-                sides = (earlier, earlier_names, shared), (table, names, shared)
-                has_parts = _compare([_read(*side) for side in sides], not is_index, is_index)
-                if has_parts and len(shared) > 1:
-                    _compare_together(*(_all_rows(_read(*side)) for side in sides))
+                _compare_tables([(earlier, earlier_names), (table, names)], shared, is_index)
+
+
+def _compare_tables(
+    sides: Sequence[tuple[Table, Mapping[str, Any]]], keys: Sequence[str], is_index: bool
+) -> None:
+    def whole(keys: Sequence[str]) -> list[Batch]:
+        return [_all_rows(_read(*side, keys)) for side in sides]
+
+    repeating = _compare([_read(*side, keys) for side in sides], not is_index, is_index)
+    # All the columns are held in memory only if one of those that differ was merely reordered.
+    if repeating and len(keys) > 1 and _alike(*whole(repeating)):
+        _compare_together(*whole(keys))
 
 
 def check_key_roles(source: Source, parts: Sequence[Batch]) -> None:
@@ -178,8 +187,8 @@ class _Mismatches:
         return bool(shared == 1 or (shared > 0.5 and len(ours) >= MANY and not is_index))
 
 
-def _compare(streams: Sequence[Iterator[Batch]], strict: bool, is_index: bool) -> bool:
-    """Try each column as the key, and say whether one differs that has repeats.
+def _compare(streams: Sequence[Iterator[Batch]], strict: bool, is_index: bool) -> list[str]:
+    """Try each column as the key, and give the names of those that differ but have repeats.
 
     With ``strict``, a column that has the name of the role ``id`` may not differ at all.
     """
@@ -206,18 +215,22 @@ def _compare(streams: Sequence[Iterator[Batch]], strict: bool, is_index: bool) -
     for role in sorted(found.keys() - repeating, key=lambda role: role.endswith(INDEX)):
         if found[role].show_another_order(is_index or role.endswith(INDEX)):
             raise found[role].error
-    return bool(repeating)
+    return sorted(role.removeprefix(f"{KEY}:") for role in repeating)
 
 
 def _compare_together(a: Batch, b: Batch) -> None:
     """Columns with repeats may be a key together, as a store and a day are."""
-    roles = [role for role in a if role.startswith(KEY) and role in b and INDEX not in role]
-    alike = same_values({role: (marks(a.columns[role]), marks(b.columns[role])) for role in roles})
+    alike = _alike(a, b)
     key = key_among(alike)
     for role in key:
         (rows,) = np.not_equal(*alike[role]).nonzero()
         if len(rows):
             raise _in_doubt(a, b, role, rows[0], key)
+
+
+def _alike(a: Batch, b: Batch) -> dict[str, Marks]:
+    roles = [role for role in a if role.startswith(KEY) and role in b and INDEX not in role]
+    return same_values({role: (marks(a.columns[role]), marks(b.columns[role])) for role in roles})
 
 
 def same_values(columns: Mapping[Any, Marks]) -> dict[Any, Marks]:

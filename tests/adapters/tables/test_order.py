@@ -197,6 +197,7 @@ def test_columns_with_repeats_may_be_a_key_together(write, order):
     assert mae(**roles) == 1
     with pytest.raises(er.InputError, match=r"id=\['store', 'day'\]"):
         mae(target=SALES, prediction=guess.reset_index(drop=True))
+    assert mae(target=SALES, prediction=guess, id=["store", "day"]) == 1
     SALES.assign(w=[0, 1, 0, 0]).iloc[order].to_csv("w.csv", index=False)
     assert mae("a.csv", target="y", prediction="day", id=roles["id"], weight="w.csv:w") == 18
 
@@ -246,6 +247,7 @@ def test_the_levels_of_an_index_meet_the_columns_of_their_names():
         mae(SALES, target="y", prediction=guess)
     roles = {"target": "y", "prediction": guess, "id": ["store", "day"]}
     assert mae(SALES, **roles) == 1
+    assert mae(**roles | {"target": guess.sort_index() - 1}) == 1
     assert mae(SALES, **roles | {"prediction": "day"}, weight=(guess == 21) * 1.0) == 18
 
 
