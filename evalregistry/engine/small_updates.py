@@ -29,7 +29,8 @@ class Queue:
 
     def __init__(self) -> None:
         self._form: Form | None = None
-        self._updates: list[list[Array]] = []
+        #: The bytes of each update's arrays, which are quicker to copy and to join than arrays.
+        self._updates: list[list[bytes]] = []
         self._cells = 0
         #: For each role of labels, a table in which an accepted label stands at its lowest bits.
         self._labels: dict[str, Array] = {}
@@ -37,28 +38,40 @@ class Queue:
     def expect(self, plan: Plan, accepted: Mapping[str, Any]) -> None:
         """Take further updates like this one, if the statistics allow it."""
         self._form = None
-        if (arrays := _arrays(accepted)) and 0 < _size(arrays) <= _SMALL:
-            batch = Batch(dict(zip(accepted, arrays, strict=True)))
-            if not any(statistic.checks_values(batch) for statistic in plan.owners):
-                self._form = _form(accepted, arrays)
-                for role, array in zip(accepted, arrays, strict=True):
-                    if array.dtype.kind != "f" and type_of(role, plan.types) == "label":
-                        if role not in self._labels:  # At first, no number is in its own place.
-                            self._labels[role] = np.arange(_LOWEST_BITS + 1) + 1
-                        labels = array.astype(np.intp, copy=False)
-                        self._labels[role][labels & _LOWEST_BITS] = labels
+        arrays = {role: _small_array(accepted[role]) for role in accepted if role in _ROLES}
+        small = {role: array for role, array in arrays.items() if array is not None}
+        if len(small) < len(accepted) or len(set(map(len, small.values()))) != 1:
+            return
+        batch = Batch(small)
+        if any(statistic.checks_values(batch) for statistic in plan.owners):
+            return
+        self._form = [(role, small[role].dtype, small[role].shape[1:]) for role in accepted]
+        for role, array in small.items():
+            if array.dtype.kind != "f" and type_of(role, plan.types) == "label":
+                if role not in self._labels:  # At first, no number is in its own place.
+                    self._labels[role] = np.arange(_LOWEST_BITS + 1) + 1
+                labels = array.astype(np.intp, copy=False)
+                self._labels[role][labels & _LOWEST_BITS] = labels
 
     def add(self, roles: Mapping[str, Any]) -> bool:
         """Whether the update was taken."""
-        arrays = _arrays(roles) if self._form else None
-        if not arrays or _form(roles, arrays) != self._form or not (size := _size(arrays)):
+        if not self._form or len(roles) != len(self._form):
             return False
-        if size > _SMALL or self._cells + size > CHUNK_CELLS:
-            return False
-        for role, array in zip(roles, arrays, strict=True):
-            if not (_is_moderate(array) if array.dtype.kind == "f" else self._knows(role, array)):
+        contents, rows, size = [], None, 0
+        for role, dtype, width in self._form:
+            array = _small_array(roles.get(role))
+            if array is None or array.dtype != dtype:
                 return False
-        self._updates.append([array.copy() for array in arrays])
+            rows = rows or len(array)
+            if array.shape != (rows, *width):
+                return False
+            if not (_is_moderate(array) if dtype.kind == "f" else self._knows(role, array)):
+                return False
+            contents.append(array.tobytes())
+            size = max(size, array.size)
+        if self._cells + size > CHUNK_CELLS:
+            return False
+        self._updates.append(contents)
         self._cells += size
         return True
 
@@ -75,7 +88,10 @@ class Queue:
     def joined(self) -> dict[str, Array]:
         """The waiting updates as one."""
         columns = zip(self._form or (), zip(*self._updates, strict=True), strict=False)
-        return {role: np.concatenate(arrays) for (role, *_), arrays in columns}
+        return {
+            role: np.frombuffer(bytearray().join(contents), dtype).reshape(-1, *width)
+            for (role, dtype, width), contents in columns
+        }
 
     def clear(self) -> None:
         self._updates, self._cells = [], 0
@@ -89,21 +105,8 @@ def _is_moderate(floats: Array) -> bool:
     return bool(np.einsum("i,i", flat, flat) < 1e200)
 
 
-def _arrays(roles: Mapping[str, Any]) -> list[Array] | None:
-    arrays = []
-    for role, values in roles.items():
-        array = as_array(values) if hasattr(values, "detach") else values
-        if role not in _ROLES or type(array) is not np.ndarray or array.dtype.kind not in "biuf":
-            return None
-        arrays.append(array)
-    return arrays
-
-
-def _form(roles: Mapping[str, Any], arrays: list[Array]) -> Form:
-    return [(role, array.dtype, array.shape[1:]) for role, array in zip(roles, arrays, strict=True)]
-
-
-def _size(arrays: list[Array]) -> int:
-    """The cells of the widest array, or 0 unless all have the same rows."""
-    lengths = {array.shape[:1] for array in arrays}
-    return max([array.size for array in arrays]) if len(lengths) == 1 and () not in lengths else 0
+def _small_array(values: Any) -> Array | None:
+    """An array or a tensor as an array, if it has a few rows of numbers."""
+    array = as_array(values) if hasattr(values, "detach") else values
+    is_numbers = type(array) is np.ndarray and array.dtype.kind in "biuf"
+    return array if is_numbers and array.ndim and 0 < array.size <= _SMALL else None
