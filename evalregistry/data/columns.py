@@ -1,5 +1,6 @@
 """The forms that a column of a batch can take."""
 
+import functools
 import itertools
 import math
 from collections import defaultdict
@@ -71,7 +72,7 @@ class Coded:
         else:
             used = np.zeros(len(self.values), bool)
             used[self.codes] = True
-            if used.all():
+            if np.count_nonzero(used) == len(used):
                 return self
             kept, codes = np.flatnonzero(used), (used.cumsum() - 1).take(self.codes)
         return Coded(codes, list(map(self.values.__getitem__, kept.tolist())))
@@ -194,10 +195,15 @@ def _encode_objects(items: Sequence[object]) -> Coded:
     return Coded(codes, [None if is_missing(value) else value for value in index])
 
 
+@functools.cache
+def _unsigned(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    return np.dtype(dtype.str.replace("i", "u"))
+
+
 def _encode_integers(values: Array) -> Coded:
     span = max(2 * values.size, 256)
     # Read as unsigned, a negative number is huge. So one maximum shows if all are small.
-    unsigned = values.view(values.dtype.str.replace("i", "u"))
+    unsigned = values.view(_unsigned(values.dtype))
     bits = int(np.maximum.reduce(unsigned, axis=None)).bit_length()
     if 1 << bits <= span and bits < 8 * values.itemsize:
         # Two labels become bytes, as booleans do, while they are still in cache.

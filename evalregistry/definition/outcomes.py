@@ -10,6 +10,11 @@ from evalregistry.data.columns import Array
 from evalregistry.definition.statistic import Options
 
 
+def _float(number: float) -> float:
+    """attrs reads a converter's signature, which for ``float`` itself would slow every start."""
+    return float(number)
+
+
 @attrs.frozen
 class Interval:
     """A confidence interval.
@@ -19,8 +24,8 @@ class Interval:
     :param resamples: How many resamples it rests on, if any.
     """
 
-    low: float = attrs.field(converter=float)
-    high: float = attrs.field(converter=float)
+    low: float = attrs.field(converter=_float)
+    high: float = attrs.field(converter=_float)
     level: float
     method: str
     resamples: int | None = None

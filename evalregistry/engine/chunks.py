@@ -166,9 +166,9 @@ class Reading:
             batch = self._with_defaults(batch)
             rows = range(start, start := start + batch.size)
             columns = {**batch.columns, POSITION: rows}
-            keys = batch.key_roles = tuple(key for key in plan.key_roles if key in columns)
+            keys = batch.key_roles = tuple(filter(columns.__contains__, plan.key_roles))
             for role in ("id", CLUSTER, *keys):
-                if len(batch.names(role)) > 1 and role in batch:
+                if role in columns and len(batch.names(role)) > 1:
                     columns[role] = joined_ids(batch, role)
                     batch = batch.with_columns({role: columns[role]})
             for role in carried:
@@ -196,7 +196,7 @@ class Reading:
 
     def _with_defaults(self, batch: Batch) -> Batch:
         """Take the adapter's own keys, ids and clusters where the user has given none."""
-        if not any(name.startswith(DEFAULT) for name in batch):
+        if not [name for name in batch.columns if name.startswith(DEFAULT)]:
             return batch
         keys, given = self.plan.key_roles, self.roles.keys()
         # A user who names the key has other units in mind than the adapter.
@@ -231,8 +231,12 @@ class Reading:
 
     def inputs(self) -> dict[str, Any]:
         """The files and columns that were named, for a result's provenance."""
-        named = {"data": self.data, **self.roles, SEARCH_ALL: None}
-        return {role.lstrip("#"): text for role in named if (text := _named(named[role]))}
+        named = self.roles if self.data is None else {"data": self.data, **self.roles}
+        return {
+            role.lstrip("#"): text
+            for role, value in named.items()
+            if role != SEARCH_ALL and (text := _named(value))
+        }
 
 
 def file_access(

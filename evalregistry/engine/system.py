@@ -107,16 +107,16 @@ def measured_system(plan: Plan, gathered: Gathered, settings: Settings, name: st
 
 def summarize_units(system: System, bins: Bins) -> None:
     """Turn the kept rows into states. All systems share the first one's cut points, in ``bins``."""
-
-    def summarized(statistic: Statistic[Any, Any], units: Batch) -> States:
-        states = States()
-        states.summarize(statistic, units, system.slicings, system.bins)
-        return states
-
     for statistic, summary in system.summaries.items():
         if summary.units is not None:
             bins = system.bins = slices.cut_points(bins, summary.units)
             parts = summary.units.chunks(4 * CHUNK_CELLS)
             with system.plan.owners[statistic].blame:
-                for part in parallel_map(functools.partial(summarized, statistic), parts):
+                for part in parallel_map(functools.partial(_summarized, system, statistic), parts):
                     summary.states.absorb(statistic, part)
+
+
+def _summarized(system: System, statistic: Statistic[Any, Any], units: Batch) -> States:
+    states = States()
+    states.summarize(statistic, units, system.slicings, system.bins)
+    return states

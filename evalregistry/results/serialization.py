@@ -16,6 +16,7 @@ from evalregistry.results.records import Table
 Record = TypeVar("Record")
 
 SCHEMA_VERSION = 1
+_PLAIN = frozenset({str, int, bool, type(None)})
 _SPECIAL = {None: math.nan, "Infinity": math.inf, "-Infinity": -math.inf}
 _encode = json.JSONEncoder(
     ensure_ascii=False, allow_nan=False, default=lambda cells: plain(cells.tolist())
@@ -24,6 +25,8 @@ _encode = json.JSONEncoder(
 
 def plain(value: Any) -> Any:
     """Convert a value to what strict JSON can hold. Arrays of floats stay, for `dump` to write."""
+    if type(value) in _PLAIN:
+        return value
     if isinstance(value, np.ndarray):
         if value.dtype.kind == "f":
             return value
@@ -32,7 +35,7 @@ def plain(value: Any) -> Any:
         value = value.item()
     if isinstance(value, float) and not math.isfinite(value):
         return None if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
-    if value is None or isinstance(value, str | int | float):
+    if isinstance(value, (str, int, float)):
         return value
     if isinstance(value, dict):
         return {key: plain(item) for key, item in value.items()}

@@ -38,7 +38,7 @@ def conclude(
     ]
     # Curves come last, so that no large table is held while other metrics need memory too.
     in_turn = sorted(itertools.chain(*scorers), key=lambda scorer: scorer.metric.chart is not None)
-    keys = {(), *(key for system in systems for key in system.slices())}
+    keys = {(), *itertools.chain(*map(System.slices, systems))}
     rows: list[Row] = []
     comparisons: list[Comparison] = []
     samples = Samples(settings)

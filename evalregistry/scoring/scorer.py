@@ -1,6 +1,5 @@
 """Applies a metric's formula to a system's states, with its options resolved on all the data."""
 
-import functools
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -24,6 +23,7 @@ from evalregistry.results.serialization import plain
 Cache = dict[Any, Any]  # Finished statistics, for the metrics that share them on one slice.
 
 _MOST_COPIED = 1 << 20
+_NO_OUTCOME = Outcome(math.nan)
 
 
 @attrs.frozen(eq=False)
@@ -37,13 +37,15 @@ class Scorer:
     request: Request
     #: The options that the data decided, and any other facts that `resolve` or a batch gave.
     choices: dict[str, Any]
+    #: The options, as a result shows them.
+    _shown: dict[str, Any]
 
     @classmethod
     def of(cls, index: int, system: System, systems: Sequence[System]) -> "Scorer":
         """The plan's metric at this index, with its unset options chosen on all systems' data."""
         request = system.plan.requests[index]
         summaries = [system.summaries[statistic] for statistic in request.statistics]
-        ordered = [system, *(other for other in systems if other is not system)]
+        ordered = [system, *[other for other in systems if other is not system]]
         choices: dict[str, Any] = {}
         for place, summary in enumerate(summaries):
             if () not in summary.states.by_slice:
@@ -57,15 +59,11 @@ class Scorer:
                     if value is not None and request.options.get(name) is None:
                         choices[name] = plain(value)
                 request = request.with_defaults(found)
-        return cls(system, summaries, request, choices)
+        return cls(system, summaries, request, choices, plain(request.options))
 
     @property
     def metric(self) -> Metric:
         return self.request.metric
-
-    @functools.cached_property
-    def _shown(self) -> dict[str, Any]:
-        return plain(self.request.options)  # type: ignore[no-any-return]
 
     def finished(self, key: Slice, cache: Cache) -> list[Any]:
         values = []
@@ -94,7 +92,7 @@ class Scorer:
 
     def row(self, key: Slice, cache: Cache) -> Row:
         metric, undefined, table = self.metric, None, None
-        outcome, value = Outcome(math.nan), math.nan
+        outcome, value = _NO_OUTCOME, math.nan
         with self.request.blame:
             try:
                 given = metric.formula(self.finished(key, cache), self.request.options)
@@ -105,9 +103,7 @@ class Scorer:
                     value = _number(outcome.value)
             except Undefined as reason:
                 undefined = str(reason)
-        counted = (
-            [self.system.notes, *(each.states.notes for each in self.summaries)] if not key else []
-        )
+        counted = [] if key else [self.system.notes, *[own.states.notes for own in self.summaries]]
         notes = [f"{note}: {count:,}" for each in counted for note, count in each.items() if count]
         return Row(
             metric=self.request.text,

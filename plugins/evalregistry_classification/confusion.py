@@ -72,7 +72,7 @@ class ConfusionTable:
 
     def rate(self, part: er.Array, whole: er.Array, reason: str = "it is 0 / 0") -> float:
         """The average of ``part / whole``. As in scikit-learn, 0 / 0 counts as 0 among others."""
-        if not (defined := whole > 0).any() or not (shares := self.shares.sum()):
+        if not np.count_nonzero(defined := whole > 0) or not (shares := self.shares.sum()):
             raise er.Undefined(reason)
         return float((self.shares * (part / np.where(defined, whole, 1))).sum() / shares)
 
@@ -126,7 +126,8 @@ def _occurring(classes: Outcomes, first: int) -> er.Array:
 def _entries(classes: Outcomes, chosen: er.Array, average: Average | None) -> Entries:
     counts = np.array(classes).take(chosen, axis=1)
     tp, fp, fn, tn = counts.sum(axis=1, keepdims=True) if average == "micro" else counts
-    return tp, fp, fn, tn, 0 * tp, tp + fn if average == "weighted" else np.ones(len(tp))
+    none = np.zeros(len(tp))
+    return tp, fp, fn, tn, none, tp + fn if average == "weighted" else none + 1
 
 
 def _with_missing(

@@ -156,7 +156,7 @@ class CountRows(PairStatistic[ConfusionTable]):
         labels = [*(self.labels or ()), *classes.in_order(seen.difference(self.labels or ()))]
         place = {label: at for at, label in enumerate(labels)}.__getitem__
         target, prediction = (
-            er.Coded(np.fromiter(map(place, values), np.intp).take(side.codes), labels)
+            er.Coded(np.array([*map(place, values)], np.intp).take(side.codes), labels)
             for side, values in ((pairs.target, targets), (pairs.prediction, predictions))
         )
         if self.average == "binary" and labels[-1] is None:  # Missing: make it the wrong answer.

@@ -28,7 +28,7 @@ class _Part(NamedTuple):
         return [key.compact() for key in (er.Coded(rest, self.values[0]), *keys[::-1])]
 
 
-@attrs.frozen(eq=False)
+@attrs.frozen(eq=False, slots=False)
 class Totals:
     """The combinations of ``keys`` whose sum is not 0, and their ``sums``. Two add with ``+``."""
 
@@ -98,9 +98,10 @@ def _sum_by_keys(keys: Sequence[er.Coded], weights: er.Array | None) -> _Part:
     values = tuple([key.values for key in keys])
     weights = None if weights is None else weights.ravel()
     if [len(known) for known in values] == [2, 2] and keys[0].shape == keys[1].shape:
-        first, second = (key.codes.astype(np.uint8, copy=False).ravel() for key in keys)
+        first, second = [key.codes.astype(np.uint8, copy=False).ravel() for key in keys]
         sums = _two_by_two(first, second, weights)
-        return _Part(values, sums.nonzero()[0], sums[sums != 0])
+        (cells,) = sums.nonzero()
+        return _Part(values, cells, sums.take(cells))
     return _add_up(values, _flatten(keys), weights)
 
 

@@ -69,12 +69,18 @@ def read_tables(source: Source) -> Iterable[Batch]:
     if source.data is None:
         roles = {role: roles[role] for role in source.needs(roles.keys())}
         source = attrs.evolve(source, roles=roles) if len(roles) < len(source.roles) else source
-    if not all(type(given) is np.ndarray for given in roles.values()):
+    # A bare array has no names, no ids and no index.
+    others = {
+        role: given
+        for role, given in roles.items()
+        if type(given) is not np.ndarray or given.dtype.names
+    }
+    if not all(type(given) is np.ndarray for given in others.values()):
         check_outputs(roles)
     if source.data is None:
         is_joined = "id" in roles and names_column(source, "id", roles["id"])
-        are_plain = not is_joined and all(map(_is_plain, roles, roles.values()))
-        if are_plain and (is_positional or not indexes_may_clash(map(index_of, roles.values()))):
+        are_plain = not is_joined and all(map(_is_plain, others, others.values()))
+        if are_plain and (is_positional or not indexes_may_clash(map(index_of, others.values()))):
             return [from_values(source, roles)]
     elif all(names_column(source, role, given) for role, given in roles.items()):
         batches = read_data(source, source.data)
