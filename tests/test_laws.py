@@ -216,10 +216,22 @@ def test_bertscore(idf):
     assert "merging" in check_metric(metric, "several references", tolerance=FLOAT32)
 
 
+def reads(metric, data):
+    """Whether the metric is for data of this kind, as one of two classes is not for four."""
+    plan = er.Composer(metric)._plan
+    read = {role for statistic in plan.owners for role in statistic.roles(data.keys())}
+    try:
+        er.evaluate(metric, **{role: data[role] for role in data.keys() & read})
+    except (er.InputError, er.UsageError):
+        return False
+    return True
+
+
 @pytest.mark.skipif(CORES == 1, reason="needs two cores")
 @pytest.mark.parametrize(
     ("plugin", "example", "size"),
     [
+        ("classification", "binary", 300_000),
         ("classification", "multiclass", 300_000),
         ("clustering", "multiclass", 300_000),
         ("regression", "numbers", 300_000),
@@ -239,6 +251,10 @@ def test_threads_change_no_value_on_input_that_is_large_enough_to_split(plugin, 
     if example == "numbers":
         data["prediction"] = data["prediction"] * random.uniform(0.9, 1.1, size)
     metrics = [each for each in METRICS if each.startswith(plugin) and "best_thr" not in each]
-    metrics = [each for each in metrics if "numeric_match" not in each]  # It needs numbers.
+    if plugin == "clustering":
+        del data["score"]
+    few = {role: values[:100] for role, values in data.items()}
+    metrics, of_plugin = [each for each in metrics if reads(each, few)], metrics
+    assert len(metrics) > len(of_plugin) / 2
     one, many = (er.evaluate(metrics, threads=count, **data).to_dict() for count in (1, CORES))
     assert many == pytest.approx(one, rel=EXACT)
