@@ -48,12 +48,22 @@ def ids(text=False):
     return er.objects(map("row-{}".format, shuffled)) if text else shuffled
 
 
-def process(*arguments):
-    command = [sys.executable, "-P", "-m", "evalregistry", *arguments]
+def python(*arguments):
+    command = [sys.executable, "-P", *arguments]
     return lambda: subprocess.run(command, check=True, capture_output=True)
 
 
-TABLE = Path(__file__).parents[1] / "examples" / "diabetes.csv"
+def process(*arguments):
+    return python("-m", "evalregistry", *arguments)
+
+
+def files(folder, target, prediction):
+    return "--target", EXAMPLES / folder / target, "--prediction", EXAMPLES / folder / prediction
+
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+TABLE = EXAMPLES / "diabetes.csv"
+PROGRAM = "import evalregistry as er; er.evaluate('accuracy', target=[0, 1], prediction=[0, 1])"
 
 # Each title has the ratio to reach, and a function that makes the input and returns the work.
 WORK = {
@@ -79,10 +89,19 @@ WORK = {
     ),
     "compare, f1, 20 systems, 20k rows": (5, lambda: comparison("f1", *labels(FEW, 20))),
     "a process that lists the metrics": (1, lambda: process("list")),
-    "a process that runs one metric": (
+    "a process that runs one metric of a table": (
         1,
         lambda: process("run", TABLE, "--target=progression", "--prediction=ridge", "-m", "mae"),
     ),
+    "a process that runs one metric of text": (
+        1,
+        lambda: process("run", *files("text", "reference.en", "new.en"), "-m", "exact_match"),
+    ),
+    "a process that runs one metric of a ranking": (
+        1,
+        lambda: process("run", *files("ranking", "qrels.txt", "neural.txt"), "-m", "ndcg@10"),
+    ),
+    "a process that imports and evaluates": (1, lambda: python("-c", PROGRAM)),
 }
 
 
