@@ -64,6 +64,8 @@ def _maps(batch: er.Batch, threshold: float | None, ignore: int | None) -> Maps:
         mask, prediction = (_mask(side, threshold) for side in (target, prediction))
         if ignore in (0, 1):
             raise er.UsageError(f"A threshold leaves only 0 and 1. Remove ignore={ignore}.")
+        if 0 < threshold <= 1 and target.dtype != bool:
+            _refuse_void(target, extremes[0], batch, ignore)
         target = mask if ignore is None else np.where(target == ignore, np.int64(ignore), mask)
     is_reversed = abs(target.strides[1]) < abs(target.strides[-1]) and target.shape[1] > 1
     if is_reversed:
@@ -145,6 +147,21 @@ def _extremes(side: er.Array, batch: er.Batch, role: str) -> er.Array:
     extremes = np.column_stack([side.min(axes), side.max(axes)]).astype(np.float64)
     _refuse_any(np.isnan(extremes), batch, role, "has a value that is NaN. Replace it.")
     return extremes
+
+
+def _refuse_void(target: er.Array, extremes: er.Array, batch: er.Batch, ignore: int | None) -> None:
+    """A threshold would turn the unlabelled pixels of a mask of 0 and 1 into one of the two."""
+    for image, (low, high) in enumerate(extremes.tolist()):
+        # Without the third value, the map may be a mask of -1 and 1, or of 0 and 255.
+        void, third = (low, 0) if low < 0 else (255, 1)
+        if void == ignore or void not in (low, high) or void % 1:
+            continue
+        labels = target[image]
+        if (labels == third).any() and ((labels == 0) | (labels == 1) | (labels == void)).all():
+            raise er.InputError(
+                f"{where(batch, 'target', image)} is a mask of 0 and 1 with some {void:g}, which "
+                f"usually marks pixels without a label. Set ignore={void:g}, or give booleans."
+            )
 
 
 def _mask(side: er.Array, threshold: float) -> er.Array:

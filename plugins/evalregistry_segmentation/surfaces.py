@@ -12,7 +12,13 @@ import evalregistry as er
 from evalregistry_image import where
 from evalregistry_segmentation.maps import Cells, Maps, maps_of
 from evalregistry_segmentation.overlaps import Over
-from evalregistry_segmentation.statistics import Entries, SumClasses, Totals, mean_by_image
+from evalregistry_segmentation.statistics import (
+    Entries,
+    ImageSums,
+    SumClasses,
+    Totals,
+    mean_by_image,
+)
 
 Length: TypeAlias = Annotated[float, er.Within(1e-30, 1e30)]
 
@@ -87,7 +93,11 @@ class MeasureSurfaces(SumClasses):
         totals = super().finish(state)
         if self.over == "images":
             return totals
-        lengths, counts = state.labels.imag, state.sums[:, 0]
+        # A percentile ranks voxels by their counts, so light weights must not shrink those to
+        # fractions of one voxel.
+        images = ImageSums(*state.by_image.tolist())
+        mean_weight = images.weight / max(images.images - images.unscored, 1)
+        lengths, counts = state.labels.imag, state.sums[:, 0] / min(mean_weight or 1, 1)
         keys, starts = np.unique(state.labels.real.astype(np.int64), return_index=True)
         by_class: dict[int, list[Distances]] = {}
         for key, (start, stop) in zip(
@@ -202,7 +212,7 @@ def _percentile(distances: Distances, share: float) -> float:
     rank, fraction = divmod(share * max(total - 1, 0), 1)
     places = np.array([rank, rank + 1], np.intp)
     if counts is not None:
-        places = counts.cumsum().searchsorted(places, "right")
+        places = counts.cumsum().round(6).searchsorted(places, "right")  # Weights round off.
     places = places.clip(max=len(lengths) - 1)
     low, high = np.partition(lengths, places)[places].tolist()
     return float(low if low == high or not fraction else low + fraction * (high - low))

@@ -119,6 +119,14 @@ def test_pooled_distances_are_those_of_one_map_with_the_images_far_apart(blobs):
     assert "neither side" in row("hd95", [[0]], [[0]], over="pixels").undefined
 
 
+@pytest.mark.parametrize("weight", [1e-4, 1 / 3])
+def test_equal_light_weights_leave_a_pooled_percentile_as_it_is(blobs, weight):
+    target, prediction = map(list, blobs((3, 12, 14), 3))
+    metric = "hd95(over=pixels)"
+    weighted = er.evaluate(metric, target=target, prediction=prediction, weight=[weight] * 3)
+    assert weighted[metric] == close(score(metric, target, prediction))
+
+
 def test_hundreds_of_labels_each_get_their_own_surface():
     target = np.arange(1, 301).repeat(3).reshape(300, 3) * 1000
     assert score("assd", target, np.roll(target, 1, 0)) == close((299 + 299) / 300)
@@ -175,6 +183,8 @@ def test_ignore_follows_the_target(void):
     assert score("dice", [[0, 1, void]], [[0.1, 0.9, 0.9]], ignore=void, threshold=0.5) == 1
     with pytest.raises(er.InputError, match=f"ignore={void}"):
         score("miou", [[0, 1, 1, void]], [[0, 1, 1, 1]])
+    with pytest.raises(er.InputError, match=f"ignore={void}"):
+        score("dice", [[0, 1, void]], [[0.1, 0.9, 0.9]], threshold=0.5)
 
 
 @pytest.mark.parametrize(
@@ -203,6 +213,8 @@ def test_255_is_a_class_where_nothing_says_otherwise():
     assert score("miou", [[3, 254, 255]], [[3, 254, 255]]) == 1
     assert score("miou", [[1, 255]], [[255, 255]], labels=[1, 255]) == 0.25
     assert score("dice", [[0, 255]], [[0, 1]], threshold=1) == 1
+    assert score("dice", [[0, 1, 128, 255]], [[0, 1, 1, 1]], threshold=1) == 1
+    assert score("dice", [[-1, 1]], [[0, 1]], threshold=0.5) == 1
     assert score("dice", np.array([[False, True]]), [[-2.0, 3.0]], threshold=0) == 1
 
 
