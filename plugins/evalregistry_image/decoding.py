@@ -48,11 +48,16 @@ class _WholeFile(io.BufferedReader):
         return data
 
 
-def decode(path: Path, pixels: Pixels) -> er.Array:
-    """A file's pixels as (H, W, C), upright and at their full depth."""
+def decode(path: Path, pixels: Pixels, most_voxels: int = 0) -> er.Array:
+    """A file's pixels as (H, W, C), upright and at their full depth.
+
+    With ``most_voxels``, a TIFF of several pages is a volume, as (D, H, W, 1).
+    """
     try:
         with _WholeFile(io.FileIO(path)) as file:
             tags = tiff.read_tags(file)
+            if tags and tags.next and most_voxels:
+                return tiff.decode_volume(tags, file, path, most_voxels)
             if tags and tiff.is_beyond_pillow(tags):
                 _check(path, *tiff.shape(tags), has_more=bool(tags.next))
                 return _upright(tiff.decode(tags, path), tags)

@@ -22,6 +22,8 @@ class ImageReader:
     #: The extensions of the files that count in a folder, and their formats in words.
     suffixes: ClassVar[tuple[str, ...]] = _SUFFIXES
     formats: ClassVar[str] = "PNG, JPEG, TIFF, WebP, BMP or .npy"
+    #: The most voxels in a TIFF of several pages. With 0, such a file is refused.
+    most_voxels: ClassVar[int] = 0
 
     #: The metrics' option of that name.
     layout: Any = None
@@ -55,7 +57,7 @@ class ImageReader:
         if not is_array_file(path):
             from evalregistry_image.decoding import decode
 
-            return decode(path, self.pixels)
+            return decode(path, self.pixels, self.most_voxels)
         images = self.batch(load_array(path), str(path), listed=True)
         if len(images) != 1:
             raise er.InputError(f"{path} holds {len(images):,} images. Save each as a file.")

@@ -24,11 +24,15 @@ def read_tags(file: IO[bytes]) -> Tags | None:
     if header[:4] not in Tiff.PREFIXES:
         return None
     tags = Tiff.ImageFileDirectory_v2(header if header[2] == _BIG_TIFF else header[:8])
+    _next_page(tags, file)
+    return tags
+
+
+def _next_page(tags: Tags, file: IO[bytes]) -> None:
     start = file.seek(tags.next)
     tags.load(file)
     if tags.next == start:  # Pillow only warns, and keeps the tags that it could read.
         raise OSError("its tags are truncated or damaged")
-    return tags
 
 
 def shape(tags: Tags) -> tuple[int, int, int]:
@@ -69,6 +73,31 @@ def decode(tags: Tags, path: Path) -> er.Array:
     if _photometric(tags) == _WHITE_IS_ZERO and stored.dtype.kind == "u":
         stored[..., 0] = ~stored[..., 0]
     return stored
+
+
+def decode_volume(tags: Tags, file: IO[bytes], path: Path, most_voxels: int) -> er.Array:
+    """Every page's stored numbers, as (D, H, W, 1). ``tags`` are those of the first."""
+    height, width, _ = shape(tags)
+    starts = {0}
+    while shape(tags) == (height, width, 1) and tags.get(Tiff.COMPRESSION) not in _JPEG:
+        if len(starts) * height * width > most_voxels:
+            raise er.InputError(
+                f"{path} is past the limit of {most_voxels:,} voxels a volume. Crop it, or cut it "
+                "into parts."
+            )
+        if (
+            tags.next in starts
+        ):  # The last page points to 0, or in a damaged file to an earlier one.
+            stored = imagecodecs.tiff_decode(path.read_bytes(), index=None)
+            if stored.shape == (len(starts), height, width):
+                return np.asarray(stored[..., None])
+            break
+        starts.add(tags.next)
+        _next_page(tags, file)
+    raise er.InputError(
+        f"{path} has several pages, but a volume's all have one size and type, one number for each "
+        "pixel, and no JPEG compression. Save it as such, or each page as a file."
+    )
 
 
 def _photometric(tags: Tags) -> int:

@@ -27,6 +27,7 @@ _STRETCHES = {"L;2": 85, "L;4": 17}
 class MapReader(ImageReader):
     suffixes: ClassVar[tuple[str, ...]] = (*ImageReader.suffixes, *nifti.SUFFIXES)
     formats: ClassVar[str] = "PNG, TIFF, NIfTI or .npy"
+    most_voxels: ClassVar[int] = nifti.MOST_VOXELS
 
     #: Whether every metric has a threshold, which makes up for lossy compression.
     has_threshold: bool = False
@@ -78,8 +79,15 @@ class MapReader(ImageReader):
         if nifti.is_nifti(path):
             return nifti.voxels(path)[..., None]
         pixels = super().read(path)
-        if pixels.shape[-1] > 1 and path.suffix.lower() != ".npy":
+        if path.suffix.lower() == ".npy":
+            return pixels
+        if pixels.shape[-1] > 1:
             raise _has_colours(path)
+        if pixels.ndim == 4 and "D" not in (self.layout or ""):
+            raise er.InputError(
+                f"{path} has {len(pixels):,} pages. If they are one volume, set layout=DHW. If "
+                "they are images, save each as a file."
+            )
         return pixels
 
     def pixels(self, image: Any, file: Path | None) -> er.Array:

@@ -14,6 +14,7 @@ import pytest
 from PIL import Image
 
 import evalregistry as er
+from evalregistry_segmentation.reader import MapReader
 
 METRICS = ["miou", "dice", "hd95(missed=diagonal)", "panoptic_quality"]
 
@@ -67,6 +68,32 @@ def test_folders_of_any_format_pair_by_name(blobs, form):
     target, prediction = blobs((5, 12, 18))
     expected = values(target, prediction, layout="NHW")
     assert same(values(folder("a", target, form), folder("b", prediction)), expected)
+
+
+def pages(name, maps):
+    first, *others = map(Image.fromarray, maps)
+    first.save(name, save_all=True, append_images=others, compression="tiff_lzw")
+    return name
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "uint16", "int32"])
+def test_a_tiff_of_several_pages_is_a_volume(blobs, dtype):
+    target, prediction = blobs((5, 12, 18))
+    files = pages("a.tif", target.astype(dtype)), pages("b.tif", prediction)
+    options = {"layout": "DHW", "spacing": [3, 1, 0.5]}
+    assert same(values(*files, **options), values(target, prediction, **options))
+    with pytest.raises(er.InputError, match=r"a\.tif has 5 pages.*layout=DHW"):
+        values(*files)
+
+
+def test_pages_that_make_no_volume_are_refused(monkeypatch):
+    page = np.ones((4, 6), np.uint8)
+    for other in page[:2], page.astype(np.uint16), np.dstack([page] * 3):
+        with pytest.raises(er.InputError, match="one size and type"):
+            values(pages("a.tif", [page, other, page]), "a.tif", layout="DHW")
+    monkeypatch.setattr(MapReader, "most_voxels", 50)
+    with pytest.raises(er.InputError, match="limit of 50 voxels"):
+        values(pages("a.tif", [page] * 3), "a.tif", layout="DHW")
 
 
 def test_lists_dicts_tables_and_pillow_images_equal_one_array(blobs):
@@ -237,7 +264,7 @@ def test_slices_intervals_comparisons_samples_and_accumulators_come_from_the_cor
     assert [row.value for row in accumulator.compute().results] == values(**files)
 
 
-def test_kernels_read_within_bounds_on_maps_of_any_shape(tmp_path):
+def test_kernels_read_within_bounds_on_maps_of_any_shape(pytestconfig):
     script = """
 import numpy as np, evalregistry as er
 random = np.random.default_rng(0)
@@ -248,5 +275,6 @@ for _ in range(150):
     er.evaluate(["miou", "hausdorff"], target=target, prediction=prediction, options=options)
 """
     checked = {**os.environ, "NUMBA_BOUNDSCHECK": "1", "NUMBA_OPT": "0"}
-    checked["NUMBA_CACHE_DIR"] = str(tmp_path)
+    # Numba's cache does not know about the flag, so these kernels have a cache of their own.
+    checked["NUMBA_CACHE_DIR"] = str(pytestconfig.cache.mkdir("checked_kernels"))
     subprocess.run([sys.executable, "-c", script], env=checked, check=True)
