@@ -29,6 +29,8 @@ SHAPE = "#shape"  # Its height and width, or 0 and 0 if they are unknown.
 
 #: A normalised box may reach past the image's edge, but not further than this.
 LARGEST_NORMALISED = 1.5
+#: Fewer boxes than this may overflow their images by chance.
+FEWEST_TO_TELL_FORMAT = 10
 
 
 class Class(NamedTuple):

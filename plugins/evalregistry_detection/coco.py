@@ -16,6 +16,7 @@ import numpy as np
 import evalregistry as er
 from evalregistry_detection import records
 from evalregistry_detection.annotations import (
+    FEWEST_TO_TELL_FORMAT,
     Reading,
     Side,
     Where,
@@ -28,7 +29,6 @@ from evalregistry_detection.records import LARGEST_SIDE
 _BOX = operator.attrgetter("bbox")
 _NO_BOX = (np.nan,) * 4
 _LARGEST_FILE = 2 << 30
-_FEWEST_TO_TELL_CORNERS = 10
 
 
 @attrs.frozen
@@ -134,7 +134,7 @@ class Coco:
 def check_not_corners(detections: er.Lists, shapes: er.Array, name: str) -> None:
     """Refuse results whose boxes all make sense as corners, while many overflow their images."""
     x, y, width, height = detections.fields["boxes"].T
-    if len(x) < _FEWEST_TO_TELL_CORNERS or not ((width >= x).all() and (height >= y).all()):
+    if len(x) < FEWEST_TO_TELL_FORMAT or not ((width >= x).all() and (height >= y).all()):
         return
     boxes, limits = detections.flat["boxes"], 1.1 * shapes[detections.owners, ::-1]
     overflows = (boxes[:, :2] + boxes[:, 2:] > limits).any(axis=1)
@@ -216,6 +216,9 @@ def _fields(found: Sequence[Any], reading: Reading, where: Where) -> dict[str, e
         count = max(map(len, points), default=0) // 3
         if reading.is_target and count:  # An object without keypoints has none that are labelled.
             points = [own or (0.0,) * 3 * count for own in points]
+        if not all(points):
+            problem = "has no keypoints. Add them, or compare boxes with match=box."
+            refuse(np.array([not own for own in points]), where, problem)
         flat = _matrix(points, 3 * max(count, 1), where, "keypoints")
         fields["keypoints"] = flat.reshape(len(found), max(count, 1), 3)
     return fields

@@ -12,6 +12,8 @@ import numpy as np
 
 import evalregistry as er
 from evalregistry_detection.annotations import (
+    FEWEST_TO_TELL_FORMAT,
+    LARGEST_NORMALISED,
     BoxFormat,
     Reading,
     Side,
@@ -40,6 +42,11 @@ class _Entry(NamedTuple):
 def folder_side(file: er.Reference, reading: Reading) -> Side:
     """A folder, or the files that a pattern matches. None of them is opened yet."""
     name = f"{reading.role} ({file.path})"
+    if shapes := reading.matches - {"box"}:
+        raise er.InputError(
+            f"{name} is read as XML or text files, which hold only boxes. For "
+            f"match={min(shapes)}, give COCO JSON, or a dict for each image."
+        )
     try:
         paths = sorted(os.scandir(file.path), key=os.fspath) if file.path.is_dir() else file.files()
     except OSError as error:
@@ -97,7 +104,47 @@ def _read(
         "boxes": boxes,
         "is_difficult" if reading.is_target else "scores": np.array([e.extra for e in entries]),
     }
+    if entries and files[0].lower().endswith(".txt"):
+        _check_columns(boxes, fields.get("scores"), box_format, where(0))
     return annotations(reading, lengths, where, box_format, **fields)
+
+
+def _check_columns(
+    boxes: er.Array, scores: er.Array | None, box_format: BoxFormat, first: str
+) -> None:
+    """Refuse lines that make no sense as they were read, but do in another order or format."""
+    is_yolo = box_format == "yolo"
+    if scores is None:
+        numbers = boxes
+    else:
+        numbers = np.column_stack([boxes, scores] if is_yolo else [scores, boxes])
+    if boxes.max() > LARGEST_NORMALISED:
+        ends_in_scores = scores is not None and scores.max() > 1 >= boxes[:, 3].max()
+        if ends_in_scores and not is_yolo:
+            raise er.InputError(
+                f"{first} and the lines after it seem to end in their scores. With "
+                f"box_format={box_format}, a line is 'class score a b c d'. Move the scores."
+            )
+        return
+    outside = int(_leaves_image(boxes, box_format).sum())
+    if len(boxes) < FEWEST_TO_TELL_FORMAT or outside <= len(boxes) / 5:
+        return
+    for other, columns in ("yolo", numbers[:, :4]), ("cxcywh", numbers[:, -4:]):
+        if not _leaves_image(columns, "cxcywh").any():
+            raise er.InputError(
+                f"{first} and the lines after it do not look like box_format={box_format}: "
+                f"{outside:,} of {len(boxes):,} boxes reach far beyond their images. With "
+                f"box_format={other}, none does. Set that."
+            )
+
+
+def _leaves_image(boxes: er.Array, box_format: BoxFormat) -> er.Array:
+    """Which normalised boxes reach over a tenth of the image past its edge."""
+    start, size = boxes[:, :2], boxes[:, 2:]
+    if box_format in ("cxcywh", "yolo"):
+        start = start - size / 2
+    end = size if box_format == "xyxy" else start + size
+    return np.asarray(((start < -0.1) | (end > 1.1)).any(axis=1))
 
 
 def _entries(path: Path, reading: Reading) -> Iterator[_Entry]:

@@ -245,3 +245,34 @@ def test_structs_named_target_and_prediction_are_read_whole(coco, name):
     frame.write_parquet("rows.parquet")
     frame.write_ndjson("rows.jsonl")
     assert er.evaluate("coco_ap", name, id="image")["coco_ap"] == coco[2]
+
+
+@pytest.mark.parametrize("match", ["mask", "keypoints"])
+def test_boxes_alone_are_refused_for_another_match(coco, match):
+    folders = folder("truth", ".xml", a=VOC), folder("found", a="cat 0.9 10 10 30 50")
+    with pytest.raises(er.InputError, match=f"only boxes. For match={match}"):
+        value(f"coco_ap(match={match}, box_format=xyxy)", *folders)
+    boxes = [{key: own[key] for key in ("image_id", "category_id", "bbox")} for own in coco[1]]
+    with pytest.raises(er.InputError, match="compare boxes with match=box"):
+        value(f"coco_ap(match={match})", coco[0] | {"annotations": boxes}, coco[1])
+
+
+@pytest.mark.parametrize(
+    ("line", "right", "wrong"),
+    [("0 {} 0.9", "yolo", "cxcywh"), ("0 {} 0.9", "yolo", "xywh"), ("0 0.9 {}", "cxcywh", "yolo")],
+)
+def test_normalised_text_in_another_format_is_refused(line, right, wrong):
+    random = np.random.default_rng(0)
+    numbers = np.hstack([random.uniform(0.3, 0.7, (20, 2)), random.uniform(0.1, 0.6, (20, 2))])
+    boxes = [" ".join(map(str, box)) for box in numbers]
+    truth = folder("truth", a="\n".join(map("0 {}".format, boxes)))
+    found = folder("found", a="\n".join(map(line.format, boxes)))
+    assert value(f"coco_ap(box_format={right})", truth, found) == pytest.approx(1)
+    with pytest.raises(er.InputError, match=f"With box_format={right}, none does"):
+        value(f"coco_ap(box_format={wrong})", truth, found)
+
+
+def test_pixels_with_the_score_last_are_refused():
+    folders = folder("truth", a="cat 5 5 50 50"), folder("found", a="cat 5 5 50 50 0.9")
+    with pytest.raises(er.InputError, match=r"a\.txt, line 1.*end in their scores"):
+        value("coco_ap(box_format=xywh)", *folders)

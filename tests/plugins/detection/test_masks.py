@@ -85,10 +85,10 @@ def test_masks_are_needed_to_match_by_them():
         value("coco_ap(match=mask)", *scene(0))
 
 
-def test_no_kernel_reads_out_of_bounds_on_damaged_masks(tmp_path):
-    # Numba's cache does not know about the flag, so the kernels are compiled afresh.
-    checked = {**os.environ, "NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
-    checked["NUMBA_OPT"] = "0"
+def test_no_kernel_reads_out_of_bounds_on_damaged_masks(pytestconfig):
+    checked = {**os.environ, "NUMBA_BOUNDSCHECK": "1", "NUMBA_OPT": "0"}
+    # Numba's cache does not know about the flag, so these kernels have a cache of their own.
+    checked["NUMBA_CACHE_DIR"] = str(pytestconfig.cache.mkdir("checked_kernels"))
     command = [sys.executable, os.path.dirname(__file__) + "/fuzz.py", "400"]  # noqa: PTH120
     done = subprocess.run(command, env=checked, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
