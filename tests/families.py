@@ -17,6 +17,9 @@ def families():
     texts = [" ".join(random.choice(WORDS, 9)) for _ in range(SIZE)]
     images = random.integers(0, 256, (SIZE, 16, 16, 3), np.uint8)
     documents = [[f"d{n}" for n in random.permutation(9)] for _ in range(2 * SIZE)]
+    maps = list(images[:, ::4, ::4, 0].repeat(4, 1).repeat(4, 2) // 86)
+    boxes = np.sort(random.integers(0, 200, (SIZE, 3, 2, 2)), axis=2).reshape(SIZE, 3, 4)
+    objects = [{"boxes": own, "labels": [0, 1, 1]} for own in boxes]
     return {
         "classification": (
             ["f1", "roc_auc", "log_loss"],
@@ -35,6 +38,19 @@ def families():
             },
         ),
         "image": (["psnr", "ssim"], {"target": images, "prediction": images // 2 + 60}),
+        "segmentation": (
+            ["miou", "hd95(missed=diagonal)", "panoptic_quality"],
+            {"target": maps, "prediction": [np.roll(own, 1, 1) for own in maps]},
+        ),
+        "detection": (
+            ["coco_ap", "voc_ap", "detection_f1"],
+            {
+                "target": objects,
+                "prediction": [
+                    own | {"boxes": own["boxes"] + 4, "scores": random.random(3)} for own in objects
+                ],
+            },
+        ),
         "text": (
             ["bleu", "chrf", "wer", "nist"],
             {"target": texts, "prediction": [text.replace("cat", "dog") for text in texts]},

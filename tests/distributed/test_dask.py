@@ -18,7 +18,9 @@ from tests.families import SIZE, assert_same, candidates, families
 distributed = pytest.importorskip("distributed")
 frames = pytest.importorskip("dask.dataframe")
 
+# Label maps have a test below, and detections one among their plugin's.
 FAMILIES = families()
+del FAMILIES["segmentation"], FAMILIES["detection"]
 TABLES = [family for family in FAMILIES if family != "image"]
 GROUPS = np.array(["a", "b", "c"])[np.arange(SIZE) % 3]
 
