@@ -96,7 +96,7 @@ def _with_ids_marked(source: Source) -> tuple[Source, bool]:
     key = key if isinstance(key, str) or are_id_names(key) else None
     if key is None and not any(isinstance(given, Mapping) for given in source.roles.values()):
         return source, False
-    roles = dict(with_dicts_by_id(source.roles))
+    roles = dict(with_dicts_by_id(source))
     if key == BY_POSITION:
         del roles["id"]
     source = attrs.evolve(source, roles=roles)

@@ -31,10 +31,21 @@ class ById(dict[Any, Any]):
     """A dict that is known to hold a value for each id, rather than a column for each name."""
 
 
-def with_dicts_by_id(roles: Mapping[str, Any]) -> Mapping[str, Any]:
-    """Mark the dicts of single values as being by id, and any others that share their keys."""
+def with_dicts_by_id(source: Source) -> Mapping[str, Any]:
+    """Mark the dicts of single values as being by id, and any others that share their keys.
+
+    Where two roles take a list for each row, their dicts of lists are by id too.
+    """
+    roles = source.roles
     dicts = {role: given for role, given in roles.items() if isinstance(given, Mapping) and given}
     singles = [given for given in dicts.values() if _is_single(next(iter(given.values())))]
+    lists = [
+        given
+        for role, given in dicts.items()
+        if source.type_of(role).startswith("list") and not has_ids(role, given)
+    ]
+    if len(lists) > 1 and "id" not in roles:
+        singles += lists
     marked = {
         role: ById(given)
         for role, given in dicts.items()

@@ -1,3 +1,6 @@
+from typing import Annotated, ClassVar
+
+import attrs
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -100,3 +103,25 @@ def test_close_ids_beside_far_ones_join():
     shuffled = np.random.default_rng(0).permutation(len(ids)).tolist()
     target = dict(zip(ids, range(len(ids)), strict=True))
     assert mae(target=target, prediction={ids[row]: row for row in shuffled}) == 0
+
+
+def test_dicts_of_lists_are_by_id_where_the_metric_reads_lists():
+    @attrs.frozen
+    class Shortfall(er.SumRows):
+        types: ClassVar = dict.fromkeys(["target", "prediction"], "list[number]")
+
+        def roles(self, available):
+            return "target", "prediction"
+
+        def measure(self, batch):
+            lengths = batch.lists("target").lengths - batch.lists("prediction").lengths
+            return batch.derive({"rows": abs(lengths)})
+
+    @er.metric(higher_is_better=False)
+    def shortfall(sums: Annotated[er.Sums, Shortfall]):
+        return sums.mean
+
+    for first, value in ([1], 0), ([1, 5], 0.5):
+        roles = {"target": {"a": first, "b": [2]}, "prediction": {"b": [2], "a": [1]}}
+        row = er.evaluate(shortfall, **roles).get(shortfall)
+        assert (row.value, row.n) == (value, 2)
