@@ -28,7 +28,7 @@ class Sentences(er.Adapter):
     types: ClassVar = TYPES
 
     def read(self, source: er.Source) -> Iterator[er.Batch]:
-        source, files = _with_conll_files(_with_dicts_as_tables(source))
+        source, files = _with_conll_files(source)
         if "sentence" not in source.roles:
             # A column that is merely called sentence is likely to hold the text that was tagged.
             needs = source.needs
@@ -68,15 +68,6 @@ class Sentences(er.Adapter):
         ]
         sides = {"target": target, "prediction": prediction}
         return {"tags": {role: [own.tolist() for own in sides[role]] for role in sides}}
-
-
-def _with_dicts_as_tables(source: er.Source) -> er.Source:
-    """The core takes a dict of lists for columns, but here its keys are the sentences' ids."""
-    roles = source.roles
-    if "id" in roles or not all(isinstance(roles.get(role), Mapping) for role in SIDES):
-        return source
-    tables = {role: {"id": list(roles[role]), role: list(roles[role].values())} for role in SIDES}
-    return attrs.evolve(source, roles={**roles, **tables, "id": "id"})
 
 
 def _data_in_conll(source: er.Source) -> list[er.Reference]:
