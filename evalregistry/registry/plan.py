@@ -200,4 +200,5 @@ def _lacking(metric: str, role: str) -> str:
         if role in ROLES
         else (f"roles={{{role!r}: ...}}", f"--role {role}=COLUMN")
     )
-    return f"{metric} needs a {role}. Give it with {python} ({flag})."
+    article = "an" if role.startswith(("a", "e", "i", "o", "up")) else "a"
+    return f"{metric} needs {article} {role}. Give it with {python} ({flag})."
