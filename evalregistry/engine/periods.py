@@ -27,10 +27,16 @@ def with_periods(rows: Batch, periods: Mapping[str, Period]) -> Batch:
     return rows
 
 
-def _period(value: object, period: Period) -> str | None:
+def day_of(value: object) -> datetime.date | None:
+    """The day of a date or a timestamp, or None for anything else."""
     with contextlib.suppress(ValueError):
         if found := _DATE.match(str(value)):
-            day = datetime.date(*map(int, filter(None, found.groups())))
-            formats = {"year": "%Y", "month": "%Y-%m", "week": "%G-W%V", "day": "%Y-%m-%d"}
-            return day.strftime(formats.get(period, f"%YQ{(day.month + 2) // 3}"))
+            return datetime.date(*map(int, filter(None, found.groups())))
     return None
+
+
+def _period(value: object, period: Period) -> str | None:
+    if not (day := day_of(value)):
+        return None
+    formats = {"year": "%Y", "month": "%Y-%m", "week": "%G-W%V", "day": "%Y-%m-%d"}
+    return day.strftime(formats.get(period, f"%YQ{(day.month + 2) // 3}"))

@@ -1,8 +1,9 @@
 """The columns of a search, cut into a few bins each, and the conditions that can be put on them."""
 
 import contextlib
+import datetime
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import attrs
@@ -10,6 +11,7 @@ import numpy as np
 
 from evalregistry.data.columns import Array, Coded, encode
 from evalregistry.data.labels import as_group, label_order
+from evalregistry.engine.periods import day_of
 
 MOST_CATEGORIES = 50  # The most frequent of a column. A slice of any other is seldom large enough.
 
@@ -43,10 +45,10 @@ class Condition(NamedTuple):
 
 
 def feature_of(name: str, column: Any, *, may_be_ids: bool) -> Feature | None:
-    """Numbers are cut at their deciles, and anything else is a category.
+    """Numbers and dates are cut at their deciles, and anything else is a category.
 
-    None stands for a column that cannot be searched: lists or, unless ``may_be_ids``, whole
-    numbers that never repeat.
+    None stands for a column that cannot be searched: lists or, unless ``may_be_ids``, texts
+    or whole numbers that never repeat.
     """
     if len(getattr(column, "shape", (0,))) != 1:
         return None
@@ -57,13 +59,21 @@ def feature_of(name: str, column: Any, *, may_be_ids: bool) -> Feature | None:
         except TypeError:
             return None
         coded = coded.compact()
-        if (numbers := _numbers(coded)) is None:
-            return _categories(name, coded.map(as_group))
-        column = numbers.take(coded.codes)
-    column = column.astype(np.float64)
-    if not may_be_ids and not (column % 1).any() and (np.diff(np.sort(column)) > 0).all():
-        return None
-    return _ranges(name, column)
+        if (numbers := _numbers(coded)) is not None:
+            column = numbers.take(coded.codes)
+        elif (days := _days(coded)) is not None:
+            days = days.take(coded.codes)
+            return _ranges(name, days, lambda day: str(datetime.date.fromordinal(int(day))))
+        else:
+            feature = _categories(name, coded.map(as_group))
+            return feature if may_be_ids or feature.texts else None
+    # Narrow floats stay as they are: widened, a float32 of 0.7 would lie below a cut at 0.7.
+    column = column if column.dtype.kind == "f" else column.astype(np.float64)
+    if not may_be_ids and (column.round() == column).all():
+        ordered = np.sort(column)
+        if (ordered[1:] > ordered[:-1]).all():
+            return None
+    return _ranges(name, column, lambda number: str(as_group(number)))
 
 
 def _numbers(coded: Coded) -> Array | None:
@@ -73,6 +83,17 @@ def _numbers(coded: Coded) -> Array | None:
         with contextlib.suppress(ValueError, TypeError):
             return np.array(coded.values, np.float64)
     return None
+
+
+def _days(coded: Coded) -> Array | None:
+    """The distinct values as numbers of days, if all are dates. A missing one is NaN."""
+    days = []
+    for value in coded.values:
+        day = day_of(value)
+        if day is None and as_group(value) is not None:
+            return None
+        days.append(day.toordinal() if day else np.nan)
+    return np.array(days, np.float64)
 
 
 def _categories(name: str, coded: Coded) -> Feature:
@@ -90,12 +111,12 @@ def _categories(name: str, coded: Coded) -> Feature:
     return Feature(name, bins.take(coded.codes), members, texts)
 
 
-def _ranges(name: str, numbers: Array) -> Feature:
+def _ranges(name: str, numbers: Array, spelled: Callable[[Any], str]) -> Feature:
     is_missing = np.isnan(numbers)
     known = np.sort(numbers)[: len(numbers) - np.count_nonzero(is_missing)]
     distinct = known[np.append(True, known[1:] != known[:-1])[: len(known)]]
     has_few = len(distinct) <= len(_DECILES) + 1
-    cuts = distinct[1:] if has_few else _rounded(known[(_DECILES * len(known)).astype(int)])
+    cuts = distinct[1:] if has_few else _rounded(_deciles(known, distinct))
     bins = np.zeros(len(numbers), np.uint8)
     for cut in cuts:
         bins += numbers >= cut
@@ -103,11 +124,18 @@ def _ranges(name: str, numbers: Array) -> Feature:
     members, texts = [np.arange(len(cuts) + 2) > len(cuts)], [_MISSING]
     for start, stop in _stretches(len(cuts) + 1):
         members.append(np.isin(np.arange(len(cuts) + 2), range(start, stop)))
-        ends = [f">= {cuts[start - 1]:.12g}"] if start else []
-        ends += [f"< {cuts[stop - 1]:.12g}"] if stop <= len(cuts) else []
+        ends = [f">= {spelled(cuts[start - 1])}"] if start else []
+        ends += [f"< {spelled(cuts[stop - 1])}"] if stop <= len(cuts) else []
         is_one_value = has_few and stop - start == 1
-        texts.append(f"{distinct[start]:.12g}" if is_one_value else " and ".join(ends))
+        texts.append(spelled(distinct[start]) if is_one_value else " and ".join(ends))
     return Feature(name, bins, np.array(members), texts)
+
+
+def _deciles(known: Array, distinct: Array) -> Array:
+    """A value that fills several deciles, as 0 often does, is also cut off from the next one."""
+    cuts = known[(_DECILES * len(known)).astype(int)]
+    following = distinct.searchsorted(cuts[1:][cuts[1:] == cuts[:-1]], "right")
+    return np.append(cuts, distinct[following[following < len(distinct)]])
 
 
 def _stretches(bins: int) -> Iterator[tuple[int, int]]:
@@ -118,9 +146,9 @@ def _stretches(bins: int) -> Iterator[tuple[int, int]]:
 def _rounded(cuts: Array) -> Array:
     """The cuts with as few digits as keep them apart, and near where they were."""
     cuts = np.unique(cuts[np.isfinite(cuts)])
-    slack = np.diff(cuts).min(initial=np.inf) / 10
+    slack = np.diff(cuts.astype(np.float64)).min(initial=np.inf) / 10
     for digits in range(2, 12):
         rounded = np.array([float(f"{cut:.{digits}g}") for cut in cuts])
         if len(cuts) > 1 and (np.abs(rounded - cuts) <= slack).all():
-            return rounded
+            return rounded.astype(cuts.dtype)
     return cuts

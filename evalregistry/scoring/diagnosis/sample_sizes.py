@@ -5,6 +5,7 @@ from statistics import NormalDist
 
 import numpy as np
 
+from evalregistry.errors import UsageError
 from evalregistry.results.records import SampleSize
 from evalregistry.scoring.constants import FEWEST_UNITS, LEVEL, MOST_UNDEFINED
 from evalregistry.scoring.resampling import Resampling, Scored
@@ -14,6 +15,12 @@ from evalregistry.settings import Settings
 def sample_size(old: Scored, new: Scored, resampling: Resampling, settings: Settings) -> SampleSize:
     """The variance of a difference falls as the units grow, so this sample's gives the answer."""
     assert settings.detect
+    low, high = new.row.range
+    if settings.detect > high - low:
+        raise UsageError(
+            f"detect={settings.detect:g}: {new.row.metric} runs from {low:g} to {high:g}. "
+            "For one percentage point, write 0.01."
+        )
     normal, level = NormalDist(), settings.interval or LEVEL
     critical = normal.inv_cdf((1 + level) / 2)
     sizes: list[int | None] = [None] * 3

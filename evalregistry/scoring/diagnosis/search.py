@@ -31,18 +31,25 @@ _DRAWS = 200
 _MOST_GROUPS = 1024
 _POOL = 20  # Random sets are drawn from at most so many times their size.
 
+TOO_FEW_UNITS = (
+    f"not searched: that takes {4 * FEWEST_UNITS} units and, if they are clustered, "
+    f"{2 * FEWEST_CLUSTERS} clusters"
+)
+
+
+def has_enough_units(scored: Scored) -> bool:
+    """Whether each half can hold a slice and its rest."""
+    units = units_of(scored.scorer, ())
+    return units.batches[0].size >= 4 * FEWEST_UNITS and units.total >= 2 * FEWEST_CLUSTERS
+
 
 def search(
     by_metric: Sequence[Sequence[Scored]], cache: Cache, settings: Settings, every_column: bool
 ) -> tuple[list[Finding], list[str]]:
     """The findings, the clearest first, and the names of the columns that were searched.
 
-    ``by_metric`` has, for each metric with a value and a direction, a row for each system.
+    ``by_metric`` has, for each metric that can be searched, a row for each system.
     """
-    if not by_metric:
-        raise UsageError(
-            "search needs a metric that has a value, and is better when higher or when lower."
-        )
     searches = [
         (first, other) if others else (first,)
         for first, *others in by_metric
@@ -142,7 +149,9 @@ class _Test:
         spread = max(by_chance.std(), finite.std() * math.sqrt(1 - share) if len(finite) else 0)
         if not value < expected - 1e-12 * abs(expected) or not spread:
             return 1.0
-        return float(2 * stdtr(min(count, _DRAWS) - 1, (value - expected) / spread))
+        by_spread = 2 * stdtr(min(count, _DRAWS) - 1, (value - expected) / spread)
+        # A recall that rests on one or two positives is often 0, however many spreads away that is.
+        return float(max(by_spread, np.mean(by_chance <= value)))
 
     def _random_sets(self, rows: Array, is_inside: Array) -> Array:
         """The metric on sets as large as the slice: of whole clusters, if the slice takes those."""

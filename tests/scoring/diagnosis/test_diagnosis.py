@@ -44,7 +44,7 @@ def test_a_finding_has_the_figures_of_its_slice(metric):
 
 
 def test_all_leaves_out_ids_and_every_systems_output(tmp_path):
-    TABLE.to_csv(path := tmp_path / "a.csv")
+    TABLE.assign(name=TABLE.number.map("n{}".format)).to_csv(path := tmp_path / "a.csv")
     result = er.compare("accuracy", path, systems={"old": "old", "new": "new"}, search="all")
     (found,) = result.findings
     assert result.provenance["searched"] == ["device", "age"]
@@ -168,3 +168,60 @@ def test_a_diagnosis_is_saved_whole():
     jsonschema.validate(json.loads(result.to_json()), schema)
     assert result.findings and result.gaps and result.sample_sizes
     assert er.Result.from_json(result.to_json()) == result
+
+
+def found_in(column, is_weak):
+    roles = {"target": is_weak * 0, "prediction": is_weak * 1}
+    (found,) = er.evaluate("mae", {**roles, "x": column}, search="all").findings
+    assert found.n == is_weak.sum()
+    return found.conditions["x"]
+
+
+@pytest.mark.parametrize("kind", ["M8[D]", "M8[s]", str])
+def test_dates_are_searched_in_ranges(kind):
+    days = np.arange(1000) % 200
+    dates = (np.datetime64("2024-01-01") + days).astype(kind)
+    assert found_in(dates, days >= 160) == ">= 2024-06-09"
+
+
+def test_a_column_that_is_mostly_zero_is_cut_above_zero():
+    refund = np.append(np.zeros(1900), np.arange(5.0, 105))
+    assert found_in(refund, refund > 0) == ">= 5"
+
+
+def test_a_condition_on_narrow_floats_takes_the_rows_that_it_names():
+    share = (np.arange(2000) % 20 / 20).astype(np.float32)
+    assert found_in(share, share >= 0.7) == ">= 0.7"
+
+
+def test_infinity_can_be_searched():
+    ratio = np.resize([1, 2, 3, np.inf], 1000)
+    assert found_in(ratio, ratio > 3) == "inf"
+
+
+@pytest.mark.parametrize(("size", "unit"), [(100, None), (3000, "device")])
+def test_too_little_data_is_not_said_to_have_no_weak_slice(size, unit):
+    result = er.evaluate("accuracy", TABLE[:size], prediction="new", search="age", unit=unit)
+    assert "not searched" in repr(result) and "found no slice" not in repr(result)
+
+
+def test_a_metric_without_a_gap_says_why():
+    roles = {"target": [1, 2], "prediction": [1, 3], "by": ["a", "a"]}
+    result = er.evaluate(["mae", "mean_error"], **roles, gaps=True)
+    assert [row.notes[-1].split(":")[0] for row in result.results[:2]] == [
+        "no gap",
+        "not diagnosed",
+    ]
+
+
+def test_a_difference_beyond_the_metrics_range_is_refused():
+    with refused("write 0.01"):
+        er.compare("accuracy", TABLE[:99], systems={"old": "old", "new": "new"}, detect=2)
+
+
+@pytest.mark.parametrize("seed", [56, 68, 83])
+def test_a_few_missed_positives_are_no_finding(seed):
+    random = np.random.default_rng(seed)
+    target = random.random(2000) < 0.02
+    roles = {"target": target, "prediction": target & (random.random(2000) < 0.85)}
+    assert not er.evaluate("recall", **roles, search={"noise": random.random(2000)}).findings
