@@ -17,6 +17,7 @@ from evalregistry.scoring.constants import FEWEST_UNITS, LEVEL, MOST_UNDEFINED, 
 from evalregistry.scoring.paired_tests import holm
 from evalregistry.scoring.resampling import Resampling, Scored
 from evalregistry.scoring.scorer import Scorer
+from evalregistry.scoring.units import units_of
 from evalregistry.settings import Settings
 
 MEAN = "(mean)"  # In place of a data set's name, in the slice of a comparison of their means.
@@ -76,6 +77,8 @@ class _Part(NamedTuple):
     values: Array
     replicates: Array
     units: int
+    #: Whether some units, or clusters, lie in several data sets.
+    may_overlap: bool
 
 
 def _means(
@@ -114,6 +117,8 @@ def _means(
 def _parts(systems: Sequence[Scorer], result: Result, settings: Settings) -> Iterator[_Part]:
     first = systems[0].system
     keys = [key for key in first.slices() if [name for name, _ in key] == [first.across]]
+    own = [key for key in keys if key in systems[0].summaries[0].states.by_slice]
+    overlap = sum(units_of(systems[0], key).total for key in own) > units_of(systems[0], ()).total
     for place, key in enumerate(slices.in_order(keys, first.slicings)):
         shown = slices.shown(key, first.bins)
         scored = [
@@ -125,7 +130,9 @@ def _parts(systems: Sequence[Scorer], result: Result, settings: Settings) -> Ite
         resampling = Resampling(key, {}, resamples, seed, uses_priors=False)
         units = resampling.units(systems[0]).total if np.isfinite(values).all() else 0
         drawn = [own.values for own in resampling.bootstrap(tuple(scored))] if units else []
-        yield _Part(str(*shown.values()), values, np.array(drawn), units)
+        (name,) = shown.values()
+        name = "(missing)" if name is None else str(name)
+        yield _Part(name, values, np.array(drawn), units, overlap)
 
 
 def _estimate(
@@ -149,6 +156,8 @@ def _estimate(
     if (error := math.sqrt(variances.sum()) / len(parts)) <= 1e-12 * np.abs(parts[0].values).max():
         return mean, None, math.nan if mean else 1.0
     freedom = variances.sum() ** 2 / (variances**2 / (units - 1)).sum()
+    if parts[0].may_overlap:  # Their errors may then go together, and so add up in full.
+        error, freedom = np.sqrt(variances).mean(), units.min() - 1
     radius = float(stdtrit(freedom, (1 + level) / 2)) * error
     interval = Interval(mean - radius, mean + radius, level, "bootstrap", drawn.shape[1])
     return mean, interval, float(2 * stdtr(freedom, -abs(mean) / error))

@@ -57,3 +57,13 @@ def test_a_gate_on_a_test_is_against_the_first_system():
     assert [gate.value for gate in result.gates] == [
         own.difference for own in result.comparisons[:2]
     ]
+
+
+def test_data_sets_with_the_same_clusters_are_not_taken_as_independent():
+    errors = np.tile(np.random.default_rng(0).exponential(size=200), 4)
+    roles = {"target": errors * 0, "systems": {"a": errors, "b": errors * 2}, "pairs": "all"}
+    across = {"language": np.repeat(["de", "en", "ko", None], 200)}
+    first = er.compare("mae", **roles, across=across, unit=np.arange(800) % 200).leaderboard[0]
+    low, high = stats.t.interval(0.95, 199, errors.mean(), stats.sem(errors[:200]))
+    assert first.interval.high - first.interval.low == pytest.approx(high - low, rel=0.05)
+    assert list(first.parts) == ["de", "en", "ko", "(missing)"]
