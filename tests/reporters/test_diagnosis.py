@@ -78,3 +78,11 @@ def test_results_side_by_side_mark_what_is_not_comparable(tmp_path):
     assert ["**" in line for line in lines[2:6]] == [False, True, False, False]
     joined, hollow = result.plot("fbeta(beta=2)").lines
     assert (list(joined.get_xdata()), list(hollow.get_xdata())) == ([0, 1], [2, 3])
+
+
+def test_the_sentences_name_no_winner_where_there_is_none():
+    roles = {"target": [1, 1, 0, 0], "systems": {"a": [0.1, 0.2] * 2, "b": [0.1, 0.2] * 2}}
+    ranked = er.compare("roc_auc", **roles, across=roles["target"], pairs="all")
+    assert "No system has a value of roc_auc" in ranked.render("html")
+    level = er.evaluate("mae", target=[0, 0], prediction=[1, 1], by={"g": [1, 2]}, gaps=True)
+    assert "mae is the same on every slice of g." in level.render("html")

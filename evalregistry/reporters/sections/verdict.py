@@ -41,7 +41,9 @@ def _gates(result: Result, style: Style) -> Iterator[Cell]:
 def _leaders(result: Result, style: Style) -> Iterator[Cell]:
     for metric, standings in grouped(result.leaderboard, lambda own: own.metric).items():
         first, *rivals = (own.system for own in standings if own.best_rank == 1 or own.rank == 1)
-        if rivals:
+        if math.isnan(standings[0].value):
+            yield Cell(f"No system has a value of {metric} to be ranked by.")
+        elif rivals:
             yield Cell(f"{first} leads on {metric}, but not clearly ahead of {', '.join(rivals)}.")
         else:
             yield Cell(f"{first} is clearly the best on {metric}.", tone="good")
@@ -80,7 +82,9 @@ def _gaps(result: Result, style: Style) -> Iterator[Cell]:
         name, difference = _of(gap.metric, gap.system), gap.difference
         size = style.number(difference, result.get(gap.metric, gap.system))
         text = f"{name} is {size} worse on {slice_text(gap.worst)} than on {slice_text(gap.best)}"
-        if gap.p_value < LEVELS["*"]:
+        if not gap.difference:
+            yield Cell(f"{name} is the same on every slice of {' and '.join(gap.worst)}.")
+        elif gap.p_value < LEVELS["*"]:
             yield Cell(f"{text}.", tone="bad")
         else:
             yield Cell(f"{text}, which may well be chance.")
