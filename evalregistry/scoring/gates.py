@@ -14,6 +14,7 @@ from evalregistry.registry.request import Request
 from evalregistry.results.combining import differences, load_result
 from evalregistry.results.records import Comparison, Gate, Row
 from evalregistry.results.result import Result, numbers, slice_text
+from evalregistry.scoring.leaderboard import MEAN
 from evalregistry.scoring.rules import Rule, parse_rule
 from evalregistry.settings import Settings
 
@@ -108,6 +109,11 @@ class Requirements:
             if not same:
                 raise InputError("The baseline holds several systems. Save a result of one alone.")
         same = [row for row in same if row.task == overall.task] or same
+        if len({row.task for row in same}) > 1:
+            raise InputError(
+                f"The baseline has {overall.name} in the tasks {listing(row.task for row in same)}"
+                ", and none is this one's. Save a result with just the one to compare with."
+            )
         same = [row for row in same if row.signature == overall.signature] or same
         if len({row.signature for row in same}) > 1:
             raise InputError(
@@ -137,7 +143,10 @@ def _chosen(rule: Rule, records: Sequence[Record], owner: str) -> Record:
     """The one of a system's records that a rule is about. The overall one comes first."""
     if not (rule.worst or rule.slice):
         return records[0]
-    if not (sliced := [record for record in records if record.slice]):
+    sliced = [record for record in records if record.slice]
+    if rule.worst:  # The mean over the data sets of a leaderboard would hide the worst of them.
+        sliced = [record for record in sliced if MEAN not in record.slice.values()]
+    if not sliced:
         raise UsageError(f"{owner} has no slices for {rule.text!r}. Evaluate with by=... (--by).")
     if rule.worst:
         more_is_better = rule.request.metric.higher_is_better

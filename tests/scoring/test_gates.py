@@ -154,3 +154,10 @@ def test_a_rule_may_name_a_test():
 def test_any_text_gives_a_gate_or_an_error(pieces):
     with contextlib.suppress(er.UsageError):
         assert er.evaluate("mae", **ROLES, require=["mae" + "".join(pieces)]).gates
+
+
+def test_the_mean_over_data_sets_is_not_their_worst():
+    roles = {"target": [0] * 40, "systems": {"old": [1] * 40, "new": [0] * 30 + [2] * 10}}
+    roles |= {"across": {"set": ["a"] * 30 + ["b"] * 10}, "pairs": "all"}
+    with pytest.raises(er.UsageError, match="--by"):
+        er.compare("mae", **roles, require="mae.worst.difference<=0")
