@@ -10,7 +10,7 @@ from evalregistry.cli.delivery import Delivery
 from evalregistry.cli.flags import EVALUATION, OUTPUT, Command, Commands
 from evalregistry.cli.scaffold import new_plugin
 from evalregistry.cli.streams import progress, show
-from evalregistry.cli.systems import named_files
+from evalregistry.cli.systems import matches, named_files
 from evalregistry.results.combining import combine, load_result
 
 _RUN = """\
@@ -85,10 +85,10 @@ def _evaluate(flags: dict[str, Any], comparing: bool) -> int:
 def report(results: tuple[str, ...], **flags: Any) -> None:
     """Show a saved result in any format, or several side by side.
 
-    RESULTS are files that were written as JSON, a glob, or - for standard input. NAME= before a
+    RESULTS are files that were written as JSON, globs, or - for standard input. NAME= before a
     file names it.
     """
-    files = named_files(list(results))
+    files = named_files([file for text in results for file in matches(text)])
     delivery = Delivery(_given(flags))
     delivery.check(files.values())
     if len(files) > 1:

@@ -25,7 +25,7 @@ def declared(given: Mapping[str, Any], comparing: bool) -> Declaration:
         for name, value in given.items()
     }
     if "metrics" in flags:
-        flags["metrics"] = list(map(registered, flags["metrics"]))
+        flags["metrics"] = registered(flags["metrics"])
     files = [name for name in flags.get("data", []) if name.lower().endswith(".toml")]
     if len(files) > 1:
         raise UsageError(f"Give one .toml file, not {len(files)}.")

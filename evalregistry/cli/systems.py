@@ -68,10 +68,16 @@ def _expanded(flags: Declaration, role: str) -> list[str]:
 
 
 def _matches(texts: list[str]) -> list[str]:
-    """The files of a lone glob, each with its ``:COLUMN``. Several globs are a system each."""
-    glob = file_in_place_of_column(texts[0]) if len(texts) == 1 else None
-    if not glob or len(paths := glob.files()) < 2:
-        return texts
+    """The files of a lone glob, if it has several. Several globs are a system each."""
+    files = matches(texts[0]) if len(texts) == 1 else []
+    return files if len(files) > 1 else texts
+
+
+def matches(text: str) -> list[str]:
+    """The files of a glob, each with its ``:COLUMN``. Any other text stands for itself."""
+    glob = file_in_place_of_column(text)
+    if not glob or not (paths := glob.files()):
+        return [text]
     return [":".join(filter(None, [str(path), glob.column])) for path in paths]
 
 

@@ -1,13 +1,13 @@
 """The ``[tasks.NAME]`` of an evaluation file: each has its own metrics, and all make one result."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Set
 from typing import Any
 
 import attrs
 
 from evalregistry.composer import Composer
-from evalregistry.errors import Error, UsageError
+from evalregistry.errors import Error, UsageError, suggestion
 from evalregistry.registry.request import Request
 from evalregistry.results.result import Result
 from evalregistry.scoring.gates import Requirements
@@ -16,6 +16,7 @@ from evalregistry.settings import settings_of
 
 _OF_GATES = ("require", "baseline", "baseline_data")
 _OF_METRICS = ("target", "prediction", "score", "query")
+_BY_NAME = ("where", "bins", "roles")  # A task's own entries join the shared ones.
 
 
 def evaluate_tasks(
@@ -35,10 +36,15 @@ def evaluate_tasks(
     settings = attrs.evolve(settings_of(gates), paired=is_comparison)
     everything = [request for own in requests.values() for request in own]
     requirements = Requirements.of(everything, settings)
+    _check_used(shared, tasks, requests)
     results = {}
     for name, own in tasks.items():
-        inherited = {key: shared[key] for key in shared if _applies(key, shared, requests[name])}
+        given = {*shared, *own}
+        inherited = {key: shared[key] for key in shared if _applies(key, given, requests[name])}
         arguments = {**inherited, **own, "metrics": requests[name], "options": None}
+        for key in _BY_NAME:
+            if key in inherited and key in own:
+                arguments[key] = {**inherited[key], **own[key]}
         try:
             results[name] = run(arguments)
         except Error as error:
@@ -55,14 +61,38 @@ def _requests(name: str, shared: Mapping[str, Any], own: Mapping[str, Any]) -> l
     declared = Composer(metrics, options=own.get("options")).requests
     known = {option for request in declared for option in request.options}
     options = {key: value for key, value in shared.get("options", {}).items() if key in known}
+    options |= own.get("options", {})
     return list(Composer(declared, options=options).requests)
 
 
-def _applies(key: str, shared: Mapping[str, Any], requests: list[Request]) -> bool:
-    """A shared role is for the tasks that can read it, and the gates are for all tasks together."""
-    statistics = [statistic for request in requests for statistic in request.statistics]
-    is_read = any(key in statistic.roles(shared.keys()) for statistic in statistics)
-    return key not in _OF_GATES and (is_read or key not in _OF_METRICS)
+def _applies(key: str, given: Set[str], requests: list[Request]) -> bool:
+    """A shared key is for the tasks that can use it, and the gates are for all tasks together."""
+    if key in _OF_METRICS:
+        statistics = [statistic for request in requests for statistic in request.statistics]
+        return any(key in statistic.roles(given) for statistic in statistics)
+    if key in ("search", "gaps"):
+        return any(request.metric.higher_is_better is not None for request in requests)
+    return key not in _OF_GATES
+
+
+def _check_used(
+    shared: Mapping[str, Any],
+    tasks: Mapping[str, Mapping[str, Any]],
+    requests: Mapping[str, list[Request]],
+) -> None:
+    """Refuse a shared option, role or list of metrics that would change nothing."""
+    known = {option for own in requests.values() for request in own for option in request.options}
+    for option in shared.get("options", {}):
+        if option not in known:
+            hint = suggestion(option, known)
+            raise UsageError(f"No task's metric has the option {option!r}. {hint}")
+    for key in ("metrics", "search", *_OF_METRICS):
+        users = [name for name in tasks if _applies(key, {*shared, *tasks[name]}, requests[name])]
+        if shared.get(key) and all(key in tasks[name] for name in users):
+            raise UsageError(
+                f"Every task has its own {key}, or no use for any, so {key}={shared[key]!r} would "
+                "be ignored. Set it in a task, or leave it out."
+            )
 
 
 def _joined(results: Mapping[str, Result]) -> Result:
@@ -78,6 +108,9 @@ def _joined(results: Mapping[str, Result]) -> Result:
     provenance["inputs"] = {name: own["inputs"] for name, own in provenances.items()}
     for part in "plugins", "metrics":
         provenance[part] = {k: v for own in provenances.values() for k, v in own[part].items()}
+    if "searched" in provenance:
+        searched = (column for own in provenances.values() for column in own.get("searched", []))
+        provenance["searched"] = list(dict.fromkeys(searched))
     tables = {name: own._samples for name, own in results.items() if own._samples is not None}
     return Result(
         **parts, samples=stacked("task", tables) if tables else None, provenance=provenance

@@ -111,3 +111,54 @@ def test_a_gaps_p_value_goes_no_lower_than_its_shuffles_can_show(cli):
     command = "run breast_cancer.csv --target diagnosis --prediction predicted -m recall --by size"
     (gap,) = cli(f"{command} -o positive=malignant --gaps --format json").json["gaps"]
     assert gap["worst"] == {"size": "small"} and gap["p_value"] == 1 / 1001
+
+
+def test_a_baseline_of_several_tasks_is_not_guessed_at(cli, folder):
+    (folder / "job.toml").write_text(TASKS)
+    cli("run job.toml --output last.json")
+    run = "run small.csv --target y --prediction other -m accuracy -o positive=1"
+    cli(run, "--baseline", "last.json", "--require", "accuracy>=baseline").refused("'second'")
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [("-m f1", "own metrics"), ("-o positiv=1", "'positive'"), ("--score q", "own score")],
+)
+def test_what_no_task_uses_is_refused(cli, folder, flags, message):
+    (folder / "job.toml").write_text(TASKS)
+    cli(f"run job.toml {flags}").refused(message)
+
+
+def test_a_tasks_conditions_and_options_join_the_shared_ones(cli, folder):
+    (folder / "job.toml").write_text(
+        "data = 'small.csv'\ntarget = 'y'\nprediction = 'guess'\noptions = { positive = 1 }\n"
+        "[tasks.a]\nmetrics = 'recall'\nwhere = { other = 0 }\noptions = { positive = 0 }"
+    )
+    (row,) = cli("run job.toml --where group=z --format json").json["results"]
+    assert (row["n"], row["options"]["positive"]) == (2, 0)
+
+
+def test_a_shared_search_is_for_the_tasks_that_can_be_searched(cli, folder):
+    (folder / "big.csv").write_text("y,p,a,b\n" + "1,1,x,x\n0,0,z,z\n" * 60)
+    (folder / "job.toml").write_text(
+        "data = 'big.csv'\ntarget = 'y'\nprediction = 'p'\n"
+        "[tasks.one]\nmetrics = 'accuracy'\nsearch = 'a'\n[tasks.two]\nmetrics = 'f1'\n"
+        "[tasks.three]\nmetrics = 'mean_error'"
+    )
+    assert "no slice of a, b that" in cli("run job.toml --search b").out
+
+
+def test_a_metric_from_a_file_does_not_replace_another_of_its_name(cli, folder, monkeypatch):
+    monkeypatch.setattr("sys.path", sys.path[:])
+    for name in "one", "two":
+        (folder / f"{name}.py").write_text(MINE.replace("file_cost", "mae"))
+    run = "run small.csv --target y --prediction guess -m one.py:mae -m"
+    for other in "two.py:mae", "mae", "@regression":
+        cli(run, other).refused("Rename")
+
+
+def test_a_report_takes_any_globs(cli):
+    for name in "guess", "other":
+        cli(f"run small.csv --target y --prediction {name} -m accuracy --output {name}.json")
+    assert cli("report g*.json --format json").values == [4 / 6]
+    assert cli("report o*.json g*.json --format json").values == [0.5, 4 / 6]
