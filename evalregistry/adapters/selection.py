@@ -65,6 +65,7 @@ def select(source: Source, header: Sequence[Any], table: str) -> Chosen:
         error.args = (f"{error} The columns of {table} are {listing(header)}.",)
         raise
     chosen = {role: chosen.get(role) or columns.positions(role, role) for role in roles}
+    chosen = _narrowed(chosen, header)
     if SEARCH_ALL in source.roles:
         read = {at for role in chosen if not role.startswith(BY) for at in chosen[role]}
         spare = [
@@ -72,6 +73,25 @@ def select(source: Source, header: Sequence[Any], table: str) -> Chosen:
         ]
         chosen |= {f"{SEARCH}{header[at]}": [at] for at in spare}
     return {ANY_COLUMN: [0]} if not chosen and header and ANY_COLUMN in source.roles else chosen
+
+
+def _narrowed(chosen: Chosen, header: Sequence[Any]) -> Chosen:
+    """Keep a saved index, and the columns named as the target and its like, out of patterns.
+
+    Otherwise ``prediction="y*"`` would score the target ``y`` as one of its own samples. Other
+    roles may share columns, as a lower bound does with the quantiles.
+    """
+    patterns = {
+        role: places
+        for role, places in chosen.items()
+        if isinstance(places, Matched) and role[0] != "#"
+    }
+    named = {"target", "prediction", "id", "weight"} - patterns.keys()
+    taken = {at for role in named for at in chosen.get(role, ())}
+    for role, places in patterns.items():
+        free = [at for at in places if at not in taken and key_name(header[at]) != INDEX]
+        chosen = chosen | {role: Matched(free or places)}
+    return chosen
 
 
 def _is_found(role: str, places: list[int]) -> bool:

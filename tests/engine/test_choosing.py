@@ -88,6 +88,15 @@ def test_a_pattern_takes_many_columns(saved):
         er.evaluate("accuracy", saved(table), score="q_*")
 
 
+def test_a_pattern_passes_over_the_target_and_a_saved_index(saved):
+    table = pd.DataFrame({"Unnamed: 0": [7, 8], "y": [1, 2], "y_1": [3, 4], "y_2": [3, 4]})
+    for pattern in ("y*", "*"):
+        assert er.evaluate("crps", saved(table), target="y", prediction=pattern)["crps"] == 2
+    bounds = {"lower": "y_1", "upper": "y_2"}
+    given = {"target": "y", "prediction": "y*", "roles": bounds}
+    assert er.evaluate(["crps(fair=true)", "interval_width"], table, **given).results[0].value == 2
+
+
 def test_a_column_with_exactly_that_name_comes_first():
     assert er.evaluate("mae", {"target": [0], "y*": [1], "y1": [5]}, prediction="y*")["mae"] == 1
 
