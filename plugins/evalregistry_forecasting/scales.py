@@ -7,6 +7,7 @@ import numpy as np
 import evalregistry as er
 
 _ENTRIES = 1 << 16  # So many values stay in the cache from one pass over them to the next.
+_ROUNDING = 2 * np.finfo(float).eps
 
 
 def scales(histories: er.Lists, season: int) -> er.Array:
@@ -40,4 +41,6 @@ def _scales(histories: er.Lists, season: int) -> er.Array:
     with np.errstate(invalid="ignore", over="ignore"):
         found[usable, 0] = totals(np.abs(changes, out=changes)) / counts
         found[usable, 1] = np.sqrt(totals(np.square(changes, out=changes)) / counts)
+    # Changes that rounding alone makes, as from 0.3 to 0.1 + 0.2, leave a history flat.
+    found[usable[found[usable, 0] <= _ROUNDING * np.abs(values[starts])]] = 0
     return found

@@ -101,15 +101,25 @@ class SumQuantileLosses(SumForecasts):
 @functools.lru_cache(16)  # Every chunk has the same names.
 def _column_levels(names: tuple[str, ...], quantiles: tuple[float, ...]) -> tuple[float, ...]:
     """The level of each column: the one in its name, if the names hold levels."""
-    numbers = [re.findall(r"\d*[.,]?\d+", name) for name in names]
-    if not (names and all(numbers)):
+    numbers = [re.findall(r"\d*\.?\d+", name.replace(",", ".")) for name in names]
+    # Pass over a number that all names share, as in q0.1_h1 and q0.9_h1.
+    own = [[n for n in found if not all(n in other for other in numbers)] for found in numbers]
+    digits = [(mine or found or [""])[-1] for mine, found in zip(own, numbers, strict=True)]
+    is_median = [not n and "median" in name.lower() for n, name in zip(digits, names, strict=True)]
+    if not names or sum(map(bool, digits)) + sum(is_median) < len(names):
         return quantiles
-    named = [float(found[-1].replace(",", ".")) for found in numbers]
-    for whole in (1, 100, 1000):
-        levels = tuple(round(number / whole, 12) for number in named)
+    readings = [[float(n) / whole if n else 0.5 for n in digits] for whole in (1, 100, 1000)]
+    if not any("." in n for n in digits):  # q25 and q5 may also be 0.25 and 0.5.
+        readings.append([float(f"0.{n or 5}") for n in digits])
+    for reading in readings:
+        levels = tuple(round(level, 12) for level in reading)
         if sorted(levels) == sorted(round(level, 12) for level in quantiles):
             return levels
-    if all(0 < number < 1 for number in named):
+    # Other numbers, as in V1 and V2, may only count the columns.
+    are_percents = len({*digits}) == len(digits) > 1 and all(
+        float(n or 50) in range(5, 100, 5) for n in digits
+    )
+    if are_percents or all(0 < level < 1 for level in readings[0]):
         raise er.InputError(
             f"The prediction's columns are {er.listing(names)}, but quantiles lists "
             f"{er.listing(quantiles)}. Give the levels that the columns hold."

@@ -186,13 +186,26 @@ class KeepCurves(KeepSubjects[Curves]):
         if chances.min() < 0 or chances.max() > 1:
             problem = "but the chance of outliving a time is from 0 to 1."
             raise batch.refuse("survival", (given < 0) | (given > 1), problem)
-        numbers = [re.findall(r"\d+(?:\.\d+)?", name) for name in batch.names("survival")]
-        named = [float(found[-1]) for found in numbers if found]
-        times = named if sorted(named) == sorted(self.times) else self.times
+        times = self._column_times(batch.names("survival"))
         chances = chances if list(times) == sorted(times) else chances[:, np.argsort(times)]
         rising = int(np.count_nonzero(chances[:, -1] > chances[:, 0]))
         units = self.subjects(batch, chances, {})
         return units.derive(units.columns, {"rows whose survival rises with time": rising})
+
+    def _column_times(self, names: Sequence[str]) -> Sequence[float]:
+        """The time of each column: the one in its name, if the names hold times."""
+        numbers = [re.findall(r"\d+(?:\.\d+)?", name) for name in names]
+        named = [float(found[-1]) for found in numbers if found]
+        if sorted(named) == sorted(self.times):
+            return named
+        # Other numbers may be times in another unit, or may only count the columns.
+        are_distinct = len({*named}) == len(self.times)
+        if are_distinct and {*named} & {*self.times} and (np.diff(named) != 1).any():
+            raise er.InputError(
+                f"The columns of survival are {er.listing(names)}, but times lists "
+                f"{er.listing(self.times)}. Give the times that the columns hold."
+            )
+        return self.times
 
     def prepare(self, rows: er.Batch) -> Callable[[er.Array | None], Curves]:
         is_event = self.events(rows)

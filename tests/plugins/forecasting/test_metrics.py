@@ -115,10 +115,30 @@ def test_crps_keeps_its_digits_far_from_zero_and_is_the_mae_of_one_sample():
     assert values(["crps", "mae"], target=[1, 2], prediction=[2, 5]) == [2, 2]
 
 
-@pytest.mark.parametrize("names", [["q0.9", "q0.1"], ["p90", "p10"]])
+@pytest.mark.parametrize(
+    "names", [["q0.9", "q0.1"], ["p90", "p10"], ["q9", "q1"], ["q0,9_h1", "q0,1_h1"]]
+)
 def test_columns_that_are_named_by_their_levels_may_come_in_any_order(names):
     table = {"target": [10, 90], names[0]: [14, 100], names[1]: [12, 80]}
     assert values("wql(quantiles=[0.1,0.9])", table, prediction=f"{names[0][0]}*") == close([0.042])
+
+
+def test_a_column_named_median_is_the_middle_quantile():
+    table = {"target": [10], "median": [12], "q0.1": [9]}
+    found = values("wis(quantiles=[0.1,0.5])", table, prediction=["median", "q0.1"])
+    assert found == close([0.1 * 1 + 0.5 * 2])
+
+
+@pytest.mark.parametrize("names", [["V1", "V2"], ["lo-80", "hi-80"], ["low", "high"]])
+def test_columns_without_levels_in_their_names_go_by_position(names):
+    table = {"target": [10, 90], names[0]: [12, 80], names[1]: [14, 100]}
+    assert values("wql(quantiles=[0.1,0.9])", table, prediction=names) == close([0.042])
+
+
+def test_a_history_that_only_rounding_changes_is_flat():
+    history = [[0.3, 0.1 + 0.2, 0.3], [1e12, 1e12 + 1, 1e12]]
+    given = {"target": [[1], [5]], "prediction": [[2], [7]], "roles": {"history": history}}
+    assert values(["mase(season=1)", "rmsse(season=1)"], **given) == [2, 2]
 
 
 def test_wql_is_undefined_if_every_target_is_zero():
@@ -139,6 +159,11 @@ def test_wql_is_undefined_if_every_target_is_zero():
         (
             "wis(quantiles=[0.1,0.9])",
             {"prediction": pd.DataFrame({"q0.25": [1, 1], "q0.75": [2, 2]})},
+            "the levels that the columns hold",
+        ),
+        (
+            "wis(quantiles=[0.05,0.95])",
+            {"prediction": pd.DataFrame({"p10": [1, 1], "p90": [2, 2]})},
             "the levels that the columns hold",
         ),
         ("mase", {"prediction": [1, 2], "history": [[1, 2]] * 2}, "season"),

@@ -103,6 +103,14 @@ def test_columns_that_are_named_by_their_times_may_come_in_any_order():
     assert values(BRIER, without(table, "score"), roles={"survival": "s*"}) == values(BRIER, data)
 
 
+def test_columns_that_are_named_by_other_times_are_refused():
+    table = {"target": [1, 9], "event": [1, 1], "s2": [0.5] * 2, "s4": [0.5] * 2}
+    with pytest.raises(er.InputError, match="the times that the columns hold"):
+        values("survival_brier(times=[4,6])", table, roles={"survival": "s*"})
+    table |= {"V1": [0.5] * 2, "V2": [0.5] * 2}
+    assert values("survival_brier(times=[2,6])", table, roles={"survival": "V*"}) == [0.25]
+
+
 @pytest.mark.parametrize(
     ("metric", "event", "outcome"),
     [
