@@ -13,6 +13,8 @@ from evalregistry_classification.curve_metrics import Share, constrained
 from evalregistry_classification.curves.curve import Curve, Points, Steps, some
 from evalregistry_classification.curves.statistic import Ranked
 
+_KOLMOGOROV_1_PERCENT = 1.63  # Random scores pass so many errors once in a hundred samples.
+
 _share = functools.partial(er.metric, higher_is_better=True, range=(0, 1))
 
 
@@ -34,7 +36,25 @@ def _recall_where(curve: Curve, progress: Callable[[er.Array, er.Array], er.Arra
     return min(curve.integrate(share_before), 1)
 
 
-@_share(prior=priors.high_and_low, known_as=["kolmogorov_smirnov", "ks_2samp", "max_ks"])
+def _only_beyond_chance(evidence: er.Evidence, level: float) -> None:
+    """Decline an interval of ks for a gap that noise could give, where it would often exclude 0."""
+
+    def spread(curve: Curve) -> float:
+        positives, negatives = _totals(curve)
+        return math.sqrt(2 + positives / negatives + negatives / positives)
+
+    weights = evidence.units.weights() / evidence.units.weights().max()
+    error = evidence.finished.mean(spread).value * math.sqrt(weights @ weights) / weights.sum()
+    if evidence.value < _KOLMOGOROV_1_PERCENT * error:
+        raise er.Undefined("random scores could give so wide a gap on so few rows")
+
+
+@_share(
+    prior=priors.high_and_low,
+    interval=_only_beyond_chance,
+    serves_clusters=True,
+    known_as=["kolmogorov_smirnov", "ks_2samp", "max_ks"],
+)
 def ks(curves: Ranked) -> er.Outcome:
     """The Kolmogorov-Smirnov statistic: the widest gap between the two classes' scores.
 

@@ -173,7 +173,23 @@ def purity(table: Contingency) -> float:
     return min(float(largest.sum()) / table.total, 1.0)
 
 
-@_score(known_as=["clustering_accuracy"])
+def _only_beyond_chance(evidence: er.Evidence, level: float) -> None:
+    """Decline an interval for a matching that luck could give, where it would lie too high."""
+    table: Contingency = evidence.finished
+    sides = (
+        np.sort(side[side > 0])[::-1] for side in (table.target_totals, table.prediction_totals)
+    )
+    fewer, more = sorted((side / table.total for side in sides), key=len)
+    chance = min(fewer @ more[: len(fewer)], 1)
+    weights = evidence.units.weights() / evidence.units.weights().max()
+    error = math.sqrt(chance * (1 - chance) * (weights @ weights)) / weights.sum()
+    # The largest of m normal values passes sqrt(2 log(20 m)) less than once in twenty samples.
+    log_matchings = math.lgamma(len(more) + 1) - math.lgamma(len(more) - len(fewer) + 1)
+    if evidence.value < chance + error * math.sqrt(2 * (log_matchings + math.log(20))):
+        raise er.Undefined("random clusters could match as well on so few rows")
+
+
+@_score(interval=_only_beyond_chance, serves_clusters=True, known_as=["clustering_accuracy"])
 def cluster_accuracy(table: Contingency) -> float:
     """The accuracy under the best one-to-one matching of clusters to classes.
 

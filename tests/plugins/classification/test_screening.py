@@ -183,3 +183,15 @@ def test_yardsticks_example_has_its_known_values():
     roles = {"target": "truth", "score": "Class1", "options": {"positive": "Class1"}}
     for metric, value in expected.items():
         agrees(metric, value, data=file, **roles)
+
+
+def test_ks_has_an_interval_only_beyond_what_random_scores_give():
+    random = np.random.default_rng(0)
+    target, noise = np.arange(200) % 2, random.normal(size=200)
+    useless, useful = (
+        er.evaluate("ks", target=target, score=score, interval=0.95, resamples=200).results[0]
+        for score in (noise, noise + 2 * target)
+    )
+    assert useless.interval is None
+    assert "random scores could give" in " ".join(useless.notes)
+    assert 0.4 < useful.interval.low < useful.value

@@ -151,3 +151,14 @@ def test_the_iris_species_have_their_known_values():
     result = er.evaluate(list(ORACLES), file, prediction="Species", roles=roles)
     expected = [0.5034774407, 0.7222943088, 0.7513707095, 487.3308763749]  # scikit-learn 1.9.1
     assert [each.value for each in result.results] == pytest.approx(expected, rel=1e-9)
+
+
+def test_cluster_accuracy_has_an_interval_only_beyond_what_random_clusters_give():
+    target, noise = np.random.default_rng(0).integers(0, 3, (2, 200))
+    useless, useful = (
+        er.evaluate("cluster_accuracy", target=target, prediction=own, interval=0.95).results[0]
+        for own in (noise, np.where(np.arange(200) % 2, target, noise))
+    )
+    assert useless.interval is None
+    assert "random clusters could match" in " ".join(useless.notes)
+    assert 0.5 < useful.interval.low < useful.value
