@@ -49,7 +49,7 @@ METRICS = [declared(each) for each in er.default_registry.metrics if each.name !
 METRICS = [metric for metric in METRICS if not metric.startswith("generation.")]
 # No example has groups or features either.
 OWN_ROLES = ("fairness.", "clustering.silhouette", "clustering.davies", "clustering.calinski")
-# Nor has any events or a history of items.
+# Nor has any events or a history of items. Each of these has its laws checked in its own folder.
 OWN_ROLES += ("survival.", "ranking.novelty")
 METRICS = [metric for metric in METRICS if not metric.startswith(OWN_ROLES)]
 EXAMPLES = {each.kind: found for each in er.default_registry.adapters if (found := each.examples())}

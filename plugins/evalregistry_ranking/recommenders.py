@@ -80,6 +80,12 @@ def _columns(batch: er.Batch, ranking: er.Lists) -> ids.Ids:
     return ids.Ids(ranking.places.astype(np.int64))
 
 
+def _distinct(items: er.Array) -> er.Array:
+    """As np.unique, whose hash table is several times slower than this sort."""
+    items = np.sort(items)
+    return np.concatenate([items[:1], items[1:][items[1:] != items[:-1]]])
+
+
 @attrs.frozen
 class CountItems(KeepTop):
     """Finishes to the share of the catalogue that is recommended.
@@ -97,11 +103,11 @@ class CountItems(KeepTop):
         return top
 
     def summarize(self, batch: er.Batch) -> list[er.Batch]:
-        return [er.Batch({"item": ids.Ids(np.unique(batch.lists("top").values.ids))})]
+        return [er.Batch({"item": ids.Ids(_distinct(batch.lists("top").values.ids))})]
 
     def finish(self, state: list[er.Batch]) -> float:
         column: Any = er.Batch.concatenate(state).columns["item"]
-        if (count := len(np.unique(column.ids))) > self.items:
+        if (count := len(_distinct(column.ids))) > self.items:
             raise er.InputError(
                 f"{count:,} different items are recommended, but items={self.items}. Set items to "
                 "the size of the catalogue."
@@ -149,11 +155,17 @@ class AverageNovelty(KeepTop):
         return float(total / weight)
 
 
-def _no_interval(*_: object) -> NoReturn:
+def _no_resampling(*_: object) -> NoReturn:
     raise er.Undefined("coverage grows with the number of users, so resamples would understate it")
 
 
-@er.metric(name="catalog_coverage@k", higher_is_better=True, range=(0, 1), interval=_no_interval)
+@er.metric(
+    name="catalog_coverage@k",
+    higher_is_better=True,
+    range=(0, 1),
+    interval=_no_resampling,
+    test=_no_resampling,
+)
 def catalog_coverage(share: Annotated[float, CountItems]) -> float:
     """The share of the catalogue's items that are among some user's first k.
 

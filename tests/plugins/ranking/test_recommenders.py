@@ -102,6 +102,29 @@ def test_updates_merge_and_each_must_bring_the_whole_history(named):
     assert [row.value for row in first.compute().results] == expected()
 
 
+def test_coverage_is_compared_without_a_bootstrap():
+    systems = {"varied": SHOWN, "alike": SHOWN[:1] * USERS}
+    (comparison,) = er.compare(METRICS[0], systems=systems).comparisons
+    assert comparison.interval is None
+    assert "grows with the number of users" in " ".join(comparison.notes)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_novelty_is_the_same_in_any_batches_and_order(seed):
+    """The conformance kit cuts every role by rows, which the history must not be."""
+    random = np.random.default_rng(seed)
+    weight = random.integers(1, 4, USERS)
+    whole, *others = (er.Composer(METRICS, threads=1 + seed % 2).accumulator() for _ in range(3))
+    for users in np.array_split(random.permutation(USERS), 3 + 5 * seed):
+        others[random.integers(2)].update(
+            prediction=[SHOWN[user] for user in users], weight=weight[users], roles={"history": HAD}
+        )
+    for other in others:
+        whole.merge(pickle.loads(pickle.dumps(other)))
+    copies = [SHOWN[user] for user in np.arange(USERS).repeat(weight)]
+    assert [row.value for row in whole.compute().results] == expected(copies)
+
+
 def test_novelty_has_an_interval_and_coverage_says_why_it_has_none():
     result = er.evaluate(METRICS, prediction=SHOWN, roles={"history": HAD}, interval=0.9)
     coverage, novelty = result.results
