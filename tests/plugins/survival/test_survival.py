@@ -88,6 +88,13 @@ def test_the_systems_of_a_comparison_are_risks_on_any_scale():
     assert result.comparisons[0].p_value == 1
 
 
+def test_each_system_may_bring_its_own_curves():
+    table = {"target": [1, 9], "event": [1, 1], "a": [0.5, 0.5], "b": [0, 1]}
+    systems = {name: {"roles": {"survival": name}} for name in "ab"}
+    result = er.compare("survival_brier(times=[2])", table, systems=systems)
+    assert [row.value for row in result.results] == [0.25, 0]
+
+
 def test_censored_rows_are_made_up_for_by_weights_from_all_updates():
     accumulator = er.Composer("survival_brier(times=[3])").accumulator()
     accumulator.update(target=[1, 2], roles={"event": [1, 0], "survival": [0.2, 0.5]})
