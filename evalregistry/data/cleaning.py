@@ -1,8 +1,6 @@
 """Brings each column to its role's type, and deals with missing values."""
 
-import contextlib
-import re
-from collections.abc import Callable, Iterable, Mapping, Set
+from collections.abc import Mapping, Set
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -10,10 +8,7 @@ import numpy as np
 from evalregistry.data.batch import (
     BY,
     CLUSTER,
-    FILE,
     LINE,
-    POSITION,
-    ROW,
     SYSTEM,
     WHERE,
     Batch,
@@ -24,28 +19,19 @@ from evalregistry.data.columns import (
     Coded,
     Column,
     ColumnType,
-    all_finite,
-    all_text,
-    as_array,
-    encode,
-    objects,
 )
-from evalregistry.data.labels import as_group, as_id, as_label, is_missing, label_order
-from evalregistry.data.lists import Lists, Sparse, gaps_in, lists_of, written_list
-from evalregistry.data.row_names import RowNames
+from evalregistry.data.conversions import CONVERTERS, convert_lists, encode_labels
+from evalregistry.data.labels import as_id, as_label
+from evalregistry.data.lists import Lists, Sparse
 from evalregistry.errors import InputError
 
 Missing: TypeAlias = Literal["error", "wrong", "drop", "label"]
-Converted: TypeAlias = tuple[Column, Array | None]  # With a mask of its missing cells, if any.
 
 DROPPED = "rows dropped for a missing value"
 WRONG = "missing predictions counted as wrong"
 OUTPUTS = frozenset({"prediction", "score"})  # The roles that a model gives.
 
-_PERCENTAGE = re.compile(r"([+-]?[\d.]+) ?%")
-_PRICE = re.compile(r"(-?)[$£¥₩€₹] ?(-?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?|-?[\d.]+)")
 
-_COLLECTIONS = frozenset({list, set, np.ndarray})
 _TYPES: dict[str, ColumnType] = {
     "score": "number",
     "weight": "number",
@@ -83,14 +69,14 @@ def clean(
         if kind == "number" and isinstance(column, Sparse):
             column = batch[role]
         if kind.startswith("list"):
-            columns[role], gaps = _lists(batch, role, kind)
+            columns[role], gaps = convert_lists(batch, role, kind)
         elif kind != "raw" and isinstance(column, np.ndarray | Coded):
             if kind == "label" and not _is_numeric(column):
-                column = _encode_labels(batch, role, column)
+                column = encode_labels(batch, role, column)
             dtype = column.dtype if isinstance(column, np.ndarray) else None
             if kind == "number" and dtype is not None and dtype.char in "ef":  # Narrow floats.
                 origins[role] = origins.get(role, Origin())._replace(precision=dtype.name)
-            columns[role], gaps = _CONVERTERS[kind](batch, role, column)
+            columns[role], gaps = CONVERTERS[kind](batch, role, column)
             if kind == "label" and (numerals := _numerals(column, columns[role])):
                 origins[role] = origins.get(role, Origin())._replace(numerals=numerals)
         else:
@@ -192,186 +178,3 @@ def _missing_value(
     return InputError(
         f"{batch.where(role, row, *rest[:1])} is missing (empty, NA or NaN). {advice}"
     )
-
-
-def _numbers(batch: Batch, role: str, column: Any) -> Converted:
-    if isinstance(column, np.ndarray) and column.dtype.kind in "biu":
-        return column.astype(np.float64), None
-    if isinstance(column, np.ndarray) and column.dtype.kind == "f":
-        numbers = column if column.itemsize == 4 else column.astype(np.float64, copy=False)
-    else:
-        coded = _encode(batch, role, column).compact()
-        parsed = [_number(value) for value in coded.values]
-        if None in parsed:
-            words = np.array([number is None for number in parsed])
-            raise batch.refuse(role, words[coded.codes], "which is not a number. Correct the cell.")
-        numbers = np.array(parsed, np.float64).take(coded.codes)
-    # Look for gaps before float32 is widened, while there are half as many bytes to read.
-    gaps = None if all_finite(numbers) else np.isnan(numbers)
-    if gaps is not None and (infinite := np.isinf(numbers)).any():
-        raise batch.refuse(role, infinite, "but it must be finite. Clip it or remove the row.")
-    return numbers.astype(np.float64, copy=False), gaps
-
-
-def _floats(batch: Batch, role: str, column: Any) -> Converted:
-    """Floats stay as they are, unread: a copy or a check of logits costs as much as their use."""
-    if isinstance(column, np.ndarray) and column.size:
-        is_ragged = all(isinstance(cell, list | np.ndarray) for cell in column.flat)
-        if column.dtype.kind == "f" or is_ragged:
-            return column, None
-    return _numbers(batch, role, column)
-
-
-def _number(value: Any) -> float | None:
-    if (label := as_label(value)) is None:
-        return np.nan
-    if isinstance(label, str) and (share := _PERCENTAGE.fullmatch(label)):
-        label = f"{share[1]}e-2"
-    elif isinstance(label, str) and (price := _PRICE.fullmatch(label)):
-        label = price[1] + price[2].replace(",", "")
-    try:
-        return None if "_" in str(label) else float(label)
-    except (ValueError, OverflowError):
-        return None
-
-
-def _labels(batch: Batch, role: str, column: Any) -> Converted:
-    if isinstance(column, Coded):
-        return _respell(batch, role, column, _label)
-    if column.dtype.kind == "f" and (gaps := np.isnan(column)).any():
-        return column, gaps
-    return column, None
-
-
-def _label(value: object) -> object:
-    if isinstance(value, frozenset):
-        return frozenset(map(as_label, value)) - {None}
-    return value if isinstance(value, tuple) else as_label(value)
-
-
-def _encode_labels(batch: Batch, role: str, column: Array | Coded) -> Coded:
-    """A set becomes a frozenset and a list a tuple, for the statistic to read or to refuse."""
-    try:
-        return encode(column)
-    except TypeError:
-        return _encode(batch, role, np.frompyfunc(_hashable, 1, 1)(column))
-
-
-def _hashable(cell: Any) -> Any:
-    if isinstance(cell, list | tuple | np.ndarray):
-        return tuple(map(_hashable, cell))
-    return frozenset(cell) if isinstance(cell, set) else cell
-
-
-def _texts(batch: Batch, role: str, column: Any) -> Converted:
-    coded = isinstance(column, Coded)
-    if not coded and column.dtype.char in "ef":  # A narrow 0.1 is "0.1", not "0.10000000149".
-        column = column.astype(str).astype(np.float64)
-    cells = (
-        objects(column.values).take(column.codes) if coded else column.astype(object, copy=False)
-    )
-    if all_text(items := cells.ravel().tolist()) or set(map(type, items)) <= {str, list, tuple}:
-        return cells, None
-    gaps = np.frompyfunc(is_missing, 1, 1)(cells).astype(bool)
-    return np.frompyfunc(_text, 1, 1)(cells), gaps if gaps.any() else None
-
-
-def _text(value: object) -> object:
-    if isinstance(value, np.ndarray):
-        return value.tolist()
-    return str(value) if isinstance(value, int | float | np.number) else value
-
-
-def _lists(batch: Batch, role: str, kind: str) -> Converted:
-    """Convert the lists' values as a column of their own, whose errors name their rows."""
-    lists, gaps = lists_of(column := batch.columns[role]), np.zeros(batch.size, bool)
-    if len(getattr(column, "shape", ())) == 1:  # In a matrix, a row of gaps is an empty list.
-        gaps = gaps_in(column)
-    if convert := _CONVERTERS.get(kind.removeprefix("list[").removesuffix("]")):
-        names = [name for name in (POSITION, LINE + role, ROW + role, FILE + role) if name in batch]
-        places = Batch({name: batch.columns[name] for name in names}, batch.origins)
-        values = _as_floats(lists.values) if kind == "list[number]" else lists.values
-        entries = places.take(lists.owners).with_columns({role: values})
-        values = values if kind != "list[label]" else _encode(entries, role, values)
-        values, inner_gaps = convert(entries, role, values)
-        if inner_gaps is not None:
-            gaps[lists.owners[inner_gaps.nonzero()[0]]] = True
-        lists = Lists.of(lists.lengths, **{**lists.flat, "value": values})
-    return lists, gaps if gaps.any() else None
-
-
-def _as_floats(values: Any) -> Any:
-    """Python's floats as an array, and rows of them, such as a token's scores, as a matrix."""
-    is_objects = isinstance(values, np.ndarray) and values.dtype == object
-    if is_objects and set(map(type, values)) <= {int, float, list, np.ndarray}:
-        with contextlib.suppress(ValueError, TypeError, OverflowError):
-            return np.array(values.tolist(), np.float64)
-    return values
-
-
-def _keys(batch: Batch, role: str, column: Any, spelling: Callable[[Any], Any]) -> Converted:
-    if len(column.shape) != 1:
-        raise InputError(f"{batch.where(role)} has shape {column.shape}. Give one value a row.")
-    return _respell(batch, role, column, spelling)
-
-
-def _ids(batch: Batch, role: str, column: Any) -> Converted:
-    names = RowNames.of(column) if role == "id" and not batch.key_roles else None
-    return _keys(batch, role, column, as_id) if names is None else (names, None)
-
-
-def _groups(batch: Batch, role: str, column: Any) -> Converted:
-    """Rows without a group form a slice of their own: they still count overall."""
-    if isinstance(column, np.ndarray) and column.dtype == bool:
-        column = Coded(column.view(np.uint8), [False, True])
-    if len(column.shape) == 2 and len(batch.names(role)) < 2:
-        column = objects(as_array(column).tolist())
-    if isinstance(column, np.ndarray) and column.dtype == object:
-        cells = column.tolist()
-        if not _COLLECTIONS.isdisjoint(map(type, cells)):
-            column = objects(_tags(cell) if type(cell) in _COLLECTIONS else cell for cell in cells)
-    return _keys(batch, role, column, _group_or_tags)[0], None
-
-
-def _tags(items: Iterable[Any]) -> frozenset[Any]:
-    return frozenset(map(as_group, items)) - {None}
-
-
-def _group_or_tags(value: Any) -> Any:
-    """A slice's value, or a sorted tuple of them for a row that is in several slices."""
-    # Only a written list of texts is tags: "[10, 20]" is more likely the name of a bin.
-    items = written_list(value) if isinstance(value, str) else None
-    if items is not None and all_text(items):
-        value = _tags(items)
-    if not isinstance(value, frozenset):
-        return as_group(value)
-    return tuple(sorted(_tags(value), key=label_order)) or None
-
-
-def _respell(batch: Batch, role: str, column: Any, spelling: Callable[[Any], Any]) -> Converted:
-    coded = _encode(batch, role, column).map(spelling)
-    if None in coded.values and (gaps := coded.codes == coded.values.index(None)).any():
-        return coded, gaps
-    return coded, None
-
-
-def _encode(batch: Batch, role: str, column: Column) -> Coded:
-    try:
-        return encode(column)
-    except TypeError:
-        nested = np.frompyfunc(lambda cell: cell.__hash__ is None, 1, 1)(as_array(column))
-        problem = (
-            "but every row must hold one value, or as many as each other row. Lists of other "
-            "lengths need a metric, or an option, that reads lists."
-        )
-        raise batch.refuse(role, nested.astype(bool), problem) from None
-
-
-_CONVERTERS: dict[str, Callable[[Batch, str, Any], Converted]] = {
-    "number": _numbers,
-    "float": _floats,
-    "label": _labels,
-    "text": _texts,
-    "id": _ids,
-    "group": _groups,
-}
