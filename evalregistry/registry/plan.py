@@ -195,10 +195,9 @@ def _role_order(role: str) -> tuple[int, str]:
 
 
 def _lacking(metric: str, role: str) -> str:
-    python, flag = (
-        (f"{role}=...", f"--{role} COLUMN")
-        if role in ROLES
-        else (f"roles={{{role!r}: ...}}", f"--role {role}=COLUMN")
+    if role in ROLES:
+        return f"{metric} needs a {role}. Give it with {role}=... (--{role} COLUMN)."
+    return (
+        f"{metric} needs the role {role!r}. "
+        f"Give it with roles={{{role!r}: ...}} (--role {role}=COLUMN)."
     )
-    article = "an" if role.startswith(("a", "e", "i", "o", "up")) else "a"
-    return f"{metric} needs {article} {role}. Give it with {python} ({flag})."

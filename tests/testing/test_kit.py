@@ -209,7 +209,7 @@ def test_a_registered_function_of_scikit_learn(function, higher):
 
 @pytest.mark.parametrize("table", [dict, pd.DataFrame, pl.DataFrame])
 def test_a_role_of_its_own_needs_data(table):
-    assert "cost needs a price" in str(failure(cost))
+    assert "cost needs the role 'price'" in str(failure(cost))
     assert "weights" in check_metric(cost, table({**DATA, "price": list(range(1, 9))}))
 
 

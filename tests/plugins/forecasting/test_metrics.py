@@ -167,7 +167,7 @@ def test_wql_is_undefined_if_every_target_is_zero():
             "the levels that the columns hold",
         ),
         ("mase", {"prediction": [1, 2], "history": [[1, 2]] * 2}, "season"),
-        ("mase(season=1)", {"prediction": [1, 2]}, "needs a history"),
+        ("mase(season=1)", {"prediction": [1, 2]}, "needs the role 'history'"),
     ],
 )
 def test_bad_input_is_refused(metric, roles, message):

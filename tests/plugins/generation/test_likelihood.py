@@ -34,7 +34,7 @@ def test_all_tokens_are_pooled_from_lists_or_sums():
 def test_bits_per_byte_divides_by_the_given_length():
     halves = [[-math.log(2)] * 3, [-math.log(2)]]
     assert value("bits_per_byte", score=halves, roles={"length": [5, 3]}) == pytest.approx(0.5)
-    with pytest.raises(er.UsageError, match="needs a length"):
+    with pytest.raises(er.UsageError, match="needs the role 'length'"):
         value("bits_per_byte", score=halves)
 
 

@@ -140,7 +140,7 @@ def test_novelty_has_an_interval_and_coverage_says_why_it_has_none():
         ("catalog_coverage@3(items=99)", {"score": SCORES}, "which items"),
         ("novelty@3", {"score": SCORES[:, :9], "history": HAD}, "which items"),
         ("novelty@3", {"score": [0.2, 0.7], "query": [1, 1], "history": HAD}, "which items"),
-        ("novelty@3", {"prediction": SHOWN}, "needs a history"),
+        ("novelty@3", {"prediction": SHOWN}, "needs the role 'history'"),
         ("novelty@3", {"prediction": SHOWN, "history": [[]]}, "history has no items"),
         ("novelty@3", {"prediction": SHOWN, "history": LOG[["item"]]}, "a column of users"),
     ],
