@@ -35,13 +35,22 @@ _graded = partial(
 _passed = partial(_graded, range=(0, 1), samples=_pass_chances, interval=wilson_on_questions)
 
 
-@_graded(aliases=["mean"])
+@_graded()
 def mean_score(sums: Annotated[er.Sums, AverageAttempts]) -> float:
     """The mean of a score that each attempt has already, such as a harness's grade.
 
     Rows with the same query are attempts at one question. They are averaged first, so that
     questions count equally. Without a query, each row is a question. If all scores lie from 0 to 1,
     the interval is Wilson's.
+    """
+    return float(sums.mean[0])
+
+
+@_graded(higher_is_better=None)
+def mean(sums: Annotated[er.Sums, AverageAttempts]) -> float:
+    """The mean of any measurement, such as a latency or a cost.
+
+    It is the number that mean_score gives, but is never called better or worse.
     """
     return float(sums.mean[0])
 

@@ -162,3 +162,9 @@ def test_a_report_takes_any_globs(cli):
         cli(f"run small.csv --target y --prediction {name} -m accuracy --output {name}.json")
     assert cli("report g*.json --format json").values == [4 / 6]
     assert cli("report o*.json g*.json --format json").values == [0.5, 4 / 6]
+
+
+def test_a_lower_mean_latency_is_not_called_worse(cli, folder):
+    (folder / "ms.csv").write_text("old,new\n" + "900,100\n800,300\n" * 20)
+    page = cli("compare ms.csv --score old --score new -m mean --format html").out
+    assert "new differs from old on mean: -650" in page

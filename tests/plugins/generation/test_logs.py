@@ -68,7 +68,7 @@ class TestLmEval:
             ("law", 1, 2),
         ]
 
-    @pytest.mark.parametrize("flags", ["--score exact_match -m mean", "-m exact_match"])
+    @pytest.mark.parametrize("flags", ["--score exact_match -m mean_score", "-m exact_match"])
     def test_two_logs_pair_by_question(self, capsys, flags):
         samples("old.jsonl", [line(at, at in (0, 1)) for at in range(5)])
         samples("new.jsonl", [line(at, at in (1, 3, 4)) for at in reversed(range(5))])
@@ -175,7 +175,9 @@ class TestInspect:
         logs[1]["eval"]["task_args"] = {"subject": "law"}
         first, second = save(logs[0], "a"), save(logs[1], "b")
         assert er.evaluate("mean", [first, second]).results[0].n == 2
-        assert er.compare("mean", systems={"a": first, "b": second}).comparisons[0].losses == 1
+        assert (
+            er.compare("mean_score", systems={"a": first, "b": second}).comparisons[0].losses == 1
+        )
 
     def test_several_scorers_must_be_named(self, save):
         log = save(inspect_log([{"a": {"value": "C"}, "b": {"value": {"x": "P", "y": 3}}}]))
