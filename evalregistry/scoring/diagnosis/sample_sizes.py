@@ -11,6 +11,8 @@ from evalregistry.scoring.constants import FEWEST_UNITS, LEVEL, MOST_UNDEFINED
 from evalregistry.scoring.resampling import Resampling, Scored
 from evalregistry.settings import Settings
 
+_MOST_PRECISION = 1e5  # Times this sample's, which would take ten billion times its units.
+
 
 def sample_size(old: Scored, new: Scored, resampling: Resampling, settings: Settings) -> SampleSize:
     """The variance of a difference falls as the units grow, so this sample's gives the answer."""
@@ -26,6 +28,8 @@ def sample_size(old: Scored, new: Scored, resampling: Resampling, settings: Sett
     sizes: list[int | None] = [None] * 3
     variance, uncertainty = _variance(old, new, resampling)
     if variance:
+        if settings.detect < math.sqrt(variance) / _MOST_PRECISION:
+            raise UsageError(f"detect={settings.detect:g}: no data could show so little. Raise it.")
         needed = (critical + normal.inv_cdf(settings.power)) ** 2 * variance / settings.detect**2
         factors = 1, math.exp(-critical * uncertainty), math.exp(critical * uncertainty)
         sizes = [math.ceil(new.row.n * needed * factor) for factor in factors]

@@ -225,3 +225,9 @@ def test_a_few_missed_positives_are_no_finding(seed):
     target = random.random(2000) < 0.02
     roles = {"target": target, "prediction": target & (random.random(2000) < 0.85)}
     assert not er.evaluate("recall", **roles, search={"noise": random.random(2000)}).findings
+
+
+def test_a_difference_that_no_data_could_show_is_refused():
+    systems = {"old": np.arange(40) % 3, "new": np.arange(40) % 5}
+    with pytest.raises(er.UsageError, match="no data could show"):
+        er.compare("mae", target=np.zeros(40), systems=systems, detect=1e-200)
