@@ -5,8 +5,10 @@ import numpy as np
 from evalregistry import Array
 from evalregistry.kernels import kernel
 
+Point = tuple[float, float, float]
+
 #: The points in a leaf of the tree, and those that search it together.
-LEAF, GROUP = 16, 64
+LEAF, GROUP = 32, 64
 
 
 @kernel(inline="always")
@@ -153,6 +155,18 @@ def _gap(boxes: Array, node: int, z: float, y: float, x: float) -> float:
     return dz * dz + dy * dy + dx * dx
 
 
+@kernel(inline="always")
+def _point(points: Array, place: int) -> Point:
+    """A place past the end gives the last point again."""
+    place = min(place, points.shape[1] - 1)
+    return points[0, place], points[1, place], points[2, place]
+
+
+@kernel(fastmath=True, inline="always")
+def _square(a: Point, b: Point) -> float:
+    return (a[0] - b[0]) ** 2 + (a[1] - b[1]) ** 2 + (a[2] - b[2]) ** 2
+
+
 @kernel(fastmath=True)
 def nearest_squares(queries: Array, points: Array) -> Array:
     """The squared distance from each query to the nearest point. Both are (3, n), along the curve.
@@ -186,9 +200,12 @@ def nearest_squares(queries: Array, points: Array) -> Array:
                 top += 2
                 continue
             first = (node - leaves) * LEAF
-            for point in range(first, min(first + LEAF, points.shape[1])):
-                z, y, x = points[0, point], points[1, point], points[2, point]
+            # Taking four points at once loads and stores each query a quarter as often.
+            for point in range(first, min(first + LEAF, points.shape[1]), 4):
+                a, b = _point(points, point), _point(points, point + 1)
+                c, d = _point(points, point + 2), _point(points, point + 3)
                 for query in range(size):
-                    square = (zs[query] - z) ** 2 + (ys[query] - y) ** 2 + (xs[query] - x) ** 2
-                    best[query] = min(best[query], square)
+                    own = zs[query], ys[query], xs[query]
+                    least = min(_square(own, a), _square(own, b), _square(own, c), _square(own, d))
+                    best[query] = min(best[query], least)
     return squares
