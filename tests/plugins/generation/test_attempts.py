@@ -11,6 +11,7 @@ from scipy import stats
 
 import evalregistry as er
 from evalregistry.testing import parametrize_laws
+from evalregistry_generation.intervals import wilson_on_questions
 
 METRICS = ["mean_score", "pass@2", "pass_all@2", "majority_vote"]
 
@@ -99,13 +100,34 @@ def test_an_unscored_attempt_is_an_error_or_a_failure_or_dropped():
     assert [value("pass@1", **roles, missing=how) for how in ("wrong", "drop")] == [0.75, 1]
 
 
-@pytest.mark.parametrize("passes", [0, 3, 8])
-def test_the_interval_is_wilsons_on_the_questions(passes):
-    score = np.repeat([1] * passes + [0] * (8 - passes), 5)
-    expected = stats.binomtest(passes, 8).proportion_ci(method="wilson")
-    result = er.evaluate(METRICS[:3], query=np.arange(40) // 5, score=score, interval=0.95)
+@pytest.mark.parametrize(("passes", "questions"), [(0, 8), (8, 8), (78, 120)])
+def test_the_interval_is_wilsons_on_the_questions(passes, questions):
+    query = np.arange(questions).repeat(5)
+    expected = stats.binomtest(passes, questions).proportion_ci(method="wilson")
+    result = er.evaluate(METRICS[:3], query=query, score=query < passes, interval=0.95)
     for row in result.results:
         assert (row.interval.low, row.interval.high) == pytest.approx(expected, abs=1e-12)
+
+
+def test_a_lone_failure_gets_the_exact_bound_on_its_side():
+    (row,) = er.evaluate("pass@1", score=[1] * 13 + [0], interval=0.95).results
+    assert row.interval.high == pytest.approx(0.96 ** (1 / 14))
+
+
+def test_one_attempt_a_question_is_covered_92_times_in_100_at_every_rate():
+    def bounds(passes, questions):
+        score = np.arange(questions)[:, None] < passes
+        evidence = er.Evidence(None, er.Batch({"rows": score}), None, {}, passes / questions)
+        interval = wilson_on_questions(evidence, 0.95)
+        return interval.low, interval.high
+
+    for questions in range(8, 101):
+        counts = np.arange(questions + 1)
+        low, high = np.transpose([bounds(passes, questions) for passes in counts])
+        # Coverage is least just outside a bound.
+        rates = np.concatenate([low[1:] - 1e-10, high[:-1] + 1e-10])[:, None]
+        chances = stats.binom.pmf(counts, questions, rates) * ((low <= rates) & (rates <= high))
+        assert chances.sum(axis=1).min() >= 0.92, questions
 
 
 def test_clusters_of_like_questions_count_for_few():
@@ -114,9 +136,10 @@ def test_clusters_of_like_questions_count_for_few():
 
     # Four clusters with the rates 1, 1, 1 and 0: their mean has the variance 1/16.
     size = (3 / 16) / (1 / 16) * (stats.norm.ppf(0.975) / stats.t.ppf(0.975, 3)) ** 2
-    unit, expected = np.arange(40) // 10, er.wilson(0.75 * size, size, 0.95)
+    unit, passes, failures = np.arange(40) // 10, 0.75 * size, 0.25 * size
+    exact = stats.beta.ppf([0.04, 0.96], [passes, passes + 1], [failures + 1, failures])
     found = interval([1] * 30 + [0] * 10, unit=unit)
-    assert (found.low, found.high) == pytest.approx((expected.low, expected.high))
+    assert (found.low, found.high) == pytest.approx(exact)
     assert interval([1] * 40, unit=unit).low == pytest.approx(er.wilson(4, 4, 0.95).low)
     assert interval([1] * 40, unit=[0] * 40) is None
 
