@@ -8,6 +8,7 @@ import attrs
 import numpy as np
 
 import evalregistry as er
+from evalregistry_judging.parts import joined_if_due
 
 Level: TypeAlias = Literal["nominal", "ordinal", "interval", "ratio"]
 
@@ -78,10 +79,7 @@ class KeepItems(er.Statistic[list[Items], Items]):
         return [_items(batch.lists("rating")[:], batch.get("weight"))]
 
     def merge(self, a: list[Items], b: list[Items]) -> list[Items]:
-        # Joining only after the first has been outgrown keeps many merges linear in time.
-        first, *rest = a = a + b
-        is_due = sum(len(part.weights) for part in rest) > max(4 * len(first.weights), 256)
-        return [_joined(a)] if is_due else a
+        return joined_if_due(a + b, lambda part: len(part.weights), _joined)
 
     def resolve(self, states: Sequence[list[Items]], options: er.Options) -> er.Options:
         parts = [part.ratings for state in states for part in state]

@@ -8,6 +8,7 @@ import attrs
 import numpy as np
 
 import evalregistry as er
+from evalregistry_judging.parts import joined_if_due
 from evalregistry_judging.verdicts import Reading, Scale, battles_of
 
 CLUSTER = "#unit"
@@ -170,10 +171,7 @@ class SumBattles(_OfBattles, er.Statistic[list[BattleSums], BattleSums]):  # typ
         return [_summed(batch.labels("a"), batch.labels("b"), clusters, terms)]
 
     def merge(self, a: list[BattleSums], b: list[BattleSums]) -> list[BattleSums]:
-        # Joining only after the first has been outgrown keeps many merges linear in time.
-        first, *rest = a = a + b
-        is_due = sum(len(part.a) for part in rest) > max(4 * len(first.a), 256)
-        return [_joined(a)] if is_due else a
+        return joined_if_due(a + b, lambda part: len(part.a), _joined)
 
     def resolve(self, states: Sequence[list[BattleSums]], options: er.Options) -> er.Options:
         names = sorted({name for state in states for part in state for name in part.names})

@@ -7,6 +7,7 @@ import attrs
 import numpy as np
 
 import evalregistry as er
+from evalregistry_generation.intervals import effective_number
 from evalregistry_judging import sandwich
 
 
@@ -108,7 +109,7 @@ def interval(evidence: er.Evidence, level: float) -> er.Interval:
         if rows.any():
             influence[rows] = (values[rows] - values[rows].mean()) / rows.sum()
     variance = float(np.square(sandwich.within_clusters(evidence, influence)).sum())
-    units = sandwich.effective_number(sandwich.within_clusters(evidence, known.astype(float)))
+    units = effective_number(sandwich.within_clusters(evidence, known.astype(float)))
     sandwich.check_clusters(evidence, units)
     value, lowest, highest = evidence.value, label[known].min(), label[known].max()
     # A few labels that are 0 or 1, or many that are nearly all alike, are far from normal.

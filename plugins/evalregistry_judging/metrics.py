@@ -6,6 +6,7 @@ from typing import Annotated
 import numpy as np
 
 import evalregistry as er
+from evalregistry_generation.intervals import effective_number
 from evalregistry_judging import bradley_terry, correction, sandwich
 from evalregistry_judging.agreement import Items, KeepItems, Level, disagreement, resampler
 from evalregistry_judging.battles import BattleSums, CountWins, ShareOfSideA, SumBattles
@@ -34,9 +35,9 @@ def _win_rate_interval(evidence: er.Evidence, level: float) -> er.Interval:
     weights = evidence.units.weights()
     influence = weights / weights.sum() * (evidence.units["rows"] - evidence.value)
     variance = float(np.square(sandwich.within_clusters(evidence, influence)).sum())
-    units = sandwich.effective_number(sandwich.within_clusters(evidence, weights))
+    units = effective_number(sandwich.within_clusters(evidence, weights))
     sandwich.check_clusters(evidence, units)
-    rows = sandwich.effective_number(weights)
+    rows = effective_number(weights)
     return sandwich.share_interval(evidence.value, variance, units, rows, level)
 
 
@@ -84,7 +85,7 @@ def _rating_test(old: er.Evidence, new: er.Evidence, level: float) -> er.Paired 
     if not all(map(np.array_equal, *sides)):
         return None
     fought = units.weights() * ((sides[0][0] == _system(old)) | (sides[0][1] == _system(old)))
-    if sandwich.effective_number(sandwich.within_clusters(old, fought)) < sandwich.FEW:
+    if effective_number(sandwich.within_clusters(old, fought)) < sandwich.FEW:
         return None
     influence = _rating_influence(new) - _rating_influence(old)
     return sandwich.paired_test(new.value - old.value, influence, level)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 import evalregistry as er
+from evalregistry_generation.intervals import effective_number, effective_trials
 
 #: Below this many units, the spread is itself uncertain enough to widen the interval.
 FEW = 50
@@ -27,12 +28,6 @@ def multiplier(level: float, units: Any) -> Any:
     )
 
 
-def effective_number(sizes: er.Array) -> float:
-    """Kish's effective number: so many units of equal size would give as precise a mean."""
-    shares = sizes / sizes.sum()
-    return float(1 / (shares @ shares))
-
-
 def within_clusters(evidence: er.Evidence, values: er.Array) -> er.Array:
     return values if evidence.clusters is None else np.bincount(evidence.clusters, values)
 
@@ -45,10 +40,7 @@ def share_interval(
     A mean of values from 0 to 1 is worth at least its ``units``. A few of them may agree by
     chance, so they are never worth more than their ``rows``.
     """
-    trials = units
-    if variance > 1e-24 and units > 1 + 1e-9:
-        widening = (multiplier(level, units) / multiplier(level, math.inf)) ** 2
-        trials = max(value * (1 - value) / (variance * float(widening)), units)
+    trials = max(effective_trials(value, variance, units, level), units)
     if units < FEW:
         trials = min(trials, rows)
     return er.wilson(value * trials, trials, level)

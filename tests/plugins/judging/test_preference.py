@@ -236,3 +236,13 @@ def test_the_test_of_a_rating_pairs_battles_by_id():
     shuffled = rating_comparison(old, new.sample(frac=1, random_state=0), id="id")
     assert shuffled.p_value == pytest.approx(in_order.p_value)
     assert rating_comparison(old, old).p_value == 1
+
+
+@pytest.mark.parametrize("clusters", [12, 60])
+def test_a_win_rate_and_a_mean_score_share_their_effective_size(clusters):
+    unit = np.arange(clusters).repeat(10)
+    halves = np.random.default_rng(0).binomial(2, 0.2 + 0.6 * (unit % 2))
+    roles = battles("x" * len(unit), "y" * len(unit), WORDS[halves])
+    wins = row("win_rate(of=x)", roles, unit=unit, interval=0.95).interval
+    mean = row("mean_score", {"score": halves / 2}, unit=unit, interval=0.95).interval
+    assert (wins.low, wins.high) == pytest.approx((mean.low, mean.high))
