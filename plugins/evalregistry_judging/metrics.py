@@ -146,7 +146,7 @@ def bt_table(
         "battles": battles.by_system(battles.weight),
     }
     order = np.argsort(-ratings.round(6), kind="stable")  # Equal ratings go by name.
-    how = f"low and high bound a {100 * level:g}% sandwich interval"
+    how = f"low and high bound a {100 * level:g}% sandwich interval (option level)"
     if battles.clusters is not None:
         how += ", summed within clusters"
     elif battles.has_weights and as_counts:

@@ -246,3 +246,8 @@ def test_a_win_rate_and_a_mean_score_share_their_effective_size(clusters):
     wins = row("win_rate(of=x)", roles, unit=unit, interval=0.95).interval
     mean = row("mean_score", {"score": halves / 2}, unit=unit, interval=0.95).interval
     assert (wins.low, wins.high) == pytest.approx((mean.low, mean.high))
+
+
+def test_the_table_says_which_level_it_has_and_what_sets_it():
+    found = row("bt_table", battles("xxx", "yyy", ["a", "a", "b"]), interval=0.9)
+    assert "95% sandwich interval (option level)" in found.notes[0]
