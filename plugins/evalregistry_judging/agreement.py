@@ -148,16 +148,14 @@ def disagreement(items: Items, level: Level) -> Disagreement:
 
 
 def resampler(evidence: er.Evidence) -> er.Resampler[float] | None:
-    """Alpha or kappa from sums over the items, so that no replicate visits each distinct item.
-
-    Ordinal distances change with each resample, so they have no such sums.
-    """
+    """Alpha or kappa from sums over the items, so that no replicate visits each distinct item."""
     level: Level = evidence.options.get("level") or "nominal"
+    if level == "ordinal":
+        return _ordinal_resampler(evidence.units)
     ratings = evidence.units.lists("rating")[:]
     labels, owners, lengths = ratings.values.compact(), ratings.owners, ratings.lengths
     width, is_alpha = len(labels.values), "level" in evidence.options
-    is_too_large = level != "interval" and max(len(lengths), width) * width > _MOST_TERMS
-    if level == "ordinal" or is_too_large:
+    if level != "interval" and max(len(lengths), width) * width > _MOST_TERMS:
         return None
     # The disagreement among any ratings is a quadratic form in the sums of their features.
     if level == "interval":
@@ -181,6 +179,29 @@ def resampler(evidence: er.Evidence) -> er.Resampler[float] | None:
 
     terms = np.column_stack([_quadratic(form, features) / (lengths - 1), lengths, features])
     return er.Summed(terms * evidence.units.weights()[:, None], finish)
+
+
+def _ordinal_resampler(units: er.Batch) -> er.Resampler[float]:
+    """Ranks change with each resample, so each visits the distinct items, in sparse products."""
+    from scipy.sparse import csr_array
+
+    ratings, distinct = _distinct(units.lists("rating"))
+    labels, lengths = ratings.values.compact(), ratings.lengths[:, None]
+    _, steps = np.unique(np.array(labels.values, np.float64), return_inverse=True)
+    # How many ratings each item has at each step of the scale.
+    counts = csr_array((np.ones(len(labels.codes)), (ratings.owners, steps.take(labels.codes))))
+
+    def finish(sums: er.Array) -> er.Array:
+        weights = np.ascontiguousarray(sums[:, :, 0].T)  # A column for each replicate.
+        totals = counts.T @ weights
+        count = totals.sum(axis=0)
+        ranks = totals.cumsum(axis=0) - (totals + count) / 2  # Their mean is 0.
+        overall = count * np.einsum("ij,ij->j", totals, ranks**2)
+        within = lengths * (counts @ ranks**2) - (counts @ ranks) ** 2
+        observed = np.einsum("ij,ij->j", weights, within / (lengths - 1))
+        return np.asarray(1 - (count - 1) * observed / np.where(overall > 0, overall, np.nan))
+
+    return er.Summed(units.weights()[:, None], finish, distinct)
 
 
 def _quadratic(form: er.Array, rows: er.Array) -> er.Array:

@@ -172,7 +172,7 @@ def test_a_matrix_that_seems_to_have_a_row_for_each_rater_is_noted():
     assert not row("krippendorff_alpha", cells).notes
 
 
-@pytest.mark.parametrize("level", ["interval", "ratio", "nominal", None])
+@pytest.mark.parametrize("level", [*LEVELS, None])
 def test_resampling_from_sums_gives_the_interval_of_the_formula(level, monkeypatch):
     metric = f"krippendorff_alpha(level={level})" if level else "fleiss_kappa"
     cells = rated(3, values=20, gaps=0.3 if level else 0)
