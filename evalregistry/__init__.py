@@ -21,6 +21,7 @@ from evalregistry.data.columns import (
     encode,
     objects,
 )
+from evalregistry.data.conversions import as_number
 from evalregistry.data.labels import Label, as_id, as_label, label_order
 from evalregistry.data.lists import Lists, Sparse, written_list
 from evalregistry.definition.generic import SumRows, Sums
@@ -117,6 +118,7 @@ __all__ = [
     "as_id",
     "as_label",
     "as_lists",
+    "as_number",
     "column_names",
     "combine",
     "compare",

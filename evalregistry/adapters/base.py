@@ -10,7 +10,7 @@ import zipfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from contextvars import ContextVar
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, cast
 
 import attrs
 
@@ -64,7 +64,7 @@ class Source:
         return is_carried(role) or role in self.key_roles
 
     def type_of(self, role: str) -> ColumnType:
-        kind = type_of(role, self.types)
+        kind = cast("ColumnType", type_of(role, self.types).removesuffix("?"))
         return "number" if kind in ("float", "number|list") else kind  # Only cleaning differs.
 
 

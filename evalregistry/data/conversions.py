@@ -44,7 +44,7 @@ def _numbers(batch: Batch, role: str, column: Any) -> Converted:
         numbers = column if column.itemsize == 4 else column.astype(np.float64, copy=False)
     else:
         coded = _encode(batch, role, column).compact()
-        parsed = [_number(value) for value in coded.values]
+        parsed = [as_number(value) for value in coded.values]
         if None in parsed:
             words = np.array([number is None for number in parsed])
             raise batch.refuse(role, words[coded.codes], "which is not a number. Correct the cell.")
@@ -65,7 +65,12 @@ def _floats(batch: Batch, role: str, column: Any) -> Converted:
     return _numbers(batch, role, column)
 
 
-def _number(value: Any) -> float | None:
+def as_number(value: Any) -> float | None:
+    """A cell as the type ``"number"`` reads it: NaN if it is missing, and None if it is no number.
+
+    >>> as_number("91%"), as_number(""), as_number("high")
+    (0.91, nan, None)
+    """
     if (label := as_label(value)) is None:
         return np.nan
     if isinstance(label, str) and (share := _PERCENTAGE.fullmatch(label)):

@@ -49,7 +49,7 @@ class RatingTables(er.Adapter):
         has_sparse_target = source.type_of("target") == "raw"
         types: dict[str, er.ColumnType] = {**source.types, "rating": "label"}
         if has_sparse_target:
-            types["target"] = "number"
+            types["target"] = "number?"  # So a table of labels may lack some ids.
         for batch in er.read_tables(attrs.evolve(source, types=types)):
             columns: dict[str, Any] = {}
             if "rating" in batch and batch.size:
@@ -171,12 +171,12 @@ def _numbers(batch: er.Batch, role: str) -> er.Array:
     if len(column.shape) != 1:
         raise er.InputError(f"{batch.where(role)} has shape {column.shape}. Give one value a row.")
     if isinstance(column, np.ndarray) and column.dtype.kind in "biuf":
-        numbers, bad = column.astype(np.float64, copy=False), np.isinf(column)
+        numbers = column.astype(np.float64, copy=False)
     else:
-        labels = batch.labels(role).map(er.as_label)
-        known = [value if _is_number(value) else math.nan for value in labels.values]
-        numbers = np.array(known, np.float64).take(labels.codes)
-        bad = np.isnan(numbers) & _is_given(labels)
-    if bad.any():
+        cells = batch.labels(role)
+        # Infinity stands for a cell that is no number, since both are refused.
+        read = [math.inf if found is None else found for found in map(er.as_number, cells.values)]
+        numbers = np.array(read, np.float64).take(cells.codes)
+    if (bad := np.isinf(numbers)).any():
         raise batch.refuse(role, bad, "which is not a finite number. Correct or empty the cell.")
     return numbers

@@ -64,22 +64,30 @@ def by_id(source: Source, tables: Sequence[Table]) -> Iterator[Batch]:
         wholes, ids = zip(*_selected(source, wholes, ids, notes), strict=True)
     # A table of the model's outputs may lack an id, if a missing output counts as a wrong one.
     may_lack = ["target" not in whole and not OUTPUTS.isdisjoint(whole) for whole in wholes]
+    takes_gaps = [_takes_gaps(source, whole) for whole in wholes]
     lacking: list[Lacking] = [
-        "empty" if own and source.missing == "wrong" else "error" for own in may_lack
+        "empty" if (own and source.missing == "wrong") or gaps else "error"
+        for own, gaps in zip(may_lack, takes_gaps, strict=True)
     ]
     advice = SAME_IDS
     if any(may_lack) and source.missing != "wrong":
         advice += " To count a lacking prediction as wrong, pass missing='wrong' (--missing wrong)."
     pairs = pair_by_id({side.name: side for side in ids}, lacking, advice)
     parts = [
-        _rows(_merged([whole], Counter()), rows)
-        for whole, rows in zip(wholes, pairs.rows, strict=True)
+        _rows(_merged([whole], Counter()), rows, keeps_places=gaps)
+        for whole, rows, gaps in zip(wholes, pairs.rows, takes_gaps, strict=True)
     ]
     if source.identify:
         parts.append(
             Batch({"id": Coded(np.arange(parts[0].size or len(pairs.rows[0])), pairs.ids)})
         )
     yield _merged(parts, notes)
+
+
+def _takes_gaps(source: Source, table: Batch) -> bool:
+    """Whether an adapter asked for all of the table's roles with their gaps, by a type with "?"."""
+    roles = _merged([table], Counter()).origins
+    return bool(roles) and all(source.types.get(role, "").endswith("?") for role in roles)
 
 
 def _selected(
@@ -99,15 +107,18 @@ def _selected(
         yield rows, Ids(side.name, side.values[kept], functools.partial(rows.where, KEY))
 
 
-def _rows(batch: Batch, rows: Array) -> Batch:
-    """These rows of a table, with gaps for those numbered -1."""
+def _rows(batch: Batch, rows: Array, *, keeps_places: bool) -> Batch:
+    """These rows of a table, with gaps for those numbered -1.
+
+    A gap has no line, so the lines may be kept only if no error will be about a gap.
+    """
     taken, is_lacking = batch.take(rows), rows < 0
     if not is_lacking.any():
         return taken
     columns = {role: np.array(taken[role], object) for role in taken if role in taken.origins}
     for cells in columns.values():
         cells[is_lacking] = None
-    return Batch(columns, batch.origins)
+    return taken.with_columns(columns) if keeps_places else Batch(columns, batch.origins)
 
 
 def _merged(parts: Sequence[Batch], notes: Counter[str]) -> Batch:

@@ -146,7 +146,7 @@ def places_of(source: Source, is_positional: bool) -> _Places:
         for part, path in zip(parts, paths, strict=False):
             file = existing(path, role_name(role), _NO_FILE)
             files.setdefault(file.path, {})[part] = file.column
-            types[part] = source.type_of(role)
+            types.setdefault(part, source.type_of(role))
         if len(parts) > 1:
             several[role] = parts
     source = attrs.evolve(source, types=types)

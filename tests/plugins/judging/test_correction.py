@@ -101,3 +101,28 @@ def test_resampling_from_sums_equals_summarizing_each_resample(monkeypatch):
     fast = compared()
     monkeypatch.setattr(JudgeAndLabels, "resampler", er.Statistic.resampler)
     assert fast == pytest.approx(compared(), abs=1e-7)
+
+
+def test_labels_are_read_as_other_numbers_are():
+    assert row([0, 1, 1, 1], ["0%", "91%", None, ""]) == row([0, 1, 1, 1], [0, 0.91, None, None])
+
+
+def test_labels_kept_apart_need_only_some_of_the_ids(tmp_path):
+    judge, labels = tmp_path / "judge.csv", tmp_path / "labels.csv"
+    judge.write_text("id,judge,topic\na,0,x\nb,1,x\nc,1,x\nd,1,x\n")
+    labels.write_text("id,label\nb,100%\na,0%\n")
+    for found in [
+        row(f"{judge}:judge", f"{labels}:label", id="id"),
+        row("judge", f"{labels}:label", data=judge, id="id", by="topic", interval=0.95),
+        row(f"{judge}:judge", "label", data=labels, id="id"),
+        row({"a": 0, "b": 1, "c": 1, "d": 1}, {"b": 1, "a": 0}),
+    ]:
+        assert (found.value, found.n, found.details["labels"]) == (0.75, 4, 2)
+    with pytest.raises(er.InputError, match="lacks the id"):
+        er.evaluate("mae", prediction=f"{judge}:judge", target=f"{labels}:label", id="id")
+    labels.write_text("id,label\nb,1\ne,0\n")
+    with pytest.raises(er.InputError, match=r"judge\.csv lacks the id 'e'"):
+        row(f"{judge}:judge", f"{labels}:label", id="id")
+    labels.write_text("id,label\nb,1\na,unsure\n")
+    with pytest.raises(er.InputError, match=r"labels\.csv.*line 3.*unsure"):
+        row(f"{judge}:judge", f"{labels}:label", id="id")
