@@ -1,6 +1,6 @@
 """A resampler for statistics that are sums over rows, whose cost need not follow the rows."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Generic
 
 import attrs
@@ -9,9 +9,11 @@ import numpy as np
 from evalregistry.data.columns import Array
 from evalregistry.definition.statistic import Resampler, Value
 
-# Limits on the table of a grouped resampler, which has a row for each group and bin.
+# Limits on the dense table of a grouped resampler, which has a row for each group and bin.
 _MOST_BINS = 1 << 12
 _MOST_SUMS = 1 << 22
+
+_MOST_SPARSE_SUMS = 1 << 18  # Made at a time, so that they stay in cache.
 
 
 @attrs.frozen(eq=False)
@@ -39,21 +41,36 @@ class Summed(Generic[Value]):
         sums = [[np.bincount(bins, drawn * term) for term in self.terms.T] for drawn in counts]
         return self.finish(np.array(sums).transpose(0, 2, 1))
 
-    def grouped(self, groups: Array, count: int) -> Resampler[Value] | None:
-        """A resampler that takes a count for each group of rows, unless it would be too large."""
+    def grouped(self, groups: Array, count: int) -> Resampler[Value]:
+        """A resampler that takes a count for each group of rows."""
         shape, width = self.terms.shape[1:], 1
         if self.bins is None and np.array_equal(groups, np.arange(count)):
             return self
         if self.bins is not None:
             width = int(self.bins.max()) + 1
-            shape, groups = (width, *shape), groups * width + self.bins
             if width > _MOST_BINS or count * width > min(_MOST_SUMS, 64 * len(self.terms)):
-                return None
+                return self._sparsely_grouped(groups, count, self.bins)
+            shape, groups = (width, *shape), groups * width + self.bins
         sums = [np.bincount(groups, term, count * width) for term in self.terms.T]
         matrix = np.stack(sums, axis=1).reshape(count, -1)
 
         def replicates(counts: Array) -> Iterable[Value]:
             totals = counts.astype(np.float64, copy=False) @ matrix
             return self.finish(totals.reshape(len(counts), *shape))
+
+        return replicates
+
+    def _sparsely_grouped(self, groups: Array, count: int, bins: Array) -> Resampler[Value]:
+        """For so many bins that a group has rows in few of them."""
+        from scipy.sparse import csr_array
+
+        width = int(bins.max()) + 1
+        tables = [csr_array((term, (bins, groups)), (width, count)) for term in self.terms.T]
+        step = max(_MOST_SPARSE_SUMS // (width * len(tables)), 1)
+
+        def replicates(counts: Array) -> Iterator[Value]:
+            for start in range(0, len(counts), step):
+                drawn = counts[start : start + step].T.astype(np.float64, order="C")
+                yield from self.finish(np.array([table @ drawn for table in tables]).T.copy())
 
         return replicates

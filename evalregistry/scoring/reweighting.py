@@ -41,16 +41,17 @@ class Reweighted(NamedTuple):
 
 def by_column(resampler: Resampler[Any], rows: Rows) -> Resampler[Any]:
     """Turn a resampler of rows into one of the columns of counts."""
-    reweigh = resampler.grouped(rows.columns, rows.width) if isinstance(resampler, Summed) else None
-    if reweigh is None and np.array_equal(rows.columns, np.arange(rows.width)):
-        reweigh = resampler
 
     def spread_over_rows(counts: Array) -> Iterator[Any]:
         step = max(_MOST_ROW_COUNTS // rows.batch.size, 1)
         for start in range(0, len(counts), step):
             yield from resampler(counts[start : start + step].take(rows.columns, axis=1))
 
-    resample = reweigh or spread_over_rows
+    resample: Resampler[Any] = spread_over_rows
+    if isinstance(resampler, Summed):
+        resample = resampler.grouped(rows.columns, rows.width)
+    elif np.array_equal(rows.columns, np.arange(rows.width)):
+        resample = resampler
     has_rows = np.bincount(rows.columns, minlength=rows.width) > 0
 
     def unless_empty(counts: Array) -> Iterator[Any]:

@@ -223,8 +223,8 @@ class AnyShape(LabelledStatistic[Value]):
         if not has_tokens(batch):
             return replicates
         owners = batch.lists(TOKENS).owners
-        if isinstance(replicates, er.Summed) and (summed := replicates.grouped(owners, batch.size)):
-            return summed
+        if isinstance(replicates, er.Summed):
+            return replicates.grouped(owners, batch.size)
         step = inputs.CHUNK_CELLS // len(owners) + 1  # A count for each token takes more memory.
         return lambda counts: (
             value

@@ -65,6 +65,14 @@ def test_summed_rows_can_be_counted_by_group(bins):
     assert summed(counts[:, groups])[0].reshape(-1, 2).sum(axis=0).tolist() == [44, 51]
 
 
+def test_rows_in_very_many_bins_can_be_counted_by_group():
+    random = np.random.default_rng(0)
+    terms, bins = random.random((300, 2)), random.integers(0, 50_000, 300)
+    summed = er.Summed(terms, lambda sums: sums, bins)
+    groups, counts = random.integers(0, 7, 300), random.integers(0, 4, (5, 7))
+    np.testing.assert_allclose([*summed.grouped(groups, 7)(counts)], summed(counts[:, groups]))
+
+
 QUESTION = np.repeat(np.arange(100), 4)
 
 
