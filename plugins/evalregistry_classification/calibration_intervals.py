@@ -24,7 +24,7 @@ _FEW_OUTCOMES = 5
 class _Excess(NamedTuple):
     """By how much the estimate exceeds the true error, in each resample."""
 
-    #: If the gaps are as small as the data allows, and if they are as they were seen.
+    #: If the gaps are as small as the data allows, and if they are as large.
     most: er.Array
     least: er.Array
 
@@ -72,20 +72,24 @@ def _excess(evidence: er.Evidence, seed: int) -> _Excess:
     lacking = np.maximum(_least_variance(evidence)[used] - noise.var(axis=0), 0)
     noise += np.random.default_rng(seed).normal(size=noise.shape) * np.sqrt(lacking)
     noise *= math.sqrt((units + 1) / (units - 3))  # About as Student's t widens a normal interval.
-    clear = _clear_gaps(gaps, noise.var(axis=0))
-    most, least = (np.abs(true + noise).sum(axis=1) - np.abs(true).sum() for true in (clear, gaps))
+    most, least = (
+        np.abs(true + noise).sum(axis=1) - np.abs(true).sum()
+        for true in _true_gaps(gaps, noise.var(axis=0))
+    )
     return _Excess(most, least)
 
 
-def _clear_gaps(gaps: er.Array, variances: er.Array) -> er.Array:
-    """The part of each gap that noise does not explain.
+def _true_gaps(gaps: er.Array, variances: er.Array) -> tuple[er.Array, er.Array]:
+    """The gaps as small, and as large, as they may be without their noise.
 
-    Noise adds one variance to a squared gap. More is taken off unless most bins are clearly off,
-    since among many calibrated bins some look wrong by chance.
+    Among many calibrated bins some look wrong by chance, and among many that are slightly off some
+    look right. Both doubts fade when most bins are clearly off.
     """
-    typical = float(np.median(gaps**2 / np.where(variances > 0, variances, np.inf)))
-    doubt = 1 + (_CLEAR_GAP**2 - 1) / max(typical, 1)
-    return np.asarray(np.sign(gaps) * np.sqrt(np.maximum(gaps**2 - doubt * variances, 0)))
+    squared_scores = gaps**2 / np.where(variances > 0, variances, np.inf)
+    low, middle = np.maximum(np.quantile(squared_scores, [1 / 3, 1 / 2]), 1)
+    small = np.sqrt(np.maximum(gaps**2 - (_CLEAR_GAP / low) ** 2 * variances, 0))
+    large = np.maximum(np.abs(gaps), np.sqrt(variances) * min(2 / middle, 1))
+    return np.copysign(small, gaps), np.copysign(large, gaps)
 
 
 def _least_variance(evidence: er.Evidence) -> er.Array:
