@@ -33,6 +33,13 @@ _MOST_BOUNDED_STRETCH = 0.7
 _MOST_BOUNDED_OWN_STRETCH = 0.25
 _MOST_OWN_SKEWNESS = 0.5
 _STEPS_OF_SMOOTH = 200
+_MANY_CLASSES = 6
+_SMALL_CLASS = 10  # In rows.
+_SATURATED_BIAS = 1.55  # This and the next two are the jackknife's figure over the bootstrap's.
+_NOTICEABLE_SPREAD = 1.2
+_MOST_SPREAD_WITH_BIAS = 1.35
+
+_TOO_BIASED = "the metric is too biased on so few units for that to be corrected"
 
 _FAR = 1e6  # A tail goes on in a straight line up to so many times its last point.
 
@@ -134,6 +141,9 @@ def distribution_of(systems: Together, resampling: Resampling, *, plain: bool) -
         # rows on which two systems differ.
         if not has_prior or units.clustered or (len(systems) == 2 and not units.count_alike):
             stretches = _stretches(systems, resampling, values)
+        if len(systems) == 1:
+            least = _spread_of_many_classes(systems, resampling, values)
+            stretches = max(stretches[0], least), max(stretches[1], least)
     lower = Tail.of(min(starts), middle - values[::-1], stretches[0])
     upper = Tail.of(max(starts), values - middle, stretches[1])
     return Distribution(value, lower, upper, count, resampling.resamples, notes, plain)
@@ -209,8 +219,35 @@ def _missed_bias(systems: Together, place: int, resampling: Resampling) -> float
     factor = min(series, _MOST_FACTOR_PER_ERROR * errors)
     most = _MOST_MISSED_BIAS if len(systems) == 1 else _MOST_MISSED_BIAS_IN_DIFFERENCE
     if factor * errors > most:
-        raise Undefined("the metric is too biased on so few units for that to be corrected")
+        raise Undefined(_TOO_BIASED)
     return added * factor
+
+
+def _spread_of_many_classes(system: Together, resampling: Resampling, values: Array) -> float:
+    """The factor by which resamples of many classes vary too little. It raises if they mislead.
+
+    A resample has only the pairs of labels that were seen, and many classes have many others.
+    """
+    sizes = resampling.units(system[0].scorer).class_sizes()
+    if len(sizes) < _MANY_CLASSES or not _is_smooth(values):
+        return 1.0
+    (replicates,), deviation = resampling.bootstrap(system), _deviation(values)
+    centre = system[0].row.value if replicates.with_prior is None else replicates.with_prior
+    added = abs(values.mean() - centre) / deviation
+    if replicates.with_prior is None:
+        # As more of the pairs occur only once, the jackknife's bias of an entropy nears 1.75 times
+        # the bootstrap's. Neither then grows any further with the true bias.
+        bias = abs(resampling.jackknife(system)[0].bias) / deviation
+        if bias > max(_SATURATED_BIAS * added, _NOTICEABLE_BIAS):
+            raise Undefined(_TOO_BIASED)
+        return 1.0
+    if sizes.min() >= _SMALL_CLASS:
+        return 1.0
+    # Fractional counts hardly move the rate of a class with two rows. Leaving one out does.
+    factor = math.sqrt(resampling.jackknife(system)[0].moment(2)) / deviation
+    if factor > _MOST_SPREAD_WITH_BIAS and added > _NOTICEABLE_BIAS:
+        raise Undefined(_TOO_BIASED)
+    return factor if factor > _NOTICEABLE_SPREAD else 1.0
 
 
 def _median(ascending: Array) -> float:

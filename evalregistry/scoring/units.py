@@ -17,6 +17,7 @@ from evalregistry.scoring.scorer import Scorer
 MOST_CELLS = 8192
 GROUPS = 2048  # Grouping adds about 1 / sqrt(2 * GROUPS), or 1.6%, of noise to a width.
 
+_MOST_CELLS_OF_MEANS = 256  # A multinomial of more cells takes longer to draw than the groups do.
 _MOST_DISTINCT_NUMBERS = 2048
 _MOST_WIDTH = 16  # Wider rows are seldom equal.
 
@@ -49,6 +50,12 @@ class Units(NamedTuple):
         if self.count_alike:
             return self.total
         return effective_number(np.bincount(self.of_rows(), self.batches[0].weights()))
+
+    def class_sizes(self) -> Array:
+        """The rows of each class or group, in the target or the prediction, whichever has more."""
+        labels = [self.batches[0].columns.get(role) for role in ("target", "prediction")]
+        sizes = [np.bincount(it.compact().codes.ravel()) for it in labels if isinstance(it, Coded)]
+        return max(sizes, key=len, default=np.empty(0, np.intp))
 
 
 def effective_number(weights: Array) -> float:
@@ -113,6 +120,8 @@ class Cells:
         """A cell for the units that are equal in every system, or None if few units are."""
         total = units_of(scorers[0], key).total
         most = min(total // 4, max(MOST_CELLS, total // 16))
+        if total > MOST_CELLS and scorers[0].metric.per_sample:
+            most = _MOST_CELLS_OF_MEANS
         kinds, count = np.zeros(total, np.intp), 1
         for codes in _codes(scorers, key, min(most, _MOST_DISTINCT_NUMBERS)):
             if codes is None:

@@ -178,6 +178,48 @@ def test_a_metric_that_is_too_biased_for_its_data_has_no_interval():
     assert "too biased" in row.notes[0]
 
 
+def noisy_classes(seed, classes, rows, noise):
+    random = np.random.default_rng(seed)
+    target, guess = random.integers(0, classes, (2, rows))
+    return {"target": target, "prediction": np.where(random.random(rows) < noise, guess, target)}
+
+
+@pytest.mark.parametrize(
+    ("metric", "classes", "rows", "noise", "is_given"),
+    [
+        ("nmi", 20, 100, 0.03, False),
+        ("f1", 100, 200, 0.05, False),
+        ("ari", 20, 60, 0.3, True),
+        ("nmi", 10, 2000, 0.2, True),
+        ("f1", 10, 100, 0.3, True),
+    ],
+)
+def test_many_classes_lose_their_interval_only_to_a_bias_that_resamples_cannot_show(
+    metric, classes, rows, noise, is_given
+):
+    for seed in range(4):
+        roles = noisy_classes(seed, classes, rows, noise)
+        row = er.evaluate(metric, **roles, interval=0.95, resamples=400).get(metric)
+        assert (row.interval is not None) == is_given
+
+
+def test_a_mean_over_classes_of_two_rows_varies_at_least_as_its_binomial_rates_do():
+    target = np.arange(400) // 2
+    right = np.random.default_rng(0).random(400) < 0.7
+    roles = {"target": target, "prediction": np.where(right, target, (target + 1) % 200)}
+    (row,) = er.evaluate("balanced_accuracy", **roles, interval=0.95, resamples=400).results
+    binomial = 2 * 1.96 * np.sqrt(0.7 * 0.3 / 400)
+    # On two rows, the jackknife overstates a rate's spread by the root of 2.
+    assert 1 < (row.interval.high - row.interval.low) / binomial < 1.25 * np.sqrt(2)
+
+
+def test_an_ece_of_0_by_chance_leaves_room_for_a_standard_error():
+    roles = {"target": np.arange(400) % 2, "score": np.full(400, 0.5)}
+    (row,) = er.evaluate("ece", **roles, interval=0.95).results
+    assert row.value == row.interval.low == 0
+    assert row.interval.high > np.sqrt(0.25 / 400)
+
+
 def test_a_custom_weighted_share_has_the_prior_of_the_builtin_one():
     right = np.arange(400) % 9 > 0
     roles = {"prediction": right, "weight": np.exp(2 * TABLE["target"]), "interval": 0.95}
