@@ -189,7 +189,10 @@ def _numbering() -> defaultdict[Any, int]:
 
 def _encode_objects(items: Sequence[object]) -> Coded:
     index = _numbering()
-    codes = np.fromiter(map(index.__getitem__, items), np.intp, len(items))
+    try:  # Python packs bytes faster than NumPy reads integers.
+        codes = np.frombuffer(bytearray(map(index.__getitem__, items)), np.uint8).astype(np.intp)
+    except ValueError:  # There are more than 256 values.
+        codes = np.fromiter(map(index.__getitem__, items), np.intp, len(items))
     if set(map(type, index)) <= {str, int}:
         return Coded(codes, list(index))
     return Coded(codes, [None if is_missing(value) else value for value in index])

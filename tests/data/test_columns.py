@@ -59,3 +59,10 @@ def test_a_sum_that_overflows_hides_no_value_and_blames_none(dtype, view):
         for bad in (np.nan, np.inf, -np.inf):
             cells[7, 1] = bad
             assert not all_finite(view(cells))
+
+
+@pytest.mark.parametrize("count", [0, 256, 257])
+def test_texts_are_numbered_as_they_first_appear_however_many_there_are(count):
+    names = [f"name {number}" for number in range(count)]
+    coded = er.encode(er.objects(names * 2))
+    assert (coded.values, coded.codes.tolist()) == (names, [*range(count)] * 2)
