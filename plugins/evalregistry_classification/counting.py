@@ -100,7 +100,8 @@ class CountRows(PairStatistic[ConfusionTable]):
         if columns.width > 2:
             raise er.UsageError(
                 f"A threshold tells two classes apart, but there are {columns.width:,} score "
-                "columns. Leave it unset to predict by the largest."
+                "columns. Give the positive class's column alone or, if the metric does not "
+                "require a threshold, leave it unset to predict by the largest."
             )
         bits = self._passes(batch).view(np.uint8)
         codes = bits if bits.ndim == 1 else bits[:, 0] + 2 * bits[:, 1]

@@ -7,7 +7,7 @@ import numpy as np
 
 import evalregistry as er
 from evalregistry_segmentation.maps import Cells
-from evalregistry_segmentation.statistics import Entries, SumClasses, mean_by_image, share
+from evalregistry_segmentation.statistics import Entries, SumClasses, Totals, mean_by_image, share
 
 Over: TypeAlias = Literal["pixels", "images"]
 
@@ -40,6 +40,10 @@ class CountPixels(SumClasses):
         kept = self.is_chosen(labels, self.background)
         entries = Entries.added_up(images[kept], labels[kept], sums[kept])
         return entries._replace(own_scores=self.scores(entries, batch.size))
+
+    def finish(self, state: Totals) -> Totals:
+        asked = np.array(self.labels or (), np.int64)
+        return state._replace(asked=tuple(asked[self.is_chosen(asked, self.background)].tolist()))
 
     def scores(self, entries: Entries, images: int) -> er.Array:
         return mean_by_image(entries.image, iou(entries.sums), images)

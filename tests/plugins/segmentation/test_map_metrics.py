@@ -322,3 +322,9 @@ def test_laws_with_options(check):
 def test_reference_files(files, metric, value, tolerance):
     sides = (DATA / "segmentation" / files.format(side) for side in ("truth", "prediction"))
     assert score(metric, *sides) == close(value, tolerance)
+
+
+def test_a_background_that_is_left_out_is_not_called_absent():
+    maps = {"target": [[0, 1], [1, 1]], "prediction": [[0, 1], [0, 1]]}
+    (row,) = er.evaluate("dice(labels=[0, 1], background=false)", **maps).results
+    assert row.value == pytest.approx(0.8) and not row.notes

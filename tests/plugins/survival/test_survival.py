@@ -176,3 +176,11 @@ def test_the_lung_study_agrees_with_r_and_scikit_survival():
     assert found == pytest.approx(
         [0.6371354930004548, 0.6275960919386875, 0.6934820870038677], 1e-9
     )
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16"])
+def test_a_narrow_time_that_was_typed_as_the_horizon_lies_within_it(dtype):
+    """The event at 0.3 is a case, and has a higher risk than one of the two that outlive it."""
+    time = np.array([0, 0.3, 0.5, 0.7], dtype)
+    rows = {"target": time, "event": [1, 1, 1, 0], "score": [9, 2, 3, 1]}
+    assert er.evaluate("dynamic_auc(horizon=0.3)", rows).results[0].value == 0.75
