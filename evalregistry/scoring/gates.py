@@ -14,7 +14,7 @@ from evalregistry.registry.request import Request
 from evalregistry.results.combining import differences, load_result
 from evalregistry.results.records import Comparison, Gate, Row
 from evalregistry.results.result import Result, numbers, slice_text
-from evalregistry.scoring.leaderboard import MEAN
+from evalregistry.scoring.constants import MEAN
 from evalregistry.scoring.rules import Rule, parse_rule
 from evalregistry.settings import Settings
 

@@ -13,14 +13,12 @@ from evalregistry.definition.outcomes import Interval
 from evalregistry.engine import slices
 from evalregistry.results.records import Comparison, Row, Standing, goodness
 from evalregistry.results.result import Result, numbers
-from evalregistry.scoring.constants import FEWEST_UNITS, LEVEL, MOST_UNDEFINED, RESAMPLES
+from evalregistry.scoring.constants import FEWEST_UNITS, LEVEL, MEAN, MOST_UNDEFINED, RESAMPLES
 from evalregistry.scoring.paired_tests import holm
 from evalregistry.scoring.resampling import Resampling, Scored
 from evalregistry.scoring.scorer import Scorer
 from evalregistry.scoring.units import units_of
 from evalregistry.settings import Settings
-
-MEAN = "(mean)"  # In place of a data set's name, in the slice of a comparison of their means.
 
 
 def with_leaderboard(

@@ -252,7 +252,7 @@ def test_files_pickle_undecoded(folders):
 def test_each_file_is_decoded_once_for_all_metrics(folders, monkeypatch):
     decoded, decode = [], decoding.decode
     monkeypatch.setattr(
-        decoding, "decode", lambda path, how: decoded.append(path) or decode(path, how)
+        decoding, "decode", lambda path, *how: decoded.append(path) or decode(path, *how)
     )
     er.evaluate(["psnr", "ssim", "psnr(color=y)"], target="a", prediction="b")
     assert len(decoded) == len(set(decoded)) == 12
