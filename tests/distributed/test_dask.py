@@ -70,10 +70,13 @@ def write_images():
 def check(client, metrics, data=None, **arguments):
     """Returns the number of tasks that read."""
     with distributed.get_task_stream(client) as stream:
+        # The stream goes by the workers' timestamps, and may hold the previous call's tasks.
+        earlier = {task["key"] for task in client.get_task_stream(count=100)}
         result = er.evaluate(metrics, data, scheduler=client, **arguments)
     local = data.compute(scheduler="sync") if hasattr(data, "partitions") else data
     assert_same(result, er.evaluate(metrics, local, **arguments))
-    return sum(str(task["key"]).startswith("read-") for task in stream.data)
+    own = [task["key"] for task in stream.data if task["key"] not in earlier]
+    return sum(str(key).startswith("read-") for key in own)
 
 
 @pytest.mark.parametrize("family", TABLES)
