@@ -1,6 +1,7 @@
 """One spelling for each label, id and slice value, however it was typed or stored."""
 
 import functools
+import math
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -21,7 +22,7 @@ def is_missing(value: object) -> bool:
     if type(value) is str or type(value) is int:
         return False
     if isinstance(value, float | np.floating):
-        return bool(value != value)
+        return math.isnan(value)
     return value is None or type(value).__name__ in ("NAType", "NaTType")
 
 

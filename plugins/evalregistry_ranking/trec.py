@@ -3,11 +3,13 @@
 import contextlib
 import functools
 import re
+import struct
 import unicodedata
 from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
+import orjson
 
 import evalregistry as er
 from evalregistry_ranking import ids, tables
@@ -170,8 +172,19 @@ def _values(lines: _Lines, field: int, role: str, allow_missing: bool) -> er.Arr
 
 def _numbers(words: er.Array) -> er.Array:
     """The words as floats, with NaN for a word that is no number."""
-    with contextlib.suppress(ValueError), np.errstate(over="ignore"):
-        return words.astype(np.float64)
+    if words.dtype != object:
+        # As a JSON list, numbers are parsed several times faster than NumPy casts text.
+        cells = words.astype(f"S{words.itemsize + 1}").view(np.uint8)
+        cells |= (cells == 0) * np.uint8(ord(" "))
+        cells[words.itemsize :: words.itemsize + 1] = ord(",")
+        text = b"".join([b"[", cells[:-1].data, b"]"])
+        with contextlib.suppress(orjson.JSONDecodeError, struct.error):
+            if (
+                b"t" not in text and b"f" not in text
+            ):  # JSON's true and false would pass as numbers.
+                return np.frombuffer(
+                    struct.Struct(f"{len(words)}d").pack(*orjson.loads(text))
+                ).copy()
     text = b" ".join(words.tolist()).replace("−".encode(), b"-")
     # Commas are decimal if no word has a point, and some comma cannot be a thousands separator.
     if b"." not in text and re.search(rb"\b0,|\d{4},|,(?!\d{3}\b)", text):
