@@ -22,8 +22,8 @@ def run_suite(name, words):
                 milliseconds(found.ours),
                 found.peer,
                 milliseconds(found.theirs),
-                f"{found.ratio:.1f}x",
-                f"{target}x {found.verdict}".strip(),
+                f"{found.ratio:.3g}x",
+                f"{target:.3g}x {found.verdict}".strip(),
             )
 
 
