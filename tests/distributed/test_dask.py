@@ -67,16 +67,22 @@ def write_images():
     return {"target": "target", "prediction": "prediction/{id}.png"}
 
 
+@contextlib.contextmanager
+def reading_tasks(client):
+    """Taken by position, since older versions of Dask go by clocks, and so gain or lose tasks."""
+    earlier, tasks = len(client.get_task_stream()), []
+    yield tasks
+    own = client.get_task_stream()[earlier:]
+    tasks += [task for task in own if str(task["key"]).startswith("read-")]
+
+
 def check(client, metrics, data=None, **arguments):
     """Returns the number of tasks that read."""
-    with distributed.get_task_stream(client) as stream:
-        # The stream goes by the workers' timestamps, and may hold the previous call's tasks.
-        earlier = {task["key"] for task in client.get_task_stream(count=100)}
+    with reading_tasks(client) as tasks:
         result = er.evaluate(metrics, data, scheduler=client, **arguments)
     local = data.compute(scheduler="sync") if hasattr(data, "partitions") else data
     assert_same(result, er.evaluate(metrics, local, **arguments))
-    own = [task["key"] for task in stream.data if task["key"] not in earlier]
-    return sum(str(key).startswith("read-") for key in own)
+    return len(tasks)
 
 
 @pytest.mark.parametrize("family", TABLES)
@@ -181,9 +187,9 @@ def test_the_client_reads_no_rows_but_hears_of_them(client, monkeypatch):
 
 
 def test_the_workers_share_the_parts(client):
-    with distributed.get_task_stream(client) as stream:
+    with reading_tasks(client) as tasks:
         er.evaluate("mae", write_shards(table_of("regression"), (0, 10, 20, 41)), scheduler=client)
-    assert len({task["worker"] for task in stream.data if task["key"].startswith("read-")}) == 2
+    assert len({task["worker"] for task in tasks}) == 2
 
 
 @pytest.mark.parametrize("family", FAMILIES)
