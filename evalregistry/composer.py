@@ -1,4 +1,4 @@
-"""The composer, a set of metrics that is checked once, and the calls that use one just once."""
+"""A set of metrics that is checked once, and the calls `evaluate` and `compare`."""
 
 import functools
 import numbers

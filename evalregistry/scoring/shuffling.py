@@ -10,7 +10,7 @@ from evalregistry.scoring.constants import RESAMPLES
 from evalregistry.scoring.paired_tests import randomisation_p
 
 _FEWEST_SHUFFLES = 199
-_MOST_SHUFFLED_ROWS = 50_000_000  # In all the shuffles together, unless that is fewer than those.
+_MOST_SHUFFLED_ROWS = 50_000_000  # Over all shuffles, as far as the fewest shuffles allow.
 
 
 def extremes(values: Array) -> tuple[int, int] | None:
@@ -43,7 +43,7 @@ def shuffle_test(
     :param groups: The group of each row, from 0.
     :param clusters: The cluster of each row, from 0. Clusters that each lie in one group change
         groups whole. Otherwise the rows are shuffled within their clusters.
-    :param resamples: How often to shuffle. Large data is shuffled less often, but 199 times.
+    :param resamples: How often to shuffle. Large data gets fewer shuffles, but at least 199.
     :param seed: Picks the shuffles.
 
     >>> wrong, groups = np.arange(40) < 20, np.arange(40) // 20
@@ -57,8 +57,8 @@ def shuffle_test(
     count = max(min(resamples, _MOST_SHUFFLED_ROWS // len(groups)), _FEWEST_SHUFFLES)
     shuffle = _shuffler(groups, np.arange(len(groups)) if clusters is None else clusters, random)
     by_chance = np.array([gap_of(shuffle()) for _ in range(count)])
-    # The gap as it is counts as one more shuffle. Small groups give gaps a long tail, so nothing
-    # can be said of p-values below that share.
+    # The observed gap counts as one more shuffle, so p is at least 1 / (count + 1). It is not
+    # extended below that along a normal tail, since small groups give gaps a much longer one.
     return randomisation_p(gap, np.append(by_chance, gap), gap, is_exact=True)
 
 
