@@ -162,7 +162,8 @@ class Composer:
 
     def _as_far_as_given(self, call: Callable[..., Result], data: Any, **arguments: Any) -> Result:
         """Leave out the members of a named set that need a score, if the data has none."""
-        data, requests = _rereadable(data), list(self.requests)
+        data, arguments = _rereadable(data), _rereadable_roles(arguments)
+        requests = list(self.requests)
         with rereading():
             try:
                 return call(self._of(requests), data, **arguments)

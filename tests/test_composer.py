@@ -237,3 +237,9 @@ def test_a_systems_own_role_wins_however_the_shared_one_is_given():
             0.5,
             0,
         ]
+
+
+def test_a_named_set_without_scores_still_has_a_role_that_is_an_iterator():
+    systems = {"a": {"prediction": [0, 1, 0, 0]}, "b": {"prediction": [0, 1, 1, 0]}}
+    result = er.compare("@binary", target=iter([0, 1, 1, 0]), systems=systems)
+    assert [row.value for row in result.results if row.metric == "accuracy"] == [0.75, 1]
