@@ -1,16 +1,18 @@
-"""python -m benchmarks.features [WORD ...]: what each way of using a family's metric costs."""
+"""python -m benchmarks.features [--without-process] [WORD ...]: what each use of a metric costs."""
 
 import functools
+import itertools
 import json
 import sys
 
 import numpy as np
 
 import evalregistry as er
-from benchmarks.families import CASES
 from benchmarks.harness import SCRATCH, best_time, command_line, milliseconds, print_row
+from benchmarks.jobs import jobs
 
-SMALL, UPDATES, SLICES = 500, 10, 20
+UPDATES, SLICES = 10, 20
+USES = "`evaluate`", "Updates", "Weights", "Slices", "Interval", "Comparison", "Process"
 
 
 def accumulate(metric, roles, size):
@@ -23,9 +25,9 @@ def accumulate(metric, roles, size):
 
 def files(roles):
     """A command's arguments. Arrays go in NumPy's files, and lists in JSON Lines."""
-    if isinstance(next(iter(roles.values())), list):
+    if any(isinstance(values, list) for values in roles.values()):
         rows = (dict(zip(roles, row, strict=True)) for row in zip(*roles.values(), strict=True))
-        lines = (json.dumps(row, default=np.ndarray.tolist) for row in rows)
+        lines = (json.dumps(row, default=lambda value: value.tolist()) for row in rows)
         (SCRATCH / "rows.jsonl").write_text("\n".join(lines))
         return [SCRATCH / "rows.jsonl"]
     for role, values in roles.items():
@@ -33,40 +35,52 @@ def files(roles):
     return [f"--role={role}={SCRATCH / role}.npy" for role in roles]
 
 
-def uses(metric, make, size):
+def uses_of(job, size):
+    """A function that gives a metric's uses, in the order of `USES`, all on the same data."""
     random = np.random.default_rng(0)
-    shared, system = make(random, size)
+    shared, system = job.make(random, size)
     systems = {name: {"roles": system()} for name in ("old", "new")}
     roles = shared | systems["old"]["roles"]
-    call = functools.partial(er.evaluate, metric, roles=roles)
-    return {
-        "`evaluate`": call,
-        f"{UPDATES} updates": functools.partial(accumulate, metric, roles, size),
-        "Process": functools.partial(command_line, "run", "-m", metric, *files(roles)),
-        "Weights": functools.partial(call, weight=random.random(size)),
-        f"{SLICES} slices": functools.partial(call, by=random.integers(0, SLICES, size)),
-        "Interval": functools.partial(call, interval=0.95),
-        "Comparison": functools.partial(er.compare, metric, roles=shared, systems=systems),
-    }
+    weight, by, arguments = random.random(size), random.integers(0, SLICES, size), files(roles)
+
+    def uses(metric):
+        call = functools.partial(er.evaluate, metric, roles=roles)
+        return [
+            call,
+            functools.partial(accumulate, metric, roles, size),
+            functools.partial(call, weight=weight),
+            functools.partial(call, by=by),
+            functools.partial(call, interval=0.95),
+            functools.partial(er.compare, metric, roles=shared, systems=systems),
+            functools.partial(command_line, "run", "-m", metric, *arguments),
+        ]
+
+    return uses
 
 
 def cell(use):
     try:
-        return milliseconds(best_time(use, budget=0, most=0.5)[1])
+        return milliseconds(best_time(use, budget=0, most=0.15)[1])
     except er.Error:
         return "refused"
 
 
-def main(words):
-    names = uses("f1", CASES["f1"][0], SMALL)
-    print_row("Metric", "Units", *names)
-    print("|---|" + "--:|" * (len(names) + 1))
-    for metric, (make, large) in CASES.items():
-        for size in SMALL, large:
-            if all(word in f"{metric} {size:,}" for word in words):
-                chosen = uses(metric, make, size)
-                chosen["`evaluate`"]()  # It may compile.
-                print_row(f"`{metric}`", f"{size:,}", *map(cell, chosen.values()))
+def main(arguments):
+    words = [word for word in arguments if word != "--without-process"]
+    columns = len(USES) - (words != arguments)
+    print_row("Metric", "Units", *USES[:columns])
+    print("|---|" + "--:|" * (columns + 1))
+    for family, job in jobs():
+        for size in job.small, job.large:
+            titles = {metric: f"{family}: {metric} {size:,}" for metric in job.metrics}
+            chosen = [metric for metric in titles if all(word in titles[metric] for word in words)]
+            if not chosen:
+                continue
+            uses = uses_of(job, size)
+            for metric in chosen:
+                uses(metric)[0]()  # It may compile.
+                cells = map(cell, itertools.islice(uses(metric), columns))
+                print_row(f"{family}: `{metric}`", f"{size:,}", *cells)
 
 
 if __name__ == "__main__":
