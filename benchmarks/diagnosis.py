@@ -8,8 +8,8 @@ import time
 import numpy as np
 
 import evalregistry as er
-from benchmarks import families
 from benchmarks.harness import print_row, timed
+from benchmarks.jobs import classification, jobs
 
 
 def columns(random, size):
@@ -21,13 +21,14 @@ def columns(random, size):
     }
 
 
-def drawn(make, random, size, *arguments):
-    shared, system = make(random, size, *arguments)
+def drawn(make, random, size):
+    shared, system = make(random, size)
     return shared | system()
 
 
 def labels(random, size, chance):
-    return drawn(families.labels, random, size, chance)
+    target = random.integers(0, 2, size)
+    return {"target": target, "prediction": target ^ (random.random(size) < chance)}
 
 
 def plain(make, random, size):
@@ -44,11 +45,13 @@ def clustered(nested, random, size):
 
 
 NOISE = {
-    metric: (metric, functools.partial(plain, make), min(large // 10, 2000))
-    for metric, (make, large) in families.CASES.items()
+    metric: (metric, functools.partial(plain, job.make), min(max(job.large // 10, 500), 2000))
+    for _, job in jobs()
+    for metric in job.metrics[:1]
+    if er.Composer(metric).requests[0].metric.higher_is_better is not None
 } | {
-    "accuracy": ("accuracy", functools.partial(plain, families.labels), 4000),
-    "ece": ("ece", functools.partial(plain, families.scores), 1000),
+    "accuracy": ("accuracy", functools.partial(plain, classification.labels), 4000),
+    "ece": ("ece", functools.partial(plain, classification.scores), 1000),
     "accuracy, clusters across the columns": (
         "accuracy",
         functools.partial(clustered, False),
