@@ -139,6 +139,20 @@ class Batch(Mapping[str, Array]):
         """The names of the columns that a role came from, if they had any."""
         return self.origins[role].columns if role in self.origins else ()
 
+    def as_stored(self, role: str, limits: Any) -> Array:
+        """Limits, such as thresholds, as they must be to compare with a role's numbers.
+
+        A float32 holds 0.7 as 0.69999999, which must still reach the threshold 0.7. So a limit is
+        rounded as the numbers were, unless it has more digits than they can hold.
+        """
+        exact: Array = np.asarray(limits, np.float64)
+        precision = self.origins.get(role, Origin()).precision
+        if precision == "float64":
+            return exact
+        with np.errstate(over="ignore"):
+            stored = exact.astype(precision)
+        return np.where(forms.as_written(stored) == exact, stored, exact)
+
     def shared(self, key: Hashable, compute: Callable[[], Shared]) -> Shared:
         """Compute something once for all the statistics that ask this batch for the same key."""
         if key not in self._shared:

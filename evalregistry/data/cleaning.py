@@ -5,21 +5,8 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from evalregistry.data.batch import (
-    BY,
-    CLUSTER,
-    LINE,
-    SYSTEM,
-    WHERE,
-    Batch,
-    Origin,
-)
-from evalregistry.data.columns import (
-    Array,
-    Coded,
-    Column,
-    ColumnType,
-)
+from evalregistry.data.batch import BY, CLUSTER, LINE, SYSTEM, WHERE, Batch, Origin
+from evalregistry.data.columns import Array, Coded, Column, ColumnType
 from evalregistry.data.conversions import CONVERTERS, convert_lists, encode_labels
 from evalregistry.data.labels import as_id, as_label
 from evalregistry.data.lists import Lists, Sparse

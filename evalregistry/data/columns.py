@@ -152,6 +152,11 @@ def as_array(column: Column) -> Array:
     return np.asarray(column)
 
 
+def as_written(floats: Array) -> Array:
+    """Narrow floats as the numbers that they print as: 0.1, and not 0.10000000149."""
+    return floats.astype(str).astype(np.float64)
+
+
 def all_finite(floats: Array) -> bool:
     """Whether no value is NaN or infinite. A finite sum proves that in one pass."""
     # Unlike sum and dot, einsum neither warns nor starts BLAS threads. It is slow across gaps.

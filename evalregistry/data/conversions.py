@@ -7,13 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from evalregistry.data.batch import (
-    FILE,
-    LINE,
-    POSITION,
-    ROW,
-    Batch,
-)
+from evalregistry.data.batch import FILE, LINE, POSITION, ROW, Batch
 from evalregistry.data.columns import (
     Array,
     Coded,
@@ -21,6 +15,7 @@ from evalregistry.data.columns import (
     all_finite,
     all_text,
     as_array,
+    as_written,
     encode,
     objects,
 )
@@ -113,8 +108,8 @@ def _hashable(cell: Any) -> Any:
 
 def _texts(batch: Batch, role: str, column: Any) -> Converted:
     coded = isinstance(column, Coded)
-    if not coded and column.dtype.char in "ef":  # A narrow 0.1 is "0.1", not "0.10000000149".
-        column = column.astype(str).astype(np.float64)
+    if not coded and column.dtype.char in "ef":
+        column = as_written(column)
     cells = (
         objects(column.values).take(column.codes) if coded else column.astype(object, copy=False)
     )

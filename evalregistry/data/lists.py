@@ -234,8 +234,7 @@ def written_list(text: str) -> list[Any] | None:
         if isinstance(items := orjson.loads(text), list):
             return items
     with contextlib.suppress(ValueError, SyntaxError):
-        # The brackets must match: (0, 5] is an interval.
-        if _LIST.fullmatch(text) and text.lstrip()[0] + text.rstrip()[-1] in ("[]", "()", "{}"):
+        if _LIST.fullmatch(text):
             return [_item(item) for item in _ITEM.findall(text)]
     return None
 
