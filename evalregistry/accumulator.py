@@ -7,11 +7,11 @@ from typing import Any, NamedTuple, Unpack
 from evalregistry.concurrency import Threads
 from evalregistry.data.batch import Batch
 from evalregistry.engine.chunks import Reading, file_access
+from evalregistry.engine.finishing import finish
 from evalregistry.engine.gathering import gather
 from evalregistry.engine.repeated_ids import new_targets
 from evalregistry.engine.small_updates import Queue
 from evalregistry.engine.states import Gathered
-from evalregistry.engine.systems import finish
 from evalregistry.errors import UsageError
 from evalregistry.registry.plan import Plan
 from evalregistry.results.result import Result
@@ -104,10 +104,8 @@ class Accumulator:
             chunks = reading.chunks(identify=True, partial=True)
             memories = dict(self._memories)
             new = gather(reading, chunks, memories)
-            targets = new_targets(new.states[0].waiting, self._targets)
             self._absorb(new)
         self._memories = memories
-        self._targets.update(targets)
 
     def _flush(self) -> None:
         if roles := self._queue.joined():
@@ -116,6 +114,7 @@ class Accumulator:
 
     def _absorb(self, new: Gathered) -> None:
         total = self._gathered
+        targets = new_targets(new.states[0].waiting, self._targets)
         if new.keeps_units or new.held or new.weightless:
             new.follow(total.rows)
         if new.held:
@@ -125,6 +124,7 @@ class Accumulator:
             rows.key_roles = new.held[0].key_roles
             new.held = [rows] if rows.size else []
         total.absorb(self._plan, new)
+        self._targets.update(targets)
         if total.backlog >= 1:
             total.flush(self._plan, self._settings)
 

@@ -2,7 +2,7 @@
 
 import functools
 import numbers
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Unpack
 
 import attrs
@@ -15,14 +15,14 @@ from evalregistry.concurrency import Threads
 from evalregistry.data.batch import SYSTEM
 from evalregistry.definition.statistic import Options
 from evalregistry.engine.chunks import Reading, file_access
+from evalregistry.engine.finishing import finish
 from evalregistry.engine.gathering import gather
 from evalregistry.engine.long_tables import Chunks, check_targets, split_systems
 from evalregistry.engine.states import Gathered
-from evalregistry.engine.systems import finish
-from evalregistry.errors import InputError, LackingRole, UsageError, by_name, suggestion
+from evalregistry.errors import InputError, UsageError, by_name, suggestion
 from evalregistry.registry.plan import Plan, plan_of
 from evalregistry.registry.registry import Registry, default_registry
-from evalregistry.registry.request import Metrics, Request, is_set, listed
+from evalregistry.registry.request import Metrics, Request, listed
 from evalregistry.results.result import Result
 from evalregistry.scoring.assemble import conclude
 from evalregistry.scoring.gates import Requirements
@@ -67,7 +67,6 @@ class Composer:
         self._metrics = listed(metrics)
         self._registry, self._threads = registry, threads
         self._options = by_name(options, "options")
-        self._has_sets = any(map(is_set, self._metrics))
         self._plan = self._planned({})
 
     @property
@@ -99,8 +98,6 @@ class Composer:
         self, data: Any = None, *, options: Options | None = None, **arguments: Unpack[Arguments]
     ) -> Result:
         """Evaluate, as `evaluate` does."""
-        if self._has_sets:
-            return self._as_far_as_given(Composer.run, data, options=options, **arguments)
         plan, (roles, settings) = self._plan_with(options), self._separate(arguments)
         requirements = _requirements(plan, settings)
         with Threads(self._threads), file_access(settings, data, roles):
@@ -117,9 +114,6 @@ class Composer:
         **arguments: Unpack[Arguments],
     ) -> Result:
         """Compare systems, as `compare` does."""
-        if self._has_sets:
-            own = {"systems": systems, "system": system, "options": options}
-            return self._as_far_as_given(Composer.compare, data, **own, **arguments)
         roles, settings = self._separate(arguments)
         settings = attrs.evolve(settings, paired=True)
         if system is not None and settings.scheduler is not None:
@@ -130,7 +124,6 @@ class Composer:
         shared_plan = self._plan_with(options)
         requirements = _requirements(shared_plan, settings)
         data, roles = _rereadable(data), _rereadable_roles(roles)
-
         output = "prediction" if "score" in roles else shared_plan.output_role()
 
         def reading_of(declared: Any) -> Reading:
@@ -160,29 +153,6 @@ class Composer:
                 )
             return self._evaluated(readings, found, requirements)
 
-    def _as_far_as_given(self, call: Callable[..., Result], data: Any, **arguments: Any) -> Result:
-        """Leave out the members of a named set that need a score, if the data has none."""
-        data, arguments = _rereadable(data), _rereadable_roles(arguments)
-        requests = list(self.requests)
-        with rereading():
-            try:
-                return call(self._of(requests), data, **arguments)
-            except LackingRole as error:
-                left_out = [
-                    request
-                    for request in requests
-                    if request.text not in self._metrics and request.needs_score
-                ]
-                if error.role != "score" or len(left_out) in (0, len(requests)):
-                    raise
-            first, *others = (request for request in requests if request not in left_out)
-            note = f"left out, as there is no score: {', '.join(own.text for own in left_out)}"
-            first = attrs.evolve(first, notes=(*first.notes, note))
-            return call(self._of([first, *others]), data, **arguments)
-
-    def _of(self, requests: Sequence[Request]) -> "Composer":
-        return Composer(requests, self._registry, self._threads, files=self._files)
-
     def _evaluated(
         self,
         readings: Mapping[Any, Reading],
@@ -194,16 +164,21 @@ class Composer:
         plans = {name: reading.plan for name, reading in readings.items()}
         inputs = {name: reading.inputs() for name, reading in readings.items()}
         result = functools.partial(_result, plans, settings, requirements, inputs.get(None, inputs))
+
+        def check_order() -> None:
+            if settings.paired and not read:
+                check_systems_order({name: readings[name].source(False) for name in readings})
+
         if settings.scheduler is not None:
             from evalregistry.distributed.graph import on_workers  # It imports Dask.
 
-            return on_workers([*readings.values()], result, self._threads)
+            return on_workers([*readings.values()], check_order, result, self._threads)
         gathered = [
             gather(reading, read.get(name) or reading.chunks(settings.keeps_units))
             for name, reading in readings.items()
         ]
-        if settings.paired and not read and not any(own.names_units for own in gathered):
-            check_systems_order({name: readings[name].source(False) for name in readings})
+        if not any(own.names_units for own in gathered):
+            check_order()
         return result(gathered)
 
     def _separate(self, arguments: Mapping[str, Any]) -> tuple[dict[str, Any], Settings]:

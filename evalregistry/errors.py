@@ -20,10 +20,6 @@ class UsageError(Error, ValueError):
 class LackingRole(UsageError):
     """A role that the metrics need was not given, and no column has its name."""
 
-    def __init__(self, message: str, role: str | None = None) -> None:
-        super().__init__(message)
-        self.role = role
-
 
 class PluginError(Error):
     """A plugin or a custom metric is at fault."""

@@ -29,9 +29,15 @@ _PATIENCE = 10  # Seconds, for the scheduler to answer.
 
 
 def on_workers(
-    readings: Sequence[Reading], finish: Callable[[Iterable[Gathered]], Result], threads: int | None
+    readings: Sequence[Reading],
+    check_order: Callable[[], None],
+    finish: Callable[[Iterable[Gathered]], Result],
+    threads: int | None,
 ) -> Result:
-    """Gather each reading, and apply ``finish`` to what was gathered."""
+    """Gather each reading, and apply ``finish`` to what was gathered.
+
+    ``check_order`` is called here, on the client, if the rows turn out to have no ids or keys.
+    """
     settings, plans = readings[0].settings, [reading.plan for reading in readings]
     with _connected(settings.scheduler) as client:
         count = max(_PARTS_A_THREAD * sum(client.nthreads().values()), _FEWEST_PARTS)
@@ -41,10 +47,13 @@ def on_workers(
         ]
         final = dask.delayed(tasks.conclude)(pack(finish, plans), threads, *roots)
         counts = [leaf.rows for states in leaves for leaf in states] if settings.progress else []
-        result, *rows = client.compute([final, *counts])
+        names_units = dask.delayed(any)([root.names_units for root in roots])
+        result, is_named, *rows = futures = client.compute([final, names_units, *counts])
         try:
             for done in distributed.as_completed(rows, loop=client.loop):
                 settings.progress(done.result())
+            if not is_named.result():
+                check_order()
             return unpack(result.result())  # type: ignore[no-any-return]
         except distributed.KilledWorker:
             raise Error(
@@ -52,7 +61,7 @@ def on_workers(
                 "workers more, or ask for less that keeps rows: intervals, ids, exact curves."
             ) from None
         finally:
-            for future in [result, *rows]:  # An error's traceback would keep the work going.
+            for future in futures:  # An error's traceback would keep the work going.
                 future.release()
 
 

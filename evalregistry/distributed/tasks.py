@@ -12,6 +12,7 @@ from evalregistry.errors import InputError
 class Merged(NamedTuple):
     gathered: bytes
     rows: int
+    names_units: bool
 
 
 def read(job: bytes, threads: int | None, part: Any, partition: int | None = None) -> Merged:
@@ -25,7 +26,7 @@ def read(job: bytes, threads: int | None, part: Any, partition: int | None = Non
                 error.args = (f"In partition {partition}: {error}",)
             raise
         gathered.flush(reading.plan, reading.settings)
-    return Merged(pack(gathered), gathered.rows)
+    return Merged(pack(gathered), gathered.rows, gathered.names_units)
 
 
 def merge(job: bytes, first: Merged, *others: Merged) -> Merged:
@@ -35,7 +36,7 @@ def merge(job: bytes, first: Merged, *others: Merged) -> Merged:
         gathered.follow(total.rows)
         total.absorb(plan, gathered)
     total.check_slice_count()
-    return Merged(pack(total), total.rows)
+    return Merged(pack(total), total.rows, total.names_units)
 
 
 def conclude(finish: bytes, threads: int | None, *systems: Merged) -> bytes:

@@ -1,6 +1,6 @@
-"""The last step of the pass: every system's states are finished, with their units lined up."""
+"""Lines up the units of the systems in a comparison, so that each row has its partner."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,24 +9,8 @@ from evalregistry.data.batch import POSITION, Batch, describes_unit, role_name
 from evalregistry.data.cleaning import DROPPED
 from evalregistry.data.columns import Array, Coded, Rows, objects, take
 from evalregistry.data.row_names import RowNames
-from evalregistry.engine.states import Gathered
-from evalregistry.engine.system import Summary, System, measured_system, summarize_units
+from evalregistry.engine.system import Summary, System
 from evalregistry.errors import InputError, listing
-from evalregistry.registry.plan import Plan
-from evalregistry.settings import Settings
-
-
-def finish(gathered: Mapping[Any, tuple[Plan, Gathered]], settings: Settings) -> list[System]:
-    """From what was gathered for each system, by its name, to a state for each slice.
-
-    Kept rows are summarized last, since a comparison may first have to drop some of them.
-    """
-    systems = [measured_system(*gathered[name], settings, name) for name in gathered]
-    if settings.paired:
-        align(systems)
-    for system in systems:
-        summarize_units(system, systems[0].bins)
-    return systems
 
 
 def align(systems: Sequence[System]) -> None:

@@ -181,8 +181,8 @@ class Reading:
             batch = Batch(columns, batch.origins, key_roles=keys)
             if self.settings.where and not (batch := self._selected(batch)).size:
                 continue
-            plan.check_columns(batch)
-            size = plan.chunk_size(batch)
+            plan.given(batch).check_columns(batch)
+            size = plan.given(batch).chunk_size(batch)
             if self.slicings and size >= CHUNK_CELLS // 4:  # Only for cheap, narrow rows.
                 size = max(size, _SLICED_ROWS)
             # Updates come one at a time, so threads help only if a single update is cut in two.

@@ -82,7 +82,7 @@ def _gather_chunk(reading: Reading, is_update: bool, chunk: Chunk) -> tuple[Gath
     measured: Measured = {}
     for statistic, owner in reading.plan.owners.items():
         gathered.states.append(States())
-        if rows.size:
+        if rows.size and statistic in reading.plan.given(rows).owners:
             with owner.blame:
                 units = _take_in(
                     gathered, statistic, Chunk(rows, chunk.fullness), reading, is_update

@@ -8,8 +8,8 @@ from evalregistry.data.batch import LINE, POSITION, ROW, SYSTEM, Batch
 from evalregistry.data.cleaning import clean
 from evalregistry.data.columns import ColumnType
 from evalregistry.definition.statistic import split
+from evalregistry.engine.alignment import differing
 from evalregistry.engine.chunks import Chunk
-from evalregistry.engine.systems import differing
 
 Chunks = list[Chunk]
 

@@ -43,7 +43,7 @@ class Queue:
         if len(small) < len(accepted) or len(set(map(len, small.values()))) != 1:
             return
         batch = Batch(small)
-        if any(statistic.checks_values(batch) for statistic in plan.owners):
+        if any(statistic.checks_values(batch) for statistic in plan.given(batch).owners):
             return
         self._form = [(role, small[role].dtype, small[role].shape[1:]) for role in accepted]
         for role, array in small.items():

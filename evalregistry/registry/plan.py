@@ -1,8 +1,10 @@
 """A checked metric set: its distinct statistics, the roles they read and the adapter."""
 
 import functools
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Container, Mapping, Sequence, Set
 from typing import Any, cast
+
+import attrs
 
 from evalregistry.adapters.base import Adapter, reference
 from evalregistry.data.batch import POSITION, Batch, is_carried
@@ -42,6 +44,12 @@ class Plan:
         }
         self._needs: dict[frozenset[str], tuple[str, ...]] = {}
         self._checked: dict[frozenset[str], str] = {}
+        unscored = _without_scores(requests)
+        self._unscored = Plan(unscored, registry) if unscored else None
+
+    def given(self, roles: Container[str]) -> "Plan":
+        """The plan for data with these roles. It has the same statistics, or some of them."""
+        return self._unscored if self._unscored and "score" not in roles else self
 
     def _adapter(self, registry: Registry) -> Adapter:
         # A table's statistic reads plain columns, so it can run beside those of any one kind.
@@ -105,10 +113,10 @@ class Plan:
         offer = frozenset(available)
         if offer not in self._needs:
             read = [role for role in sorted(offer) if is_carried(role)]
-            for statistic, owner in self.owners.items():
+            for statistic, owner in self.given(offer).owners.items():
                 roles = statistic.roles(offer)
                 if lacking := [role for role in roles if role not in offer]:
-                    raise LackingRole(_lacking(owner.text, lacking[0]), lacking[0])
+                    raise LackingRole(_lacking(owner.text, lacking[0]))
                 read += roles
             self._needs[offer] = tuple(sorted(set(read), key=_role_order))
         return self._needs[offer]
@@ -181,6 +189,16 @@ def plan_of(metrics: Sequence[Declared], options: Options, registry: Registry) -
 @functools.lru_cache(256)
 def _plan_of_strings(metrics: tuple[str, ...], registry: Registry, _revision: int) -> Plan:
     return Plan(requests(metrics, {}, registry), registry)
+
+
+def _without_scores(requests: Sequence[Request]) -> list[Request]:
+    """The metrics that remain of named sets if there is no score. Empty if none can be left out."""
+    left_out = [request for request in requests if request.from_set and request.needs_score]
+    kept = [request for request in requests if request not in left_out]
+    if not (left_out and kept):
+        return []
+    note = f"left out, as there is no score: {', '.join(request.text for request in left_out)}"
+    return [attrs.evolve(kept[0], notes=(*kept[0].notes, note)), *kept[1:]]
 
 
 def _is_plain(column: Any) -> bool:

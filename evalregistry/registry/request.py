@@ -1,7 +1,7 @@
 """A metric as declared: found in the registry, with its options converted."""
 
 import functools
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import Any, TypeAlias
 
 import attrs
@@ -31,6 +31,8 @@ class Request:
     given: frozenset[str] = frozenset()
     #: What the result should say of how the name was found.
     notes: tuple[str, ...] = ()
+    #: Whether only a named set asks for it.
+    from_set: bool = False
     #: What the data is summarized to, for this metric.
     statistics: list[Statistic[Any, Any]] = attrs.field(init=False)
 
@@ -108,24 +110,22 @@ def listed(items: Any) -> list[Any]:
     return list(items) if not isinstance(items, str) and isinstance(items, Iterable) else [items]
 
 
-def is_set(declared: Declared) -> bool:
-    return isinstance(declared, str) and declared.startswith("@")
-
-
-def with_sets_expanded(metrics: Metrics, registry: Registry) -> list[Declared]:
-    return [
-        member
-        for declared in listed(metrics)
-        for member in (registry.metric_set(declared[1:]) if is_set(declared) else [declared])
-    ]
+def _members(metrics: Metrics, registry: Registry) -> Iterator[tuple[Declared, bool]]:
+    """Each metric, with the named sets expanded, and whether only a set asks for it."""
+    declared = listed(metrics)
+    for metric in declared:
+        if isinstance(metric, str) and metric.startswith("@"):
+            yield from ((own, own not in declared) for own in registry.metric_set(metric[1:]))
+        else:
+            yield metric, False
 
 
 def requests(metrics: Metrics, options: Options, registry: Registry) -> list[Request]:
     """Look up a metric set. ``options`` fill in what a metric's own string does not set."""
     found: dict[str, Request] = {}
     functions: dict[str, object] = {}
-    for declared in with_sets_expanded(metrics, registry):
-        request = _request(declared, options, registry)
+    for declared, from_set in _members(metrics, registry):
+        request = _request(declared, options, registry, from_set)
         metric = request.metric
         for key in (request.text, metric.full_name):
             if functions.setdefault(key, metric.function) is not metric.function:
@@ -142,7 +142,7 @@ def requests(metrics: Metrics, options: Options, registry: Registry) -> list[Req
     return list(found.values())
 
 
-def _request(declared: Declared, shared: Options, registry: Registry) -> Request:
+def _request(declared: Declared, shared: Options, registry: Registry, from_set: bool) -> Request:
     if isinstance(declared, str):
         text, (metric, inline, notes) = declared, _look_up(declared, registry)
     elif isinstance(declared, Request):
@@ -169,7 +169,7 @@ def _request(declared: Declared, shared: Options, registry: Registry) -> Request
             raise UsageError(f"{text} needs the option {name} ({option.accepts}): write {example}.")
         else:
             options[name] = _frozen(option.default)
-    return Request(text, metric, options, frozenset(options.keys() & given), notes)
+    return Request(text, metric, options, frozenset(options.keys() & given), notes, from_set)
 
 
 def _look_up(text: str, registry: Registry) -> tuple[Metric, dict[str, Any], tuple[str, ...]]:

@@ -45,7 +45,7 @@ def conclude(
     for key in slices.in_order(list(keys), first.slicings):
         cache: Cache = {}
         found = {scorer: scorer.row(key, cache) for scorer in in_turn}
-        scored = [[(scorer, found[scorer]) for scorer in each] for each in scorers]
+        scored = [[(scorer, found[scorer]) for scorer in of_metric] for of_metric in scorers]
         if (settings.samples or settings.worst) and not key:
             samples.collect([pair for pairs in scored for pair in pairs], cache)
         if settings.interval or settings.paired:
@@ -70,12 +70,7 @@ def conclude(
         "metrics": {request.text: request.metric.summary for request in first.plan.requests},
     }
     result = Result(
-        rows,
-        holm(comparisons),
-        [],
-        samples.worst,
-        samples=samples.table(),
-        provenance=provenance,
+        rows, holm(comparisons), worst=samples.worst, samples=samples.table(), provenance=provenance
     )
     if first.across:
         from evalregistry.scoring.inference import spreads

@@ -161,7 +161,9 @@ class Pair:
         """Whether a measured row means the same in both systems."""
         baseline, rows = self.old.scorer, self.resampling.units(self.new.scorer)
         statistics = baseline.request.statistics
-        if not all(each.swappable for each in statistics) or _widths(rows) != _widths(self._units):
+        if not all(statistic.swappable for statistic in statistics):
+            return False
+        if _widths(rows) != _widths(self._units):
             return False
         if (
             baseline.metric.per_sample
@@ -171,8 +173,11 @@ class Pair:
         # An option that acts after the rows are measured, such as beta, does not travel with them.
         # The baseline's formula then gives the system's rows another value, or fails on them.
         try:
-            pairs = zip(statistics, rows.batches, strict=True)
-            value = baseline.number([each.finish(each.summarize(batch)) for each, batch in pairs])
+            finished = [
+                statistic.finish(statistic.summarize(batch))
+                for statistic, batch in zip(statistics, rows.batches, strict=True)
+            ]
+            value = baseline.number(finished)
         except Exception:
             return False
         return math.isclose(value, self.new.row.value)

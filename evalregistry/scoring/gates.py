@@ -57,9 +57,9 @@ class Requirements:
             for row in numbers([row for row in result.results if row.metric == rule.request.text]):
                 systems.setdefault(row.system, []).append(row)
             if not systems:
-                raise UsageError(
-                    f"{rule.request.text} is a table, so nothing can be required of it."
-                )
+                name = rule.request.text
+                cause = "is a table" if name in result else "was left out for lack of a score"
+                raise UsageError(f"{name} {cause}, so nothing can be required of it.")
             first, *others = systems.values()
             gates += [self._gate(rule, rows, first, result) for rows in others or [first]]
         return gates

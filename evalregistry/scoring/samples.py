@@ -58,7 +58,10 @@ class Samples:
             if self.settings.samples:
                 self._add(row, units, key, values)
             if self.settings.worst:
-                rows = np.argsort(goodness(row, values), kind="stable")[: self.settings.worst]
+                merits = goodness(row, values)
+                if row.undefined:  # The units without a value are the cause, so show them first.
+                    merits = np.where(np.isnan(merits), -np.inf, merits)
+                rows = np.argsort(merits, kind="stable")[: self.settings.worst]
                 table = {**_described(units.take(rows), key, row.unit), row.metric: values[rows]}
                 self.worst.append(Worst(metric=row.metric, system=row.system, table=table))
 

@@ -50,7 +50,7 @@ class Scorer:
         for place, summary in enumerate(summaries):
             if () not in summary.states.by_slice:
                 continue
-            gathered = [each.summary(index, place).states.by_slice for each in ordered]
+            gathered = [other.summary(index, place).states.by_slice for other in ordered]
             states = [by_slice[()][0] for by_slice in gathered if () in by_slice]
             with request.blame:
                 found = summary.statistic.resolve(states, request.options)
@@ -104,7 +104,7 @@ class Scorer:
             except Undefined as reason:
                 undefined = str(reason)
         counted = [] if key else [self.system.notes, *[own.states.notes for own in self.summaries]]
-        notes = [f"{note}: {count:,}" for each in counted for note, count in each.items() if count]
+        notes = [f"{note}: {count:,}" for own in counted for note, count in own.items() if count]
         return Row(
             metric=self.request.text,
             name=metric.name,

@@ -10,8 +10,8 @@ from evalregistry.data.batch import CLUSTER, PLACES, Batch, is_carried
 from evalregistry.data.columns import Array, Coded, Column, encode
 from evalregistry.definition.generic import MeanOf
 from evalregistry.definition.statistic import Statistic
+from evalregistry.engine.alignment import numbered
 from evalregistry.engine.slices import Slice
-from evalregistry.engine.systems import numbered
 from evalregistry.scoring.scorer import Scorer
 
 MOST_CELLS = 8192

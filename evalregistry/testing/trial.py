@@ -16,8 +16,8 @@ from evalregistry.data.batch import Batch, is_carried
 from evalregistry.data.columns import Array
 from evalregistry.definition.statistic import Statistic
 from evalregistry.engine.chunks import Chunk, Reading
+from evalregistry.engine.finishing import finish
 from evalregistry.engine.gathering import gather
-from evalregistry.engine.systems import finish
 from evalregistry.errors import Error, Undefined
 from evalregistry.registry.plan import ROLES, Plan
 from evalregistry.registry.request import Request

@@ -367,3 +367,14 @@ def test_battles_and_ratings_whose_clusters_and_items_span_shards(client):
     check(client, ["bt_table", "win_rate(of=x)"], shards, unit="item", interval=0.9)
     check(client, "krippendorff_alpha(level=ordinal)", shards, query="item")
     check(client, "corrected_mean", shards)
+
+
+def test_systems_whose_keys_are_in_another_order_are_refused(client):
+    table = pd.DataFrame({"name": list("abcd"), "target": [0, 0, 1, 1], "prediction": [0, 0, 1, 0]})
+    table.to_csv("old.csv", index=False)
+    table[::-1].to_csv("new.csv", index=False)
+    systems = {name: {"data": f"{name}.csv"} for name in ("old", "new")}
+    with pytest.raises(er.InputError, match="@position"):
+        er.compare("accuracy", systems=systems, scheduler=client)
+    (paired,) = er.compare("accuracy", systems=systems, id="name", scheduler=client).comparisons
+    assert paired.ties == 4

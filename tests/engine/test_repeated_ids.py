@@ -28,3 +28,12 @@ def test_the_first_prediction_counts_and_the_spelling_of_a_target_does_not():
     accumulator.update(target=np.array([-1, 1]), prediction=[-1, 1], id=[1, 2])
     accumulator.update(target=["-1", "1.0"], prediction=[1, 1], id=[1, 2])
     assert accumulator.compute()["accuracy"] == 1
+
+
+def test_a_merge_whose_ids_clash_is_refused_and_costs_nothing():
+    first, second = (er.Composer("accuracy").accumulator() for _ in range(2))
+    first.update(target=[0, 1], prediction=[0, 0], id=[0, 1])
+    second.update(target=[1, 1], prediction=[1, 1], id=[0, 1])
+    with pytest.raises(er.InputError, match="came before with another target"):
+        first.merge(second)
+    assert first.compute()["accuracy"] == 0.5

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 import evalregistry as er
@@ -33,3 +34,35 @@ def test_options_reach_the_members():
 def test_a_mistyped_set_gets_a_hint():
     with pytest.raises(er.UsageError, match=r"no metric set 'binry'\. Did you mean 'binary'"):
         er.Composer("@binry")
+
+
+def test_an_accumulator_leaves_them_out_too():
+    accumulator = er.Composer("@binary").accumulator()
+    for _ in range(3):
+        accumulator.update(**{role: np.array(values) for role, values in LABELS.items()})
+    result = accumulator.compute()
+    assert (result["recall"], result.get("recall").n) == (0.5, 9)
+    assert "roc_auc" not in result
+
+
+def test_they_are_left_out_for_all_systems_if_one_has_no_score():
+    systems = {"a": {"score": [0.1, 0.9, 0.4]}, "b": {"prediction": [0, 1, 1]}}
+    result = er.compare("@binary", target=[0, 1, 1], systems=systems)
+    assert [result.get("recall", name).value for name in systems] == [0.5, 1]
+    assert "roc_auc" not in result
+
+
+def test_a_stream_is_not_read_ahead():
+    seen = []
+
+    def stream():
+        for number in range(3):
+            assert len(seen) == number
+            yield LABELS
+
+    assert er.evaluate("@binary", stream(), progress=seen.append, threads=1)["recall"] == 0.5
+
+
+def test_a_requirement_on_a_member_that_was_left_out_is_refused():
+    with pytest.raises(er.UsageError, match="roc_auc was left out for lack of a score"):
+        er.evaluate("@binary", **LABELS, require="roc_auc>0.5")

@@ -71,3 +71,9 @@ def test_metrics_that_leave_out_different_units_keep_their_values_on_the_right_r
     result = er.evaluate(names, target=[1, 2, 3], samples=True, registry=registry)
     rows = result.samples().fill_nan(None).sort("row")["row", *names].rows()
     assert rows == [(1, None, 10), (2, 20, None), (3, 30, 30)]
+
+
+def test_the_worst_rows_of_an_undefined_value_are_those_that_cause_it():
+    result = er.evaluate("rmsle", target=[1, 2, 3], prediction=[90, -5, 3], worst=1)
+    assert result.get("rmsle").undefined
+    assert result.worst[0].table["prediction"].tolist() == [-5]

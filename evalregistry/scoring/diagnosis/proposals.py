@@ -11,7 +11,7 @@ from evalregistry.scoring.diagnosis.features import Condition, Feature
 from evalregistry.scoring.diagnosis.subsets import Subsets
 
 PROPOSALS = 5
-FEWEST_UNITS = 30
+SMALLEST_SLICE = 30  # In units.
 
 _STARTS = 4  # The columns whose weakest slice is tried with a second column.
 # A second condition fits the noise a little in any case, so it must add more than that.
@@ -34,7 +34,7 @@ def propose(
     found: list[Proposal] = []
     bins = {feature: feature.bins[rows] for feature in features}
     is_left = np.ones(len(rows), bool)
-    while len(found) < PROPOSALS and is_left.sum() >= 2 * FEWEST_UNITS:
+    while len(found) < PROPOSALS and is_left.sum() >= 2 * SMALLEST_SLICE:
         (overall,) = subsets.values(is_left.astype(np.intp), np.array([[0, 1]]))
         # A system that is better on the whole is not yet worse where it is less better.
         expected = min(overall, 0) if is_comparison else overall
@@ -78,7 +78,7 @@ class _Search:
         groups = np.where(is_inside, self.bins[feature], np.intp(outside))
         members = np.pad(feature.members, ((0, 0), (0, 1))).astype(np.int64)
         sizes, total = members @ np.bincount(groups, minlength=outside + 1), self.is_left.sum()
-        (large,) = ((sizes >= FEWEST_UNITS) & (sizes <= total - FEWEST_UNITS)).nonzero()
+        (large,) = ((sizes >= SMALLEST_SLICE) & (sizes <= total - SMALLEST_SLICE)).nonzero()
         if not len(large):
             return _NONE
         values, sizes = self.subsets.values(groups, members[large]), sizes[large]

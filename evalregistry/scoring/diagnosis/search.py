@@ -14,10 +14,9 @@ from evalregistry.data.batch import SEARCH
 from evalregistry.data.columns import Array
 from evalregistry.errors import InputError, UsageError
 from evalregistry.results.records import Finding
-from evalregistry.scoring.constants import FEWEST_UNITS as FEWEST_CLUSTERS
-from evalregistry.scoring.constants import LEVEL
+from evalregistry.scoring.constants import FEWEST_UNITS, LEVEL
 from evalregistry.scoring.diagnosis.features import Feature, feature_of
-from evalregistry.scoring.diagnosis.proposals import FEWEST_UNITS, Proposal, propose
+from evalregistry.scoring.diagnosis.proposals import SMALLEST_SLICE, Proposal, propose
 from evalregistry.scoring.diagnosis.subsets import Subsets, restricted
 from evalregistry.scoring.inference import infer
 from evalregistry.scoring.resampling import Scored
@@ -32,15 +31,15 @@ _MOST_GROUPS = 1024
 _POOL = 20  # Random sets are drawn from at most so many times their size.
 
 TOO_FEW_UNITS = (
-    f"not searched: that takes {4 * FEWEST_UNITS} units and, if they are clustered, "
-    f"{2 * FEWEST_CLUSTERS} clusters"
+    f"not searched: that takes {4 * SMALLEST_SLICE} units and, if they are clustered, "
+    f"{2 * FEWEST_UNITS} clusters"
 )
 
 
 def has_enough_units(scored: Scored) -> bool:
     """Whether each half can hold a slice and its rest."""
     units = units_of(scored.scorer, ())
-    return units.batches[0].size >= 4 * FEWEST_UNITS and units.total >= 2 * FEWEST_CLUSTERS
+    return units.batches[0].size >= 4 * SMALLEST_SLICE and units.total >= 2 * FEWEST_UNITS
 
 
 def search(
@@ -100,7 +99,7 @@ def _findings(
     clusters = random.permutation(units.total).take(units.of_rows())
     order = clusters.argsort()
     first, second = np.split(order, [np.count_nonzero(clusters < units.total // 2)])
-    if len(first) < 2 * FEWEST_UNITS:
+    if len(first) < 2 * SMALLEST_SLICE:
         return
     subsets = Subsets.of(systems, first := first[:_MOST_SUMMED_ROWS], cache)
     if not subsets.are_sums and len(first) > _MOST_ROWS:
@@ -133,7 +132,7 @@ class _Test:
 
         inside, share = rows[is_inside], float(is_inside.mean())
         groups = _groups(self.clusters[inside])
-        if len(inside) < FEWEST_UNITS // 2 or groups[-1] + 1 < FEWEST_CLUSTERS or share == 1:
+        if len(inside) < SMALLEST_SLICE // 2 or groups[-1] + 1 < FEWEST_UNITS or share == 1:
             return 1.0
         count = int(groups[-1]) + 1
         drawn = self.random.multinomial(count, np.full(count, 1 / count), _DRAWS)

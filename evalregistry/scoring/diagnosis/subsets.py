@@ -9,8 +9,9 @@ from evalregistry.data.columns import Array
 from evalregistry.definition.outcomes import Evidence
 from evalregistry.definition.statistic import Resampler
 from evalregistry.definition.summed import Summed
+from evalregistry.engine.finishing import summarize_units
 from evalregistry.engine.states import States
-from evalregistry.engine.system import Summary, summarize_units
+from evalregistry.engine.system import Summary
 from evalregistry.scoring import reweighting
 from evalregistry.scoring.draws import Draws
 from evalregistry.scoring.resampling import Scored
