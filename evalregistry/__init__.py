@@ -55,7 +55,7 @@ from evalregistry.results.records import (
     Worst,
 )
 from evalregistry.results.result import Result, flat_key
-from evalregistry.scoring.proportions import wilson
+from evalregistry.scoring.proportions import effective_number, effective_trials, wilson
 from evalregistry.scoring.shuffling import extremes, shuffle_test
 from evalregistry.settings import Roles
 
@@ -123,6 +123,8 @@ __all__ = [
     "combine",
     "compare",
     "default_registry",
+    "effective_number",
+    "effective_trials",
     "encode",
     "evaluate",
     "extremes",

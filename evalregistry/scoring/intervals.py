@@ -8,10 +8,9 @@ from evalregistry.data.columns import Array
 from evalregistry.definition.outcomes import Interval
 from evalregistry.errors import Undefined
 from evalregistry.scoring.distribution import NoSpread, can_bootstrap, distribution_of
-from evalregistry.scoring.proportions import wilson
+from evalregistry.scoring.proportions import effective_number, effective_trials, wilson
 from evalregistry.scoring.resampling import Resampling, Scored
 from evalregistry.scoring.samples import unit_values
-from evalregistry.scoring.units import effective_number
 
 
 def general_interval(
@@ -37,12 +36,7 @@ def is_mean(values: Array | None, weights: Array, mean: float, scale: float) -> 
 
 
 def _effective_size(scored: Scored, resampling: Resampling, level: float) -> float | None:
-    """How many independent trials a value from 0 to 1 is worth, or None if that cannot be told.
-
-    This is Korn and Graubard's (1998) effective size, with the jackknife's variance.
-    """
-    from scipy.special import ndtri, stdtrit
-
+    """How many independent trials a value from 0 to 1 is worth, or None if that cannot be told."""
     (scorer, row), units = scored, resampling.units(scored.scorer)
     if row.range != (0, 1) or not 0 <= row.value <= 1 or (units.clustered and units.total < 2):
         return None
@@ -61,9 +55,6 @@ def _effective_size(scored: Scored, resampling: Resampling, level: float) -> flo
     else:
         return None
     (influence,) = resampling.jackknife((scored,))
-    variance = influence.moment(2) * (units.total - 1) / units.total
-    if variance < 1e-24:
-        return least
-    quantile = (1 + level) / 2
-    correction = (ndtri(quantile) / stdtrit(units.total - 1, quantile)) ** 2
-    return max(min(row.value * (1 - row.value) / variance, most) * float(correction), least)
+    # Leaving a unit out moves a mean by n / (n - 1) times that unit's influence.
+    variance = influence.moment(2) * (1 - 1 / units.total) ** 2
+    return max(effective_trials(row.value, variance, units.total, level, most), least)

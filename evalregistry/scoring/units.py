@@ -12,6 +12,7 @@ from evalregistry.definition.generic import MeanOf
 from evalregistry.definition.statistic import Statistic
 from evalregistry.engine.alignment import numbered
 from evalregistry.engine.slices import Slice
+from evalregistry.scoring.proportions import effective_number
 from evalregistry.scoring.scorer import Scorer
 
 MOST_CELLS = 8192
@@ -56,12 +57,6 @@ class Units(NamedTuple):
         labels = [self.batches[0].columns.get(role) for role in ("target", "prediction")]
         sizes = [np.bincount(it.compact().codes.ravel()) for it in labels if isinstance(it, Coded)]
         return max(sizes, key=len, default=np.empty(0, np.intp))
-
-
-def effective_number(weights: Array) -> float:
-    """Kish's effective number: so many equal weights would give as precise a mean."""
-    shares = weights / weights.sum()
-    return float(1 / (shares @ shares))
 
 
 def units_of(scorer: Scorer, key: Slice) -> Units:
