@@ -10,9 +10,11 @@ import numpy as np
 
 from evalregistry.concurrency import CORES
 from evalregistry.data.batch import Batch
+from evalregistry.data.columns import Array
 from evalregistry.definition.statistic import Statistic
+from evalregistry.scoring.reweighting import direct_resampler
 from evalregistry.testing.trial import Broken, Data, Inapplicable, Trial, cut
-from evalregistry.testing.values import agree
+from evalregistry.testing.values import Value, agree
 
 _SHUFFLES = 8
 _REPLICATES = 4
@@ -182,19 +184,32 @@ def slices(trial: Trial) -> None:
 
 
 def resampling(trial: Trial) -> None:
-    """resampler gives what summarizing the drawn rows gives."""
+    """A resampler gives what summarizing the drawn rows gives."""
     if trial.whole.is_table:
         raise Inapplicable
     measured = trial.measured()
     quick, plain = [], []
     for statistic, (_, units) in zip(measured.request.statistics, measured.pairs, strict=True):
-        counts = trial.random().multinomial(units.size, [1 / units.size] * units.size, _REPLICATES)
-        quick.append(list(statistic.resampler(units)(counts)))
-        plain.append(list(Statistic.resampler(statistic, units)(counts)))
+        quick.append(list(statistic.resampler(units)(_counts(trial, units))))
+        plain.append(list(Statistic.resampler(statistic, units)(_counts(trial, units))))
     for pair in zip(zip(*plain, strict=True), zip(*quick, strict=True), strict=True):
         # A replicate's details are never read.
         expected, found = (measured.of_finished(finished)._replace(columns={}) for finished in pair)
         trial.compare(expected, "on the drawn rows", found, "from resampler")
+    if math.isnan(trial.whole.number):  # The core does not resample a value that is undefined.
+        return
+    evidence = measured.scorer.evidence((), {}, trial.whole.number)
+    if direct := direct_resampler(measured.scorer, evidence):
+        with np.errstate(divide="ignore", invalid="ignore"):
+            values = list(direct(_counts(trial, evidence.units)))
+        for finished, value in zip(zip(*plain, strict=True), values, strict=True):
+            expected, found = Value(measured.of_finished(finished).number), Value(float(value))
+            trial.compare(expected, "on the drawn rows", found, "from the metric's resampler")
+
+
+def _counts(trial: Trial, units: Batch) -> Array:
+    """How often each unit is drawn in a few resamples: the same for every call."""
+    return trial.random().multinomial(units.size, [1 / units.size] * units.size, _REPLICATES)
 
 
 #: Each law by name.

@@ -169,7 +169,7 @@ class Trial:
     def measured(self) -> "Measured":
         scorer = self.scorer(self.rows(), Settings(samples=True))
         pairs = [(summary.statistic, summary.units or Batch({})) for summary in scorer.summaries]
-        return Measured(scorer.request, pairs)
+        return Measured(scorer, pairs)
 
     def expect(self, found: Value | Accumulator, how: str) -> None:
         """Require the value of all rows at once."""
@@ -186,10 +186,14 @@ class Trial:
 class Measured:
     """A metric's measured rows, for calling its statistics directly."""
 
-    #: With its unset options filled in, as ``finish`` needs them.
-    request: Request
+    scorer: Scorer
     #: Each statistic that summarizes, with the rows that it has measured.
     pairs: list[tuple[Statistic[Any, Any], Batch]]
+
+    @property
+    def request(self) -> Request:
+        """With its unset options filled in, as ``finish`` needs them."""
+        return self.scorer.request
 
     def of_states(self, states: Sequence[Any]) -> Value:
         pairs = zip(self.request.statistics, states, strict=True)

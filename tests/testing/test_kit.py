@@ -112,6 +112,13 @@ def cost(target, prediction, price):
     return price * np.abs(target - prediction)
 
 
+@er.metric(
+    higher_is_better=False, resampler=lambda evidence: lambda counts: [evidence.value] * len(counts)
+)
+def ignores_the_draws(mean: Annotated[float, Errors]):
+    return mean
+
+
 FAULTS = [
     ("batching", error, "scales by the batch"),
     ("order", fading_error, None),
@@ -128,6 +135,7 @@ FAULTS = [
     ("unmodified_inputs", sorts_references, None),
     ("slices", error, "mixes up groups"),
     ("resampling", error, "draws once"),
+    ("resampling", ignores_the_draws, None),
 ]
 
 
