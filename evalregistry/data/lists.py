@@ -113,6 +113,8 @@ class Lists:
 
     def where(self, kept: Array) -> "Lists":
         """The same rows, with only the marked entries."""
+        if kept.all():
+            return self
         (entries,) = kept.nonzero()
         fields = {name: columns.take(field, entries) for name, field in self.flat.items()}
         return Lists.of(self.count(entries), **fields)
