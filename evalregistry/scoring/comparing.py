@@ -38,8 +38,11 @@ class Pair:
         """``own`` is what the metric's own test gave, or why it declined."""
         notes: list[str] = []
         if not math.isfinite(self.difference):
-            own = Undefined("a value is undefined or infinite")
-        if isinstance(own, Undefined):
+            paired, notes = Paired("none", math.nan), ["no test: a value is undefined or infinite"]
+        elif isinstance(own, Undefined) and test.startswith("random") and self._can_swap():
+            # Swapping needs no bootstrap, so it is valid even for a metric that declines one.
+            paired, notes = Paired("randomisation", self._randomisation()), [f"no interval: {own}"]
+        elif isinstance(own, Undefined):
             paired, notes = Paired("none", math.nan), [f"no test: {own}"]
         else:
             given = own or (self._t_test() if test == "t" else None)

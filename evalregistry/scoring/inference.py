@@ -55,9 +55,11 @@ def infer(
 
     # A metric's own methods come first, so that only the rest are resampled, together.
     own = functools.partial(_own, resampling, settings.interval_method, level)
-    wants_intervals, wants_own_tests = bool(settings.interval), settings.test == "auto"
+    wants_intervals = bool(settings.interval)
     intervals = [own(it.scorer.metric.interval, it) if wants_intervals else None for it in singles]
-    outcomes = [own(it[0].scorer.metric.test, *it) if wants_own_tests else None for it in pairs]
+    outcomes = [own(old.scorer.metric.test, old, new) for old, new in pairs]
+    if settings.test != "auto":  # The user's test replaces the metric's, but its refusal holds.
+        outcomes = [found if isinstance(found, Undefined) else None for found in outcomes]
     if not key:
         _check_method_exists(settings, [*intervals, *outcomes], singles)
     wanted: list[Together] = []

@@ -253,3 +253,21 @@ def test_an_option_that_acts_after_measuring_rules_out_swapping(metric, option):
         metric, **roles, systems=systems, options={option: 2}, test="randomisation"
     ).comparisons
     assert found.test == "bootstrap"
+
+
+def decline(old, new, level):
+    raise er.Undefined("resamples have fewer distinct values")
+
+
+@er.metric(higher_is_better=True, test=decline)
+def variety(prediction):
+    return len(set(prediction))
+
+
+@pytest.mark.parametrize("test", ["auto", "bootstrap", "randomisation"])
+def test_a_metric_that_declines_gets_no_interval_under_any_test(test):
+    systems = {"old": np.arange(40) % 5, "new": np.arange(40)}
+    (found,) = er.compare(variety, systems=systems, test=test).comparisons
+    assert found.interval is None
+    assert "fewer distinct values" in found.notes[0]
+    assert found.p_value < 0.01 if test == "randomisation" else np.isnan(found.p_value)
