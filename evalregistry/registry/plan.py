@@ -10,8 +10,8 @@ from evalregistry.adapters.base import Adapter, reference
 from evalregistry.data.batch import POSITION, Batch, is_carried
 from evalregistry.data.columns import ColumnType
 from evalregistry.definition.statistic import Options, Statistic
-from evalregistry.errors import LackingRole, UsageError, listing, suggestion
-from evalregistry.registry.registry import Registry
+from evalregistry.errors import LackingRole, UsageError, did_you_mean, listing, suggestion
+from evalregistry.registry.registry import Registry, default_registry
 from evalregistry.registry.request import Declared, Request, requests
 
 ROLES = ("target", "prediction", "score", "weight", "query", "id")
@@ -172,6 +172,7 @@ class Plan:
             raise UsageError(
                 f"{role} is given, but these metrics read only {used}. Remove it, give it as one "
                 "of those, or add a metric that reads it. For a value per group, use by=... (--by)."
+                + _cutoff_hint(self.requests)
             )
         if complete:
             self._checked[given] = " and ".join(unread)
@@ -199,6 +200,13 @@ def _without_scores(requests: Sequence[Request]) -> list[Request]:
         return []
     note = f"left out, as there is no score: {', '.join(request.text for request in left_out)}"
     return [attrs.evolve(kept[0], notes=(*kept[0].notes, note)), *kept[1:]]
+
+
+def _cutoff_hint(requests: Sequence[Request]) -> str:
+    """Two metrics may differ in name only by ``@k``, and then read different roles."""
+    known = {metric.name for metric in default_registry.metrics}
+    meant = [f"{own.metric.name}@10" for own in requests if f"{own.metric.name}@k" in known]
+    return f" {did_you_mean(meant)}" if meant else ""
 
 
 def _is_plain(column: Any) -> bool:

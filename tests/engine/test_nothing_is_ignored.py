@@ -99,3 +99,8 @@ def test_without_files_a_column_may_be_named_like_one(tmp_path, monkeypatch):
         composer.accumulator().update(target="a.b", prediction=[3])
     with refused("files=False"):
         composer.compare(target=[1], systems={"a": [1], "b": "a.b"})
+
+
+def test_a_query_beside_a_metric_of_labels_points_to_its_namesake_for_rankings():
+    with pytest.raises(er.UsageError, match="Did you mean 'precision@10'"):
+        er.evaluate("precision", target=[1, 0], score=[0.9, 0.2], query=["a", "a"])
