@@ -1,8 +1,27 @@
+import numpy as np
+
 from benchmarks.jobs import Job
+
+ATTEMPTS = 10
+
+
+def attempts(random, size):
+    """``size`` rows. Each question has its own chance that an attempt finds the answer, 0."""
+    query = np.arange(size) // ATTEMPTS
+    chances = random.random(size)[query]
+
+    def system():
+        answers = (random.random(size) > chances) * random.integers(1, 4, size)
+        return {"score": (answers == 0).astype(float), "prediction": answers}
+
+    return {"query": query}, system
 
 
 def tokens(random, size):
-    return {}, lambda: {"score": -random.exponential(2, (size, 64))}
+    return {"length": np.full(size, 256)}, lambda: {"score": -random.exponential(2, (size, 64))}
 
 
-JOBS = [Job(["perplexity"], tokens, 50_000)]
+JOBS = [
+    Job(["mean_score", "mean", "pass@5", "pass_all@5", "majority_vote"], attempts, 1_000_000),
+    Job(["perplexity", "bits_per_byte"], tokens, 50_000),
+]

@@ -12,4 +12,4 @@ def tags(random, size):
     }
 
 
-JOBS = [Job(["entity_f1"], tags, 20_000)]
+JOBS = [Job(["entity_precision", "entity_recall", "entity_f1", "entity_report"], tags, 50_000)]

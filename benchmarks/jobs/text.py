@@ -2,17 +2,32 @@ import numpy as np
 
 from benchmarks.jobs import Job
 
-WORDS = np.array([f"w{number}" for number in range(200)])
+WORDS = np.array([f"w{number}" for number in range(5000)], object)
+DISTILBERT = "distilbert/distilbert-base-uncased"
 
 
-def sentences(random, size):
-    words = random.choice(WORDS, (size, 10))
+def texts_of(length):
+    """Texts of so many words, a few common and many rare, that end in a number."""
 
-    def system():
-        said = np.where(random.random(words.shape) < 0.2, "x", words)
-        return {"prediction": list(map(" ".join, said.tolist()))}
+    def texts(random, size):
+        words = WORDS[random.zipf(1.2, (size, length)) % len(WORDS)]
+        words[:, -1] = random.integers(0, 1000, size).astype(str)
 
-    return {"target": list(map(" ".join, words.tolist()))}, system
+        def system():
+            said = np.where(random.random(words.shape) < 0.2, "x", words)
+            return {"prediction": list(map(" ".join, said.tolist()))}
+
+        return {"target": list(map(" ".join, words.tolist()))}, system
+
+    return texts
 
 
-JOBS = [Job(["bleu", "answer_f1"], sentences, 20_000)]
+ROUGES = ["rouge1", "rouge2", "rougeL", "rougeLsum"]
+ANSWERS = ["exact_match", "answer_match", "answer_f1", "numeric_match", "anls"]
+JOBS = [
+    Job(["bleu", "chrf", "ter", "nist", "wer", "cer", *ROUGES], texts_of(20), 20_000),
+    Job(["meteor(synonyms=false)"], texts_of(20), 2000, 200),
+    Job(ANSWERS, texts_of(4), 50_000),
+    Job(["cider"], texts_of(10), 20_000),
+    Job([f"bertscore(model={DISTILBERT})"], texts_of(10), 200, 20),
+]

@@ -25,7 +25,7 @@ def sides(pairs: Pairs, pair: int) -> tuple[Array, Array]:
 
 
 @kernel(forceinline=True)
-def _toggle(reference: Array, start: int, masks: Array) -> None:
+def toggle(reference: Array, start: int, masks: Array) -> None:
     """Set the bits that say where each token stands in a block, or clear them again."""
     for i in range(start, min(start + 64, len(reference))):
         masks[reference[at(i)]] ^= ONE << at(i - start)
@@ -56,7 +56,7 @@ def edit_distances(
             end = min(block + 64, len(reference))
             top, rises, falls, distance = at(end - block - 1), ALL, ZERO, np.int64(end)
             row = (block >> 6) * len(words) * fits
-            _toggle(reference, block, masks)
+            toggle(reference, block, masks)
             for i in range(len(words)):
                 rose, fell = at(carries[i]) & ONE, at(carries[i]) >> ONE
                 equal = masks[words[i]] | fell
@@ -67,7 +67,7 @@ def edit_distances(
                 up, down = up << ONE | rose, down << ONE | fell
                 rises, falls = down | ~(level | up), up & level
                 trace[at(row + i), 0], trace[at(row + i), 1] = rises, falls
-            _toggle(reference, block, masks)
+            toggle(reference, block, masks)
         distances[pair] = distance
         deletions[pair] = _count_deletions(trace, len(words), len(reference)) if fits else -1
 
@@ -109,13 +109,13 @@ def _common(
         carries[i] = 0
     for block in range(0, len(reference), 64):
         row, level = (block >> 6) * stride, ALL
-        _toggle(reference, block, masks)
+        toggle(reference, block, masks)
         for i in range(len(words)):
             matched = level & masks[words[i]]
             total = level + matched + at(carries[i])
             carries[i] = (matched | (level & ~total)) >> at(63)
             trace[at(row + i)] = level = total | (level ^ matched)
-        _toggle(reference, block, masks)
+        toggle(reference, block, masks)
         common += _count_bits(~level)
     return common
 

@@ -7,8 +7,8 @@ from numpy import uint64 as at
 
 from evalregistry import Array
 from evalregistry.kernels import kernel
-from evalregistry_text.characters import BLOCK, VOTE_SHIFT
 from evalregistry_text.kernels.vectors import ALL, ONE, WINDOW, differ, digest, having, lowest_bit
+from evalregistry_text.tokens.traits import BLOCK, VOTE_SHIFT
 
 SCATTER = np.uint64(0x9E3779B97F4A7C15)
 

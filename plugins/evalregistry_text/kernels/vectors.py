@@ -13,7 +13,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from evalregistry_text.characters import BLOCK
+from evalregistry_text.tokens.traits import BLOCK
 
 ZERO, ONE, ALL = np.uint64(0), np.uint64(1), ~np.uint64(0)
 #: How many code points are hashed or compared at once.

@@ -13,8 +13,8 @@ import pytest
 from anls import anls_score
 
 import evalregistry as er
-from evalregistry_text import extraction
-from evalregistry_text.numerals import last_number
+from evalregistry_text.statistics import extraction
+from evalregistry_text.statistics.numerals import last_number
 from tests.plugins.text.samples import corpus, noise, row, score, segment_scores
 from tests.reference import DATA, needs_reference
 

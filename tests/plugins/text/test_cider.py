@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import evalregistry as er
-from evalregistry_text import Words, cider
+from evalregistry_text import Words
+from evalregistry_text.statistics.corpus import _sorted
 from tests.plugins.text.samples import corpus, row, score, segment_scores
 from tests.reference import DATA, needs_reference
 
@@ -51,7 +52,7 @@ def test_cocos_words_are_those_of_the_treebank_without_punctuation():
 
 
 def test_keys_too_large_to_pack_are_sorted_alike():
-    keys, places = cider._sorted(np.array([2**62, 5, 2**62]), np.array([2, 1, 0]), 3)
+    keys, places = _sorted(np.array([2**62, 5, 2**62]), np.array([2, 1, 0]), 3)
     assert (keys.tolist(), places.tolist()) == ([5, 2**62, 2**62], [1, 0, 2])
 
 

@@ -4,7 +4,7 @@ import jiwer
 import pytest
 
 import evalregistry as er
-from evalregistry_text import cleaning
+from evalregistry_text.tokens import cleaning
 from tests.plugins.text.samples import corpus, noise, row, score, segment_scores
 
 

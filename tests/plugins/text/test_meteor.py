@@ -6,9 +6,9 @@ import pytest
 from nltk.stem import PorterStemmer
 
 import evalregistry as er
-from evalregistry_text import wordnet
-from evalregistry_text.alignment import fewest_chunks
-from evalregistry_text.stages import Lexicon
+from evalregistry_text.alignment import wordnet
+from evalregistry_text.alignment.search import fewest_chunks
+from evalregistry_text.alignment.stages import Lexicon
 from tests.plugins.text import oracles
 from tests.plugins.text.oracles import DEBIAN_WORDNET, needs_wordnet
 from tests.plugins.text.samples import corpus, row, score, segment_scores

@@ -40,7 +40,8 @@ def test_lists_that_may_be_meant_as_text_are_refused():
     assert score("exact_match", outputs, outputs, verbatim=True) == 1
     for unclear, problem in ("[1945]", "text or a list"), ("[]", "one or more texts"):
         with pytest.raises(er.InputError, match=f"row 2.*{problem}"):
-            score("exact_match", ["a", "1945"], ["['a']", unclear])
+            score("wer", ["a", "1945"], ["['a']", unclear])
+    assert score("exact_match", ["a", "", "1945"], ["['a']", "[]", "[]"]) == pytest.approx(2 / 3)
     assert score("exact_match", ["[1, 2]", "[3]"], ["[1, 2]", "[4]"]) == 0.5
 
 

@@ -5,7 +5,7 @@ import pytest
 from nltk.stem import PorterStemmer
 from rouge_score.rouge_scorer import RougeScorer
 
-from evalregistry_text.tokens import Vocabulary
+from evalregistry_text.tokens.numbered import Vocabulary
 from tests.plugins.text.oracles import DEBIAN_WORDNET, needs_wordnet
 from tests.plugins.text.samples import corpus, noise, prose, row, score, segment_scores
 

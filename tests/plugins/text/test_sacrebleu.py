@@ -72,6 +72,23 @@ def test_ter_keeps_to_the_beam_and_the_bounds_of_the_search(own, theirs, vocabul
     assert score("ter", [first], [second]) == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("order", [1, 4, 32])
+def test_ngrams_match_across_blocks_and_on_both_sides_of_the_switch_to_a_table(order):
+    rng = random.Random(order)
+    story = rng.choices("ab", k=400)
+
+    def text(length):
+        start = rng.randrange(60)
+        return " ".join("c" if rng.random() < 0.01 else word for word in story[start:][:length])
+
+    lengths = [0, 31, 33, 34, 63, 64, 65, 66, 128, 129, 299, 300, 301]
+    lists = [[text(size), *map(text, rng.sample(lengths, size % 3))] for size in lengths]
+    data = list(map(text, rng.sample(lengths, len(lengths)))), lists
+    oracle = BLEU(max_ngram_order=order, effective_order=True)
+    check("bleu", oracle, data, max_order=order, effective_order=True)
+    check("chrf", CHRF(char_order=order), data, char_order=order)
+
+
 def test_documents():
     data = corpus(2, size=2, most=6000)
     check("bleu", BLEU(effective_order=True), data, effective_order=True)

@@ -10,9 +10,10 @@ from hypothesis import strategies as st
 from sacrebleu import BLEU, CHRF
 
 import evalregistry as er
-from evalregistry_text import Words, characters, mecab
+from evalregistry_text import Words
 from evalregistry_text.kernels import splitting
-from evalregistry_text.texts import Texts
+from evalregistry_text.tokens import mecab, traits
+from evalregistry_text.tokens.code_points import Texts
 from tests.plugins.text.samples import noise, row, score
 
 OWN = ["13a", "intl", "zh", "char", "none"]
@@ -81,13 +82,13 @@ def test_everything_that_nfc_changes_is_noticed():
     ]
     texts = [*every, *(unicodedata.normalize("NFD", each) for each in [*every, "한"])]
     changed = [text for text in texts if not unicodedata.is_normalized("NFC", text)]
-    assert (Texts.of(changed).unions & characters.Trait.UNCOMPOSED).all()
+    assert (Texts.of(changed).unions & traits.Trait.UNCOMPOSED).all()
 
 
 def test_lower_case_keeps_a_characters_traits_unless_it_is_marked():
-    characters.learn(np.arange(sys.maxunicode + 1))
-    changed = characters.TRAITS[characters.TRAITS[characters.LOWER] != characters.TRAITS]
-    assert (changed & characters.Trait.ODD_CASE).all()
+    traits.learn(np.arange(sys.maxunicode + 1))
+    changed = traits.TRAITS[traits.TRAITS[traits.LOWER] != traits.TRAITS]
+    assert (changed & traits.Trait.ODD_CASE).all()
 
 
 @pytest.mark.parametrize("name", OWN)

@@ -7,9 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 import evalregistry as er
-from evalregistry_text import characters
-from evalregistry_text.characters import Trait
-from evalregistry_text.references import lengths_of, references_of
+from evalregistry_text.tokens.references import lengths_of, references_of
+from evalregistry_text.tokens.traits import BLOCK, LOWER, TRAITS, Trait, learn
 
 
 def strings_of(batch: er.Batch) -> list[str]:
@@ -34,7 +33,7 @@ def predictions_of(batch: er.Batch) -> list[str]:
 
 def code_points(strings: list[str]) -> tuple[er.Array, er.Array]:
     """The strings end to end, with the spare entries that kernels need, and their offsets."""
-    joined = "".join([*strings, " " * characters.BLOCK])
+    joined = "".join([*strings, " " * BLOCK])
     # NumPy holds a string as 32-bit code points, and converts it faster than the UTF-32 codec.
     codes = np.array([joined], f"U{len(joined)}").view(np.uint32)
     return codes, er.Lists.of(lengths_of(strings)).offsets
@@ -58,10 +57,10 @@ class Texts(NamedTuple):
 
         codes, offsets = code_points(strings)
         traits, (unions, votes) = np.empty_like(codes), np.empty((2, len(strings)), np.int64)
-        survey(codes, offsets, characters.TRAITS, traits, unions, votes)
+        survey(codes, offsets, TRAITS, traits, unions, votes)
         if np.bitwise_or.reduce(unions) & Trait.UNKNOWN.value:
-            characters.learn(codes)
-            survey(codes, offsets, characters.TRAITS, traits, unions, votes)
+            learn(codes)
+            survey(codes, offsets, TRAITS, traits, unions, votes)
         return cls(strings, codes, offsets, traits, unions, votes)
 
     def rewrite(self, trait: Trait, function: Callable[[str], str]) -> "Texts":
@@ -86,7 +85,7 @@ class Texts(NamedTuple):
         from evalregistry_text.kernels.splitting import translate
 
         lowered = np.empty_like(self.codes)
-        translate(self.codes, characters.LOWER, lowered)
+        translate(self.codes, LOWER, lowered)
         return lowered
 
 

@@ -1,4 +1,4 @@
-"""Lists of references that were saved as text, as pandas writes them into a CSV cell."""
+"""Several references in a table: as a list that is written in one cell, or in several columns."""
 
 import numbers
 from typing import Any
@@ -13,11 +13,11 @@ def with_lists(batch: er.Batch) -> er.Batch:
 
     Only a list with a quoted text in it counts, so ``[laughs]`` and ``[1]`` stay text.
     """
-    lists = _written_lists(batch["target"].tolist())
+    lists = _written_lists(batch["target"])
     if not lists:
         return batch
     quoted = {row: items for row, items in lists.items() if str in map(type, items)}
-    predicted = _written_lists(batch["prediction"].tolist()).keys()
+    predicted = _written_lists(batch["prediction"]).keys()
     if quoted and len(predicted & quoted.keys()) > len(quoted) / 2:
         raise batch.refuse(
             "prediction",
@@ -42,16 +42,36 @@ def with_lists(batch: er.Batch) -> er.Batch:
     return batch.with_columns({"target": target})
 
 
-def _written_lists(cells: list[Any]) -> dict[int, list[Any]]:
+def _written_lists(cells: er.Array) -> dict[int, list[Any]]:
     """The rows whose text spells a flat list, with its items."""
-    texts = cells
-    if not er.all_text(cells):
-        if set(map(type, cells)) == {list}:
+    if cells.ndim > 1:
+        return {}
+    if not er.all_text(given := cells.tolist()):
+        if set(map(type, given)) == {list}:
             return {}
-        texts = [cell if isinstance(cell, str) else "" for cell in cells]
-    lists = {}
-    for row in [row for row, text in enumerate(texts) if text and text[0] in "[({ "]:
-        items = er.written_list(texts[row])
+        cells = er.objects(cell if isinstance(cell, str) else "" for cell in given)
+    lists, initials = {}, cells.astype("U1").view(np.uint32)
+    for row in np.flatnonzero(np.isin(initials, list(b"[({ "), kind="sort")).tolist():
+        items = er.written_list(cells[row])
         if items is not None and all(isinstance(item, str | numbers.Real | None) for item in items):
             lists[row] = items
     return lists
+
+
+def without_blanks(batch: er.Batch) -> er.Batch:
+    """In a table with several columns of references, a segment may leave some of them blank."""
+    if len(batch.names("target")) < 2:
+        return batch
+    rows = batch["target"].tolist()
+    filled = [[cell for cell in row if not _is_blank(cell)] for row in rows]
+    if filled == rows:
+        return batch
+    # A row that is all blank stays what it was: an empty segment, or a missing one.
+    target = er.objects(cells or row[0] for cells, row in zip(filled, rows, strict=True))
+    blanks = sum(len(row) - max(len(cells), 1) for cells, row in zip(filled, rows, strict=True))
+    notes = {**batch.notes, "blank cells of references left out": blanks}
+    return er.Batch({**batch.columns, "target": target}, batch.origins, notes, batch.choices)
+
+
+def _is_blank(cell: Any) -> bool:
+    return not cell.strip() if isinstance(cell, str) else er.as_id(cell) is None

@@ -9,8 +9,8 @@ import attrs
 import numpy as np
 
 import evalregistry as er
-from evalregistry_text.statistics import Notes, State, TextStatistic, Value
-from evalregistry_text.texts import compose, predictions_of
+from evalregistry_text.statistics.base import Notes, State, TextStatistic, Value
+from evalregistry_text.tokens.code_points import predictions_of
 
 #: A column that the adapter adds under missing="wrong". It tells a gap from an empty answer.
 IS_MISSING = "#missing_prediction"
@@ -65,12 +65,11 @@ class Extracting(TextStatistic[State, Value]):
         return answers, is_found, notes if count else {}
 
     def _answers(self, batch: er.Batch, written: str) -> er.Batch:
-        normal = compose if self.normalize == "nfc" else str
-        pattern, answers = _compiled(normal(written)), list[str]()
+        pattern, answers = _compiled(self.normalized(written)), list[str]()
         deadline = time.thread_time() + _SECONDS_FOR_A_TEXT
         try:
             for text in predictions_of(batch):
-                answer = _last_match(pattern, normal(text))
+                answer = _last_match(pattern, self.normalized(text))
                 deadline += len(text) * _SECONDS_FOR_A_CHARACTER
                 if time.thread_time() > deadline:
                     raise TimeoutError

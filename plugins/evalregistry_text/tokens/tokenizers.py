@@ -8,11 +8,11 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 
 import evalregistry as er
-from evalregistry_text import mecab
-from evalregistry_text.characters import BLOCK, Trait
-from evalregistry_text.references import references_of
-from evalregistry_text.texts import Texts, texts_of
-from evalregistry_text.tokens import Tokens, Vocabulary
+from evalregistry_text.tokens import mecab
+from evalregistry_text.tokens.code_points import Texts, texts_of
+from evalregistry_text.tokens.numbered import Tokens, Vocabulary
+from evalregistry_text.tokens.references import references_of
+from evalregistry_text.tokens.traits import BLOCK, Trait
 
 Name: TypeAlias = Literal["13a", "intl", "zh", "ja-mecab", "ko-mecab", "char", "none", "coco"]
 

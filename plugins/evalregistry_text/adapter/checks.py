@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import evalregistry as er
-from evalregistry_text.transcripts import SIDES
+from evalregistry_text.adapter.transcripts import SIDES
 
 _SAMPLE = 50
 #: For each kind of subword mark: where it stands in a word, and how to take it out.

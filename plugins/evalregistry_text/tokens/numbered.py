@@ -9,18 +9,12 @@ import attrs
 import numpy as np
 
 import evalregistry as er
-from evalregistry_text.references import per_segment, segments_of
-from evalregistry_text.texts import code_points
+from evalregistry_text.tokens.code_points import code_points
+from evalregistry_text.tokens.references import per_segment, segments_of
 
 MOST_ORDERS = 32
+_LONGEST_BY_BITS = 300  # For a longer reference, a hash table finds n-grams faster.
 _LONGEST_TRACE = 1 << 22  # 64 MB, which aligns two texts of 16,000 tokens.
-
-
-class Matches(NamedTuple):
-    #: The clipped matches of each order, in a row for each segment or reference.
-    counts: er.Array
-    #: For each token, bit n - 1 says that a credited n-gram of a reference ends there.
-    credits: er.Array
 
 
 class Vocabulary(NamedTuple):
@@ -114,8 +108,11 @@ class Tokens:
         offsets = np.append(0, is_kept.cumsum())[self.offsets]
         return Tokens(self.references, self.ids.compress(is_kept), offsets, lambda: vocabulary)
 
-    def match(self, orders: int, *, pooled: bool) -> Matches:
-        """Shared n-grams: with all of a segment's references if ``pooled``, or else with each."""
+    def match(self, orders: int, *, pooled: bool) -> er.Array:
+        """Count the shared n-grams of each order.
+
+        There is a row for each reference or, if ``pooled``, for all of a segment's together.
+        """
         from evalregistry_text.kernels import ngrams
 
         references, size = self.references, len(self.references)
@@ -123,22 +120,25 @@ class Tokens:
             predictions, first = np.arange(size), references.offsets + size
         else:
             predictions, first = references.owners, np.arange(size, len(self.offsets))
-        slots = max(1 << (2 * int(self.predicted.max())).bit_length(), ngrams.SMALLEST_TABLE)
-        together = self.predicted + self.per_segment(np.add, self.expected)
-        found = Matches(np.empty((len(predictions), orders), np.int64), np.zeros_like(self.ids))
-        ngrams.match(
-            self.ids,
-            self.offsets,
-            predictions,
-            first,
-            pooled,
-            np.zeros(slots, np.uint64),
-            np.zeros((slots, 4), np.uint32),
-            np.empty((together.max() + 1, 4), np.uint32),
-            np.empty(references.lengths.max() + 1, np.int64),
-            *found,
-        )
-        return found
+        texts, longest = (self.ids, self.offsets, predictions, first), int(self.predicted.max())
+        matches = np.zeros((len(predictions), orders), np.int64)
+        is_long = self.expected > _LONGEST_BY_BITS
+        is_long = self.per_segment(np.logical_or, is_long) if pooled else is_long
+        work = np.empty((4, longest), np.uint64)
+        ngrams.match_by_bits(*texts, np.flatnonzero(~is_long), self._masks, work, matches)
+        if is_long.any():
+            slots = max(1 << (2 * longest).bit_length(), ngrams.SMALLEST_TABLE)
+            together = self.predicted + self.per_segment(np.add, self.expected)
+            ngrams.match_by_table(
+                *texts,
+                np.flatnonzero(is_long),
+                np.zeros(slots, np.uint64),
+                np.zeros((slots, 4), np.uint32),
+                np.empty((together.max() + 1, 4), np.uint32),
+                np.empty(references.lengths.max() + 1, np.int64),
+                matches,
+            )
+        return matches
 
     def edit_distances(self) -> er.Array:
         return self._edits(0)[0]
@@ -198,9 +198,13 @@ class Tokens:
     def _pairs(self) -> tuple[er.Array, ...]:
         return self.ids, self.offsets, self.references.owners
 
+    @functools.cached_property
+    def _masks(self) -> er.Array:
+        """A zero for each token number. The kernels leave it as they found it."""
+        return np.zeros(self.ids.max(initial=0) + 1, np.uint64)
+
     def _scratch(self) -> tuple[er.Array, er.Array]:
-        masks = np.zeros(self.ids.max(initial=0) + 1, np.uint64)
-        return masks, np.empty(self.predicted.max(), np.uint8)
+        return self._masks, np.empty(self.predicted.max(), np.uint8)
 
 
 def ngram_counts(lengths: er.Array, orders: int) -> er.Array:

@@ -7,8 +7,8 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 import evalregistry as er
-from evalregistry_text.references import references_of
-from evalregistry_text.texts import compose, strings_of
+from evalregistry_text.tokens.code_points import compose, strings_of
+from evalregistry_text.tokens.references import references_of
 
 Cleaning: TypeAlias = Literal["basic", "whisper"]
 

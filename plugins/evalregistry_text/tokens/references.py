@@ -1,8 +1,4 @@
-"""Each segment's references, and the way from a value for each of them to one for the segment.
-
-Throughout the plugin, a batch's texts are numbered with the predictions first, and then the
-references in the order of their `er.Lists`.
-"""
+"""Each segment's references, and the way from a value for each of them to one for the segment."""
 
 import itertools
 import numbers

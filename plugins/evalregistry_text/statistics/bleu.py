@@ -1,4 +1,4 @@
-"""BLEU."""
+"""BLEU: the n-grams that a prediction shares with its references."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Annotated, Literal, NamedTuple
@@ -7,12 +7,11 @@ import attrs
 import numpy as np
 
 import evalregistry as er
-from evalregistry_text.references import best
-from evalregistry_text.statistics import Notes, WordRows, ratio, reweighted
-from evalregistry_text.tokens import MOST_ORDERS, Tokens, ngram_counts
+from evalregistry_text.statistics.base import Notes, WordRows, ratio, reweighted
+from evalregistry_text.tokens.numbered import MOST_ORDERS, Tokens, ngram_counts
+from evalregistry_text.tokens.references import best
 
 _SMOOTH_VALUES = {"floor": 0.1, "add-k": 1.0}
-_PRECISIONS = [f"precision_{order + 1}" for order in range(MOST_ORDERS)]
 
 
 class Overlap(NamedTuple):
@@ -43,7 +42,7 @@ class CountNgrams(WordRows[Overlap]):
         return (
             tokens.predicted,
             tokens.expected[closest],
-            tokens.match(self.max_order, pooled=True).counts,
+            tokens.match(self.max_order, pooled=True),
             ngram_counts(tokens.predicted, self.max_order),
         )
 
@@ -85,34 +84,3 @@ class CountNgrams(WordRows[Overlap]):
 
 #: BLEU's counts, precisions and brevity penalty, with all of its options.
 Ngrams = Annotated[Overlap, CountNgrams]
-
-
-def _segment_scores(evidence: er.Evidence) -> er.Array:
-    by_segment: CountNgrams = attrs.evolve(evidence.statistic, effective_order=True)
-    return by_segment.parts(evidence.units["rows"])[0]
-
-
-@er.metric(higher_is_better=True, range=(0, 1), samples=_segment_scores, known_as=["sacre_bleu"])
-def bleu(counts: Ngrams) -> er.Outcome:
-    """Corpus BLEU: the share of predicted n-grams that a reference has, less for short output.
-
-    The geometric mean of the clipped precisions of orders 1 to max_order, pooled over all segments,
-    times exp(1 - r / c) if the predictions' length c is below r, the sum of the closest reference
-    lengths. It equals sacreBLEU's corpus score divided by 100. The details give the precisions,
-    the brevity penalty and both lengths.
-
-    smooth says what an order without a match counts as: exp (1/2, then 1/4 ... of a match), floor
-    (smooth_value, 0.1) or none; add-k adds smooth_value (1) to the counts above order 1.
-    effective_order leaves out the orders that the predictions are too short for, as the scores of
-    single segments always do.
-
-    Papineni et al. 2002; Post 2018; smoothing by Chen and Cherry 2014.
-    """
-    notes = []
-    if not counts.score and counts.matches[0] and not all(counts.matches):
-        order = counts.matches.index(0)
-        notes = [f"0 because no {order + 1}-gram matches; for short texts try max_order={order}"]
-    details = dict(zip(_PRECISIONS, counts.precisions, strict=False))
-    details["brevity_penalty"] = counts.brevity_penalty
-    details["length"], details["reference_length"] = counts.length, counts.reference_length
-    return er.Outcome(counts.score, notes, details)

@@ -1,4 +1,4 @@
-"""METEOR."""
+"""METEOR: each segment's score, from the alignment of its words."""
 
 from collections.abc import Callable, Iterable, Set
 from pathlib import Path
@@ -8,8 +8,8 @@ import attrs
 import numpy as np
 
 import evalregistry as er
-from evalregistry_text.statistics import Notes, WordRows, ratio
-from evalregistry_text.tokens import Tokens
+from evalregistry_text.statistics.base import Notes, WordRows, ratio
+from evalregistry_text.tokens.numbered import Tokens
 
 
 @attrs.frozen
@@ -28,8 +28,8 @@ class AlignWords(WordRows[er.Sums]):
     gamma: Annotated[float, er.Within(0, 1)] = 0.5
 
     def columns(self, batch: er.Batch, tokens: Tokens, notes: Notes) -> Iterable[er.Array]:
-        from evalregistry_text.alignment import fewest_chunks, last_first
-        from evalregistry_text.stages import Lexicon
+        from evalregistry_text.alignment.search import fewest_chunks, last_first
+        from evalregistry_text.alignment.stages import Lexicon
 
         align = last_first if self.align == "nltk" else fewest_chunks
         words = tokens.vocabulary()
@@ -49,27 +49,8 @@ class AlignWords(WordRows[er.Sums]):
         return [tokens.per_segment(np.maximum, ratio(matches, length) * (1 - penalty))]
 
     def _thesaurus(self) -> Callable[[str], Set[str]]:
-        from evalregistry_text.wordnet import load
+        from evalregistry_text.alignment.wordnet import load
 
         if not self.synonyms:
             return lambda word: frozenset()
         return load(self.wordnet).lemmas if self.align == "nltk" else load(self.wordnet).senses
-
-
-@er.metric(
-    higher_is_better=True, range=(0, 1), samples=lambda evidence: evidence.units["rows"][:, 0]
-)
-def meteor(sums: Annotated[er.Sums, AlignWords]) -> float:
-    """METEOR: matched words, stems and synonyms, less for matches that are out of order.
-
-    A segment scores P R / (alpha P + (1 - alpha) R) times 1 - gamma (chunks / matches) ^ beta
-    against its best reference, and the value is the mean over segments. Lower-cased 13a tokens
-    match exactly, then by Porter stem, then by a shared WordNet 3.0 meaning; of the alignments that
-    do so, the one with the fewest chunks counts. align=nltk gives NLTK's score, which aligns
-    greedily and looks up the synonyms of stems. Stems and synonyms are English.
-
-    wordnet names WordNet's folder, and synonyms=false leaves that stage out.
-
-    Banerjee and Lavie 2005; Lavie and Agarwal 2007.
-    """
-    return float(sums.mean[0])

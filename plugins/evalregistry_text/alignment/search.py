@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Set
 from typing import NamedTuple, TypeAlias
 
-from evalregistry_text.stages import Lexicon, Stages, connected
+from evalregistry_text.alignment.stages import Lexicon, Stages, connected
 
 #: ``(i, j)``: predicted words i and i + 1 match reference words j and j + 1, which saves a chunk.
 Joint: TypeAlias = tuple[int, int]

@@ -9,8 +9,8 @@ import math
 import re
 
 import evalregistry as er
-from evalregistry_text.mistakes import first_texts
-from evalregistry_text.transcripts import SIDES, Place, split_id
+from evalregistry_text.adapter.checks import first_texts
+from evalregistry_text.adapter.transcripts import SIDES, Place, split_id
 
 
 class Shape(enum.IntEnum):
@@ -32,7 +32,7 @@ _FEWEST_ELSEWHERE = {Shape.CODE: 3}
 _FEWEST_ON_ONE_SIDE = 10
 
 
-def refuse_unread_ids(batch: er.Batch) -> None:
+def refuse_undeclared_ids(batch: er.Batch) -> None:
     places: tuple[Place, ...] = "first", "last"
     samples = [_lines(batch, role, slice(_SAMPLE)) for role in SIDES]
     for place in places:

@@ -1,4 +1,4 @@
-"""BERTScore."""
+"""BERTScore: each token's greatest similarity to a token of the other text."""
 
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Annotated, NamedTuple
@@ -7,15 +7,14 @@ import attrs
 import numpy as np
 
 import evalregistry as er
-from evalregistry_text.references import lengths_of, per_segment, references_of, segments_of
-from evalregistry_text.rouge import MEASURES, Measure, mean_measure
-from evalregistry_text.statistics import KeepRows, TextStatistic, language_code, ratio
-from evalregistry_text.texts import compose, strings_of
+from evalregistry_text.statistics.base import TextStatistic, language_code, ratio
+from evalregistry_text.statistics.corpus import KeepRows
+from evalregistry_text.tokens.references import lengths_of, per_segment, references_of, segments_of
 
 if TYPE_CHECKING:
     from evalregistry_text.encoder import Encoded
 
-MULTILINGUAL = "google-bert/bert-base-multilingual-cased"
+_MULTILINGUAL = "google-bert/bert-base-multilingual-cased"
 _BY_LANGUAGE: dict[str | None, str] = {
     "en": "FacebookAI/roberta-large",
     "zh": "google-bert/bert-base-chinese",
@@ -69,7 +68,7 @@ class MatchEmbeddings(TextStatistic[list[er.Batch], er.Array], KeepRows[er.Array
         self._choice()
 
     def _choice(self) -> tuple[str, int]:
-        model = self.model or _BY_LANGUAGE.get(self.language, MULTILINGUAL)
+        model = self.model or _BY_LANGUAGE.get(self.language, _MULTILINGUAL)
         tuned = _LAYERS.get(model.rstrip("/").rpartition("/")[2])
         layer = tuned if self.layer is None else self.layer
         if layer is None:
@@ -89,10 +88,8 @@ class MatchEmbeddings(TextStatistic[list[er.Batch], er.Array], KeepRows[er.Array
             raise er.UsageError(
                 f"It needs the package {error.name}: pip install 'evalregistry[bertscore]'."
             ) from None
-        strings = strings_of(batch)
-        strings = list(map(compose, strings)) if self.normalize == "nfc" else strings
         # A tokenizer takes no lone surrogates.
-        texts = [text.strip().encode(errors="replace").decode() for text in strings]
+        texts = [text.strip().encode(errors="replace").decode() for text in self.strings(batch)]
         segments = segments_of(references_of(batch), encode(*self._choice(), texts))
         pairs = [[_compare(own, other) for other in theirs] for own, theirs in segments]
         cut = sum(any(text.truncated for text in (own, *theirs)) for own, theirs in segments)
@@ -143,31 +140,3 @@ class MatchEmbeddings(TextStatistic[list[er.Batch], er.Array], KeepRows[er.Array
             return np.asarray(weights[drawn] @ scores(weights)[drawn] / weights.sum())
 
         return means
-
-
-def _segment_scores(evidence: er.Evidence) -> er.Array:
-    scores: er.Array = evidence.statistic.scorer(evidence.units)(evidence.units.weights())
-    return scores[:, MEASURES.index(evidence.options["measure"])]
-
-
-@er.metric(higher_is_better=True, range=(-1, 1), samples=_segment_scores)
-def bertscore(
-    means: Annotated[er.Array, MatchEmbeddings], *, measure: Measure = "f1"
-) -> er.Outcome:
-    """BERTScore: how close each token's embedding is to the closest one in the other text.
-
-    Precision averages the predicted tokens' greatest cosines, and recall the reference's. The value
-    is the mean F over segments, or what measure picks; each is the best of a segment's references,
-    and 0 for an empty text. idf weighs tokens by how few references have them, and the value is
-    undefined if that leaves a text without any weight. Scores are not rescaled, and equal
-    bert-score's. Like it, this cuts a text off at the model's longest input.
-
-    model is a Hugging Face name or a folder, and never runs code of its own. Unset, it is
-    multilingual BERT, or for language=en RoBERTa-large and for language=zh Chinese BERT. layer
-    defaults to the one that the authors tuned for the model. It needs the extra bertscore.
-
-    Zhang et al. 2020.
-    """
-    if np.isnan(means[MEASURES.index(measure)]):
-        raise er.Undefined("every token of a text is in all the references, so its idf is 0")
-    return mean_measure(means, measure)

@@ -1,4 +1,4 @@
-"""Short answers to questions: cleaned words, numbers and near spellings."""
+"""Short answers to questions: equal texts, cleaned words, numbers and near spellings."""
 
 import abc
 import re
@@ -10,15 +10,15 @@ import attrs
 import numpy as np
 
 import evalregistry as er
-from evalregistry_text.characters import Trait
-from evalregistry_text.edits import LONGEST_EDITED, wilson_interval
-from evalregistry_text.extraction import Extracting
-from evalregistry_text.numerals import last_number
-from evalregistry_text.references import lengths_of, per_segment, references_of
-from evalregistry_text.statistics import Notes, TextStatistic, language_code, ratio
-from evalregistry_text.texts import Texts, compose, strings_of, texts_of
-from evalregistry_text.tokenizers import Rules, Tokenizer, cut, split
-from evalregistry_text.tokens import Tokens
+from evalregistry_text.statistics.base import Notes, TextStatistic, language_code, ratio
+from evalregistry_text.statistics.edits import LONGEST_EDITED
+from evalregistry_text.statistics.extraction import Extracting
+from evalregistry_text.statistics.numerals import last_number
+from evalregistry_text.tokens.code_points import Texts, strings_of, texts_of
+from evalregistry_text.tokens.numbered import Tokens
+from evalregistry_text.tokens.references import lengths_of, per_segment, references_of
+from evalregistry_text.tokens.tokenizers import Rules, Tokenizer, cut, split
+from evalregistry_text.tokens.traits import Trait
 
 # Korean, and the languages that are written without spaces.
 _BY_CHARACTER = frozenset({"ko", "zh", "ja", "th", "lo", "km", "my", "bo"})
@@ -91,6 +91,18 @@ class ScoreAnswers(Extracting[list[er.Array], er.Array], er.KeepParts[er.Array, 
 
 
 @attrs.frozen
+class MatchTexts(ScoreAnswers):
+    chunk_characters = 10_000_000  # Its work holds the GIL, so more threads would not help.
+
+    lowercase: bool = False
+
+    def scores(self, batch: er.Batch, notes: Notes) -> er.Array:
+        strings = map(str.lower, self.strings(batch)) if self.lowercase else self.strings(batch)
+        texts = er.objects(map(str.strip, strings))
+        return np.asarray(texts[references_of(batch).owners] == texts[batch.size :])
+
+
+@attrs.frozen
 class MatchWords(ScoreAnswers):
     language: str | None = attrs.field(default=None, validator=language_code)
 
@@ -108,7 +120,7 @@ class MatchWords(ScoreAnswers):
 class OverlapWords(MatchWords):
     def scores(self, batch: er.Batch, notes: Notes) -> er.Array:
         tokens = self.tokens(batch, _CHARACTERS)
-        shared = tokens.match(1, pooled=False).counts[:, 0]
+        shared = tokens.match(1, pooled=False)[:, 0]
         together = tokens.predicted[tokens.references.owners] + tokens.expected
         return _with_empty_rule(tokens, ratio(2 * shared, together))
 
@@ -167,64 +179,11 @@ class CompareSpellings(ScoreAnswers):
     threshold: Annotated[float, er.Within(0, 1)] = 0.5
 
     def scores(self, batch: er.Batch, notes: Notes) -> er.Array:
-        references, normal = references_of(batch), compose if self.normalize == "nfc" else str
-        strings = [" ".join(normal(text).lower().split()) for text in strings_of(batch)]
+        references = references_of(batch)
+        strings = [" ".join(text.lower().split()) for text in self.strings(batch)]
         tokens = cut(Texts.of(strings), _CHARACTERS._replace(gap=Trait.NONE), references)
         # The official scripts take the lengths in upper case, where ß is two letters.
         lengths = lengths_of(list(map(str.upper, strings)))
         longer = np.maximum(lengths[references.owners], lengths[batch.size :])
         distances = ratio(self.within_limit(batch, tokens).edit_distances(), longer)
         return np.where(distances < self.threshold, 1 - distances, 0)
-
-
-@er.mean_metric(
-    higher_is_better=True, range=(0, 1), interval=wilson_interval, known_as=["squad_em"]
-)
-def answer_match(scores: Annotated[er.Array, MatchWords]) -> er.Array:
-    """The share of answers that equal a reference, once both are cleaned as in SQuAD.
-
-    Cleaning lowercases, and drops ASCII punctuation, extra spaces and the words a, an and the.
-    An empty list of references means that there is no answer, and then only an empty prediction is
-    right. language=ko cleans as KorQuAD does. Equals the exact match of SQuAD 2.0's script, divided
-    by 100.
-
-    Rajpurkar et al. 2018.
-    """
-    return scores
-
-
-@er.mean_metric(higher_is_better=True, range=(0, 1), known_as=["squad", "squad_f1", "token_f1"])
-def answer_f1(scores: Annotated[er.Array, OverlapWords]) -> er.Array:
-    """The mean F1 of the words that an answer shares with its best reference.
-
-    Texts are cleaned as for answer_match, and a repeated word counts each time. With language=ko,
-    or a language without spaces, it counts characters. Equals the F1 of SQuAD 2.0's script, or of
-    KorQuAD 1.0's, divided by 100.
-
-    Rajpurkar et al. 2018; Lim et al. 2019.
-    """
-    return scores
-
-
-@er.mean_metric(higher_is_better=True, range=(0, 1), interval=wilson_interval)
-def numeric_match(scores: Annotated[er.Array, MatchNumbers]) -> er.Array:
-    """The share of predictions whose last number has the value of their reference's last number.
-
-    It reads minus signs, 1,000, 29.00, 1e-3 and 1/2, also as LaTeX writes them, and evaluates
-    nothing else. Values must be exactly equal. A prediction without a number is wrong, and the
-    notes count those.
-    """
-    return scores
-
-
-@er.mean_metric(higher_is_better=True, range=(0, 1))
-def anls(scores: Annotated[er.Array, CompareSpellings]) -> er.Array:
-    """Average normalised Levenshtein similarity, which forgives a misread letter or two.
-
-    An answer scores 1 minus its edits per character of the longer text, against its best reference,
-    and 0 once that distance reaches the threshold. Case and extra spaces make no difference. Equals
-    the anls package.
-
-    Biten et al. 2019.
-    """
-    return scores

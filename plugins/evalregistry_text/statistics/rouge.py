@@ -1,23 +1,19 @@
-"""ROUGE-1, ROUGE-2, ROUGE-L and ROUGE-Lsum."""
+"""ROUGE: the n-grams or the longest subsequence that the two sides share."""
 
 import abc
 import functools
 from collections.abc import Callable, Iterable
-from typing import Annotated, Literal, TypeAlias
 
 import attrs
 import numpy as np
 
 import evalregistry as er
-from evalregistry_text import tokenizers
-from evalregistry_text.characters import Trait
-from evalregistry_text.references import best
-from evalregistry_text.statistics import Notes, WordRows, ratio
-from evalregistry_text.tokenizers import Rules, Tokenizer
-from evalregistry_text.tokens import Tokens
-
-Measure: TypeAlias = Literal["f1", "precision", "recall"]
-MEASURES = ("precision", "recall", "f1")
+from evalregistry_text.statistics.base import Notes, WordRows, ratio
+from evalregistry_text.tokens import tokenizers
+from evalregistry_text.tokens.numbered import Tokens
+from evalregistry_text.tokens.references import best
+from evalregistry_text.tokens.tokenizers import Rules, Tokenizer
+from evalregistry_text.tokens.traits import Trait
 
 
 @attrs.frozen
@@ -65,7 +61,7 @@ class ShareNgrams(_Rouge):
 
     def overlap(self, batch: er.Batch, tokens: Tokens, notes: Notes) -> er.Array:
         found = batch.shared((tokens, ShareNgrams), lambda: tokens.match(2, pooled=False))
-        return found.counts[:, self.order - 1]
+        return found[:, self.order - 1]
 
 
 @attrs.frozen
@@ -90,64 +86,3 @@ class ShareSentenceSubsequences(_Rouge):
         broken = broken[: batch.size] | tokens.per_segment(np.logical_or, broken[batch.size :])
         notes["segments without a line feed, scored as one sentence"] = int((~broken).sum())
         return tokens.common_by_sentence(sentences)
-
-
-def mean_measure(means: er.Array, measure: Measure) -> er.Outcome:
-    details = dict(zip(MEASURES, means.tolist(), strict=False))
-    return er.Outcome(details[measure], details=details)
-
-
-def _segment_scores(evidence: er.Evidence) -> er.Array:
-    return evidence.units["rows"][:, MEASURES.index(evidence.options["measure"])]
-
-
-_rouge = er.metric(higher_is_better=True, range=(0, 1), samples=_segment_scores)
-
-
-@_rouge
-def rouge1(
-    sums: Annotated[er.Sums, functools.partial(ShareNgrams, order=1)], *, measure: Measure = "f1"
-) -> er.Outcome:
-    """ROUGE-1: the F-score of the words that a prediction shares with its reference.
-
-    The plain mean over segments, each against its best reference. Words are runs of letters and
-    digits in any script, in lower case. measure picks precision or recall instead, and stem applies
-    Porter's English stemmer to words of four letters or more. It equals rouge-score on ASCII text,
-    and on any text with ascii_only, which drops every other letter as rouge-score does.
-
-    Lin 2004.
-    """
-    return mean_measure(sums.mean, measure)
-
-
-@_rouge
-def rouge2(
-    sums: Annotated[er.Sums, functools.partial(ShareNgrams, order=2)], *, measure: Measure = "f1"
-) -> er.Outcome:
-    """ROUGE-2: the F-score of the word pairs that a prediction shares with its reference.
-
-    The plain mean over segments, with the words and options of rouge1. Lin 2004.
-    """
-    return mean_measure(sums.mean, measure)
-
-
-@_rouge
-def rougeL(sums: Annotated[er.Sums, ShareSubsequence], *, measure: Measure = "f1") -> er.Outcome:
-    """ROUGE-L: the F-score of the longest common subsequence of words.
-
-    The plain mean over segments, with the words and options of rouge1. Lin 2004.
-    """
-    return mean_measure(sums.mean, measure)
-
-
-@_rouge
-def rougeLsum(
-    sums: Annotated[er.Sums, ShareSentenceSubsequences], *, measure: Measure = "f1"
-) -> er.Outcome:
-    """Summary-level ROUGE-L, which does not depend on the order of the sentences.
-
-    A reference word counts if it is in its sentence's longest common subsequence with any predicted
-    sentence. Line feeds end sentences, so without them it equals rougeL, and a note says so. The
-    plain mean over segments, with the words and options of rouge1. Lin 2004.
-    """
-    return mean_measure(sums.mean, measure)

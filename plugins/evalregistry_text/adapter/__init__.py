@@ -2,16 +2,17 @@
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import attrs
 import numpy as np
 
 import evalregistry as er
-from evalregistry_text import examples, mistakes, squad, transcripts
-from evalregistry_text.extraction import IS_MISSING
-from evalregistry_text.unread_ids import refuse_unread_ids
-from evalregistry_text.written_lists import with_lists
+from evalregistry_text import examples
+from evalregistry_text.adapter import checks, squad, transcripts
+from evalregistry_text.adapter.references import with_lists, without_blanks
+from evalregistry_text.adapter.undeclared_ids import refuse_undeclared_ids
+from evalregistry_text.statistics.extraction import IS_MISSING
 
 
 class Segments(er.Adapter):
@@ -26,7 +27,7 @@ class Segments(er.Adapter):
         place, verbatim = _place_of_ids(source), _is_verbatim(source)
         source = squad.with_questions(source)
         if source.data is None:
-            mistakes.check_lists(source.roles.get("target"), source.roles.get("prediction"))
+            checks.check_lists(source.roles.get("target"), source.roles.get("prediction"))
             source = _with_files(source)
             if place or not verbatim:
                 source = transcripts.as_dicts(source, place)
@@ -42,7 +43,7 @@ class Segments(er.Adapter):
                 is_first = False
                 if source.missing == "wrong":
                     batch = _with_gaps_marked(batch)
-            yield _without_blanks(batch)
+            yield without_blanks(batch)
 
     def split(self, source: er.Source, count: int) -> Iterable[object]:
         if source.data is not None and squad.with_questions(source) is not source:
@@ -68,19 +69,19 @@ def _is_verbatim(source: er.Source) -> bool:
 def _refuse_mistakes(
     source: er.Source, batch: er.Batch, place: transcripts.Place | None, verbatim: bool
 ) -> None:
-    mistakes.refuse_texts_as_classes(source, batch)
+    checks.refuse_texts_as_classes(source, batch)
     if verbatim:
         return
     # Whoever names this tokenizer says that the text is split already, as it should be scored.
     if not all(options.get("tokenize") == "none" for options in source.options):
-        mistakes.refuse_subwords(batch, source.partial)
+        checks.refuse_subwords(batch, source.partial)
     # Dicts and transcripts have shown their ids, so what is left of the texts is words.
     if place or isinstance(source.roles.get("target"), Mapping):
         return
     # Solutions that end in the right answers look just like lines that end in ids.
     is_numeric = any("numeric_match" in metric for metric in source.metrics)
     if not (is_numeric or any(options.get("extract") for options in source.options)):
-        refuse_unread_ids(batch)
+        refuse_undeclared_ids(batch)
 
 
 def _with_gaps_marked(batch: er.Batch) -> er.Batch:
@@ -100,22 +101,3 @@ def _with_files(source: er.Source) -> er.Source:
     if not all(isinstance(name, str | Path) for name in target):
         return source
     return attrs.evolve(source, roles={**source.roles, "target": list(map(Path, target))})
-
-
-def _without_blanks(batch: er.Batch) -> er.Batch:
-    """In a table with several columns of references, a segment may leave some of them blank."""
-    if len(batch.names("target")) < 2:
-        return batch
-    rows = batch["target"].tolist()
-    filled = [[cell for cell in row if not _is_blank(cell)] for row in rows]
-    if filled == rows:
-        return batch
-    # A row that is all blank stays what it was: an empty segment, or a missing one.
-    target = er.objects(cells or row[0] for cells, row in zip(filled, rows, strict=True))
-    blanks = sum(len(row) - max(len(cells), 1) for cells, row in zip(filled, rows, strict=True))
-    notes = {**batch.notes, "blank cells of references left out": blanks}
-    return er.Batch({**batch.columns, "target": target}, batch.origins, notes, batch.choices)
-
-
-def _is_blank(cell: Any) -> bool:
-    return not cell.strip() if isinstance(cell, str) else er.as_id(cell) is None

@@ -4,16 +4,16 @@ import abc
 import math
 import re
 from collections.abc import Callable, Iterable, Sequence, Set
-from typing import Annotated, ClassVar, Literal, NamedTuple, TypeAlias, TypeVar
+from typing import ClassVar, Literal, TypeAlias, TypeVar
 
 import attrs
 import numpy as np
 
 import evalregistry as er
-from evalregistry_text import tokenizers
-from evalregistry_text.references import per_segment, references_of
-from evalregistry_text.texts import texts_of
-from evalregistry_text.tokens import Tokens
+from evalregistry_text.tokens import tokenizers
+from evalregistry_text.tokens.code_points import compose, strings_of, texts_of
+from evalregistry_text.tokens.numbered import Tokens
+from evalregistry_text.tokens.references import per_segment, references_of
 
 State = TypeVar("State")
 Value = TypeVar("Value")
@@ -57,6 +57,13 @@ class TextStatistic(er.Statistic[State, Value]):
         rounds = math.ceil(batch.size / largest / er.threads())
         # Give each thread the same number of chunks, but none so small that a task costs more.
         return max(math.ceil(batch.size / rounds / er.threads()), largest // 8 + 1)
+
+    def normalized(self, text: str) -> str:
+        return compose(text) if self.normalize == "nfc" else text
+
+    def strings(self, batch: er.Batch) -> Iterable[str]:
+        """The normalised predictions, followed by all the references."""
+        return map(self.normalized, strings_of(batch))
 
     def within_limit(self, batch: er.Batch, tokens: Tokens) -> Tokens:
         if (longest := tokens.lengths.max()) <= self.limit:
@@ -138,81 +145,11 @@ class CountVotes(WordRows[er.Sums]):
         return ()
 
 
-@attrs.frozen
-class KeepRows(er.KeepParts[er.Batch, Value]):
-    """Keeps the measured rows, for a value in which each segment depends on all the others."""
-
-    @abc.abstractmethod
-    def weigh(self, units: er.Batch) -> Callable[[er.Array], Value]:
-        """Return a function from the segments' weights to the value.
-
-        Resampling calls that function many times, so work that needs no weights belongs here.
-        """
-
-    def summarize(self, batch: er.Batch) -> list[er.Batch]:
-        return [batch.take(slice(None))]
-
-    def finish(self, state: list[er.Batch]) -> Value:
-        units = er.Batch.concatenate(state)
-        return self.weigh(units)(units.weights())
-
-    def resampler(self, batch: er.Batch) -> er.Resampler[Value]:
-        value, weights = self.weigh(batch), batch.weights()
-        return lambda counts: (value(drawn * weights) for drawn in counts)
-
-
 def reweighted(
     units: er.Batch, finish: Callable[[er.Array], Iterable[Value]]
 ) -> er.Resampler[Value]:
     """A resampler that finishes the summed rows of many replicates at once."""
     return er.Summed(units["rows"] * units.weights()[:, None], finish)
-
-
-class Segment(NamedTuple):
-    """The words of one prediction, and those of each of its references.
-
-    A metric's parameter that is annotated with `Words` receives a list of these::
-
-        @er.mean_metric(higher_is_better=False)
-        def invented_words(segments: Words):
-            return [len(set(own).difference(*references)) for own, references in segments]
-    """
-
-    prediction: list[str]
-    references: list[list[str]]
-
-
-@attrs.frozen
-class KeepWords(WordStatistic[list[er.Batch], Value], KeepRows[Value]):
-    """Keeps each segment's words as strings."""
-
-    def measure(self, batch: er.Batch) -> er.Batch:
-        segments = er.objects(map(Segment._make, self.tokens(batch).segments))
-        return batch.derive({"words": segments, "votes": self.votes(batch)})
-
-    def total_votes(self, state: list[er.Batch]) -> float:
-        return float(sum(units["votes"] @ units.weights() for units in state))
-
-
-@attrs.frozen
-class ListWords(KeepWords[list[Segment]]):
-    """Gives a formula the words of every segment. See `Words`."""
-
-    def roles(self, available: Set[str]) -> tuple[str, ...]:
-        return "target", "prediction"
-
-    def resolver(self) -> CountVotes:
-        return CountVotes(**attrs.asdict(self))
-
-    def weigh(self, units: er.Batch) -> Callable[[er.Array], list[Segment]]:
-        return lambda counts: units["words"].repeat(counts.astype(np.intp)).tolist()
-
-    def finish(self, state: list[er.Batch]) -> list[Segment]:
-        return [segment for units in state for segment in units["words"]]
-
-
-#: Tokenised segments, with the options ``tokenize``, ``language``, ``lowercase`` and ``normalize``.
-Words = Annotated[list[Segment], ListWords]
 
 
 def ratio(top: er.Array, bottom: er.Array) -> er.Array:

@@ -1,4 +1,4 @@
-"""chrF and chrF++."""
+"""chrF and chrF++: the n-grams of characters and of words that the two sides share."""
 
 from typing import Annotated
 
@@ -6,11 +6,11 @@ import attrs
 import numpy as np
 
 import evalregistry as er
-from evalregistry_text.characters import Trait
-from evalregistry_text.references import best
-from evalregistry_text.statistics import TextStatistic, ratio, reweighted
-from evalregistry_text.tokenizers import Rules, Tokenizer, split
-from evalregistry_text.tokens import MOST_ORDERS, Tokens, ngram_counts
+from evalregistry_text.statistics.base import TextStatistic, ratio, reweighted
+from evalregistry_text.tokens.numbered import MOST_ORDERS, Tokens, ngram_counts
+from evalregistry_text.tokens.references import best
+from evalregistry_text.tokens.tokenizers import Rules, Tokenizer, split
+from evalregistry_text.tokens.traits import Trait
 
 _WORDS = Tokenizer(Rules(edge=Trait.ASCII_MARK))
 
@@ -57,23 +57,5 @@ def _counts(tokens: Tokens, orders: int) -> er.Array:
     expected = ngram_counts(tokens.expected, orders)
     # N-grams that are longer than the reference do not count against the prediction.
     predicted = ngram_counts(tokens.predicted[tokens.references.owners], orders) * (expected > 0)
-    counts = np.stack([tokens.match(orders, pooled=False).counts, predicted, expected], axis=2)
+    counts = np.stack([tokens.match(orders, pooled=False), predicted, expected], axis=2)
     return counts.reshape(len(counts), -1)
-
-
-@er.metric(
-    higher_is_better=True,
-    range=(0, 1),
-    samples=lambda evidence: evidence.statistic.score(evidence.units["rows"]),
-)
-def chrf(score: Annotated[float, CountCharacterNgrams]) -> float:
-    """Corpus chrF: the F-score of character n-grams. It needs no tokenizer in any script.
-
-    Precision and recall are pooled over all segments and averaged over the orders 1 to char_order
-    (6), and recall weighs beta (2) times as much. Each segment counts with its best reference, the
-    first of equals. Spaces are left out unless whitespace is set. word_order=2 adds word unigrams
-    and bigrams, which is chrF++. It equals sacreBLEU's corpus score divided by 100.
-
-    Popović 2015 and 2017.
-    """
-    return score

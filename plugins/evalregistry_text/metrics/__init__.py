@@ -1,0 +1,1 @@
+"""The formulas, in a module for each task."""
