@@ -18,5 +18,7 @@ def joined_ids(batch: Batch, role: str) -> Any:
     parts: Coded = encode(column).map(as_id)
     # A bar within a part is escaped, so that different parts never give one id.
     texts = [part and part.replace("\\", "\\\\").replace("|", "\\|") for part in parts.values]
-    rows = objects(texts)[parts.codes].tolist()
-    return encode(objects(None if None in row else "|".join(row) for row in rows))
+    cells = objects(text or "" for text in texts).take(parts.codes.T)
+    ids = objects(map("|".join, zip(*cells.tolist(), strict=True)))
+    ids[(cells == "").any(axis=0)] = None
+    return ids

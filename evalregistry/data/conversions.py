@@ -92,12 +92,12 @@ def _label(value: object) -> object:
     return value if isinstance(value, tuple) else as_label(value)
 
 
-def encode_labels(batch: Batch, role: str, column: Array | Coded) -> Coded:
+def encode_labels(batch: Batch, role: str, column: Column) -> Coded:
     """A set becomes a frozenset and a list a tuple, for the statistic to read or to refuse."""
     try:
         return encode(column)
     except TypeError:
-        return _encode(batch, role, np.frompyfunc(_hashable, 1, 1)(column))
+        return _encode(batch, role, np.frompyfunc(_hashable, 1, 1)(as_array(column)))
 
 
 def _hashable(cell: Any) -> Any:

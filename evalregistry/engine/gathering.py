@@ -58,8 +58,8 @@ def _admit(plan: Plan, measured: Measured, memories: dict[str, Any]) -> None:
 
 def _gather_chunk(reading: Reading, is_update: bool, chunk: Chunk) -> tuple[Gathered, Measured]:
     settings = reading.settings
-    every_row = clean(chunk.rows, reading.types, settings.missing, reading.plan.gaps)
-    every_row = with_periods(every_row, settings.periods)
+    every_row = with_periods(chunk.rows, settings.periods)
+    every_row = clean(every_row, reading.types, settings.missing, reading.plan.gaps)
     rows = with_some_weight(every_row)
     gathered = Gathered([], reading.slicings, reading.across, dict(rows.notes), chunk.rows.size)
     gathered.search = reading.search

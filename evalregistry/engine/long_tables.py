@@ -8,7 +8,7 @@ from evalregistry.data.batch import LINE, POSITION, ROW, SYSTEM, Batch
 from evalregistry.data.cleaning import clean
 from evalregistry.data.columns import ColumnType
 from evalregistry.definition.statistic import split
-from evalregistry.engine.alignment import differing
+from evalregistry.engine.alignment import differing, numbered
 from evalregistry.engine.chunks import Chunk
 
 Chunks = list[Chunk]
@@ -45,25 +45,26 @@ def check_targets(systems: Mapping[str, Chunks], types: Mapping[str, ColumnType]
     if len(set(sizes)) > 1:  # `align` gives the better message: it names the rows that are lacking.
         return
     roles = ["target", key, ROW + "target", LINE + "target"]
-    rows = Batch.concatenate([_only(chunk, roles) for chunk in chunks])
-    owners = np.arange(len(sizes)).repeat(sizes)
-    rows = clean(rows.with_columns({"#owner": owners}), types, "drop")
-    units = rows.labels(key)
-    in_baseline = np.flatnonzero(rows["#owner"] == 0)
-    partners = np.full(len(units.values), -1)
-    partners[units.codes[in_baseline]] = in_baseline
-    partners = partners[units.codes]
-    targets = _only(rows, ["target"])
-    differs = differing(targets, targets.take(partners), "target")
-    if (differs := differs & (partners >= 0) & (rows["#owner"] > 0)).any():
-        names = list(systems)
-        raise rows.refuse(
-            "target",
-            differs,
-            f"in {names[rows['#owner'][differs][0]]!r}, but its partner in {names[0]!r} has "
-            "another. Name the column that pairs the rows with id=... (--id), and give a unit one "
-            "target.",
-        )
+    tables = [
+        clean(Batch.concatenate([_only(chunk, roles) for chunk, _ in own]), types, "drop")
+        for own in systems.values()
+    ]
+    if not all(rows.size for rows in tables):
+        return
+    units, numbers = numbered(tables, key)
+    row_in_baseline = np.full(len(units), -1)
+    row_in_baseline[numbers[0]] = np.arange(tables[0].size)
+    baseline, *others = systems
+    for name, rows, own in zip(others, tables[1:], numbers[1:], strict=True):
+        partners = row_in_baseline[own]
+        differs = differing(rows, tables[0].take(partners), "target") & (partners >= 0)
+        if differs.any():
+            raise rows.refuse(
+                "target",
+                differs,
+                f"in {name!r}, but its partner in {baseline!r} has another. Name the column that "
+                "pairs the rows with id=... (--id), and give a unit one target.",
+            )
 
 
 def _only(batch: Batch, roles: Sequence[str]) -> Batch:

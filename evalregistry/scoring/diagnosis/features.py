@@ -11,7 +11,7 @@ import numpy as np
 
 from evalregistry.data.columns import Array, Coded, encode
 from evalregistry.data.labels import as_group, label_order
-from evalregistry.engine.periods import day_of
+from evalregistry.engine.periods import NO_DATE, days_of
 
 MOST_CATEGORIES = 50  # The most frequent of a column. A slice of any other is seldom large enough.
 
@@ -62,7 +62,6 @@ def feature_of(name: str, column: Any, *, may_be_ids: bool) -> Feature | None:
         if (numbers := _numbers(coded)) is not None:
             column = numbers.take(coded.codes)
         elif (days := _days(coded)) is not None:
-            days = days.take(coded.codes)
             return _ranges(name, days, lambda day: str(datetime.date.fromordinal(int(day))))
         else:
             feature = _categories(name, coded.map(as_group))
@@ -86,14 +85,13 @@ def _numbers(coded: Coded) -> Array | None:
 
 
 def _days(coded: Coded) -> Array | None:
-    """The distinct values as numbers of days, if all are dates. A missing one is NaN."""
-    days = []
-    for value in coded.values:
-        day = day_of(value)
-        if day is None and as_group(value) is not None:
-            return None
-        days.append(day.toordinal() if day else np.nan)
-    return np.array(days, np.float64)
+    """Each unit's number of days, if all are dates. A missing one is NaN."""
+    if NO_DATE in days_of(coded[:100]).values:  # This spares reading a long column of words.
+        return None
+    days = days_of(coded)
+    if NO_DATE in days.values:
+        return None
+    return np.array([day.toordinal() if day else np.nan for day in days.values], float)[days.codes]
 
 
 def _categories(name: str, coded: Coded) -> Feature:
