@@ -1,16 +1,28 @@
-"""Object detection: COCO's and VOC's average precision, for boxes, masks and keypoints."""
+"""Object detection: COCO's and VOC's average precision, for boxes, masks and keypoints.
+
+The data goes through these modules in turn:
+
+- ``adapter/`` reads each form of input into the lists that ``annotations`` describes.
+  ``records`` has the types of COCO JSON.
+- ``scenes`` finds the sizes and overlaps in a batch of images, with ``masks`` for their runs.
+- ``statistics`` matches detections to objects, by the constants in ``protocol``.
+- ``matches`` ranks the matched detections of all images, with the sort in ``ordering``.
+- ``metrics/`` has the formulas.
+
+``kernels/`` holds the compiled loops, and ``examples`` the conformance kit's data.
+"""
 
 from collections.abc import Callable
 from typing import Any
 
 import evalregistry as er
-from evalregistry_detection import metrics, tables
 from evalregistry_detection.adapter import Detections
+from evalregistry_detection.metrics import scores, tables
 
 
 @er.hookimpl
 def evalregistry_metrics() -> list[Callable[..., Any]]:
-    return er.metrics_in(metrics, tables)
+    return er.metrics_in(scores, tables)
 
 
 @er.hookimpl

@@ -91,7 +91,7 @@ def _check_sizes(given: list[Any], owners: er.Array, shapes: er.Array, where: Wh
 
 
 def _from_texts(texts: list[str], areas: er.Array, where: Where) -> er.Lists:
-    from evalregistry_detection.mask_kernels import decode_runs
+    from evalregistry_detection.kernels.masks import decode_runs
 
     joined = "".join(texts)
     if not joined.isascii():
@@ -116,7 +116,7 @@ def _from_polygons(masks: Sequence[Any] | er.Array, shapes: er.Array, where: Whe
     """Each mask is the union of its polygons."""
     if not len(masks):
         return er.Lists.of([], value=np.zeros(0, np.int32))
-    from evalregistry_detection.mask_kernels import polygon_edges
+    from evalregistry_detection.kernels.masks import polygon_edges
 
     polygons = [*itertools.chain.from_iterable(masks)]
     owners = er.Lists.of([*map(len, masks)]).owners

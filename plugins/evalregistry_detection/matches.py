@@ -201,7 +201,7 @@ class Matches:
         curves: er.Array = _NO_CURVES,
     ) -> Totals:
         """They are 0 for classes that are not chosen. Without ``recalls``, AP is left at 0."""
-        from evalregistry_detection.kernels import trace
+        from evalregistry_detection.kernels.matching import trace
 
         own, objects = self.ranking, self.objects(area)
         if math.isfinite(threshold) and own.has_single_precision:

@@ -86,7 +86,7 @@ class Scenes:
 
     def pairs(self, least: float, *, is_voc: bool = False, any_class: bool = False) -> Pairs:
         """At least those that overlap by ``least``."""
-        from evalregistry_detection.kernels import box_pairs
+        from evalregistry_detection.kernels.matching import box_pairs
 
         def side(things: Things) -> tuple[er.Array, er.Array, er.Array]:
             boxes = things.spans if self.match == "mask" else things.boxes
@@ -104,7 +104,7 @@ class Scenes:
         return pairs._replace(overlaps=overlap(owners, pairs.objects))
 
     def _mask_overlaps(self, detections: er.Array, objects: er.Array) -> er.Array:
-        from evalregistry_detection.mask_kernels import intersections
+        from evalregistry_detection.kernels.masks import intersections
         from evalregistry_detection.masks import parts
 
         assert self.detections.masks is not None and self.objects.masks is not None
@@ -158,7 +158,7 @@ def _things(
     (unboxed,) = np.isnan(areas).nonzero()
     masks, mask_areas, spans = None, np.zeros(0), np.zeros((0, 4))
     if match == "mask" or (len(unboxed) and "masks" in fields):
-        from evalregistry_detection import mask_kernels
+        from evalregistry_detection.kernels import masks as mask_kernels
         from evalregistry_detection.masks import decoded, parts
 
         masks = decoded(lists, shapes, where)
@@ -206,7 +206,7 @@ def _between(low: er.Array, high: er.Array) -> er.Array:
 
 def _in_pixels(objects: Things, detections: Things, batch: er.Batch) -> er.Array:
     """Each image is judged alone, so that the answer does not depend on batches."""
-    from evalregistry_detection.kernels import extents
+    from evalregistry_detection.kernels.matching import extents
 
     sides = [
         extents(np.ascontiguousarray(own.boxes), own.lists.offsets) for own in (objects, detections)

@@ -70,7 +70,7 @@ class MatchObjects(_OfImages[Matches]):
     is_voc: bool = False
 
     def measure(self, batch: er.Batch) -> er.Batch:
-        from evalregistry_detection.kernels import assign, standings
+        from evalregistry_detection.kernels.matching import assign, standings
 
         scenes, thresholds = self.scenes(batch), protocol.thresholds(self.iou)
         objects, detections = scenes.objects, scenes.detections
@@ -138,7 +138,7 @@ class PairClasses(_OfImages[er.Batch]):
     threshold: float = 0.5
 
     def measure(self, batch: er.Batch) -> er.Batch:
-        from evalregistry_detection.kernels import assign
+        from evalregistry_detection.kernels.matching import assign
 
         scenes, thresholds = self.scenes(batch), protocol.thresholds(self.iou)
         objects, detections = scenes.objects, scenes.detections

@@ -94,7 +94,7 @@ class ImagePairs:
 
     @functools.cached_property
     def survey(self) -> Survey:
-        from evalregistry_image.kernels import BLOCK, survey_blocks
+        from evalregistry_image.kernels.pixels import BLOCK, survey_blocks
 
         x, y = (side.reshape(self.shape[0], -1) for side in self.planes[:2])
         pieces = len(x), -(-x.shape[1] // BLOCK)

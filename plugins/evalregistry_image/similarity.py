@@ -41,7 +41,7 @@ def multiscale(pairs: ImagePairs, repeat_edge: bool) -> er.Array:
 
 
 def _halved(planes: Planes, repeat_edge: bool) -> Planes:
-    from evalregistry_image.kernels import halve
+    from evalregistry_image.kernels.pixels import halve
 
     x, y = er.parallel_map(lambda side: halve(side, planes.step, repeat_edge), (planes.x, planes.y))
     return Planes(read_only(x), read_only(y), planes.step)
@@ -64,7 +64,7 @@ def _mean_map(
     planes: Planes, window: Window, data_range: float, number: Any, luminance: bool = True
 ) -> er.Array:
     """The mean SSIM of each plane and channel; without luminance, only its other two terms."""
-    from evalregistry_image.ssim_kernel import BAND, sum_bands
+    from evalregistry_image.kernels.ssim import BAND, sum_bands
 
     (x, y, step), size = planes, _SIZES[window]
     rows, columns = x.shape[1] - size + 1, x.shape[2] // step - size + 1

@@ -7,8 +7,8 @@ import attrs
 import numpy as np
 
 import evalregistry as er
-from evalregistry_image.batching import holds_bands, holds_files
-from evalregistry_image.layouts import AxisOrder
+from evalregistry_image.adapter.batching import holds_bands, holds_files
+from evalregistry_image.adapter.layouts import AxisOrder
 from evalregistry_image.pairs import ROLES, ImagePairs, where
 from evalregistry_image.planes import computable, read_only
 from evalregistry_image.scales import checked_range, doubts, type_range
@@ -148,7 +148,7 @@ class PreparePairs(er.KeepParts[ImagePairs, ImagePairs]):
         )
 
     def _mixed(self, pairs: ImagePairs) -> Sides:
-        from evalregistry_image.kernels import mix_channels
+        from evalregistry_image.kernels.pixels import mix_channels
 
         *shares, offset = _MIXES[self.color or ""]
         weights = (*shares, offset and offset * pairs.data_range)

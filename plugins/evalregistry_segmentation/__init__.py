@@ -1,4 +1,14 @@
-"""Segmentation metrics: overlap, surface distances and panoptic quality."""
+"""Segmentation metrics: overlap, surface distances and panoptic quality.
+
+The data goes through these modules in turn:
+
+- ``adapter/`` reads label maps, on top of the image plugin's adapter.
+- ``maps`` checks a batch of them, and counts the pixels that each two labels share.
+- ``statistics/`` makes sums for each class. ``codings`` refuses sides that are coded differently.
+- ``metrics`` has the formulas.
+
+``kernels`` holds the compiled loops, and ``examples`` the conformance kit's data.
+"""
 
 from collections.abc import Callable
 from typing import Any

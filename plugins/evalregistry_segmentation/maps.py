@@ -6,12 +6,11 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 import evalregistry as er
-from evalregistry_image import ImageList, where
-from evalregistry_segmentation import nifti
+from evalregistry_image import ROLES, ImageList, where
+from evalregistry_segmentation.adapter import nifti
 
 Sides: TypeAlias = tuple[er.Array, er.Array]
 
-SIDES = ("target", "prediction")
 _LARGEST_LABEL = 2**53  # Past it, a float cannot hold every whole number.
 
 
@@ -56,7 +55,7 @@ def _maps(batch: er.Batch, threshold: float | None, ignore: int | None) -> Maps:
     (given, spacing) = batch.shared("decoded maps", lambda: _decoded(batch))
     target, prediction = (
         _without_class_axis(side, batch, role, threshold)
-        for role, side in zip(SIDES, given, strict=True)
+        for role, side in zip(ROLES, given, strict=True)
     )
     extremes: tuple[er.Array, ...] = ()
     if threshold is not None:
@@ -76,12 +75,12 @@ def _maps(batch: er.Batch, threshold: float | None, ignore: int | None) -> Maps:
 
 
 def _decoded(batch: er.Batch) -> tuple[Sides, tuple[float, ...] | None]:
-    columns = [batch.columns[role] for role in SIDES]
+    columns = [batch.columns[role] for role in ROLES]
     firsts = [column.images[0] for column in columns if isinstance(column, ImageList)]
     volumes = list(filter(nifti.is_nifti, firsts))
     spacing = nifti.common_spacing(volumes) if volumes else None
     is_slow = any(isinstance(first, Path) for first in firsts)
-    target, prediction = (er.parallel_map if is_slow else map)(batch.__getitem__, SIDES)
+    target, prediction = (er.parallel_map if is_slow else map)(batch.__getitem__, ROLES)
     if target.shape[1:-1] != prediction.shape[1:-1]:
         raise er.InputError(
             f"The shapes differ: {where(batch, 'target')} is {target.shape[1:-1]}, but "
@@ -173,7 +172,7 @@ def _coded(sides: Sides, batch: er.Batch) -> tuple[Sides, er.Array]:
     if all(side.dtype in (np.uint8, bool) for side in sides):
         target, prediction = (_packed(_as_bytes(side), np.uint8) for side in sides)
         return (target, prediction), np.arange(256)
-    bounds = [_bounds(side, batch, role) for role, side in zip(SIDES, sides, strict=True)]
+    bounds = [_bounds(side, batch, role) for role, side in zip(ROLES, sides, strict=True)]
     low, high = min(0, *bounds[0], *bounds[1]), max(*bounds[0], *bounds[1])
     if high - low < 256:
         shifted = (

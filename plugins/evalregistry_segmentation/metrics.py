@@ -6,9 +6,9 @@ from typing import Annotated, Any
 import numpy as np
 
 import evalregistry as er
-from evalregistry_segmentation import overlaps, panoptic, surfaces
-from evalregistry_segmentation.overlaps import Over
-from evalregistry_segmentation.statistics import ImageSums, Totals, share
+from evalregistry_segmentation.statistics import overlaps, panoptic, surfaces
+from evalregistry_segmentation.statistics.overlaps import Over
+from evalregistry_segmentation.statistics.sums import ImageSums, Totals, share
 
 _NO_CLASS = "neither side has a class to score"
 _MOST_IN_FULL = 256

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import evalregistry as er
-from evalregistry_detection import kernels
+from evalregistry_detection.kernels import matching as kernels
 from evalregistry_detection.ordering import best_first
 from tests.plugins.detection.scenes import as_dicts, evaluated, image, scene, table, value
 

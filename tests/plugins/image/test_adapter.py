@@ -16,7 +16,9 @@ from PIL import Image, ImageSequence
 
 import evalregistry as er
 from evalregistry.concurrency import CORES
-from evalregistry_image import ImageList, ImageReader, decoding, kernels
+from evalregistry_image import ImageList, ImageReader
+from evalregistry_image.adapter import decoding
+from evalregistry_image.kernels import pixels as kernels
 
 METRICS = ["image_mae", "psnr", "ssim"]
 

@@ -114,7 +114,7 @@ def test_ms_ssim_against_pytorch_msssim(pair, shape):
 
 
 def test_halving_repeats_the_last_pixel_of_an_odd_side_on_request():
-    from evalregistry_image.kernels import halve
+    from evalregistry_image.kernels.pixels import halve
 
     plane = np.arange(9.0).reshape(1, 3, 3)
     assert halve(plane, 1, True).tolist() == [[[2, 3.5], [6.5, 8]]]

@@ -14,7 +14,7 @@ import pytest
 from PIL import Image
 
 import evalregistry as er
-from evalregistry_segmentation.reader import MapReader
+from evalregistry_segmentation.adapter.reader import MapReader
 
 METRICS = ["miou", "dice", "hd95(missed=diagonal)", "panoptic_quality"]
 

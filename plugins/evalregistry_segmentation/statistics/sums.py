@@ -8,11 +8,11 @@ import attrs
 import numpy as np
 
 import evalregistry as er
-from evalregistry_image import where
+from evalregistry_image import ROLES, where
 from evalregistry_segmentation import codings
-from evalregistry_segmentation.coco import SEGMENTS
-from evalregistry_segmentation.maps import SIDES, Cells, cells_of, maps_of
-from evalregistry_segmentation.reader import AxisOrder
+from evalregistry_segmentation.adapter.coco import SEGMENTS
+from evalregistry_segmentation.adapter.reader import AxisOrder
+from evalregistry_segmentation.maps import Cells, cells_of, maps_of
 
 
 class Entries(NamedTuple):
@@ -135,12 +135,12 @@ class SumClasses(er.Statistic[Totals, Totals]):
                 er.Lists.of(np.full(batch.size, ends.shape[1]), value=ends.reshape(-1))
                 for ends in maps_of(batch, self.threshold, self.ignore).extremes
             ]
-        return {f"seen in {role}": side for role, side in zip(SIDES, sides, strict=True)}
+        return {f"seen in {role}": side for role, side in zip(ROLES, sides, strict=True)}
 
     def summarize(self, batch: er.Batch) -> Totals:
         classes = batch.lists("classes")
         labels, sums = _add_by_key(classes.values, _weighted_sums(batch))
-        seen = (np.unique(batch.lists(f"seen in {role}").values).tolist() for role in SIDES)
+        seen = (np.unique(batch.lists(f"seen in {role}").values).tolist() for role in ROLES)
         return Totals(labels, sums, _image_sums(batch).sum(axis=0), tuple(map(frozenset, seen)))
 
     def merge(self, a: Totals, b: Totals) -> Totals:

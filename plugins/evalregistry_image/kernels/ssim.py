@@ -16,7 +16,7 @@ import numpy as np
 
 from evalregistry import Array
 from evalregistry.kernels import kernel
-from evalregistry_image.prefetch import prefetch
+from evalregistry_image.kernels.prefetch import prefetch
 
 BAND = 144  # The most rows of the SSIM map in one piece of work.
 BOX = 7

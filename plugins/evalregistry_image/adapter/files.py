@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 import evalregistry as er
-from evalregistry_image.reader import ImageReader
+from evalregistry_image.adapter.reader import ImageReader
 
 #: One image: a file, or an (H, W, C) or (H, W) array.
 Image: TypeAlias = Path | er.Array

@@ -11,7 +11,7 @@ import numpy as np
 
 import evalregistry as er
 from evalregistry_image import ImageReader
-from evalregistry_segmentation import nifti
+from evalregistry_segmentation.adapter import nifti
 
 AxisOrder: TypeAlias = Literal[
     "HW", "NHW", "DHW", "NDHW",

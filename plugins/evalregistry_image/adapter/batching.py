@@ -11,8 +11,8 @@ import attrs
 import numpy as np
 
 import evalregistry as er
+from evalregistry_image.adapter.reader import ImageReader
 from evalregistry_image.pairs import ROLES
-from evalregistry_image.reader import ImageReader
 
 # The most values in a batch that is a view of the user's array, and in one copied from a list.
 _VIEWED, _COPIED = 1 << 24, 1 << 22
@@ -56,7 +56,7 @@ def holds_bands(column: object) -> bool:
     """Whether these are files whose last channel is data, such as infrared, and not alpha."""
     if not (isinstance(column, ImageList) and holds_files(column)):
         return False
-    from evalregistry_image.decoding import has_bands
+    from evalregistry_image.adapter.decoding import has_bands
 
     return any(map(has_bands, column.images))
 

@@ -7,7 +7,13 @@ import numpy as np
 
 import evalregistry as er
 from evalregistry_segmentation.maps import Cells
-from evalregistry_segmentation.statistics import Entries, SumClasses, Totals, mean_by_image, share
+from evalregistry_segmentation.statistics.sums import (
+    Entries,
+    SumClasses,
+    Totals,
+    mean_by_image,
+    share,
+)
 
 Over: TypeAlias = Literal["pixels", "images"]
 

@@ -11,11 +11,12 @@ import attrs
 import numpy as np
 
 import evalregistry as er
-from evalregistry_image import examples, files
-from evalregistry_image.batching import holds_files, in_batches, runs
-from evalregistry_image.files import Image
+from evalregistry_image import examples
+from evalregistry_image.adapter import files
+from evalregistry_image.adapter.batching import holds_files, in_batches, runs
+from evalregistry_image.adapter.files import Image
+from evalregistry_image.adapter.reader import ImageReader, is_array_file, load_array
 from evalregistry_image.pairs import ROLES
-from evalregistry_image.reader import ImageReader, is_array_file, load_array
 
 #: One role's images: an (N, H, W, C) array, an object array of images, or a dict by id.
 Side: TypeAlias = er.Array | dict[str, Image]
@@ -118,8 +119,11 @@ def _from_roles(source: er.Source, reader: ImageReader) -> Iterator[er.Batch]:
     if any(isinstance(side, dict) for side in sides):
         if given.pop("id", None) is not None:
             raise er.UsageError("These images have their names as ids. Leave id out.")
-        pairs, sides = _paired(sides, reader, drop=source.missing == "drop")
+        named = _named(sides, reader)
+        ids = dict(zip(ROLES, map(list, named), strict=True))
+        pairs = er.pair_by_id(ids, "drop" if source.missing == "drop" else "error", _IF_MISSING)
         columns["id"], notes["unpaired images dropped"] = er.objects(pairs.ids), pairs.dropped
+        sides = [er.objects(map(side.__getitem__, columns["id"])) for side in named]
         choices["images paired by"] = "name"
     if given:
         rest = attrs.evolve(source, roles=given, needs=lambda _: tuple(given))
@@ -129,7 +133,8 @@ def _from_roles(source: er.Source, reader: ImageReader) -> Iterator[er.Batch]:
     yield from in_batches(sides, er.Batch(columns), reader)
 
 
-def _paired(given: list[Side], reader: ImageReader, drop: bool) -> tuple[er.IdPairs, list[Side]]:
+def _named(given: list[Side], reader: ImageReader) -> Sequence[dict[str, Image]]:
+    """Both sides by id. They have at least one in common."""
     target, prediction = map(_by_id, given, ROLES, [reader] * 2)
     sides = files.own_images(target, prediction), files.own_images(prediction, target)
     if sides[0].keys().isdisjoint(sides[1]):
@@ -138,9 +143,7 @@ def _paired(given: list[Side], reader: ImageReader, drop: bool) -> tuple[er.IdPa
             f"{er.listing(prediction, 3)}. Where the names differ by a prefix or suffix, mark the "
             f"shared part in a pattern, as in 'restored/{files.ID}x4.png'."
         )
-    ids = dict(zip(ROLES, map(list, sides), strict=True))
-    pairs = er.pair_by_id(ids, "drop" if drop else "error", _IF_MISSING)
-    return pairs, [er.objects(map(side.__getitem__, pairs.ids)) for side in sides]
+    return sides
 
 
 def _by_id(side: Side, role: str, reader: ImageReader) -> dict[str, Image]:
@@ -235,7 +238,7 @@ def _images(item: Any, name: str, reader: ImageReader) -> Sequence[Image] | er.A
         er.reference(item)  # It refuses a path where the caller has turned files off.
         return [Path(item)]
     if _is_pillow(item):
-        from evalregistry_image.decoding import opened
+        from evalregistry_image.adapter.decoding import opened
 
         return [opened(item, name, reader.pixels)]
     if _is_missing(item):

@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 import evalregistry as er
-from evalregistry_image.layouts import as_batch
+from evalregistry_image.adapter.layouts import as_batch
 
 _SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".webp", ".bmp", ".npy")
 
@@ -55,7 +55,7 @@ class ImageReader:
     def read(self, path: Path) -> er.Array:
         """A file's one image."""
         if not is_array_file(path):
-            from evalregistry_image.decoding import decode
+            from evalregistry_image.adapter.decoding import decode
 
             return decode(path, self.pixels, self.most_voxels)
         images = self.batch(load_array(path), str(path), listed=True)
@@ -65,7 +65,7 @@ class ImageReader:
 
     def pixels(self, image: Any, file: Path | None) -> er.Array:
         """A Pillow image as (H, W, C). ``file`` is None for one that the user has opened."""
-        from evalregistry_image.decoding import colours
+        from evalregistry_image.adapter.decoding import colours
 
         return colours(image, file)
 

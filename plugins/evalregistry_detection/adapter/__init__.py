@@ -10,12 +10,12 @@ import numpy as np
 
 import evalregistry as er
 from evalregistry_detection import examples
+from evalregistry_detection.adapter.arrays import array_side, image_ids
+from evalregistry_detection.adapter.tables import tables_of_dicts
 from evalregistry_detection.annotations import NAME, ORDER, ROLES, SHAPE, Classes, Reading, Side
-from evalregistry_detection.arrays import array_side, image_ids
-from evalregistry_detection.structs import tables_of_dicts
 
 if TYPE_CHECKING:
-    from evalregistry_detection.coco import Coco
+    from evalregistry_detection.adapter.coco import Coco
 
 # How many images are read at a time.
 _FILES = 64
@@ -77,7 +77,7 @@ def _images(
     notes = {**target.notes, **prediction.notes, "unknown images dropped": dropped}
     yield er.Batch({}, notes=notes)
     if truth and prediction.box_format == "xywh" and not prediction.is_folder:
-        from evalregistry_detection.coco import check_not_corners
+        from evalregistry_detection.adapter.coco import check_not_corners
 
         check_not_corners(prediction.read(rows[1]), columns[SHAPE], prediction.name)
     described = er.Batch(columns, table.origins if table is not None else {})
@@ -108,7 +108,7 @@ def _sides(source: er.Source, given: list[Any]) -> tuple[list[Side], "Coco | Non
         if document:
             sides.append(document.side(reading))
         elif isinstance(own, er.Reference):
-            from evalregistry_detection.folders import folder_side
+            from evalregistry_detection.adapter.folders import folder_side
 
             sides.append(folder_side(own, reading))
         else:
@@ -167,7 +167,7 @@ def _document(given: Any, reading: Reading) -> "Coco | None":
     is_results = isinstance(given, list) and given and _has(given[0], "category_id")
     if not (isinstance(given, Path) or is_results or _has(given, "annotations")):
         return None
-    from evalregistry_detection.coco import Coco
+    from evalregistry_detection.adapter.coco import Coco
 
     return Coco.of(given, reading)
 

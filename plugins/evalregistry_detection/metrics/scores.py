@@ -8,8 +8,8 @@ from typing import Any, Literal
 import numpy as np
 
 import evalregistry as er
-from evalregistry_detection.intervals import interval
 from evalregistry_detection.matches import WHOLE_AREA, Matches, Totals, share
+from evalregistry_detection.metrics.intervals import interval
 from evalregistry_detection.protocol import (
     COCO_RECALLS,
     IGNORED,

@@ -5,19 +5,18 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 import attrs
-import numpy as np
 
 import evalregistry as er
-from evalregistry_image import ImageReader, Images
-from evalregistry_segmentation import coco
-from evalregistry_segmentation.maps import SIDES
-from evalregistry_segmentation.reader import MapReader
+from evalregistry_image import ROLES, ImageReader, Images
+from evalregistry_segmentation import examples
+from evalregistry_segmentation.adapter import coco
+from evalregistry_segmentation.adapter.reader import MapReader
 
 
 class LabelMaps(Images):
     name = "label maps"
     kind = "segmentation"
-    types: ClassVar[Mapping[str, er.ColumnType]] = dict.fromkeys((*SIDES, "score"), "raw")
+    types: ClassVar[Mapping[str, er.ColumnType]] = dict.fromkeys((*ROLES, "score"), "raw")
 
     def reader(self, source: er.Source) -> ImageReader:
         has_threshold = all(chosen.get("threshold") is not None for chosen in source.options)
@@ -32,7 +31,7 @@ class LabelMaps(Images):
         needs = source.needs
         source = attrs.evolve(source, needs=lambda offered: needs(set(offered) - {"score"}))
         if source.data is None:
-            target, prediction = (coco.json_path(source.roles[role]) for role in SIDES)
+            target, prediction = (coco.json_path(source.roles[role]) for role in ROLES)
             if target and prediction:
                 return _Panoptic().read_pair(source, target, prediction)
             if target or prediction:
@@ -43,12 +42,7 @@ class LabelMaps(Images):
         return super().read(source)
 
     def examples(self) -> Mapping[str, Mapping[str, Any]]:
-        """Blocks of three classes, and copies that are shifted and have more and more noise."""
-        random = np.random.default_rng(0)
-        target = random.integers(0, 3, (12, 4, 4), np.uint8).repeat(4, axis=1).repeat(4, axis=2)
-        is_noise = random.random(target.shape) < np.linspace(0, 0.05, 12).reshape(-1, 1, 1)
-        prediction = np.where(is_noise, 0, np.roll(target, 1, axis=2))
-        return {"blocks": {"target": list(target), "prediction": list(prediction)}}
+        return examples.maps()
 
 
 class _Panoptic(Images):
@@ -57,7 +51,7 @@ class _Panoptic(Images):
 
     def read_pair(self, source: er.Source, *paths: Path) -> Iterator[er.Batch]:
         """The PNGs pair by image id, and each brings its segments along."""
-        sides = dict(zip(SIDES, map(coco.load, paths), strict=True))
+        sides = dict(zip(ROLES, map(coco.load, paths), strict=True))
         target = sides["target"]
         for annotations, path in zip(sides.values(), paths, strict=True):
             coco.check_categories(annotations, target.categories, path)
@@ -65,12 +59,12 @@ class _Panoptic(Images):
         known = {field for image in target.images.values() for field in image}
         fields = {r: v for r, v in source.roles.items() if isinstance(v, str) and v in known}
         roles = {role: given for role, given in source.roles.items() if role not in fields}
-        roles |= {role: sides[role].files for role in SIDES}
+        roles |= {role: sides[role].files for role in ROLES}
         for batch in self.read(attrs.evolve(source, roles=roles)):
             if not batch.size:
                 yield er.Batch({}, notes=batch.notes, choices={"images paired by": "id"})
                 continue
             (image,) = batch["id"]
             cells = {r: target.images.get(image, {}).get(field) for r, field in fields.items()}
-            cells |= {coco.SEGMENTS + role: sides[role].segments[image] for role in SIDES}
+            cells |= {coco.SEGMENTS + role: sides[role].segments[image] for role in ROLES}
             yield batch.with_columns({role: er.objects([cell]) for role, cell in cells.items()})

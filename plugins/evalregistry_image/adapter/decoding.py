@@ -12,7 +12,7 @@ import numpy as np
 from PIL import Image, UnidentifiedImageError
 
 import evalregistry as er
-from evalregistry_image import tiff
+from evalregistry_image.adapter import tiff
 
 #: `ImageReader.pixels`.
 Pixels: TypeAlias = Callable[[Image.Image, Path | None], er.Array]

@@ -10,7 +10,7 @@ import numpy as np
 import evalregistry as er
 from evalregistry_detection.annotations import Class
 from evalregistry_detection.matches import Totals, class_order, is_chosen
-from evalregistry_detection.metrics import class_mean
+from evalregistry_detection.metrics.scores import class_mean
 from evalregistry_detection.protocol import COCO_RECALLS, Area, Cap, Iou, Labels
 from evalregistry_detection.statistics import CocoMatches, PairClasses, UsualMatches
 

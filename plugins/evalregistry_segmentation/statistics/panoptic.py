@@ -7,9 +7,9 @@ import numpy as np
 
 import evalregistry as er
 from evalregistry_image import where
-from evalregistry_segmentation.coco import SEGMENTS, Segments
+from evalregistry_segmentation.adapter.coco import SEGMENTS, Segments
 from evalregistry_segmentation.maps import Cells
-from evalregistry_segmentation.statistics import Entries, SumClasses, mean_by_image, share
+from evalregistry_segmentation.statistics.sums import Entries, SumClasses, mean_by_image, share
 
 
 def quality(sums: er.Array) -> er.Array:

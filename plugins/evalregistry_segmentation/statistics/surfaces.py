@@ -11,8 +11,8 @@ import numpy as np
 import evalregistry as er
 from evalregistry_image import where
 from evalregistry_segmentation.maps import Cells, Maps, maps_of
-from evalregistry_segmentation.overlaps import Over
-from evalregistry_segmentation.statistics import (
+from evalregistry_segmentation.statistics.overlaps import Over
+from evalregistry_segmentation.statistics.sums import (
     Entries,
     ImageSums,
     SumClasses,

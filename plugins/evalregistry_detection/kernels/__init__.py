@@ -1,0 +1,1 @@
+"""Compiled loops. Their modules import Numba, so they are imported only where they are called."""

@@ -1,0 +1,1 @@
+"""The statistics. `sums` is their base, and each other module serves one group of metrics."""
