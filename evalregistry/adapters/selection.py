@@ -19,6 +19,8 @@ Chosen: TypeAlias = dict[str, list[int]]
 WHOLE = None
 #: The ids that files are joined on. Text and whole numbers may stay a Polars series.
 KEY = "#id"
+#: Followed by the name of a column that is read to check the order of the rows.
+POSSIBLE_KEY = f"{KEY}:key:"
 #: The first column, which counts the rows of a table that gives no other.
 ANY_COLUMN = f"{KEY}:any:"
 #: In place of a column's name, for `ANY_COLUMN`: it has no say in how a file is read.
@@ -96,7 +98,7 @@ def _narrowed(chosen: Chosen, header: Sequence[Any]) -> Chosen:
 
 def _is_found(role: str, places: list[int]) -> bool:
     """A role that matches several columns is an error, but a possible key is passed over."""
-    return len(places) == 1 if role.startswith(f"{KEY}:") else bool(places)
+    return len(places) == 1 if role.startswith(POSSIBLE_KEY) else bool(places)
 
 
 def key_name(name: Any) -> str:
@@ -117,7 +119,14 @@ def names_asked(source: Source) -> list[Any]:
     """The columns that the roles name, by name or by position."""
     named = [names for role, names in source.roles.items() if role != SEARCH_ALL]
     given = [names if isinstance(names, list | tuple) else [names] for names in named]
-    return [name for names in given for name in names if name is not WHOLE]
+    return [
+        own for names in given for name in names if name is not WHOLE for own in spellings(name)
+    ]
+
+
+def spellings(name: Any) -> list[Any]:
+    """An id such as ``file=image`` is called one thing in one table, and another in the next."""
+    return [name, *name.split("=")] if isinstance(name, str) and "=" in name else [name]
 
 
 def list_places(source: Source, column: str) -> list[int]:
@@ -164,7 +173,8 @@ class _Columns:
             raise UsageError(
                 f"With data, {role_name(role)} names a column. To pass values, leave the data out."
             )
-        if len(found := self.matches(name)) == 1:
+        names = spellings(name) if role in ("id", KEY) else [name]
+        if len(found := next(filter(None, map(self.matches, names)), [])) == 1:
             return found[0]
         table = f"{self.table} (for {role_name(role)})"
         if found:

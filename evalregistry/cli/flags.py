@@ -75,7 +75,8 @@ EVALUATION = _flags(
             "--weight COLUMN": "The weight of each row.",
             "--query COLUMN": "Each row's query in a ranking, or its question or rated item.",
             "--id COLUMN...": "Names each row, and joins files. Repeat it for an id of several "
-            "columns. @index joins on a saved index, and @position pairs rows in order.",
+            "columns. A=B joins columns of two names, @index joins on a saved index, and "
+            "@position pairs rows in order.",
             "--role ROLE=COLUMN...": "A role that a plugin defines.",
             "--where COLUMN=VALUE...": "Evaluate only the rows with this value.",
             "--missing HOW": "error (default); wrong: a missing prediction counts as wrong; "

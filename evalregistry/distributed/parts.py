@@ -68,8 +68,8 @@ def parts_of(reading: Reading, count: int) -> list[tuple[Any, ...]]:
 def _needed_columns(source: Source) -> Any:
     """The frame with only the columns that are read, so that Dask loads no others."""
     frame, header = source.data, list(source.data.columns)
-    chosen = {at for places in select(source, header, "the data").values() for at in places}
     asked = names_asked(source)
-    if not {*asked} <= {*header}:  # A position would then name another column.
+    if not {*asked} <= {*header}:  # It may be the index, or a position, which must not shift.
         return frame
+    chosen = {at for places in select(source, header, "the data").values() for at in places}
     return frame[[name for at, name in enumerate(header) if at in chosen or name in asked]]

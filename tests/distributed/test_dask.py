@@ -340,6 +340,18 @@ def test_a_wrong_scheduler_is_refused_and_not_shown(scheduler):
     assert "secret" not in str(refusal.value)
 
 
+def test_the_index_of_a_dask_frame_pairs_systems(client):
+    table = pd.DataFrame({"target": 1, "prediction": [1, 0, 1, 0]}, index=list("abcd"))
+    systems = {
+        name: {"data": frames.from_pandas(rows, npartitions=2, sort=False)}
+        for name, rows in {"old": table, "new": table[::-1]}.items()
+    }
+    with pytest.raises(er.InputError, match="id='@index'"):
+        er.compare("accuracy", systems=systems, scheduler=client)
+    result = er.compare("accuracy", systems=systems, id="@index", scheduler=client)
+    assert result.comparisons[0].ties == 4
+
+
 def test_refusals(client):
     with pytest.raises(er.UsageError, match="standard input"):
         er.evaluate("mae", "-", scheduler=client)

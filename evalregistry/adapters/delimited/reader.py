@@ -14,7 +14,7 @@ from evalregistry.adapters.delimited.numbers import Notations, from_text
 from evalregistry.adapters.delimited.rows import Block, RowFilter, whole_rows
 from evalregistry.adapters.memory.frames import batch_of
 from evalregistry.adapters.opening import TextFile, count, first_and_all, name_of
-from evalregistry.adapters.selection import select, used
+from evalregistry.adapters.selection import POSSIBLE_KEY, select, used
 from evalregistry.concurrency import import_polars, parallel_map
 from evalregistry.data.batch import Batch
 from evalregistry.errors import InputError
@@ -108,6 +108,9 @@ class _Parser:
         names = {str(layout.header[at]).casefold() for at in types if types[at] & {"label", "text"}}
         self.names = names if names <= only_names else set()
         repeated = header_line if only_names else b""
+        # The last column shows short rows. Keys are read in a second pass, which need not look.
+        is_second_pass = all(role.startswith(POSSIBLE_KEY) for role in self.chosen)
+        self.columns = sorted({*types, 0 if is_second_pass else len(layout.header) - 1})
         self.filter = RowFilter(layout, file, types, repeated, source.missing)
 
     def parse(self, block: Block) -> Batch:
@@ -153,6 +156,6 @@ class _Parser:
             schema={
                 str(at): polars.Float64 if at in floats else polars.String for at in range(width)
             },
-            columns=sorted({*used(self.chosen), width - 1}),
+            columns=self.columns,
             truncate_ragged_lines=True,
         )

@@ -153,7 +153,7 @@ class RowFilter:
 
     def keeps_all(self, block: Block, frame: Any) -> bool:
         """A quick test that every line is a complete row of data, so `data_rows` is not needed."""
-        last = frame[str(self.width - 1)]
+        last = frame[frame.columns[-1]]
         has_floats = any(dtype.is_float() for dtype in frame.dtypes)
         return bool(
             len(block.lines) == frame.height

@@ -15,6 +15,15 @@ from evalregistry.errors import InputError
 _ROWS = 1 << 19
 
 
+def index_of(values: Any) -> Any:
+    return values.index if hasattr(type(values), "iloc") and hasattr(values, "to_numpy") else None
+
+
+def named_levels(index: Any) -> dict[str, Any]:
+    names = enumerate(index.names)
+    return {name: index.get_level_values(at) for at, name in names if isinstance(name, str)}
+
+
 def from_frame(source: Source, frame: Any, file: str | None = None) -> Batch:
     header = column_names(frame) or []
     chosen = select(source, header, file or "the data")

@@ -10,16 +10,10 @@ import numpy as np
 
 from evalregistry.adapters.base import Adapter, Reference, Source, file_in_place_of_column
 from evalregistry.adapters.delimited.checks import check_first_row
-from evalregistry.adapters.selection import (
-    ANY_COLUMN,
-    IfPresent,
-    restricted,
-)
+from evalregistry.adapters.memory.frames import index_of
+from evalregistry.adapters.selection import ANY_COLUMN, IfPresent, restricted
 from evalregistry.adapters.tables import examples
-from evalregistry.adapters.tables.files import (
-    read_files,
-    split_tables,
-)
+from evalregistry.adapters.tables.files import read_files, split_tables
 from evalregistry.adapters.tables.frames_with_ids import (
     are_id_names,
     check_outputs,
@@ -32,12 +26,12 @@ from evalregistry.adapters.tables.order import (
     Table,
     check_long_table,
     check_order,
-    index_of,
     indexes_may_clash,
 )
 from evalregistry.adapters.tables.places import (
     data_table,
     from_values,
+    is_dask,
     names_column,
     paths_in,
     places_of,
@@ -94,9 +88,14 @@ def _with_ids_marked(source: Source) -> tuple[Source, bool]:
     """The source with its dicts' keys and its indexes as ids, and whether it has ``@position``."""
     key = source.roles.get("id")
     key = key if isinstance(key, str) or are_id_names(key) else None
-    if key is None and not any(isinstance(given, Mapping) for given in source.roles.values()):
+    if key is None and not any(
+        isinstance(given, Mapping) or is_dask(given) for given in source.roles.values()
+    ):
         return source, False
-    roles = dict(with_dicts_by_id(source))
+    roles = {
+        role: given.compute() if is_dask(given) else given
+        for role, given in with_dicts_by_id(source).items()
+    }
     if key == BY_POSITION:
         del roles["id"]
     source = attrs.evolve(source, roles=roles)

@@ -10,16 +10,9 @@ import numpy as np
 
 from evalregistry.adapters.base import Source, file_in_place_of_column
 from evalregistry.adapters.memory.arrays import as_column, column_names
-from evalregistry.adapters.memory.frames import from_frame
-from evalregistry.adapters.selection import INDEX, KEY, folded, restricted
-from evalregistry.adapters.tables.order import (
-    MANY,
-    index_of,
-    key_among,
-    marks,
-    named_levels,
-    same_values,
-)
+from evalregistry.adapters.memory.frames import from_frame, index_of, named_levels
+from evalregistry.adapters.selection import INDEX, KEY, folded, key_name, restricted, spellings
+from evalregistry.adapters.tables.keys import MANY, key_among, marks, same_values
 from evalregistry.data.batch import Batch, Origin, is_carried, role_name
 from evalregistry.errors import InputError
 
@@ -71,6 +64,9 @@ def ids_in_index(given: Any, key: Any, data: Any) -> dict[str, Any]:
     if key == INDEX:
         return {INDEX: index.to_flat_index()}
     columns = set(map(folded, column_names(given) or ()))
+    if others := spellings(key)[1:]:
+        found = (ids_in_index(given, name, data) for name in others)
+        return next(filter(None, found), {}) if columns.isdisjoint(map(folded, others)) else {}
     lacking = [name for name in names if folded(name) not in columns]
     if not lacking or file_in_place_of_column(key):
         return {}
@@ -103,6 +99,15 @@ def with_index_columns(source: Source, key: Any) -> Source:
 
     roles = {role: framed(given, role) for role, given in source.roles.items()}
     return attrs.evolve(source, data=framed(source.data, "data"), roles=roles)
+
+
+def with_index(part: Any) -> Any:
+    """One of several pandas frames, with its index as columns. Only so can its keys be read."""
+    if (index := index_of(part)) is None or part.ndim == 1:
+        return part
+    columns, levels = set(map(key_name, part.columns)), named_levels(index)
+    ids = {**levels, INDEX: index.to_flat_index()}
+    return part.assign(**{name: ids[name] for name in ids if key_name(name) not in columns})
 
 
 def has_ids(role: str, given: Any, key: Any = None) -> bool:
@@ -167,7 +172,7 @@ def _outputs(frame: Any, asked: list[Any]) -> list[Any]:
     """The columns beside the ids and those asked for by name, or all if none is left."""
     header = column_names(frame) or []
     asked = [name for own in asked for name in (own if isinstance(own, list | tuple) else [own])]
-    named = {folded(name) for name in asked if isinstance(name, str)}
+    named = {folded(own) for name in asked if isinstance(name, str) for own in spellings(name)}
     free = [name for name in header if not (named and folded(name) in named)] or header
     ids = [name for name in free if isinstance(name, str) and _ID_NAME.fullmatch(name.strip())]
     ids = [name for name in ids if not _are_shares(frame[name])]

@@ -11,6 +11,7 @@ import numpy as np
 from evalregistry.adapters.base import Source
 from evalregistry.adapters.ids import SAME_IDS, Ids, Lacking, pair_by_id
 from evalregistry.adapters.selection import ANY_COLUMN, KEY
+from evalregistry.adapters.tables.keys import is_series, plain_ids
 from evalregistry.adapters.tables.order import Table, check_key_roles, check_order, in_step
 from evalregistry.concurrency import import_polars
 from evalregistry.data.batch import LINE, PLACES, Batch, Origin
@@ -163,8 +164,8 @@ def _spelled(parts: Sequence[Any]) -> tuple[Any, Array]:
     """
     if all(isinstance(part, np.ndarray) and part.dtype.kind == "i" for part in parts):
         return (ids := np.concatenate(parts)), np.zeros(len(ids), bool)
-    if any(isinstance(part, np.ndarray | Coded) for part in parts):
-        cells = (part if hasattr(part, "to_list") else np.asarray(part, object) for part in parts)
+    if not all(map(is_series, parts)):
+        cells = (part if is_series(part) else np.asarray(part, object) for part in parts)
         ids = objects(map(as_id, itertools.chain.from_iterable(cells)))
         return ids, np.equal(ids, np.array(None))
     is_mixed = len({part.dtype for part in parts}) > 1
@@ -173,6 +174,5 @@ def _spelled(parts: Sequence[Any]) -> tuple[Any, Array]:
     is_whole = text.dtype.is_integer() or (text.filter(text < "1") == "0").all()  # No sign, no 007.
     if is_whole and numbers.null_count() == text.null_count():
         return numbers.fill_null(0).to_numpy(), numbers.is_null().to_numpy()
-    text = text.cast(str).str.strip_chars().rechunk()
-    text = text.str.normalize("NFC") if text.str.contains(r"[^\x00-\x7f]").any() else text
-    return text, (text == "").fill_null(True).to_numpy()
+    text = plain_ids(text)
+    return text, text.is_null().to_numpy()

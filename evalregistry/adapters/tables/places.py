@@ -11,31 +11,18 @@ import numpy as np
 
 from evalregistry.adapters.base import Reference, Source, file_in_place_of_column
 from evalregistry.adapters.memory.arrays import as_column, column_names, side_by_side
-from evalregistry.adapters.memory.frames import from_frame, from_lazy_frame
+from evalregistry.adapters.memory.frames import from_frame, from_lazy_frame, index_of
 from evalregistry.adapters.opening import name_of
-from evalregistry.adapters.selection import (
-    ANY_COLUMN,
-    KEY,
-    UNNAMED,
-    IfPresent,
-    restricted,
-)
-from evalregistry.adapters.tables.files import (
-    FilePart,
-    existing,
-    read_files,
-    read_part,
-)
+from evalregistry.adapters.selection import ANY_COLUMN, KEY, UNNAMED, IfPresent, restricted
+from evalregistry.adapters.tables.files import FilePart, existing, read_files, read_part
 from evalregistry.adapters.tables.frames_with_ids import (
     ById,
     are_id_names,
     has_ids,
     read_keyed,
+    with_index,
 )
-from evalregistry.adapters.tables.order import (
-    Table,
-    index_of,
-)
+from evalregistry.adapters.tables.order import Table
 from evalregistry.adapters.tables.pairing import by_id, by_position
 from evalregistry.data.batch import PLACES, Batch, Origin, role_name
 from evalregistry.errors import InputError, UsageError
@@ -50,6 +37,10 @@ def paths_in(given: Any) -> Sequence[Any]:
     if isinstance(given, list | tuple):
         return given if given and all(isinstance(item, os.PathLike) for item in given) else ()
     return [given] if isinstance(given, os.PathLike) else ()
+
+
+def is_dask(given: Any) -> bool:
+    return hasattr(type(given), "to_delayed")
 
 
 def names_column(source: Source, role: str, given: Any) -> bool:
@@ -89,14 +80,13 @@ def read_data(source: Source, data: Any) -> Iterator[Batch]:
         yield from read_part(source, data)
     elif hasattr(type(data), "collect_batches"):
         yield from from_lazy_frame(source, data)
-    elif hasattr(type(data), "to_delayed") and column_names(data) is not None:  # Dask's frame.
-        for partition in data.to_delayed():
-            yield from_frame(source, partition.compute())
+    elif is_dask(data) and column_names(data) is not None:
+        yield from read_data(source, (partition.compute() for partition in data.to_delayed()))
     elif column_names(data) is not None:
         yield from_frame(source, data)
     elif isinstance(data, Iterable) and not hasattr(data, "shape"):
         for part in data:
-            yield from read_data(source, part)
+            yield from read_data(source, with_index(part))
     else:
         raise UsageError(
             f"The data is a {type(data).__name__}, not a path, a frame or a dict of columns. "

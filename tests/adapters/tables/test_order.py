@@ -262,3 +262,81 @@ def test_an_index_counts_where_pandas_saves_it_as_no_column(write, suffix, optio
     with pytest.raises(er.InputError, match="id='@index'"):
         mae(**roles)
     assert (mae(**roles, id="@index"), mae(**roles, id="@position")) == (1, AS_THEY_STAND)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet", "json"])
+@pytest.mark.parametrize("keys", [list("abcd"), [0, 1, 2, 3]])
+def test_a_key_may_have_another_name_in_each_table(write, suffix, keys):
+    truth = pl.DataFrame({"file": keys, "y": TRUTH.to_numpy()})
+    guess = truth.select(y=pl.col("y") + 1, image="file")
+    truth.write_csv("t.csv")
+    roles = {"target": "t.csv:y", "prediction": f"p.{suffix}:y"}
+    getattr(guess, f"write_{suffix}")(f"p.{suffix}")
+    assert mae(**roles) == 1
+    getattr(guess[[0, 3, 2, 1]], f"write_{suffix}")(f"p.{suffix}")
+    with refused("'file', row 2", "'image', row 2", "--id file=image"):
+        mae(**roles)
+    assert (mae(**roles, id="file=image"), mae(**roles, id="@position")) == (1, AS_THEY_STAND)
+    assert mae(target=truth, prediction=guess.reverse(), id="file=image") == 1
+    assert mae(
+        "t.csv", target="y", prediction=np.zeros(4), weight=roles["prediction"], id="file=image"
+    ) == (pytest.approx((10 * 11 + 20 * 21 + 30 * 31 + 40 * 41) / 104))
+
+
+def test_an_unnamed_index_meets_a_column_of_its_values(write):
+    write("t.csv", TRUTH.rename_axis("file").to_csv()), write("p.csv", GUESS.to_csv())
+    for guess in GUESS, "p.csv:y":
+        with refused("id='file=@index'"):
+            mae(target="t.csv:y", prediction=guess)
+        assert mae(target="t.csv:y", prediction=guess, id="file=@index") == 1
+
+
+def test_columns_of_other_names_are_no_key_by_chance(write):
+    rows = np.arange(30)
+    rank, names = np.random.default_rng(0).permutation(30), [f"f{row}" for row in rows]
+    for ours, theirs in [
+        ({"row": rows}, {"line": rows + 1}),
+        ({"": rows}, {"": rows, "rank": rank}),
+        ({"id": rows}, {"id": rows, "rank": rank}),
+        ({"file": names, "row": rows}, {"image": names, "rank": rank}),
+        ({"a": [4, 7]}, {"b": [5, 6]}),
+    ]:
+        for name, columns in {"t.csv": ours, "p.csv": theirs}.items():
+            pd.DataFrame(columns).assign(y=1).to_csv(name, index=False)
+        assert mae(target="t.csv:y", prediction="p.csv:y") == 0
+    table = pd.DataFrame({"rank": rank, "target": 1})
+    assert mae(table, prediction=pd.Series(np.ones(30))) == 0
+
+
+@pytest.mark.parametrize("key", [["file"], ["store", "day"]])
+def test_two_rows_swapped_at_the_end_of_many_blocks_are_found(write, monkeypatch, key):
+    monkeypatch.setattr("evalregistry.adapters.opening.BLOCK_SIZE", 4000)
+    rows = np.arange(2000)
+    table = pd.DataFrame({"file": [f"f{n}" for n in rows], "store": rows % 7, "day": rows // 7})
+    for name, order in {"t.csv": rows, "p.csv": [*rows[:-2], 1999, 1998]}.items():
+        table[key].iloc[order].assign(count=rows, kind="a", y=1).to_csv(name, index=False)
+    with refused("row 1999", f"--id {key[0]}"):
+        mae(target="t.csv:y", prediction="p.csv:y")
+
+
+def test_a_column_that_cannot_be_read_hides_no_key(write):
+    np.savez("t.npz", name=list("abcd"), y=TRUTH, classes=[0, 1])
+    write("p.csv", GUESS.rename_axis("name").to_csv())
+    with refused("--id name"):
+        mae(target="t.npz:y", prediction="p.csv:y")
+
+
+def test_the_index_of_a_frame_in_parts_is_a_key():
+    dask = pytest.importorskip("dask.dataframe")
+    frame = TRUTH.rename_axis("name").to_frame()
+    guess = GUESS.rename_axis("name")
+    for data in dask.from_pandas(frame, 2), [frame[:2], frame[2:]]:
+        with refused("another order"):
+            mae(data, target="y", prediction=guess)
+        for key in "@index", "name":
+            assert mae(data, target="y", prediction=guess, id=key) == 1
+        assert mae(data, target="y", prediction=guess.sort_index()) == 1
+    roles = {"target": TRUTH, "prediction": dask.from_pandas(GUESS, 2, sort=False)}
+    with refused("@index"):
+        mae(**roles)
+    assert (mae(**roles, id="@index"), mae(**roles, id="@position")) == (1, AS_THEY_STAND)
