@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 
 import evalregistry as er
 from benchmarks.harness import (
@@ -133,7 +134,6 @@ def json_files():
 @benchmark("five measures; pandas frames of 2M documents")
 def frames():
     import ir_measures
-    import pandas as pd
 
     qrels, run = (
         pd.DataFrame(
@@ -221,3 +221,41 @@ def small_process():
 @benchmark("whole process: five measures; run file of 2M lines")
 def large_process():
     return whole_process(2000)
+
+
+def interactions(users=500_000, items=50_000):
+    """Ten recommendations for each user, and a log of ten times as many rows as users."""
+    random = np.random.default_rng(0)
+    steps = random.integers(1, items // 20, (users, 10)).cumsum(axis=1)
+    shown = (random.zipf(1.3, (users, 1)) % items + steps) % items
+    user, rank = np.divmod(np.arange(shown.size), 10)
+    had = (items * random.random(shown.size) ** 3).astype(int)
+    return (
+        pd.DataFrame({"user_id": user, "item_id": shown.ravel(), "rank": rank + 1}),
+        pd.DataFrame({"user_id": random.integers(0, users, len(had)), "item_id": had}),
+    )
+
+
+# RecTools needs NumPy 1, so these two rows race the same steps in plain pandas.
+@benchmark("catalog_coverage@10; frame of 5M recommendations")
+def coverage():
+    shown, _ = interactions()
+
+    def peer():
+        return [shown.item_id[shown["rank"] <= 10].nunique() / 50_000]
+
+    ours = evaluation("catalog_coverage@10(items=50000)", {"prediction": shown})
+    return Race(ours, {"pandas": peer})
+
+
+@benchmark("novelty@10; frames of 5M recommendations and 5M interactions")
+def novelty():
+    shown, log = interactions()
+
+    def peer():
+        top, users = shown[shown["rank"] <= 10], log.groupby("item_id").user_id.nunique()
+        bits = np.log2(log.user_id.nunique() / top.item_id.map(users).fillna(1))
+        return [bits.groupby(top.user_id).mean().mean()]
+
+    ours = evaluation("novelty@10", {"prediction": shown, "roles": {"history": log}})
+    return Race(ours, {"pandas": peer})

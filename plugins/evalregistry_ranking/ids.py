@@ -112,8 +112,8 @@ def from_column(column: Any, where: Where) -> er.Array:
     if isinstance(column, np.ndarray) and column.dtype == object:
         return from_items(column.tolist(), where)
     coded = er.encode(column).compact()
-    distinct = from_items(coded.values, lambda code: where(int((coded.codes == code).argmax())))
-    return distinct.take(coded.codes)
+    table = from_items(coded.values, lambda code: where(int((coded.codes == code).argmax())))
+    return table.take(coded.codes)
 
 
 def joined(arrays: Sequence[er.Array]) -> er.Array:
@@ -121,7 +121,30 @@ def joined(arrays: Sequence[er.Array]) -> er.Array:
     arrays = [ids for ids in arrays if len(ids)] or arrays[:1]
     if any(ids.dtype.kind != "i" for ids in arrays):
         arrays = list(map(as_text, arrays))
-    return np.concatenate(arrays)
+    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
+
+
+def _table(ids: er.Array) -> tuple[er.Array, er.Array, er.Array]:
+    """A code for each id, the id of each code, and which codes are in use.
+
+    `Coded.compact` would do, but it makes a Python object of each whole number.
+    """
+    coded = er.encode(ids)
+    table, is_used = np.empty(len(coded.values), ids.dtype), np.zeros(len(coded.values), bool)
+    table[coded.codes], is_used[coded.codes] = ids, True
+    return coded.codes, table, is_used
+
+
+def distinct(ids: er.Array) -> er.Array:
+    """Each id once, in any order."""
+    _, table, is_used = _table(ids)
+    return np.asarray(table[is_used])
+
+
+def numbered(ids: er.Array) -> tuple[er.Array, er.Array]:
+    """The `distinct` ids, and the place of every given id among those."""
+    codes, table, is_used = _table(ids)
+    return table[is_used], (is_used.cumsum() - 1).take(codes)
 
 
 def as_text(ids: er.Array) -> er.Array:

@@ -1,16 +1,15 @@
-"""The formulas. Each gives a value for every query, and the metric is their mean."""
+"""The formulas. All but coverage give a value for every query, and the metric is their mean."""
 
 import math
 from functools import partial
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NoReturn
 
 import numpy as np
 
 import evalregistry as er
 from evalregistry_ranking.rankings import Places
-from evalregistry_ranking.statistics import Ranked
+from evalregistry_ranking.statistics import AverageNovelty, CountItems, Cutoff, Ranked
 
-Cutoff = Annotated[int, er.Within(1, 10**12)]
 Gain = Literal["linear", "exponential"]
 Discount = Literal["log2", "jarvelin"]
 
@@ -197,3 +196,39 @@ def bpref(rankings: Ranked) -> er.Array:
     above, relevant = rankings.irrelevant_above(), rankings.relevant
     most = np.minimum(relevant, rankings.irrelevant)[above.query]
     return _share(above.sum(1 - _share(np.minimum(above.rank, most), most)), relevant)
+
+
+def _no_resampling(*_: object) -> NoReturn:
+    raise er.Undefined("coverage grows with the number of users, so resamples would understate it")
+
+
+@er.metric(
+    name="catalog_coverage@k",
+    higher_is_better=True,
+    range=(0, 1),
+    interval=_no_resampling,
+    test=_no_resampling,
+)
+def catalog_coverage(share: Annotated[float, CountItems]) -> float:
+    """The share of the catalogue's items that are among some user's first k.
+
+    It grows with the number of users, so compare it only on the same ones. It needs no target.
+    """
+    return share
+
+
+@er.metric(
+    name="novelty@k",
+    higher_is_better=True,
+    range=(0, math.inf),
+    samples=lambda evidence: evidence.units["rows"],
+    known_as=["mean_inv_user_freq", "self_information"],
+)
+def novelty(mean: Annotated[float, AverageNovelty]) -> float:
+    """How little known the recommended items are, in bits.
+
+    The mean over each user's first k items, and then over the users, of -log2 of the share of the
+    users in the role history who have the item. An unseen item counts as one user's. It needs no
+    target.
+    """
+    return mean

@@ -1,24 +1,30 @@
 """A batch in any of the adapter's forms, as judgments and a ranking for each query."""
 
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 import evalregistry as er
-from evalregistry_ranking import ids, placing
-from evalregistry_ranking.cleaning import IGNORED
-from evalregistry_ranking.grouping import grouping, parts
+from evalregistry_ranking import ids, ordering
+from evalregistry_ranking.grouping import Groups, tasks
+
+Found = TypeVar("Found")
 
 SIDES = ("target", "prediction")
+#: Stands for the grade of a candidate that is neither judged nor ranked. No user's is infinite.
+IGNORED = -np.inf
 # The adapter adds these flags to each row.
 JUDGED = "#judged"  # The target has the row's query.
 RANKED = "#ranked"  # The prediction has it.
 LISTED = "#listed"  # Its ranking came as a plain list, which no other row can continue.
 MAY_BE_RANKS = "#may_be_ranks"  # Nothing in the input says that its scores are not ranks.
-#: Where the lists of grades and of scores are, if the roles must stay plain columns.
+#: The columns for the lists of grades and of scores, where the roles must stay plain values.
 BESIDE = ("#grades", "#scores")
 UNJUDGED = "queries skipped because they have no judgments"
 TWO_LISTS = "which has two ranked lists. Give it one, or give each its own id."
+
+_FEW = 10  # With fewer scores, pairs of 1 and 2 or of 0 and 1 are too common to mean anything.
 
 
 def sides(batch: er.Batch) -> tuple[er.Lists, er.Lists]:
@@ -34,6 +40,23 @@ def sides(batch: er.Batch) -> tuple[er.Lists, er.Lists]:
 
 def has_ids(batch: er.Batch) -> bool:
     return "document" in sides(batch)[1].fields
+
+
+class Matched(NamedTuple):
+    """Some queries' distinct judgments, their rankings, and each ranked document's grade or NaN."""
+
+    judgments: er.Lists
+    ranking: er.Lists
+    grades: er.Array
+
+    def without_ignored(self) -> "Matched":
+        """Without the padding, and without ranking the documents that lack a score."""
+        judgments, ranking, grades = self
+        if (is_ignored := judgments.flat["grade"] == IGNORED).any():
+            judgments = judgments.where(~is_ignored)
+        if (is_unranked := np.isnan(ranking.values) | (grades == IGNORED)).any():
+            ranking, grades = ranking.where(~is_unranked), grades[~is_unranked]
+        return Matched(judgments, ranking, grades)
 
 
 class Queries(NamedTuple):
@@ -52,57 +75,78 @@ class Queries(NamedTuple):
         if "query" not in batch:
             return cls(batch, target, ranking)
         column: Any = batch.columns["query"]
-        keys = (
-            column.ids if isinstance(column, ids.Ids) else column.codes.astype(np.intp, copy=False)
-        )
-        first, join = grouping(keys)
-        if len(first) == batch.size:
+        keys = column.ids if isinstance(column, ids.Ids) else column.codes.astype(np.int64)
+        groups = Groups.of(keys)
+        if len(groups.first) == batch.size:
             return cls(batch, target, ranking)
-        rows = batch.derive({}).take(first)
-
-        def count(flags: er.Array) -> er.Array:  # How many of each query's rows have the flag.
-            return join(er.Lists(np.zeros(batch.size, np.intp), flags.astype(np.intp), {})).lengths
-
+        rows = batch.derive({}).take(groups.first)
         if LISTED in batch:
             filled = ranking.lengths > 0
-            twice = (count(filled) > 1) & (count(filled & batch[LISTED]) > 0)
+            twice = (groups.sum(filled) > 1) & (groups.sum(filled & batch[LISTED]) > 0)
             if twice.any():
                 raise rows.refuse("query", twice, TWO_LISTS)
-            rows = rows.derive({flag: count(batch[flag]) > 0 for flag in (JUDGED, RANKED)})
-        return cls(rows, join(target), join(ranking), is_scattered=True)
+            rows = rows.derive({flag: groups.sum(batch[flag]) > 0 for flag in (JUDGED, RANKED)})
+        return cls(rows, groups.join(target), groups.join(ranking), is_scattered=True)
 
-    def check(self) -> None:
+    def map(self, work: Callable[[Matched], Found]) -> list[Found]:
+        """Match a few queries at a time, on several threads, and give each part to ``work``."""
+        parts = tasks(self.target.lengths + self.ranking.lengths)
+        return list(er.parallel_map(lambda part: work(self._matched(part)), parts))
+
+    def check_no_repeats(self) -> None:
         """Refuse a document that a query has twice."""
-        for _ in er.parallel_map(self.match, parts(self.target.lengths + self.ranking.lengths)):
-            pass
+        self.map(lambda _: None)
 
-    def placed(self, by_id: bool) -> er.Batch:
-        """Each query's ``judgments``, those ``placed`` in its ranking, and the ``length`` of it."""
+    def check_not_ranks(self) -> None:
+        """Refuse scores that only number each query's documents, since 1 could be best or worst."""
+        longest = self.ranking[self.ranking.lengths.argmax(0, keepdims=True)].values
+        if not np.isin(longest[~np.isnan(longest)], np.arange(len(longest) + 1)).all():
+            return  # This one query shows that they are scores, which spares sorting them all.
+        ranking = self.ranking.where(~np.isnan(self.ranking.values))
+        countdown = ranking.lengths[ranking.owners] - ranking.places
+        if ranking.lengths.max() < 3 and len(countdown) < _FEW:
+            return
+        shifts = countdown - ordering.highest_first(ranking, "value")
+        # Scores that count down as they are listed are what a program writes for a plain ranking.
+        if (countdown - ranking.values == shifts).all():
+            return
+        if (shifts == 0).all() or (shifts == 1).all():
+            raise er.InputError(
+                f"Each query's scores are the numbers from {1 - shifts[0]:.0f} up, so they may be "
+                "ranks. Set ranks=true if the lowest is best, or ranks=false if the highest is: "
+                "mrr(ranks=true), or for all metrics options={'ranks': True} (-o ranks=true)."
+            )
 
-        def work(part: slice) -> er.Batch:
-            judgments, ranking, grades = self.match(part)
-            if (is_ignored := judgments.flat["grade"] == IGNORED).any():
-                judgments = judgments.where(~is_ignored)
-            if (is_unranked := np.isnan(ranking.values) | (grades == IGNORED)).any():
-                ranking, grades = ranking.where(~is_unranked), grades[~is_unranked]
-            placed = placing.place(ranking, grades, by_id)
-            return er.Batch({"judgments": judgments, "placed": placed, "length": ranking.lengths})
+    def _matched(self, part: slice) -> Matched:
+        def refuse(role: str, places: er.Array) -> None:
+            if not len(places):
+                return
+            advice = ". Keep one or, if it is padding, set ignore to it."
+            if role == "target" and "query" not in self.rows:
+                advice += " A matrix of grades must be sparse, or go with score=... (--score)."
+            row, document = part.start + owners[places.min()], ids.shown(documents, places.min())
+            raise repeated(self.rows, role, row, document, advice)
 
-        tasks = parts(self.target.lengths + self.ranking.lengths)
-        return er.Batch.concatenate(list(er.parallel_map(work, tasks)))
-
-    def match(self, part: slice) -> tuple[er.Lists, er.Lists, er.Array]:
-        """Some queries' judgments and rankings, and the grade of each ranked document."""
-        ranking = self.ranking[part]
-        try:
-            judgments, grades = placing.match(self.target[part], ranking, self.is_scattered)
-        except placing.Repeated as repeat:
-            role, row, document = repeat.args
-            is_grades = role == "target" and "query" not in self.rows
-            hint = " A matrix of grades must be sparse, or go with score=... (--score)." * is_grades
-            advice = f". Keep one or, if it is padding, set ignore to it.{hint}"
-            raise repeated(self.rows, role, part.start + row, document, advice) from None
-        return judgments, ranking, grades
+        target, ranking = self.target[part], self.ranking[part]
+        grades = target.values.astype(np.float64)  # A copy, which outlives the user's buffer.
+        judgments = er.Lists.of(target.lengths, grade=grades)
+        if "document" not in target.fields:  # Each score stands beside its grade.
+            if "document" in ranking.fields:
+                documents, owners = ranking.flat["document"].ids, ranking.owners
+                refuse("prediction", ids.equal_pairs(documents, owners)[1])
+            return Matched(judgments, ranking, grades)
+        # The judged documents come first, so in a pair of equal ones the earlier has the grade.
+        documents = ids.joined([target.flat["document"].ids, ranking.flat["document"].ids])
+        owners, judged = np.concatenate([target.owners, ranking.owners]), len(grades)
+        earlier, later = ids.equal_pairs(documents, owners)
+        refuse("prediction", later[earlier >= judged])
+        found = np.full(len(owners), np.nan)
+        found[later] = grades[earlier]
+        if len(again := later[later < judged]):
+            # Each of a query's rows may bring the same judgment.
+            refuse("target", again[found[again] != grades[again]] if self.is_scattered else again)
+            judgments = judgments.where(np.isnan(found[:judged]))
+        return Matched(judgments, ranking, found[judged:])
 
 
 def repeated(rows: er.Batch, role: str, row: int, document: str, ending: str) -> er.InputError:

@@ -12,7 +12,7 @@ import attrs
 import numpy as np
 
 import evalregistry as er
-from evalregistry_ranking.placing import first_of_each, highest_first
+from evalregistry_ranking.ordering import first_of_each, highest_first
 
 #: Turns grades into gains, or into chances.
 OfGrades = Callable[[er.Array], er.Array]

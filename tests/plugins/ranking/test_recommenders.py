@@ -1,5 +1,6 @@
 """Coverage and novelty, against their definitions written out in plain Python."""
 
+import json
 import math
 import pickle
 
@@ -66,7 +67,10 @@ def test_every_form_of_ranking_gives_the_defined_values(given):
 def test_every_form_of_history_gives_the_defined_values(tmp_path):
     LOG.assign(rating=0).to_csv(tmp_path / "log.csv", index=False)
     matrix = csr_matrix((np.ones(len(LOG)), (LOG["user"], LOG["item"])))
-    for history in (dict(enumerate(HAD)), LOG, matrix, tmp_path / "log.csv"):
+    LOG.to_json(tmp_path / "columns.json")
+    (tmp_path / "by_user.json").write_text(json.dumps(dict(enumerate(HAD))))
+    files = [tmp_path / name for name in ("log.csv", "columns.json", "by_user.json")]
+    for history in (dict(enumerate(HAD)), LOG, LOG.to_dict("records"), matrix, *files):
         assert values(prediction=SHOWN, history=history) == expected()
     table = {"prediction": SHOWN + SHOWN[:10], "had": HAD}
     assert values(table, history="had") == expected(table["prediction"])
@@ -142,6 +146,7 @@ def test_novelty_has_an_interval_and_coverage_says_why_it_has_none():
         ("novelty@3", {"score": [0.2, 0.7], "query": [1, 1], "history": HAD}, "which items"),
         ("novelty@3", {"prediction": SHOWN}, "needs the role 'history'"),
         ("novelty@3", {"prediction": SHOWN, "history": [[]]}, "history has no items"),
+        ("novelty@3", {"prediction": SHOWN, "history": LOG[:0]}, "history has no items"),
         ("novelty@3", {"prediction": SHOWN, "history": LOG[["item"]]}, "a column of users"),
     ],
 )

@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import evalregistry as er
-from evalregistry_ranking import trec
+from evalregistry_ranking.adapter import trec
 
 QRELS = "1 0 a#1 2\n1 0 b 0\n1 0 문서 1\n2 0 a#1 1\n2 0 c -1\n"
 RUN = "1 Q0 b 1 3.5 s\n1 Q0 문서 2 2.25 s\n2 Q0 c 1 -1 s\n1 Q0 a#1 3 0.5 s\n2 Q0 a#1 2 -1.5 s\n"

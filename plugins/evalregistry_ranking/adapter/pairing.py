@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 
 import evalregistry as er
-from evalregistry_ranking import files, ids, tables, values
-from evalregistry_ranking.cleaning import Cleaner, as_scores, with_values
+from evalregistry_ranking import ids
+from evalregistry_ranking.adapter import containers, files, tables
+from evalregistry_ranking.adapter.by_query import ByQuery
+from evalregistry_ranking.adapter.cleaning import SWAPPED, Cleaner, as_scores, with_values
 from evalregistry_ranking.queries import (
     JUDGED,
     LISTED,
@@ -19,7 +21,6 @@ from evalregistry_ranking.queries import (
     Queries,
     no_overlap,
 )
-from evalregistry_ranking.values import SWAPPED, ByQuery
 
 _JOINED = {"joined on": "query"}
 
@@ -60,11 +61,11 @@ def paired(source: er.Source, given: Mapping[str, Any]) -> er.Batch:
         return batch
     if (in_run[:judged] < 0).all():
         raise no_overlap(target.queries, run.queries)
-    # The metrics of recommenders, which have no rule for ties to choose, need no judgments.
+    # Coverage and novelty count unjudged queries too. Their options have ranks, but not ties.
     reads_unjudged = any("ranks" in own and "ties" not in own for own in source.options)
     if reads_unjudged or not (unjudged := batch.size - judged):
         return batch
-    Queries.of(batch.take(slice(judged, None))).check()
+    Queries.of(batch.take(slice(judged, None))).check_no_repeats()
     return er.Batch(
         batch.take(slice(judged)).columns, origins, {**notes, UNJUDGED: unjudged}, _JOINED
     )
@@ -96,11 +97,8 @@ def _read(source: er.Source, role: str, name: str) -> ByQuery:
         return files.read(file, role, source)
     if isinstance(given, str | os.PathLike):
         raise er.InputError(f"{role}: there is no file {str(given)[:200]!r}. Check the path.")
-    if isinstance(given, Mapping):
-        if not tables.is_header(given, source):
-            return _from_mapping(given, role, name, source)
-        # pandas writes JSON as a dict for each column.
-        given = {key: [*v.values()] if isinstance(v, dict) else v for key, v in given.items()}
+    if isinstance(given, Mapping) and not tables.is_header(given, source):
+        return _from_mapping(given, role, name, source)
     if (header := er.column_names(given)) is not None:
         return tables.read(given, header, role, source, name)
     if hasattr(given, "iloc"):
@@ -113,7 +111,7 @@ def _read(source: er.Source, role: str, name: str) -> ByQuery:
 
 def _from_mapping(given: Any, role: str, name: str, source: er.Source) -> ByQuery:
     tables.check_no_score_column(role, source, name)
-    side = values.from_mapping(given, role, name, source)
+    side = containers.from_mapping(given, role, name, source)
     if role == "target" or side.is_listed:
         return side
     return side._replace(lists=with_values(side.lists, as_scores(side.lists.values, source)))

@@ -12,8 +12,10 @@ import numpy as np
 import orjson
 
 import evalregistry as er
-from evalregistry_ranking import ids, tables
-from evalregistry_ranking.values import NOT_RANKED, SWAPPED, ByQuery
+from evalregistry_ranking import ids
+from evalregistry_ranking.adapter import tables
+from evalregistry_ranking.adapter.by_query import ByQuery
+from evalregistry_ranking.adapter.cleaning import NOT_RANKED, SWAPPED
 
 BLOCK = 1 << 20
 
@@ -178,13 +180,10 @@ def _numbers(words: er.Array) -> er.Array:
         cells |= (cells == 0) * np.uint8(ord(" "))
         cells[words.itemsize :: words.itemsize + 1] = ord(",")
         text = b"".join([b"[", cells[:-1].data, b"]"])
-        with contextlib.suppress(orjson.JSONDecodeError, struct.error):
-            if (
-                b"t" not in text and b"f" not in text
-            ):  # JSON's true and false would pass as numbers.
-                return np.frombuffer(
-                    struct.Struct(f"{len(words)}d").pack(*orjson.loads(text))
-                ).copy()
+        if b"t" not in text and b"f" not in text:  # JSON's true and false would pass as numbers.
+            with contextlib.suppress(orjson.JSONDecodeError, struct.error):
+                packed = struct.Struct(f"{len(words)}d").pack(*orjson.loads(text))
+                return np.frombuffer(packed).copy()
     text = b" ".join(words.tolist()).replace("−".encode(), b"-")
     # Commas are decimal if no word has a point, and some comma cannot be a thousands separator.
     if b"." not in text and re.search(rb"\b0,|\d{4},|,(?!\d{3}\b)", text):

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 import evalregistry as er
-from evalregistry_ranking import tables, trec
-from evalregistry_ranking.cleaning import as_scores, option, with_values
-from evalregistry_ranking.values import ByQuery
+from evalregistry_ranking.adapter import tables, trec
+from evalregistry_ranking.adapter.by_query import ByQuery
+from evalregistry_ranking.adapter.cleaning import as_scores, option, with_values
 
 _TEXT = (".txt", ".csv", ".tsv", ".tab", ".psv")
 _HEAD = 1 << 14  # A header begins within so many bytes.

@@ -40,7 +40,8 @@ class _Update:
     def values(self, query: str) -> dict[bytes, float]:
         found, fields = dict[bytes, float](), self.lists.fields
         for row in self._rows[query]:
-            at = slice(start := self.lists.starts[row], start + self.lists.lengths[row])
+            start = self.lists.starts[row]
+            at = slice(start, start + self.lists.lengths[row])
             documents = ids.as_text(fields["document"].ids[at]).tolist()
             found.update(zip(documents, fields["value"][at].tolist(), strict=True))
         return found
@@ -85,13 +86,13 @@ class Earlier:
     def admit(self, rows: er.Batch) -> er.Batch:
         """Refuse a bad update, or return its rows without the judgments that came before."""
         if has_ids(rows):
-            Queries.of(rows).check()
+            Queries.of(rows).check_no_repeats()
         if LISTED not in rows or "id" in rows:  # The core counts the rows of a repeated id once.
             return rows
         queries, (target, ranking) = rows["query"], sides(rows)
         self._check_rankings(rows, queries, ranking)
         grades = self._target.find(queries, target)
-        if (is_known := grades == grades).any():
+        if (is_known := ~np.isnan(grades)).any():
             if (differs := is_known & (grades != target.values)).any():
                 raise _clash(rows, "target", differs, "an earlier update gave it another grade")
             rows = rows.with_columns({"target": target.where(~is_known)})
@@ -107,7 +108,7 @@ class Earlier:
         again = _among(queries, self._ranking.values) & (ranking.lengths > 0)
         if (twice := again & (rows[LISTED] | _among(queries, self._listed))).any():
             raise rows.refuse("query", twice, TWO_LISTS)
-        if (is_known := scores == scores).any():
+        if (is_known := ~np.isnan(scores)).any():
             raise _clash(rows, "prediction", is_known, "an earlier update has it too")
 
     def _without_redundant(self, rows: er.Batch) -> er.Batch:

@@ -10,8 +10,9 @@ import numpy as np
 
 import evalregistry as er
 from evalregistry_ranking import ids
-from evalregistry_ranking.cleaning import as_scores
-from evalregistry_ranking.values import SWAPPED, ByQuery, floats
+from evalregistry_ranking.adapter.by_query import ByQuery
+from evalregistry_ranking.adapter.cleaning import SWAPPED, as_scores
+from evalregistry_ranking.adapter.containers import floats
 
 # The names that BEIR, ir_datasets, PyTerrier, ranx and recommenders use, first choice first.
 _NAMES = {

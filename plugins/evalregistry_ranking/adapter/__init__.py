@@ -1,4 +1,12 @@
-"""Reads every form of ranking input as rows of queries, or as a long table of candidates."""
+"""Reads every form of ranking input as rows of queries, or as a long table of candidates.
+
+- ``pairing``: a target and a prediction that each name their queries. Each is a ``by_query`` side,
+  from ``files`` (``trec`` or ``tables``) or from Python's ``containers``.
+- ``rows``: one table, or arrays that pair by position.
+- ``cleaning``: padding, missing values and ranks, for all of those.
+- ``history``: the role of that name, for recommenders.
+- ``updates``: checks an accumulator's update against the earlier ones.
+"""
 
 import itertools
 import os
@@ -9,9 +17,13 @@ import attrs
 import numpy as np
 
 import evalregistry as er
-from evalregistry_ranking import by_query, by_row, examples, files, history, tables, updates, values
+from evalregistry_ranking import examples
+from evalregistry_ranking.adapter import containers, files, history, pairing, tables, updates
+from evalregistry_ranking.adapter.rows import arranged
+from evalregistry_ranking.popularity import POPULARITY, only_one
 from evalregistry_ranking.queries import SIDES
 
+# Formats that store numbers and lists as such, and not as text.
 _TYPED = (".parquet", ".arrow", ".feather", ".json", ".jsonl", ".ndjson", ".npy", ".npz")
 
 
@@ -29,9 +41,9 @@ class Runs(er.Adapter):
             return
         if isinstance(source.data, Iterator):  # The history may be one of its columns.
             source = attrs.evolve(source, data=list(source.data))
-        popularity = history.read_history(source)
+        popularity = history.read(_loaded(source.roles["history"], "history", source), source)
         for batch in self._rankings(history.without_history(source)):
-            yield batch.with_columns({history.POPULARITY: popularity.column(batch.size)})
+            yield batch.with_columns({POPULARITY: popularity.column(batch.size)})
 
     def _rankings(self, source: er.Source) -> Iterator[er.Batch]:
         if source.data is None:
@@ -40,20 +52,19 @@ class Runs(er.Adapter):
                 roles["prediction"] = roles.pop("score")
             given, source = source.roles, attrs.evolve(source, roles=roles)
             if "prediction" in roles and _has_queries(roles.get("target"), roles["prediction"]):
-                yield by_query.paired(source, given)
+                yield pairing.paired(source, given)
                 return
         for batch in er.read_tables(attrs.evolve(source, types=_types(source), identify=True)):
-            yield by_row.arranged(batch, source) if batch.size else batch
+            yield arranged(batch, source) if batch.size else batch
 
     def split(self, source: er.Source, count: int) -> list[Any]:
         return [source.data] if "history" in source.roles else er.split_tables(source, count)
 
     def admit(self, rows: er.Batch, memory: dict[Any, Any]) -> er.Batch:
+        histories = memory.get("history", [])
+        if POPULARITY in rows:
+            histories = [only_one([*histories, *rows.labels(POPULARITY).values])]
         earlier: updates.Earlier = memory.setdefault(self.name, updates.Earlier())
-        if history.POPULARITY not in rows:
-            return earlier.admit(rows)
-        histories = {*memory.get("history", ()), *rows.labels(history.POPULARITY).values}
-        history.only_one(histories)
         rows = earlier.admit(rows)
         memory["history"] = histories
         return rows
@@ -89,7 +100,7 @@ def _loaded(given: Any, role: str, source: er.Source) -> Any:
     """Load a JSON file or a lazy frame, and turn a list of records into a dict of columns."""
     if hasattr(given, "tocsr"):  # One sparse format is also a dict, which would name queries.
         return given.toarray() if role == "score" else given.tocsr()
-    if role not in SIDES:
+    if role not in (*SIDES, "history"):
         return given
     if hasattr(type(given), "collect_schema"):
         return given.lazy().collect()
@@ -105,6 +116,9 @@ def _loaded(given: Any, role: str, source: er.Source) -> Any:
             raise er.InputError(
                 f"{file.path} holds one value. Give {{query: {{document: value}}}}."
             )
+    if isinstance(given, Mapping) and tables.is_header(given, source):
+        # pandas writes JSON as a dict for each column.
+        return {key: [*v.values()] if isinstance(v, dict) else v for key, v in given.items()}
     given = list(given) if isinstance(given, Iterator) else given
     first = given[0] if isinstance(given, list) and given else None
     if (names := getattr(first, "_fields", None)) and tables.is_header(names, source):
@@ -129,7 +143,7 @@ def _has_queries(target: Any, prediction: Any) -> bool:
         return isinstance(given, Mapping)
 
     if all(hasattr(side, "iloc") and side.ndim == 1 for side in (target, prediction)):
-        return values.is_nested(np.asarray(prediction)) and not target.index.equals(
-            prediction.index
-        )
+        # Two pandas series of lists, whose indexes differ, have their queries in the index.
+        has_lists = containers.is_nested(np.asarray(prediction))
+        return has_lists and not target.index.equals(prediction.index)
     return names_them(target) or names_them(prediction)

@@ -1,42 +1,22 @@
-"""Finds the judged documents in the rankings, and how many documents are above each."""
+"""Sorts each query's documents by their scores, and breaks or measures the ties."""
 
 import numpy as np
 
 import evalregistry as er
 from evalregistry_ranking import ids
-from evalregistry_ranking.grouping import stable_order
 
 
-class Repeated(Exception):
-    """A list has a document twice. The arguments are the role, the row and the document."""
+def stable_order(numbers: er.Array) -> er.Array:
+    """A stable ``argsort`` of numbers from 0 that leave room for their index within 63 bits.
 
-
-def match(target: er.Lists, ranking: er.Lists, may_repeat: bool) -> tuple[er.Lists, er.Array]:
-    """Return each query's distinct judgments, and each ranked document's grade (NaN if unjudged).
-
-    ``may_repeat`` allows the same judgment twice, as when a query came in several rows.
+    Each index is packed into the low bits, since ``sort`` is several times faster than ``argsort``.
     """
-    grades = target.values.astype(np.float64)  # A copy, which outlives the user's buffer.
-    judgments = er.Lists.of(target.lengths, grade=grades)
-    if "document" not in target.fields:
-        return judgments, grades
-    documents = ids.joined([target.flat["document"].ids, ranking.flat["document"].ids])
-    owners = np.concatenate([target.owners, ranking.owners])
-    earlier, later = ids.equal_pairs(documents, owners)
-    judged = len(grades)
-
-    def refuse(role: str, places: er.Array) -> None:
-        if len(places):
-            place = places.min()
-            raise Repeated(role, int(owners[place]), ids.shown(documents, place))
-
-    refuse("prediction", later[earlier >= judged])
-    found = np.full(len(owners), np.nan)
-    found[later] = grades[earlier]
-    if len(again := later[later < judged]):
-        refuse("target", again[found[again] != grades[again]] if may_repeat else again)
-        judgments = judgments.where(np.isnan(found[:judged]))
-    return judgments, found[judged:]
+    index_bits = len(numbers).bit_length()
+    keys: er.Array = numbers << index_bits
+    keys |= np.arange(len(numbers))
+    keys.sort()
+    keys &= (1 << index_bits) - 1
+    return keys
 
 
 def descending(values: er.Array, groups: er.Array) -> slice | er.Array:
@@ -113,6 +93,16 @@ def place(ranking: er.Lists, grades: er.Array, by_id: bool) -> er.Lists:
     lengths = ranking.count(judged)
     above = above - ranking.offsets[:-1].repeat(lengths)
     return er.Lists.of(lengths, grade=grades.take(judged), above=above, tied=tied)
+
+
+def top(ranking: er.Lists, k: int) -> er.Lists:
+    """The documents in each ranking's first k places, in any order. Ties go to the larger id."""
+    documents = ranking.flat["document"]
+    if ranking.lengths.max() > k:
+        # With its own number as its grade, each document shows where it was placed.
+        numbers = place(ranking, np.arange(len(documents)), by_id=True).flat["grade"]
+        documents = documents[numbers]
+    return er.Lists(ranking.offsets[:-1], ranking.lengths.clip(max=k), {"value": documents})
 
 
 def _untied(grades: er.Array, is_first: er.Array, documents: er.Array) -> er.Array:

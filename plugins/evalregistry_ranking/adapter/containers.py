@@ -5,64 +5,24 @@ import functools
 import operator
 import struct
 from collections.abc import Iterable, Mapping, Sequence, Set
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 import evalregistry as er
 from evalregistry_ranking import ids
-from evalregistry_ranking.grouping import grouping, parts, singles
+from evalregistry_ranking.adapter.by_query import ByQuery
+from evalregistry_ranking.adapter.cleaning import NOT_RANKED, SWAPPED
+from evalregistry_ranking.grouping import tasks
 from evalregistry_ranking.ids import Where
 
 _SAMPLE = 1000  # So many cells of a column show whether it holds written lists.
 _OBJECTS = 1 << 13  # Python objects are converted so many at a time, which stay in the cache.
-SWAPPED = "If target and prediction are swapped, swap them back."
-NOT_RANKED = "Fill it in, or count it as not ranked with missing='wrong' (--missing wrong)."
 _A_LIST = {
     "prediction": "Give a list of documents for each query, as in [['a', 'b']]. Give scores with "
     "score=... (--score), or name a run's file.",
     "score": "Give each query a list of scores, or each row one grade and its query=... (--query).",
 }
-
-
-class ByQuery(NamedTuple):
-    """Judgments or rankings, with the query of each row."""
-
-    queries: er.Array
-    lists: er.Lists
-    #: Whether the documents came in plain lists, without values.
-    is_listed: bool = False
-    #: Whether nothing in the input says that a prediction's values are scores.
-    may_be_ranks: bool = False
-
-    @classmethod
-    def of(cls, queries: er.Array, documents: er.Array, values: er.Array) -> "ByQuery":
-        """From three columns with a row for each document, in any order."""
-        return cls(queries, singles(document=ids.Ids(documents), value=values)).joined()
-
-    @classmethod
-    def concatenate(cls, pieces: Sequence["ByQuery"]) -> "ByQuery":
-        queries = ids.joined([piece.queries for piece in pieces])
-        lists = er.Lists.concatenate([piece.lists for piece in pieces])
-        return pieces[0]._replace(queries=queries, lists=lists)
-
-    def joined(self) -> "ByQuery":
-        """Join the rows of each query into one."""
-        first, join = grouping(self.queries)
-        if len(first) == len(self.queries):
-            return self
-        if self.is_listed:
-            again = np.setdiff1d(np.arange(len(self.queries)), first)[0]
-            query = ids.shown(self.queries, again)
-            raise er.InputError(f"The query {query} has two lists of documents. Give it one.")
-        return self._replace(queries=self.queries[first], lists=join(self.lists))
-
-    def distinct(self) -> "ByQuery":
-        """Keep each document of a query once, as for a log in which a user returns to an item."""
-        log = self.joined()
-        is_first = np.ones(len(log.lists.owners), bool)
-        is_first[ids.equal_pairs(log.lists.flat["document"].ids, log.lists.owners)[1]] = False
-        return log._replace(lists=log.lists.where(is_first))
 
 
 def parsed(column: Any) -> Any:
@@ -167,7 +127,7 @@ def documents(rows: Any, role: str, where: Where, source: er.Source) -> tuple[er
                 f"{where(0)} is {rows[0]!r:.60}, which looks like (query, document, value) rather "
                 "than a list of documents. Give {query: {document: value}}, or a frame."
             )
-        pieces = [_part_ids(rows, lengths, part, where) for part in parts(lengths, _OBJECTS)]
+        pieces = [_part_ids(rows, lengths, part, where) for part in tasks(lengths, _OBJECTS)]
         found = ids.joined(pieces)
     value = np.ones(len(found)) if role == "target" else np.arange(0.0, -len(found), -1)
     return er.Lists.of(lengths, document=ids.Ids(found), value=value), True
@@ -186,6 +146,7 @@ def _missing_list(place: str, missing: str) -> list[Any]:
 
 
 def _is_record(row: Any) -> bool:
+    """Whether a row looks like (query, document, grade)."""
     is_triple = isinstance(row, list | tuple) and len(row) == 3
     return is_triple and isinstance(row[1], str) and isinstance(row[2], int | np.integer)
 
@@ -203,7 +164,7 @@ def numbers(rows: Any, role: str, where: Where, source: er.Source) -> er.Lists:
                     "list of documents or as {document: score}."
                 )
         rows, _ = _collections(rows, role, where, source)
-        lengths, items = np.fromiter(map(len, rows), np.intp, len(rows)), _listed(rows)
+        lengths, items = np.fromiter(map(len, rows), np.intp, len(rows)), _chained(rows)
     return er.Lists.of(lengths, value=floats(items, _of_entry(where, lengths)))
 
 
@@ -270,20 +231,22 @@ def _from_dicts(rows: list[Any], kinds: set[type], lengths: er.Array, where: Whe
     values_of: Any = dict.values if kinds == {dict} else operator.methodcaller("values")
     pieces, values = [], np.empty(lengths.sum())
     start = 0
-    for part in parts(lengths, _OBJECTS):
+    for part in tasks(lengths, _OBJECTS):
         pieces.append(_part_ids(rows, lengths, part, where))
-        items = _listed(map(values_of, rows[part]))
+        items = _chained(map(values_of, rows[part]))
         found = floats(items, _of_entry(where, lengths, part.start))
-        values[start : (start := start + len(items))] = found
+        values[start : start + len(items)] = found
+        start += len(items)
     return er.Lists.of(lengths, document=ids.Ids(ids.joined(pieces)), value=values)
 
 
-def _listed(collections: Iterable[Iterable[Any]]) -> list[Any]:
+def _chained(collections: Iterable[Iterable[Any]]) -> list[Any]:
+    """Their items in one list, faster than `itertools.chain` gives them."""
     return functools.reduce(operator.iadd, collections, [])
 
 
 def _part_ids(rows: list[Any], lengths: er.Array, part: slice, where: Where) -> er.Array:
-    return ids.from_items(_listed(rows[part]), _of_document(where, lengths, part.start))
+    return ids.from_items(_chained(rows[part]), _of_document(where, lengths, part.start))
 
 
 def _of_entry(where: Where, lengths: er.Array, first: int = 0) -> Where:

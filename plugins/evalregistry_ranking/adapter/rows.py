@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 import evalregistry as er
-from evalregistry_ranking import ids, tables, values
-from evalregistry_ranking.cleaning import IGNORED, Cleaner, as_scores, with_values
-from evalregistry_ranking.grouping import singles
-from evalregistry_ranking.queries import BESIDE, JUDGED, LISTED, MAY_BE_RANKS, RANKED
+from evalregistry_ranking import ids
+from evalregistry_ranking.adapter import containers, tables
+from evalregistry_ranking.adapter.cleaning import Cleaner, as_scores, with_values
+from evalregistry_ranking.queries import BESIDE, IGNORED, JUDGED, LISTED, MAY_BE_RANKS, RANKED
 
 _GIVE_QUERY = (
     "With one score a row, each row needs one grade and its query: give query=... (--query). Or "
@@ -23,12 +23,12 @@ def arranged(batch: er.Batch, source: er.Source) -> er.Batch:
     """Convert a batch from `er.read_tables` to the columns that `Queries` reads."""
     cleaner = Cleaner(source, dict(batch.notes))
     roles = batch.keys() & {"target", "prediction", "score"}
-    batch = batch.with_columns({role: values.parsed(batch.columns[role]) for role in roles})
+    batch = batch.with_columns({role: containers.parsed(batch.columns[role]) for role in roles})
     if "target" not in batch:  # The metrics of recommenders need no judgments.
-        is_long = "score" in batch and not values.is_nested(batch.columns["score"])
+        is_long = "score" in batch and not containers.is_nested(batch.columns["score"])
         nothing = np.zeros(batch.size) if is_long else er.objects([set()] * batch.size)
         batch = batch.with_columns({"target": nothing})
-    if "score" not in batch or values.is_nested(batch.columns.get("prediction")):
+    if "score" not in batch or containers.is_nested(batch.columns.get("prediction")):
         columns = _documents(batch, cleaner)
     else:
         columns = _candidates(batch, cleaner)
@@ -43,7 +43,7 @@ def _documents(batch: er.Batch, cleaner: Cleaner) -> dict[str, Any]:
     """Each row names its judged documents and its ranked ones."""
     columns, source = dict(batch.columns), cleaner.source
     where = _where(batch, "prediction")
-    ranking, is_listed = values.documents(columns["prediction"], "prediction", where, source)
+    ranking, is_listed = containers.documents(columns["prediction"], "prediction", where, source)
     if "score" in batch:
         del columns["score"]
         ranking = with_values(ranking, _scores(batch, source, "prediction", ranking).values)
@@ -59,7 +59,9 @@ def _documents(batch: er.Batch, cleaner: Cleaner) -> dict[str, Any]:
 
 def _judgments(batch: er.Batch, cleaner: Cleaner) -> er.Lists:
     where = _where(batch, "target")
-    lists, is_listed = values.documents(batch.columns["target"], "target", where, cleaner.source)
+    lists, is_listed = containers.documents(
+        batch.columns["target"], "target", where, cleaner.source
+    )
     if is_listed:
         return cleaner.without_padding(lists, "target", where)
     return cleaner.grades(lists, where)
@@ -73,7 +75,7 @@ def _candidates(batch: er.Batch, cleaner: Cleaner) -> dict[str, Any]:
             "Beside score, a prediction must be a list of documents for each query. Remove it or, "
             "if it names each row's document, give it as id=... (--id)."
         )
-    is_long = not any(values.is_nested(columns[role]) for role in ("target", "score"))
+    is_long = not any(containers.is_nested(columns[role]) for role in ("target", "score"))
     grades, scores = _long_table(batch, cleaner) if is_long else _lists(batch, cleaner)
     scores = cleaner.scores(scores, _where(batch, "score"), grades)
     seem_ranks = is_long and any(map(tables.is_rank, batch.names("score")))
@@ -93,18 +95,20 @@ def _long_table(batch: er.Batch, cleaner: Cleaner) -> tuple[er.Lists, er.Lists]:
     if "query" not in batch:
         raise er.InputError(_GIVE_QUERY)
     documents = {"document": ids.Ids(tables.ids_in(batch, "id"))} if "id" in batch else {}
+    ones = np.broadcast_to(np.intp(1), batch.size)
     grades, scores = (
-        singles(value=tables.numbers_in(batch, role, role), **documents)
+        er.Lists.of(ones, value=tables.numbers_in(batch, role, role), **documents)
         for role in ("target", "score")
     )
-    return cleaner.grades(grades, _where(batch, "target"), are_candidates=True), scores
+    grades = cleaner.grades(grades, _where(batch, "target"), are_candidates=True)
+    return er.Lists.of(ones, value=grades.values), scores  # Only its messages needed documents.
 
 
 def _lists(batch: er.Batch, cleaner: Cleaner) -> tuple[er.Lists, er.Lists]:
     target, where = batch.columns["target"], _where(batch, "target")
-    if values.names_items(target, batch.columns["score"]):
+    if containers.names_items(target, batch.columns["score"]):
         return _grades_of_columns(batch, cleaner)
-    grades = values.numbers(target, "target", where, cleaner.source)
+    grades = containers.numbers(target, "target", where, cleaner.source)
     scores = _scores(batch, cleaner.source, "target", grades)
     cleaner.check_not_padded(grades, where)
     return cleaner.grades(grades, where, are_candidates=True), scores
@@ -112,7 +116,7 @@ def _lists(batch: er.Batch, cleaner: Cleaner) -> tuple[er.Lists, er.Lists]:
 
 def _scores(batch: er.Batch, source: er.Source, role: str, lists: er.Lists) -> er.Lists:
     """A score for each entry of a role's lists."""
-    scores = values.numbers(batch.columns["score"], "score", _where(batch, "score"), source)
+    scores = containers.numbers(batch.columns["score"], "score", _where(batch, "score"), source)
     if source.missing == "wrong":
         scores = _filled(scores, lists.lengths)
     if (differs := lists.lengths != scores.lengths).any():
@@ -138,7 +142,9 @@ def _filled(scores: er.Lists, lengths: er.Array) -> er.Lists:
 
 def _grades_of_columns(batch: er.Batch, cleaner: Cleaner) -> tuple[er.Lists, er.Lists]:
     """The target names columns of the scores, such as the one item held out for each user."""
-    scores = values.numbers(batch.columns["score"], "score", _where(batch, "score"), cleaner.source)
+    scores = containers.numbers(
+        batch.columns["score"], "score", _where(batch, "score"), cleaner.source
+    )
     if "query" in batch and len(batch.labels("query").compact().values) < batch.size:
         raise er.InputError(
             f"{batch.where('score')} has several values a row, but a query has several rows. Give "
@@ -162,6 +168,6 @@ def _grades_of_columns(batch: er.Batch, cleaner: Cleaner) -> tuple[er.Lists, er.
         )
     grades = np.zeros(len(scores.values), np.float32 if (judged.values == 1).all() else np.float64)
     grades[scores.offsets[judged.owners] + found] = judged.values
-    if not values.is_nested(batch.columns["target"]):  # A held-out item that is padding.
+    if not containers.is_nested(batch.columns["target"]):  # A held-out item that is padding.
         grades[(judged.lengths == 0).repeat(scores.lengths)] = IGNORED
     return er.Lists.of(scores.lengths, value=grades), scores

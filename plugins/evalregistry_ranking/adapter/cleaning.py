@@ -8,13 +8,14 @@ import numpy as np
 import evalregistry as er
 from evalregistry_ranking import ids
 from evalregistry_ranking.ids import Where
-from evalregistry_ranking.values import NOT_RANKED
+from evalregistry_ranking.queries import IGNORED
 
-#: Stands for the grade of a candidate that is neither judged nor ranked. No user's is infinite.
-IGNORED = -np.inf
+SWAPPED = "If target and prediction are swapped, swap them back."
+NOT_RANKED = "Fill it in, or count it as not ranked with missing='wrong' (--missing wrong)."
 
 _TORCH_PADDING = -100
-_NOT_PADDING = "If it is not, say so with ignore=-100."
+_MISSING = "a missing value (empty, NA or NaN)"
+_DROPPED = "documents dropped for a missing value"
 
 
 def option(source: er.Source, name: str) -> Any:
@@ -72,7 +73,7 @@ class Cleaner:
         if option(self.source, "ignore") is None and not _early(grades, values == -1).any():
             raise er.InputError(
                 f"{where(grades.owners[values.argmin()])} ends in -1, and no row has -1 elsewhere. "
-                f"If it is padding, set ignore=-1. {_NOT_PADDING}"
+                "If it is padding, set ignore=-1. If it is not, say so with ignore=-100."
             )
 
     def grades(self, lists: er.Lists, where: Where, are_candidates: bool = False) -> er.Lists:
@@ -117,10 +118,6 @@ class Cleaner:
 
     def _count(self, note: str, marked: er.Array) -> None:
         self.notes[note] = self.notes.get(note, 0) + int(np.count_nonzero(marked))
-
-
-_MISSING = "a missing value (empty, NA or NaN)"
-_DROPPED = "documents dropped for a missing value"
 
 
 def _ignoring(grades: er.Lists, marked: er.Array) -> er.Lists:

@@ -1,0 +1,91 @@
+"""The role ``history``: which users have had which items."""
+
+from collections.abc import Iterator, Mapping, Set
+from typing import Any
+
+import attrs
+import numpy as np
+
+import evalregistry as er
+from evalregistry_ranking import ids
+from evalregistry_ranking.adapter import containers, tables
+from evalregistry_ranking.adapter.cleaning import Cleaner
+from evalregistry_ranking.popularity import Popularity
+
+#: The ids of the user and of the item in some interactions.
+_Log = tuple[er.Array, er.Array]
+
+
+def without_history(source: er.Source) -> er.Source:
+    """The source of the other roles. A column is the history only if the user says so."""
+    given = {"history"} & source.roles.keys()
+
+    def needs(offer: Set[str]) -> list[str]:
+        return [role for role in source.needs(offer - {"history"} | given) if role != "history"]
+
+    roles = {role: source.roles[role] for role in source.roles if role != "history"}
+    return attrs.evolve(source, roles=roles, needs=needs)
+
+
+def read(given: Any, source: er.Source) -> Popularity:
+    """From a table of users and items, a dict by user, lists, a matrix, or a column of lists."""
+    file = er.reference(given)
+    if file and file.column is None:
+        logs = [log for path in file.files() for log in _from_file(path, source)]
+    elif isinstance(given, str):
+        logs = [_from_rows(_column(given, file, source), source)]
+    elif not (header := er.column_names(given)):
+        logs = [_from_rows(er.as_lists(given), source)]
+    elif isinstance(given, Mapping) and not tables.is_header(given, source):
+        users, lists, *_ = containers.from_mapping(given, "target", "history", source)
+        logs = [(users.repeat(lists.lengths), lists.flat["document"].ids)]
+    else:
+        logs = list(_from_table(given, header, source, "history"))
+    if not any(len(items) for _, items in logs):
+        raise er.InputError("history has no items. Give the items that each user has had.")
+    return Popularity.of(*map(ids.joined, zip(*logs, strict=True)))
+
+
+def _column(name: str, file: er.Reference | None, source: er.Source) -> er.Lists:
+    if file is None and source.data is None:
+        raise er.InputError(f"history: there is no file {name[:200]!r}. Check the path.")
+    data, column = (file.path, file.column) if file else (source.data, name)
+    roles = {"history": column}
+    types: dict[str, er.ColumnType] = {"history": "list[raw]"}
+    table = attrs.evolve(source, data=data, roles=roles, types=types, needs=lambda _: ["history"])
+    parts = [part.lists("history") for part in er.read_tables(table) if part.size]
+    lists = er.Lists.concatenate(parts)
+    if lists.lengths.max() < 2 and "query" in source.roles:
+        raise er.InputError(
+            f"history ({name}) has one value a row. Give a list of items for each user, or a "
+            "second table with a row for each user and item."
+        )
+    return lists
+
+
+def _from_rows(rows: er.Lists, source: er.Source) -> _Log:
+    def where(row: int) -> str:
+        return f"history (row {row + 1})"
+
+    lists, is_listed = containers.documents(rows, "target", where, source)
+    if is_listed:
+        lists = Cleaner(source, {}).without_padding(lists, "target", where)
+    return lists.owners.astype(np.int64, copy=False), lists.flat["document"].ids
+
+
+def _from_file(path: Any, source: er.Source) -> Iterator[_Log]:
+    likely = [name for name in map(source.roles.get, ("query", "id")) if isinstance(name, str)]
+    return _from_table(path, er.table_header(source, path, likely), source, f"history ({path})")
+
+
+def _from_table(data: Any, header: list[Any], source: er.Source, name: str) -> Iterator[_Log]:
+    """Every row is an interaction, whatever its other columns say."""
+    if not (columns := tables.key_columns(header, source)):
+        raise er.InputError(
+            f"{name} needs a column of users and one of items, but has {er.listing(header)}. Name "
+            "them with query=... and id=... (--query, --id), as in the other tables."
+        )
+    roles = dict(zip(("query", "id"), map(str, columns), strict=True))
+    table = attrs.evolve(source, data=data, roles=roles, needs=lambda _: tuple(roles))
+    for part in er.read_tables(table):
+        yield tables.ids_in(part, "query"), tables.ids_in(part, "id")
