@@ -24,7 +24,7 @@ def battles(size=10**6, systems=200):
     return pd.DataFrame({"model_a": names[a], "model_b": names[b], "winner": winner})
 
 
-def leaderboard(frame):
+def leaderboard(frame, data):
     # Lists are the form that evalica reads fastest.
     sides = frame.model_a.tolist(), frame.model_b.tolist()
     winners = [VERDICTS[word] for word in frame.winner.tolist()]
@@ -34,13 +34,20 @@ def leaderboard(frame):
         return np.sort(1000 + 400 * (strengths - strengths.mean()))[::-1]
 
     return Race(
-        lambda: er.evaluate("bt_table", frame).results[0].table["rating"], {"evalica": peer}, 1e-5
+        lambda: er.evaluate("bt_table", data).results[0].table["rating"], {"evalica": peer}, 1e-5
     )
 
 
-@benchmark("bt_table, 1M battles of 200 systems", target=4)
-def ratings():
-    return leaderboard(battles())
+@benchmark("bt_table, 1M battles of 200 systems in a frame", target=4)
+def ratings_of_frame():
+    frame = battles()
+    return leaderboard(frame, frame)
+
+
+@benchmark("bt_table, 1M battles of 200 systems in lists", target=4)
+def ratings_of_lists():
+    frame = battles()
+    return leaderboard(frame, frame.to_dict("list"))
 
 
 @benchmark("win_rate, 1M battles")

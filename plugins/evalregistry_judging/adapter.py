@@ -9,6 +9,7 @@ import attrs
 import numpy as np
 
 import evalregistry as er
+from evalregistry_judging import examples
 
 # With this many ratings, it is no chance if a rater has no value in common with the others.
 _MANY_RATINGS = 20
@@ -25,12 +26,7 @@ class BattleTables(er.Adapter):
         return er.split_tables(source, count)
 
     def examples(self) -> Mapping[str, Mapping[str, Any]]:
-        random, names = np.random.default_rng(0), np.array(["new", "old", "small"])
-        a = random.integers(0, 3, 120)
-        b = (a + random.integers(1, 3, 120)) % 3
-        lead = b - a + random.logistic(size=120)
-        winner = np.select([lead > 0.5, lead < -0.5], ["model_a", "model_b"], "tie")
-        return {"verdicts": {"model_a": names[a], "model_b": names[b], "winner": winner}}
+        return examples.battles()
 
 
 class RatingTables(er.Adapter):
@@ -46,7 +42,7 @@ class RatingTables(er.Adapter):
 
     def read(self, source: er.Source) -> Iterator[er.Batch]:
         levels = {options.get("level") for options in source.options} - {None, "nominal"}
-        has_sparse_target = source.type_of("target") == "raw"
+        has_sparse_target = source.type_of("target") == "raw"  # As corrected_mean declares it.
         types: dict[str, er.ColumnType] = {**source.types, "rating": "label"}
         if has_sparse_target:
             types["target"] = "number?"  # So a table of labels may lack some ids.
@@ -64,15 +60,7 @@ class RatingTables(er.Adapter):
         return er.split_tables(source, count)
 
     def examples(self) -> Mapping[str, Mapping[str, Any]]:
-        random = np.random.default_rng(0)
-        truth = random.uniform(0, 1, 120)
-        stars = np.ceil(5 * (truth[:, None] + random.normal(0, 0.1, (120, 3))).clip(0.1, 1))
-        # The labels fall mostly on poor rows, so only a good judge raises their mean.
-        labels = np.where(random.random(120) < 0.7 - 0.6 * truth, truth, np.nan)
-        return {
-            "three raters": {"rating": stars},
-            "a judge": {"score": truth + random.normal(0.1, 0.1, 120), "target": labels},
-        }
+        return examples.ratings()
 
 
 def _ratings(batch: er.Batch, *, is_update: bool) -> er.Lists:
@@ -110,7 +98,7 @@ def _holds_lists(column: Any) -> bool:
 
 def _from_matrix(batch: er.Batch, cells: er.Array | er.Coded) -> er.Lists:
     if isinstance(cells, np.ndarray) and cells.dtype.kind == "f":
-        is_given = cells == cells
+        is_given = ~np.isnan(cells)
         labels = er.encode(cells.ravel().compress(is_given.ravel())).map(er.as_label)
     else:
         labels = er.encode(cells).map(er.as_label)

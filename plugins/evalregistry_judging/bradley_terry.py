@@ -1,4 +1,4 @@
-"""Bradley-Terry strengths by maximum likelihood, in log-odds with a mean of 0."""
+"""Bradley-Terry ratings by maximum likelihood, and how uncertain they are."""
 
 import math
 from collections.abc import Sequence
@@ -7,20 +7,27 @@ from typing import NamedTuple
 import numpy as np
 
 import evalregistry as er
-from evalregistry_judging.battles import BattleSums
-from evalregistry_judging.sandwich import multiplier
+from evalregistry_judging.statistics.battles import BattleSums
 from evalregistry_judging.verdicts import placed
+
+MEAN_RATING = 1000
+POINTS = 400 / math.log(10)  # For each unit of log-odds.
 
 _MOST_STEPS = 1000
 
 
 class Fit(NamedTuple):
+    #: In log-odds, with a mean of 0.
     strengths: er.Array
     #: The chance that the row's system beats the column's.
     chances: er.Array
     #: The battles of each pair, and the ties that the prior added to them.
     met: er.Array
     added: er.Array
+
+    @property
+    def ratings(self) -> er.Array:
+        return MEAN_RATING + POINTS * self.strengths
 
 
 def fit(battles: BattleSums, prior: float) -> Fit:
@@ -43,8 +50,11 @@ def fit(battles: BattleSums, prior: float) -> Fit:
     raise er.Undefined("the battles are too one-sided for the ratings to settle. Try prior=1")
 
 
-def margins(battles: BattleSums, found: Fit, level: float, *, as_counts: bool) -> er.Array:
-    """Half the width of each strength's interval, or NaN where the battles show no spread."""
+def errors(battles: BattleSums, found: Fit, *, as_counts: bool) -> tuple[er.Array, er.Array]:
+    """Each rating's standard error, and the effective number of battles or clusters behind it.
+
+    The error is a sandwich estimate, and NaN where the battles show no spread.
+    """
     expected = found.chances[battles.a.codes, battles.b.codes]
     if battles.clusters is None:
         ones, shares, squares = battles.moments(as_counts=as_counts)
@@ -56,20 +66,18 @@ def margins(battles: BattleSums, found: Fit, level: float, *, as_counts: bool) -
     spread += _laplacian(found.added * found.chances * found.chances.T)
     inverse = np.linalg.inv(_information(found.met, found.chances))
     variances = np.einsum("ij,ij->i", inverse @ spread, inverse)
-    errors = np.sqrt(np.where(variances > 1e-16, variances, np.nan))
     units = battles.by_system(battles.weight) ** 2 / squared_sizes
-    return np.asarray(errors * multiplier(level, units))
+    return POINTS * np.sqrt(np.where(variances > 1e-16, variances, np.nan)), units
 
 
 def influence(battles: er.Batch, names: Sequence[str], found: Fit, place: int) -> er.Array:
-    """How far each battle raises one system's strength, to the first order."""
-    places = {name: number for number, name in enumerate(names)}
-    a, b = (placed(battles.labels(side), places) for side in "ab")
+    """How many points each battle adds to one system's rating, to the first order."""
+    a, b = (placed(battles.labels(side), names) for side in "ab")
     response = np.linalg.solve(
         _information(found.met, found.chances), np.arange(len(names)) == place
     )
     surprises = battles.weights() * (battles["share"] - found.chances[a, b])
-    return np.asarray((response[a] - response[b]) * surprises)
+    return np.asarray(POINTS * (response[a] - response[b]) * surprises)
 
 
 def _clustered(
@@ -87,10 +95,10 @@ def _clustered(
 
 
 def _square(battles: BattleSums, values: er.Array) -> er.Array:
+    """The sum of the values for each pair, with a row for side a and a column for side b."""
     size = len(battles.names)
-    return np.bincount(battles.a.codes * size + battles.b.codes, values, size**2).reshape(
-        size, size
-    )
+    cells = battles.a.codes * size + battles.b.codes
+    return np.bincount(cells, values, size**2).reshape(size, size)
 
 
 def _chances(strengths: er.Array) -> er.Array:

@@ -1,23 +1,19 @@
 """Win rates and ratings from battles, agreement between raters, and a judge's corrected mean."""
 
-import math
 from typing import Annotated
 
 import numpy as np
 
 import evalregistry as er
-from evalregistry_generation.intervals import effective_number
-from evalregistry_judging import bradley_terry, correction, sandwich
-from evalregistry_judging.agreement import Items, KeepItems, Level, disagreement, resampler
-from evalregistry_judging.battles import BattleSums, CountWins, ShareOfSideA, SumBattles
-from evalregistry_judging.correction import JudgeAndLabels, Judged
+from evalregistry_judging import bradley_terry, intervals
+from evalregistry_judging.agreement import Level, disagreement, resampler
+from evalregistry_judging.statistics.battles import BattleSums, CountWins, ShareOfSideA, SumBattles
+from evalregistry_judging.statistics.correction import JudgeAndLabels, Judged
+from evalregistry_judging.statistics.ratings import Items, KeepItems
 
 Battles = Annotated[BattleSums, SumBattles]
 Rated = Annotated[Items, KeepItems]
 Prior = Annotated[float, er.Within(0, 1e12)]
-
-MEAN_RATING = 1000
-POINTS = 400 / math.log(10)  # For each unit of log-odds.
 
 
 def _side_note(share: float) -> str:
@@ -26,26 +22,17 @@ def _side_note(share: float) -> str:
 
 def _shape_notes(items: Items) -> list[str]:
     """Other tools take a row for each rater. Such a matrix is valid here too, but gives about 0."""
-    if items.weights.sum() > 10 or items.weights @ items.ratings.lengths < 30 * items.weights.sum():
+    count = items.weights.sum()
+    if count > 10 or items.weights @ items.ratings.lengths < 30 * count:
         return []
     return ["there are far more raters than items: if each row is a rater's, transpose the ratings"]
-
-
-def _win_rate_interval(evidence: er.Evidence, level: float) -> er.Interval:
-    weights = evidence.units.weights()
-    influence = weights / weights.sum() * (evidence.units["rows"] - evidence.value)
-    variance = float(np.square(sandwich.within_clusters(evidence, influence)).sum())
-    units = effective_number(sandwich.within_clusters(evidence, weights))
-    sandwich.check_clusters(evidence, units)
-    rows = effective_number(weights)
-    return sandwich.share_interval(evidence.value, variance, units, rows, level)
 
 
 @er.metric(
     higher_is_better=True,
     range=(0, 1),
     samples=lambda evidence: evidence.units["rows"],
-    interval=_win_rate_interval,
+    interval=intervals.of_win_rate,
     serves_clusters=True,
 )
 def win_rate(
@@ -60,45 +47,10 @@ def win_rate(
     return er.Outcome(min(wins.mean, 1.0), [_side_note(side_a)])
 
 
-def _rating_interval(evidence: er.Evidence, level: float) -> er.Interval:
-    battles, options = evidence.finished, evidence.options
-    found = bradley_terry.fit(battles, options["prior"])
-    margins = bradley_terry.margins(battles, found, level, as_counts=False)
-    margin = POINTS * margins[battles.place(_system(evidence))]
-    if math.isnan(margin):
-        raise er.Undefined("its battles are too few or too alike to show a spread")
-    return er.Interval(evidence.value - margin, evidence.value + margin, level, "sandwich")
-
-
-def _rating_influence(evidence: er.Evidence) -> er.Array:
-    """How many points each battle, or each cluster, adds to the rating."""
-    battles, options = evidence.finished, evidence.options
-    found, place = bradley_terry.fit(battles, options["prior"]), battles.place(_system(evidence))
-    influence = bradley_terry.influence(evidence.units, battles.names, found, place)
-    return POINTS * sandwich.within_clusters(evidence, influence)
-
-
-def _rating_test(old: er.Evidence, new: er.Evidence, level: float) -> er.Paired | None:
-    """A paired sandwich test, since a fit for each resample is slow. Few battles are resampled."""
-    units = old.units
-    sides = [[side.units[role] for role in "ab"] for side in (old, new)]
-    if not all(map(np.array_equal, *sides)):
-        return None
-    fought = units.weights() * ((sides[0][0] == _system(old)) | (sides[0][1] == _system(old)))
-    if effective_number(sandwich.within_clusters(old, fought)) < sandwich.FEW:
-        return None
-    influence = _rating_influence(new) - _rating_influence(old)
-    return sandwich.paired_test(new.value - old.value, influence, level)
-
-
-def _system(evidence: er.Evidence) -> str:
-    return er.as_id(evidence.options["of"]) or ""
-
-
 @er.metric(
     higher_is_better=True,
-    interval=_rating_interval,
-    test=_rating_test,
+    interval=intervals.of_rating,
+    test=intervals.rating_test,
     serves_clusters=True,
     known_as=["elo"],
 )
@@ -109,9 +61,9 @@ def bt_rating(battles: Battles, *, of: str, prior: Prior = 0) -> er.Outcome:
     a system is unbeaten or winless, or if groups of systems never meet. prior=N adds N ties to each
     pair that met. Bradley and Terry 1952. Equals choix's estimate, rescaled.
     """
-    place = battles.place(er.as_id(of) or "")
-    strength = bradley_terry.fit(battles, prior).strengths[place]
-    return er.Outcome(MEAN_RATING + POINTS * strength, [_side_note(battles.share_of_side_a)])
+    place = battles.place(of)
+    rating = bradley_terry.fit(battles, prior).ratings[place]
+    return er.Outcome(rating, [_side_note(battles.share_of_side_a)])
 
 
 @er.metric(
@@ -132,8 +84,8 @@ def bt_table(
     """
     found = bradley_terry.fit(battles, prior)
     as_counts = battles.has_whole_weights
-    ratings = MEAN_RATING + POINTS * found.strengths
-    margins = POINTS * bradley_terry.margins(battles, found, level, as_counts=as_counts)
+    ratings = found.ratings
+    margins = intervals.rating_margins(battles, found, level, as_counts=as_counts)
     low, high = ratings - margins, ratings + margins
     is_below = high[:, None] < low
     table = {
@@ -181,7 +133,10 @@ def fleiss_kappa(items: Rated) -> float:
 
 
 @er.metric(
-    higher_is_better=True, interval=correction.interval, serves_clusters=True, known_as=["ppi"]
+    higher_is_better=True,
+    interval=intervals.of_corrected_mean,
+    serves_clusters=True,
+    known_as=["ppi"],
 )
 def corrected_mean(judged: Annotated[Judged, JudgeAndLabels]) -> er.Outcome:
     """A judge's mean score, corrected by true labels on a random few rows.

@@ -1,6 +1,7 @@
 """Reads who fought each battle, and what share of the win went to side a."""
 
 import math
+from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -17,20 +18,21 @@ _TIES = dict.fromkeys(["tie", "draw", "tie (bothbad)", "both_bad"], 0.5)
 def battles_of(batch: er.Batch, scale: Scale | None, reading: Reading | None) -> er.Batch:
     """The columns ``a`` and ``b``, with the systems' names, and side a's ``share`` of the win."""
     a, b = batch.labels("model_a"), batch.labels("model_b")
-    places = {name: place for place, name in enumerate(dict.fromkeys([*a.values, *b.values]))}
-    names = list(places)
-    a, b = (er.Coded(placed(side, places), names) for side in (a, b))
-    share = _scaled(batch, scale) if scale else _worded(batch, a, b, places, reading)
+    names = list(dict.fromkeys([*a.values, *b.values]))
+    a, b = (er.Coded(placed(side, names), names) for side in (a, b))
+    share = _scaled(batch, scale) if scale else _worded(batch, a, b, reading)
     battles = batch.derive({"a": a, "b": b, "share": share})
-    (kept,) = (a.codes != b.codes).nonzero()
-    if len(kept) == batch.size:
+    if (differ := a.codes != b.codes).all():
         return battles
+    (kept,) = differ.nonzero()
     notes = {"battles of a system against itself left out": batch.size - len(kept)}
     battles = battles.take(kept)
     return battles.derive(battles.columns, notes)
 
 
-def placed(column: er.Coded, places: dict[str, int]) -> er.Array:
+def placed(column: er.Coded, names: Sequence[str]) -> er.Array:
+    """The place of each row's value among the names, or -1."""
+    places = {name: place for place, name in enumerate(names)}
     return np.array([places.get(name, -1) for name in column.values], np.int32).take(column.codes)
 
 
@@ -44,15 +46,13 @@ def _scaled(batch: er.Batch, scale: Scale) -> er.Array:
     return (b_wins - winner) / (b_wins - a_wins)
 
 
-def _worded(
-    batch: er.Batch, a: er.Coded, b: er.Coded, places: dict[str, int], reading: Reading | None
-) -> er.Array:
+def _worded(batch: er.Batch, a: er.Coded, b: er.Coded, reading: Reading | None) -> er.Array:
     winner = batch.labels("winner")
     words = _TIES if reading == "names" else _SIDES | _TIES
     by_word = [words.get(str(value).lower(), math.nan) for value in winner.values]
     share = np.array(by_word).take(winner.codes)
-    if reading != "sides" and not places.keys().isdisjoint(winner.values):
-        named = placed(winner, places)
+    if reading != "sides" and not set(a.values).isdisjoint(winner.values):
+        named = placed(winner, a.values)
         is_a = named == a.codes
         is_named = is_a | (named == b.codes)
         in_doubt = is_named & (np.abs(share - is_a) > 0) & (a.codes != b.codes)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import evalregistry as er
-from evalregistry_judging.correction import JudgeAndLabels
+from evalregistry_judging.statistics.correction import JudgeAndLabels
 from tests.reference import DATA, needs_reference
 
 

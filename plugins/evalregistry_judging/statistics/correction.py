@@ -7,8 +7,6 @@ import attrs
 import numpy as np
 
 import evalregistry as er
-from evalregistry_generation.intervals import effective_number
-from evalregistry_judging import sandwich
 
 
 class Moments(NamedTuple):
@@ -99,25 +97,3 @@ class JudgeAndLabels(er.Statistic[Judged, Judged]):
                 yield Judged(scores, Moments.from_sums(sums[4:], centre))
 
         return er.Summed(np.column_stack(terms), finish)
-
-
-def interval(evidence: er.Evidence, level: float) -> er.Interval:
-    score, label, known = (evidence.units[name] for name in ("score", "label", "known"))
-    trusted = evidence.finished.trust * score
-    influence = np.zeros(len(score))
-    for rows, values in ((known, label - trusted), (~known, trusted)):
-        if rows.any():
-            influence[rows] = (values[rows] - values[rows].mean()) / rows.sum()
-    variance = float(np.square(sandwich.within_clusters(evidence, influence)).sum())
-    units = effective_number(sandwich.within_clusters(evidence, known.astype(float)))
-    sandwich.check_clusters(evidence, units)
-    value, lowest, highest = evidence.value, label[known].min(), label[known].max()
-    # A few labels that are 0 or 1, or many that are nearly all alike, are far from normal.
-    is_share = np.isin(label, (0, 1)).all() and score.min() >= 0 and score.max() <= 1
-    rarer = units * min(label[known].mean(), 1 - label[known].mean())
-    if is_share and (units < sandwich.FEW or rarer < 15) and 0 <= value <= 1:
-        return sandwich.share_interval(value, variance, units, len(score), level)
-    if lowest == highest:
-        raise er.Undefined("the labels are all equal, so they show no spread")
-    margin = variance**0.5 * sandwich.multiplier(level, units)
-    return er.Interval(value - margin, value + margin, level, "ppi++")

@@ -1,4 +1,4 @@
-"""The merge of a state that is a list of parts, which are costly to join."""
+"""The statistics, in a module for each kind of data, and a way to merge that two of them share."""
 
 from collections.abc import Callable, Sequence
 from typing import TypeVar
@@ -9,6 +9,6 @@ Part = TypeVar("Part")
 def joined_if_due(
     parts: list[Part], size: Callable[[Part], int], join: Callable[[Sequence[Part]], Part]
 ) -> list[Part]:
-    """Joining only after the first part has been outgrown keeps many merges linear in time."""
+    """Join a state's parts only once they outgrow the first, so that merges take linear time."""
     first, *rest = map(size, parts)
     return [join(parts)] if sum(rest) > max(4 * first, 256) else parts

@@ -1,15 +1,15 @@
 """The statistics of battles: one system's wins, and the sums for each pair of systems."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
 
 import evalregistry as er
-from evalregistry_judging.parts import joined_if_due
-from evalregistry_judging.verdicts import Reading, Scale, battles_of
+from evalregistry_judging.statistics import joined_if_due
+from evalregistry_judging.verdicts import Reading, Scale, battles_of, placed
 
 CLUSTER = "#unit"
 MOST_SYSTEMS = 4000  # Ratings take a square matrix, and time that follows its cube.
@@ -21,7 +21,7 @@ class BattleSums(NamedTuple):
     a: er.Coded
     b: er.Coded
     clusters: er.Coded | None
-    #: A row for each sum: see `_terms`.
+    #: A row for each of the `_terms`, and a column for each cell.
     sums: er.Array
 
     @property
@@ -50,9 +50,9 @@ class BattleSums(NamedTuple):
         return not (self.has_weights and self.sums[6].any())
 
     def moments(self, *, as_counts: bool) -> er.Array:
-        """The sums of 1, the share and its square that a variance needs.
+        """The sums of 1, the share and its square, for a variance.
 
-        A weight is squared there, unless it counts battles that are independent of each other.
+        Weights enter squared, unless ``as_counts`` says that each stands for so many battles.
         """
         return self.sums[3:6] if self.has_weights and not as_counts else self.sums[:3]
 
@@ -61,49 +61,54 @@ class BattleSums(NamedTuple):
         size = len(self.names)
         return np.bincount(self.a.codes, values, size) + np.bincount(self.b.codes, values, size)
 
-    def place(self, name: str) -> int:
-        if name not in self.names:
+    def place(self, system: str) -> int:
+        if (name := er.as_id(system)) not in self.names:
             raise er.Undefined(f"{name} has no battle")
         return self.names.index(name)
 
 
 def _terms(share: er.Array, weight: er.Array | None) -> list[Any]:
+    """What is added up: 1, side a's share and its square, each times the weight.
+
+    With weights, the same three follow times the weight's square, and last whether it has a
+    fraction. None stands for ones.
+    """
     if weight is None:
         return [None, share, share * share]
     wins = weight * share
     squares = [weight * weight, weight * wins, wins * wins]
-    return [weight, wins, wins * share, *squares, weight % 1 > 0]
+    return [weight, wins, wins * share, *squares, weight != np.floor(weight)]
 
 
-def _cells(a: er.Coded, b: er.Coded, clusters: er.Coded | None) -> tuple[er.Array, int, BattleSums]:
-    """Number the rows by their sides and cluster. Also say what each number stands for."""
-    names = sorted({*a.compact().values, *b.compact().values})
-    places, size = {name: place for place, name in enumerate(names)}, len(names)
-    first, second = (np.array([places.get(name, 0) for name in side.values]) for side in (a, b))
-    keys = (first * size).take(a.codes) + second.take(b.codes)
+def _cells(a: er.Coded, b: er.Coded, clusters: er.Coded | None) -> tuple[er.Array, BattleSums]:
+    """Number the rows by their sides and cluster, and give an empty cell for each number."""
+    pairs = len(a.values) * len(b.values)
+    keys = np.multiply(a.codes, len(b.values), dtype=np.intp) + b.codes
     if clusters is not None:
-        clusters = clusters.compact()
-        keys += clusters.codes.astype(np.intp) * size**2
-    if clusters is None and size**2 <= 4 * len(keys):
-        distinct = np.arange(size**2)
+        keys += np.multiply(clusters.codes, pairs, dtype=np.intp)
+    if clusters is None and pairs <= 4 * len(keys):
+        distinct = np.arange(pairs)
     else:
         distinct, keys = np.unique(keys, return_inverse=True)
-    groups, pairs = np.divmod(distinct, size**2)
-    sides = [er.Coded(codes, names) for codes in np.divmod(pairs, size)]
-    own = None if clusters is None else er.Coded(groups, clusters.values)
-    return keys, len(distinct), BattleSums(sides[0], sides[1], own, np.empty(0))
+    first, second = np.divmod(distinct % pairs, len(b.values))
+    own = None if clusters is None else er.Coded(distinct // pairs, clusters.values)
+    return keys, BattleSums(er.Coded(first, a.values), er.Coded(second, b.values), own, np.empty(0))
 
 
 def _filled(cells: BattleSums, sums: er.Array) -> BattleSums:
-    """The cells that have battles, with their sums."""
+    """The cells that have battles, with their sums. Both sides get one sorted list of names."""
     (kept,) = sums[0].nonzero()
-    clusters = None if cells.clusters is None else cells.clusters[kept]
-    return BattleSums(cells.a[kept], cells.b[kept], clusters, sums.take(kept, axis=1))
+    sides = cells.a[kept].compact(), cells.b[kept].compact()
+    names = sorted({*sides[0].values, *sides[1].values})
+    a, b = (er.Coded(placed(side, names), names) for side in sides)
+    clusters = None if cells.clusters is None else cells.clusters[kept].compact()
+    return BattleSums(a, b, clusters, sums.take(kept, axis=1))
 
 
 def _summed(a: er.Coded, b: er.Coded, clusters: er.Coded | None, terms: Any) -> BattleSums:
-    keys, count, cells = _cells(a, b, clusters)
-    return _filled(cells, np.array([np.bincount(keys, term, count) for term in terms], np.float64))
+    keys, cells = _cells(a, b, clusters)
+    sums = [np.bincount(keys, term, len(cells.a)) for term in terms]
+    return _filled(cells, np.array(sums, np.float64))
 
 
 def _joined(parts: Sequence[BattleSums]) -> BattleSums:
@@ -114,9 +119,15 @@ def _joined(parts: Sequence[BattleSums]) -> BattleSums:
     return _summed(er.Coded.concatenate(a), er.Coded.concatenate(b), together, np.hstack(sums))
 
 
+def _check_system(options: er.Options, names: Set[str]) -> None:
+    if "of" in options and er.as_id(options["of"]) not in names:
+        hint = er.suggestion(options["of"], sorted(names))
+        raise er.UsageError(f"No battle has a system {options['of']!r}. {hint}")
+
+
 @attrs.frozen
 class _OfBattles:
-    """What both statistics read, and how."""
+    """What all statistics of battles read, and how."""
 
     kind = "battles"
 
@@ -174,41 +185,52 @@ class SumBattles(_OfBattles, er.Statistic[list[BattleSums], BattleSums]):  # typ
         return joined_if_due(a + b, lambda part: len(part.a), _joined)
 
     def resolve(self, states: Sequence[list[BattleSums]], options: er.Options) -> er.Options:
-        names = sorted({name for state in states for part in state for name in part.names})
+        names = {name for state in states for part in state for name in part.names}
         if "prior" in options and len(names) > MOST_SYSTEMS:
             raise er.InputError(
                 f"There are {len(names):,} systems, and at most {MOST_SYSTEMS:,} can be rated. "
                 "Check that model_a and model_b hold their names."
             )
-        if "of" in options and er.as_id(options["of"]) not in names:
-            hint = er.suggestion(options["of"], names)
-            raise er.UsageError(f"No battle has a system {options['of']!r}. {hint}")
+        _check_system(options, names)
         return {}
 
     def finish(self, state: list[BattleSums]) -> BattleSums:
         return _joined(state)
 
     def resampler(self, batch: er.Batch) -> er.Resampler[BattleSums]:
-        keys, _, cells = _cells(batch.labels("a"), batch.labels("b"), None)
-        terms = _terms(batch["share"], batch.weights())[:3]
+        keys, cells = _cells(batch.labels("a"), batch.labels("b"), None)
+        terms = np.column_stack(_terms(batch["share"], batch.weights())[:3])
+        return er.Summed(terms, lambda drawn: (_filled(cells, sums.T) for sums in drawn), keys)
 
-        def finish(replicates: er.Array) -> Iterator[BattleSums]:
-            for sums in replicates:
-                # A resample may lack a system, which must then not be among the names.
-                drawn = _filled(cells, sums.T)
-                yield _summed(drawn.a, drawn.b, None, drawn.sums)
 
-        return er.Summed(np.column_stack(terms), finish, keys)
+class _Sides(NamedTuple):
+    wins: float
+    weight: float
+    names: frozenset[str]
 
 
 @attrs.frozen
-class ShareOfSideA(SumBattles):
-    """For a metric that only notes side a's share, so that resamples need not sum each pair."""
+class ShareOfSideA(_OfBattles, er.Statistic[_Sides, float]):  # type: ignore[override]
+    """Side a's share of all the wins. It also keeps the names, to check the option ``of``."""
 
-    def finish(self, state: list[BattleSums]) -> Any:
-        return _joined(state).share_of_side_a
+    def measure(self, batch: er.Batch) -> er.Batch:
+        return self.battles(batch)
 
-    def resampler(self, batch: er.Batch) -> er.Resampler[Any]:
+    def summarize(self, batch: er.Batch) -> _Sides:
+        a, b = (batch.labels(side).compact().values for side in "ab")
+        return _Sides(*er.Sums.of(batch["share"], batch.get("weight")), frozenset([*a, *b]))
+
+    def merge(self, a: _Sides, b: _Sides) -> _Sides:
+        return _Sides(a.wins + b.wins, a.weight + b.weight, a.names | b.names)
+
+    def resolve(self, states: Sequence[_Sides], options: er.Options) -> er.Options:
+        _check_system(options, {name for state in states for name in state.names})
+        return {}
+
+    def finish(self, state: _Sides) -> float:
+        return float(state.wins / state.weight)
+
+    def resampler(self, batch: er.Batch) -> er.Resampler[float]:
         weights = batch.weights()
         terms = np.column_stack([weights * batch["share"], weights])
         return er.Summed(terms, lambda sums: sums[:, 0] / sums[:, 1])
