@@ -7,4 +7,8 @@ def groups(random, size):
     return shared | {"group": random.integers(0, 3, size)}, system
 
 
-JOBS = [Job(["equalized_odds_difference"], groups, 100_000)]
+GAPS = """
+    demographic_parity_difference demographic_parity_ratio equal_opportunity_difference
+    equalized_odds_difference
+"""
+JOBS = [Job(GAPS.split(), groups, 1_000_000)]
