@@ -33,8 +33,13 @@ class Summed(Generic[Value]):
     #: The bin of each row, from 0, if each bin has sums of its own, as in a table of counts.
     #: `finish` then gets replicates by bins by terms.
     bins: Array | None = None
+    #: The measured row that each row of `terms` belongs to, if a measured row may have several,
+    #: such as one for each of its tokens or labels.
+    owners: Array | None = None
 
     def __call__(self, counts: Array) -> Iterable[Value]:
+        if self.owners is not None:
+            return self.grouped(np.arange(counts.shape[1]), counts.shape[1])(counts)
         if self.bins is None:
             return self.finish(counts.astype(np.float64, copy=False) @ self.terms)
         bins = self.bins
@@ -44,7 +49,9 @@ class Summed(Generic[Value]):
     def grouped(self, groups: Array, count: int) -> Resampler[Value]:
         """A resampler that takes a count for each group of rows."""
         shape, width = self.terms.shape[1:], 1
-        if self.bins is None and np.array_equal(groups, np.arange(count)):
+        if self.owners is not None:
+            groups = groups.take(self.owners)
+        elif self.bins is None and np.array_equal(groups, np.arange(count)):
             return self
         if self.bins is not None:
             width = int(self.bins.max()) + 1

@@ -65,6 +65,13 @@ def test_summed_rows_can_be_counted_by_group(bins):
     assert summed(counts[:, groups])[0].reshape(-1, 2).sum(axis=0).tolist() == [44, 51]
 
 
+def test_a_row_counts_for_each_of_the_terms_that_it_owns():
+    terms, owners = np.array([[1.0], [10], [100], [1000]]), np.array([0, 2, 2, 0])
+    summed = er.Summed(terms, lambda sums: sums.tolist(), owners=owners)
+    assert summed(np.array([[2, 7, 3]])) == [[2332]]
+    assert summed.grouped(np.array([1, 1, 0]), 2)(np.array([[3, 2]])) == [[2332]]
+
+
 def test_rows_in_very_many_bins_can_be_counted_by_group():
     random = np.random.default_rng(0)
     terms, bins = random.random((300, 2)), random.integers(0, 50_000, 300)
