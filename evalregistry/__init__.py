@@ -56,7 +56,7 @@ from evalregistry.results.records import (
 )
 from evalregistry.results.result import Result, flat_key
 from evalregistry.scoring.proportions import effective_number, effective_trials, wilson
-from evalregistry.scoring.shuffling import extremes, shuffle_test
+from evalregistry.scoring.shuffling import shuffle_test
 from evalregistry.settings import Roles
 
 __version__ = "0.2.0"
@@ -127,7 +127,6 @@ __all__ = [
     "effective_trials",
     "encode",
     "evaluate",
-    "extremes",
     "flat_key",
     "hookimpl",
     "import_polars",

@@ -1,4 +1,7 @@
-"""How far a classifier's rates differ between groups of people."""
+"""How far a classifier's rates differ between groups of people.
+
+`statistics` counts classification's outcomes for each group, and `metrics` compares their rates.
+"""
 
 from collections.abc import Callable
 from typing import Any

@@ -53,7 +53,8 @@ def _gap(
         values = rate.by_group(groups)
         if lacking := list(itertools.compress(groups.names, np.isnan(values))):
             notes.append(f"left out of {rate.name}, without {rate.rows}: {er.listing(lacking, 5)}")
-        if ends := er.extremes(values):
+        if len(values) - len(lacking) > 1:
+            ends = values.argsort(kind="stable")[[0, -1 - len(lacking)]]  # NaN sorts last.
             details = {
                 f"{end} {rate.name}: {groups.names[place]}": values[place]
                 for end, place in zip(("lowest", "highest"), ends, strict=True)
@@ -70,7 +71,7 @@ def _p_value(
     unfairness: Callable[[Groups], float], rates: Sequence[Rate], evidence: er.Evidence, _: float
 ) -> dict[str, float]:
     """Shuffle the groups of the rows that the rates count."""
-    rows: Rows = evidence.statistic.rows(evidence.units)
+    rows: Rows = evidence.statistic.placed(evidence.units)
     targets = [target for rate in rates for target in rate.targets]
     kept = (rows.groups < len(rows.names)) & np.isin(rows.outcomes // 2, targets)
     rows = rows._replace(groups=rows.groups[kept], outcomes=rows.outcomes[kept])
@@ -80,28 +81,37 @@ def _p_value(
         # Groups may differ in how many are positive, so a row trades only with one of its class.
         clusters = _from_zero(rows.outcomes // 2 + (0 if clusters is None else 2 * clusters))
 
-    def gap_of(groups: er.Array) -> float:
+    def gap_of(groups: Groups) -> float:
         try:
-            return unfairness(rows._replace(groups=groups).counted(weights))
+            return unfairness(groups)
         except er.Undefined:
             return math.nan
 
-    p = er.shuffle_test(
-        gap_of, rows.groups, clusters, resamples=evidence.resamples, seed=evidence.seed
-    )
+    test = partial(er.shuffle_test, resamples=evidence.resamples, seed=evidence.seed)
+    if weights is None:
+        kinds = er.Coded(rows.outcomes, range(4))
+        p = test(lambda table: gap_of(rows.of_totals(table.ravel())), rows.groups, clusters, kinds)
+    else:
+        p = test(
+            lambda groups: gap_of(rows._replace(groups=groups).counted(weights)),
+            rows.groups,
+            clusters,
+        )
     if math.isnan(p):
         raise er.Undefined("too few rows have a rate once the groups are shuffled")
     return {"p_value": p}
 
 
 def _from_zero(numbers: er.Array) -> er.Array:
-    return np.unique_inverse(numbers).inverse_indices
+    return er.encode(numbers).compact().codes.astype(np.intp)
 
 
 def _lie_in_one_group(clusters: er.Array | None, groups: er.Array) -> bool:
     if clusters is None:
         return False
-    return bool(len(np.unique(clusters * (groups.max() + 1) + groups)) == clusters.max() + 1)
+    of_cluster = np.zeros(clusters.max() + 1, groups.dtype)
+    of_cluster[clusters] = groups
+    return bool((of_cluster[clusters] == groups).all())
 
 
 def _fairness(

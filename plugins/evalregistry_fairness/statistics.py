@@ -1,14 +1,14 @@
 """Classification's counts, for each group."""
 
 import functools
-from collections.abc import Iterable, Iterator, Sequence, Set
-from typing import Annotated, Any, NamedTuple
+from collections.abc import Iterable, Mapping, Sequence, Set
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 import attrs
 import numpy as np
 
 import evalregistry as er
-from evalregistry_classification import CountRows, Totals, labels_of
+from evalregistry_classification import CountLabels, Totals, labels_of
 
 _KEYS = "target", "prediction", "group"
 _BINARY = {"average": "binary"}
@@ -25,7 +25,7 @@ class Groups(NamedTuple):
 
 
 class Rows(NamedTuple):
-    """Measured rows, or the cells that they were added up to."""
+    """The group and the outcome of some measured rows, or of the cells that they add up to."""
 
     #: As in `Groups`.
     names: Sequence[Any]
@@ -37,7 +37,7 @@ class Rows(NamedTuple):
 
     @property
     def cells(self) -> er.Array:
-        return self.groups * 4 + self.outcomes  # type: ignore[no-any-return]
+        return np.asarray(self.groups.astype(np.intp) * 4 + self.outcomes)
 
     def counted(self, weights: er.Array | None) -> Groups:
         return self.of_totals(np.bincount(self.cells, weights))
@@ -49,18 +49,22 @@ class Rows(NamedTuple):
 
 
 @attrs.frozen
-class CountGroups(CountRows):
-    """Finishes to `Groups`."""
+class CountGroups(CountLabels):
+    """Finishes to `Groups`. It reads one label a row, so the options for other shapes are fixed."""
 
     groups: tuple[er.Label, ...] | None = attrs.field(default=None, eq=False)
     needs_target: bool = True
     average: Any = attrs.field(default="binary", init=False, eq=False)
+    lists: None = attrs.field(default=None, init=False)
+    multilabel: None = attrs.field(default=None, init=False)
 
+    types: ClassVar[Mapping[str, er.ColumnType]] = {}
     same_columns = ("score", "group")
 
     def roles(self, available: Set[str]) -> tuple[str, ...]:
         roles = super().roles(available)
-        return *roles[0 if self.needs_target or "target" in available else 1 :], "group"
+        reads_target = self.needs_target or "target" in available
+        return *(roles if reads_target else roles[1:]), "group"
 
     def chunk_size(self, batch: er.Batch) -> int:
         return er.Statistic.chunk_size(self, batch)
@@ -72,7 +76,7 @@ class CountGroups(CountRows):
         if not batch.size:
             return batch.derive({}, notes)
         labels_of(batch, "target")  # Refuse a multilabel target.
-        units = super().measure(batch)
+        units = self.measure_plain(batch)
         return units.derive({**units.columns, "group": _groups_of(batch)}, notes, units.choices)
 
     def _stand_in_target(self, batch: er.Batch) -> er.Coded:
@@ -100,12 +104,12 @@ class CountGroups(CountRows):
         return {**super().resolve(states, {**options, **_BINARY}), "average": None}
 
     def finish(self, state: Any) -> Any:
-        return self._rows(*state.keys).counted(state.sums)
+        return self._placed(*state.keys).counted(state.sums)
 
-    def rows(self, units: er.Batch) -> Rows:
-        return self._rows(*map(units.labels, _KEYS))
+    def placed(self, units: er.Batch) -> Rows:
+        return self._placed(*map(units.labels, _KEYS))
 
-    def _rows(self, target: er.Coded, prediction: er.Coded, group: er.Coded) -> Rows:
+    def _placed(self, target: er.Coded, prediction: er.Coded, group: er.Coded) -> Rows:
         group = group.compact()
         found = sorted(group.values, key=er.label_order)
         names = [name for name in found if self.groups is None or name in self.groups]
@@ -116,12 +120,9 @@ class CountGroups(CountRows):
         return Rows(names, others, groups, 2 * actual + predicted)
 
     def resampler(self, batch: er.Batch) -> er.Resampler[Any]:
-        rows = self.rows(batch)
-
-        def finish(sums: er.Array) -> Iterator[Groups]:
-            return map(rows.of_totals, sums[:, :, 0])
-
-        return er.Summed(batch.weights()[:, None], finish, rows.cells)
+        rows = self.placed(batch)
+        weights = batch.weights()[:, None]
+        return er.Summed(weights, lambda sums: map(rows.of_totals, sums[:, :, 0]), rows.cells)
 
 
 def _groups_of(batch: er.Batch) -> er.Coded:
@@ -133,9 +134,14 @@ def _groups_of(batch: er.Batch) -> er.Coded:
         raise batch.refuse("group", bad, problem)
     if column.codes.ndim == 1:
         return column
-    kinds, codes = np.unique(column.codes.reshape(batch.size, -1), axis=0, return_inverse=True)
-    names = [" & ".join(str(column.values[code]) for code in kind) for kind in kinds.tolist()]
-    return er.Coded(codes.ravel(), range(len(names))).map(names.__getitem__)
+    sides = (er.Coded(codes, column.values) for codes in column.codes.reshape(batch.size, -1).T)
+    return functools.reduce(_combined, sides)
+
+
+def _combined(first: er.Coded, second: er.Coded) -> er.Coded:
+    size = len(second.values)
+    pairs = er.encode(first.codes.astype(np.intp) * size + second.codes).compact()
+    return pairs.map(lambda pair: f"{first.values[pair // size]} & {second.values[pair % size]}")
 
 
 #: For a formula of the targets and predictions of each group.

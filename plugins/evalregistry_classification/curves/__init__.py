@@ -1,1 +1,1 @@
-"""Scores at every threshold: `statistic` keeps them, `sources` sorts them, `curve` counts them."""
+"""Scores at every threshold: `sources` sorts them, and `curve` counts them."""

@@ -9,8 +9,8 @@ import attrs
 import numpy as np
 
 import evalregistry as er
-from evalregistry_classification.classes import Average
 from evalregistry_classification.curves.curve import Curve, Points, points, spread
+from evalregistry_classification.task import Average
 
 MOST_PAIRED_CLASSES = 1000
 

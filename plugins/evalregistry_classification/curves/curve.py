@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 
 import evalregistry as er
-from evalregistry_classification.arithmetic import changes
+from evalregistry_classification.arrays import changes
 
 Item = TypeVar("Item")
 Output = TypeVar("Output")
@@ -101,6 +101,11 @@ class Curve:
     #: Kept where the same scores are reweighted many times.
     places: Sequence[_Places] | None = None
 
+    @property
+    def totals(self) -> tuple[float, float]:
+        """The weight of the positive and of the negative rows, for a formula that needs both."""
+        return some(self.positives.total, "positive"), some(self.negatives.total, "negative")
+
     def map(self, function: Callable[[Steps], Output]) -> list[Output]:
         """Apply a function to all the steps, a block at a time."""
         some(self.positives.total, "positive")
@@ -117,6 +122,14 @@ class Curve:
 
     def located(self) -> "Curve":
         return attrs.evolve(self, places=list(map(self._locate, self._blocks())))
+
+    def reweighted(self, positives: er.Array, negatives: er.Array) -> "Curve":
+        """The same scores, with these weights."""
+        return Curve(
+            Side(self.positives.scores, tail_of(positives)),
+            Side(self.negatives.scores, tail_of(negatives)),
+            self.places,
+        )
 
     def _blocks(self) -> Iterator[slice]:
         scores = self.positives.scores

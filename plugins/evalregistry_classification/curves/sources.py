@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import evalregistry as er
-from evalregistry_classification.arithmetic import copy_in_tiles
+from evalregistry_classification.arrays import copy_in_tiles
+from evalregistry_classification.counts.totals import Totals
 from evalregistry_classification.curves.averaging import Contest
 from evalregistry_classification.curves.curve import Curve, Side, spread, tail_of
 from evalregistry_classification.curves.sorting import Piece, sorted_payload, sorted_scores
-from evalregistry_classification.inputs import LEFT_OUT
-from evalregistry_classification.score_columns import columns_of
-from evalregistry_classification.totals import Totals
+from evalregistry_classification.inputs.cells import LEFT_OUT
+from evalregistry_classification.inputs.columns import columns_of
 
 
 class Rows(NamedTuple):

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import evalregistry as er
-from evalregistry_classification import Confusion, classes
+from evalregistry_classification import Confusion
 
 PETS = ["cat", "dog", "fox", "dog"]
 CHANCES = {"dog": [0.2, 0.7, 0.1, 0.4], "fox": [0.1, 0.1, 0.8, 0.1], "cat": [0.7, 0.2, 0.1, 0.5]}
@@ -136,7 +136,7 @@ def test_refusals(metric, target, roles, message):
 
 
 def test_the_limit_on_classes(monkeypatch):
-    monkeypatch.setattr(classes, "MOST_CLASSES", 9)
+    monkeypatch.setattr("evalregistry_classification.labels.MOST_CLASSES", 9)
     with pytest.raises(er.InputError, match="10 classes, and the limit is 9"):
         row("accuracy", range(10), range(10))
 

@@ -7,7 +7,7 @@ from scipy import stats
 
 import evalregistry as er
 from evalregistry.definition.metric import metric_of
-from evalregistry_classification import agreement_metrics, curve_metrics, rate_metrics
+from evalregistry_classification.metrics import agreement, areas, rates
 
 
 def ends(metric, **arguments):
@@ -35,15 +35,15 @@ def test_a_rare_class_that_is_always_found_keeps_its_doubt():
 @pytest.mark.parametrize(
     ("formula", "options"),
     [
-        (rate_metrics.f1, {"average": "macro"}),
-        (rate_metrics.fbeta, {"beta": 2, "average": "weighted"}),
-        (rate_metrics.specificity, {"average": "micro"}),
-        (rate_metrics.precision, {"average": "macro"}),
-        (rate_metrics.npv, {"average": "binary", "positive": 3}),
-        (agreement_metrics.accuracy, {}),
-        (agreement_metrics.balanced_accuracy, {}),
-        (agreement_metrics.accuracy, {"ignore": 2}),
-        (curve_metrics.average_precision, {"average": "binary", "positive": 1}),
+        (rates.f1, {"average": "macro"}),
+        (rates.fbeta, {"beta": 2, "average": "weighted"}),
+        (rates.specificity, {"average": "micro"}),
+        (rates.precision, {"average": "macro"}),
+        (rates.npv, {"average": "binary", "positive": 3}),
+        (agreement.accuracy, {}),
+        (agreement.balanced_accuracy, {}),
+        (agreement.accuracy, {"ignore": 2}),
+        (areas.average_precision, {"average": "binary", "positive": 1}),
     ],
 )
 @pytest.mark.parametrize("method", ["auto", "bootstrap"])

@@ -2,14 +2,15 @@
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import sparse, stats
 from sklearn import metrics as sk
 
 import evalregistry as er
-from evalregistry_classification.calibration import BinProbabilities
-from evalregistry_classification.counting import CountLabels
-from evalregistry_classification.curves.statistic import RankScores
-from evalregistry_classification.row_values import RowValues
+from evalregistry.testing import check_metric
+from evalregistry_classification.statistics.calibration import BinProbabilities
+from evalregistry_classification.statistics.counting import CountLabels
+from evalregistry_classification.statistics.curves import RankScores
+from evalregistry_classification.statistics.means import RowValues
 
 ROWS = 120
 LABELS = ["accuracy", "f1", "specificity", "hamming_loss", "recall(average=weighted)"]
@@ -59,6 +60,29 @@ def test_reweighting_equals_summarizing_the_drawn_rows(kind, weighted, monkeypat
         monkeypatch.setattr(statistic, "resampler", with_counts_as_weights)
     assert len(fast) >= 2 * len(names) - 2
     assert fast == pytest.approx(bounds(), abs=1e-12)
+
+
+@pytest.mark.parametrize(
+    "metric", ["specificity", "hamming_loss", "jaccard(average=samples)", "ece"]
+)
+def test_multilabel_replicates_leave_out_the_ignored_cells(metric):
+    roles = data("multilabel", weighted=True)
+    roles["target"][::5, 1] = 9
+    assert check_metric(metric, roles, laws=["resampling"], options={"ignore": 9})
+
+
+@pytest.mark.parametrize(
+    "form", [sparse.csr_array, lambda cells: [set(np.compress(row, list("cab"))) for row in cells]]
+)
+def test_sets_and_sparse_matrices_get_the_intervals_of_their_matrix(form):
+    target, score, weight = data("multilabel", weighted=True).values()
+
+    def bounds(form):
+        roles = {"target": form(target), "prediction": form(score > 0.6), "weight": weight}
+        rows = er.evaluate(["npv", "f1(average=samples)"], **roles, interval=0.9, resamples=100)
+        return [bound for row in rows.results for bound in (row.interval.low, row.interval.high)]
+
+    assert bounds(form) == pytest.approx(bounds(np.asarray), abs=1e-12)
 
 
 @pytest.mark.parametrize("weighted", [False, True])

@@ -9,7 +9,7 @@ import pytest
 from sklearn import metrics as sk
 
 import evalregistry as er
-from evalregistry_classification import so_far
+from evalregistry_classification import task
 
 
 def row(metric, target, prediction=None, **roles):
@@ -256,7 +256,7 @@ def test_the_labels_of_a_refused_update_are_forgotten():
     ],
 )
 def test_what_later_rows_can_mend_is_not_refused(metric, updates, monkeypatch):
-    monkeypatch.setattr(so_far, "MOST_REMEMBERED", 5)
+    monkeypatch.setattr(task, "MOST_REMEMBERED", 5)
     accumulator = er.Composer(metric).accumulator()
     for target, prediction in updates:
         accumulator.update(target=target, prediction=prediction)

@@ -115,6 +115,15 @@ def test_a_p_value_replaces_the_interval_and_follows_the_seed(metric):
     assert p[0] == p[1] != p[2]
 
 
+def test_the_p_value_is_that_of_the_rows_in_any_order_and_near_that_with_equal_weights():
+    data, settings = people(bias=0), {"interval": 0.95, "resamples": 1000}
+    p = row(METRICS[3], **settings, **data).details["p_value"]
+    backwards = {role: column[::-1] for role, column in data.items()}
+    assert row(METRICS[3], **settings, **backwards).details["p_value"] == p
+    weighted = row(METRICS[3], **settings, **data, weight=np.full(len(data["group"]), 0.3))
+    assert weighted.details["p_value"] == pytest.approx(p, abs=0.06)
+
+
 @pytest.mark.parametrize("metric", METRICS[2:])
 def test_unequal_base_rates_alone_seldom_give_a_small_p_value(metric):
     random, group = np.random.default_rng(0), np.arange(400) % 2

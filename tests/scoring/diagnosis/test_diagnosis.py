@@ -1,5 +1,6 @@
 import itertools
 import json
+import math
 from importlib import resources
 
 import jsonschema
@@ -116,6 +117,26 @@ def test_a_gap_is_tested_by_shuffling_the_groups():
     every_way = [sum(three) for three in itertools.combinations(errors, 3)]
     exact = np.mean([abs(own / 3 - (35 - own) / 4) >= 3.5 - 1e-9 for own in every_way])
     assert gap.p_value == pytest.approx(exact, abs=0.02)
+
+
+def test_rows_of_few_kinds_are_shuffled_as_counts_to_the_exact_p_value():
+    is_right, group = np.repeat([[1, 0, 1, 0], [0, 0, 1, 1]], [30, 20, 22, 28], axis=1)
+    roles = {"target": np.ones(100, int), "prediction": is_right, "by": group}
+    (gap,) = er.evaluate("accuracy", **roles, gaps=True, resamples=3000).gaps
+    # Of the 52 right rows, 30 or more fall into one of the two groups of 50.
+    ways = sum(math.comb(52, right) * math.comb(48, 50 - right) for right in range(30, 51))
+    assert gap.p_value == pytest.approx(2 * ways / math.comb(100, 50), abs=0.02)
+
+
+def test_counts_are_shuffled_within_clusters_that_span_groups():
+    cluster, group = np.arange(400) // 200, (np.arange(400) % 200 < np.repeat([20, 180], 200)) * 1
+    roles = {"groups": group, "kinds": er.encode(cluster), "resamples": 200}
+
+    def gap_of(table):
+        return np.ptp(table[:, 1] / table.sum(axis=1))
+
+    assert er.shuffle_test(gap_of, **roles) < 0.01
+    assert er.shuffle_test(gap_of, **roles, clusters=cluster) == 1
 
 
 def test_clusters_change_groups_whole():

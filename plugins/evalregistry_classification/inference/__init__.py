@@ -1,0 +1,1 @@
+"""The intervals, tests and priors that some metrics have of their own."""

@@ -1,0 +1,1 @@
+"""Reads and checks the roles of one batch, in every shape that they may have."""

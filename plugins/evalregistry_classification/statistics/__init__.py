@@ -1,0 +1,1 @@
+"""The statistics. `pairs` serves clusterings, and all the others build on `shapes`."""
