@@ -45,11 +45,13 @@ def uses_of(job, size):
 
     def uses(metric):
         call = functools.partial(er.evaluate, metric, roles=roles)
+        # Rows that share a key, which the jobs number from 0, must share their weight and slice.
+        units = roles.get(er.Composer(metric).requests[0].statistics[0].key, slice(None))
         return [
             call,
             functools.partial(accumulate, metric, roles, size),
-            functools.partial(call, weight=weight),
-            functools.partial(call, by=by),
+            functools.partial(call, weight=weight[units]),
+            functools.partial(call, by=by[units]),
             functools.partial(call, interval=0.95),
             functools.partial(er.compare, metric, roles=shared, systems=systems),
             functools.partial(command_line, "run", "-m", metric, *arguments),

@@ -160,7 +160,13 @@ def _keys(batch: Batch, role: str, column: Any, spelling: Callable[[Any], Any]) 
 
 def _ids(batch: Batch, role: str, column: Any) -> Converted:
     names = RowNames.of(column) if role == "id" and not batch.key_roles else None
-    return _keys(batch, role, column, as_id) if names is None else (names, None)
+    if names is not None:
+        return names, None
+    if isinstance(column, np.ndarray) and column.dtype.kind in "iu" and column.ndim == 1:
+        # Whole numbers are never missing, and no two are spelled alike, so nothing is checked.
+        numbers = encode(column).compact()
+        return Coded(numbers.codes, list(map(str, numbers.values))), None
+    return _keys(batch, role, column, as_id)
 
 
 def _groups(batch: Batch, role: str, column: Any) -> Converted:

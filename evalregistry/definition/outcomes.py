@@ -1,5 +1,6 @@
 """What a metric's functions receive and return, beyond a bare number."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
@@ -37,6 +38,31 @@ class Paired(NamedTuple):
     test: str
     p_value: float
     interval: Interval | None = None
+
+    @classmethod
+    def by_t(
+        cls,
+        test: str,
+        difference: float,
+        error: float,
+        freedom: float,
+        level: float,
+        limits: tuple[float, float] = (-math.inf, math.inf),
+    ) -> "Paired":
+        """Student's test and interval, for a difference whose standard ``error`` is above 0.
+
+        :param freedom: The degrees of freedom. Infinity gives the normal distribution.
+        :param limits: The interval goes no further than these.
+
+        >>> round(Paired.by_t("t", 2.0, error=1.0, freedom=10, level=0.95).p_value, 3)
+        0.073
+        """
+        from scipy.special import stdtr, stdtrit
+
+        radius = float(stdtrit(freedom, (1 + level) / 2)) * error
+        low, high = max(difference - radius, limits[0]), min(difference + radius, limits[1])
+        p_value = float(2 * stdtr(freedom, -abs(difference) / error))
+        return cls(test, p_value, Interval(low, high, level, test))
 
 
 @attrs.frozen

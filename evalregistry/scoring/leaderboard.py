@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 
 from evalregistry.data.columns import Array
-from evalregistry.definition.outcomes import Interval
+from evalregistry.definition.outcomes import Interval, Paired
 from evalregistry.engine import slices
 from evalregistry.results.records import Comparison, Row, Standing, goodness
 from evalregistry.results.result import Result, numbers
@@ -140,8 +140,6 @@ def _estimate(
 
     Each data set is resampled alone. The degrees of freedom are Satterthwaite's.
     """
-    from scipy.special import stdtr, stdtrit
-
     (used,) = contrast.nonzero()
     mean = float(np.mean([contrast[used] @ part.values[used] for part in parts]))
     if min(part.units for part in parts) < FEWEST_UNITS:
@@ -156,6 +154,5 @@ def _estimate(
     freedom = variances.sum() ** 2 / (variances**2 / (units - 1)).sum()
     if parts[0].may_overlap:  # Their errors may then go together, and so add up in full.
         error, freedom = np.sqrt(variances).mean(), units.min() - 1
-    radius = float(stdtrit(freedom, (1 + level) / 2)) * error
-    interval = Interval(mean - radius, mean + radius, level, "bootstrap", drawn.shape[1])
-    return mean, interval, float(2 * stdtr(freedom, -abs(mean) / error))
+    _, p_value, interval = Paired.by_t("bootstrap", mean, error, freedom, level)
+    return mean, interval and attrs.evolve(interval, resamples=drawn.shape[1]), p_value

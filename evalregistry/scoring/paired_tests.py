@@ -49,8 +49,6 @@ def sign_test(gains: Array) -> float | None:
 
 def t_test(differences: Array, weights: Array, units: Array, level: float) -> Paired:
     """The paired t-test. With weights or clusters, on each unit's share of the mean."""
-    from scipy.special import stdtr, stdtrit
-
     mean = float(np.average(differences, weights=weights))
     shares = np.bincount(units, weights * (differences - mean)) / weights.sum()
     freedom = len(shares) - 1
@@ -59,9 +57,7 @@ def t_test(differences: Array, weights: Array, units: Array, level: float) -> Pa
     error = math.sqrt(len(shares) / freedom * np.square(shares).sum())
     if not error:
         return Paired("t", math.nan if mean else 1.0)
-    radius = float(stdtrit(freedom, (1 + level) / 2)) * error
-    p = float(2 * stdtr(freedom, -abs(mean) / error))
-    return Paired("t", p, Interval(mean - radius, mean + radius, level, "t"))
+    return Paired.by_t("t", mean, error, freedom, level)
 
 
 def agreeing(interval: Interval, difference: float, p: float) -> Interval:
