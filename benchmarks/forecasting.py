@@ -1,6 +1,5 @@
 """Forecasting: scaled errors from long tables, and scores of samples, quantiles and intervals."""
 
-import datetime
 import functools
 
 import numpy as np
@@ -17,40 +16,67 @@ def long_tables(series=30_000, past=365, horizon=28):
     random = np.random.default_rng(0)
     names = pl.Series([f"item_{number:05}" for number in range(series)])
 
-    def table(first, steps):
-        days = np.datetime64(datetime.date(2024, 1, 1), "us") + np.arange(
-            first, first + steps
-        ) * np.timedelta64(1, "D")
-        ids = names.gather(np.arange(series).repeat(steps))
-        return pl.DataFrame(
-            {"unique_id": ids, "ds": np.tile(days, series), "y": random.gamma(2, 5, len(ids))}
-        )
+    def table(steps):
+        days = np.datetime64("2024-01-01", "us") + np.array(steps) * np.timedelta64(1, "D")
+        ids = names.gather(np.arange(series).repeat(len(steps)))
+        values = random.gamma(2, 5, len(ids))
+        return pl.DataFrame({"unique_id": ids, "ds": np.tile(days, series), "y": values})
 
-    forecast = table(past, horizon)
-    return forecast.with_columns(model=pl.col("y") + random.normal(size=len(forecast))), table(
-        0, past
-    )
+    forecast = table(range(past, past + horizon))
+    model = pl.col("y") + random.normal(size=len(forecast))
+    return forecast.with_columns(model=model), table(range(past))
 
 
-def scaled(name):
+def on_long_tables(metric, forecast, history, **roles):
+    places = {"series": "unique_id", "time": "ds", "history": history}
+    return evaluation(metric, {"data": forecast, "target": "y", "roles": places | roles})
+
+
+def scaled(name, forecast, history, prepare=lambda history: history):
     from utilsforecast import losses
 
-    forecast, history = long_tables()
-    roles = {"series": "unique_id", "time": "ds", "history": history}
-    ours = {"data": forecast, "target": "y", "prediction": "model", "roles": roles}
-    loss = getattr(losses, name)
-    peers = {"utilsforecast": lambda: loss(forecast, ["model"], 7, history)["model"].mean()}
-    return Race(evaluation(f"{name}(season=7)", ours), peers)
+    def peer():
+        return getattr(losses, name)(forecast, ["model"], 7, prepare(history))["model"].mean()
+
+    ours = on_long_tables(f"{name}(season=7)", forecast, history, prediction="model")
+    return Race(ours, {"utilsforecast": peer})
 
 
 @benchmark("mase, 30k series of 365 steps, long tables", 5)
 def mase():
-    return scaled("mase")
+    return scaled("mase", *long_tables())
 
 
-@benchmark("rmsse, the same")
+@benchmark("mase of the same tables in pandas")
+def mase_in_pandas():
+    return scaled("mase", *(table.to_pandas() for table in long_tables()))
+
+
+@benchmark("mase of the same rows, shuffled")
+def mase_shuffled():
+    """utilsforecast takes the history in the order given, so its user must sort it."""
+    tables = (table.sample(fraction=1, shuffle=True, seed=0) for table in long_tables())
+    return scaled("mase", *tables, lambda history: history.sort("ds"))
+
+
+@benchmark("rmsse, 30k series of 365 steps")
 def rmsse():
-    return scaled("rmsse")
+    return scaled("rmsse", *long_tables())
+
+
+@benchmark("msis, 30k series of 365 steps")
+def msis():
+    """The interval score is the sum of the pinball losses at its ends, times 2 / (1 - level)."""
+    from utilsforecast.losses import scaled_mqloss
+
+    forecast, history = long_tables()
+    forecast = forecast.with_columns(low=pl.col("model") - 1, high=pl.col("model") + 1)
+    ends = {"model": ["low", "high"]}, np.array([0.05, 0.95])
+    peers = {
+        "utilsforecast": lambda: 40 * scaled_mqloss(forecast, *ends, 7, history)["model"].mean()
+    }
+    metric = "msis(season=7,level=0.9)"
+    return Race(on_long_tables(metric, forecast, history, lower="low", upper="high"), peers)
 
 
 @benchmark("crps, 1M rows of 50 samples", 3)
@@ -128,3 +154,10 @@ def interval_coverage():
     return on_intervals(
         "interval_coverage", {"utilsforecast": lambda: coverage(frame, ["m"], 90)["m"][0]}
     )
+
+
+@benchmark("interval_width, 10M rows", 1)
+def interval_width():
+    """None of our peers has it. NumPy's one line checks nothing, and waits for memory."""
+    _, lower, upper = intervals()
+    return on_intervals("interval_width", {"NumPy": lambda: (upper - lower).mean()})

@@ -7,8 +7,12 @@ from typing import Annotated
 import numpy as np
 
 import evalregistry as er
-from evalregistry_forecasting.scaled import ScaledAbsolute, ScaledIntervalScore, ScaledSquared
-from evalregistry_forecasting.statistics import (
+from evalregistry_forecasting.statistics.scaled import (
+    ScaledAbsolute,
+    ScaledIntervalScore,
+    ScaledSquared,
+)
+from evalregistry_forecasting.statistics.scores import (
     SumCovered,
     SumIntervalScores,
     SumQuantileLosses,
@@ -16,7 +20,22 @@ from evalregistry_forecasting.statistics import (
     SumWidths,
 )
 
-_loss = partial(er.metric, higher_is_better=False, range=(0, math.inf))
+
+def _scores(evidence: er.Evidence) -> er.Array:
+    return evidence.units["rows"]
+
+
+def _quantile_losses(evidence: er.Evidence) -> er.Array:
+    return evidence.units["rows"][:, 0]
+
+
+def _relative_losses(evidence: er.Evidence) -> er.Array:
+    loss, magnitude = evidence.units["rows"].T
+    return np.asarray(loss / np.where(magnitude, magnitude, np.nan))
+
+
+_mean = partial(er.metric, range=(0, math.inf), samples=_scores)
+_loss = partial(_mean, higher_is_better=False)
 
 
 def _finite(value: float) -> float:
@@ -68,7 +87,7 @@ def crps(scores: Annotated[er.Sums, SumSampleScores]) -> float:
     return _finite(scores.mean)
 
 
-@_loss(known_as=["weighted_interval_score"])
+@_loss(samples=_quantile_losses, known_as=["weighted_interval_score"])
 def wis(sums: Annotated[er.Sums, SumQuantileLosses]) -> float:
     """Weighted interval score of a forecast given as quantiles.
 
@@ -79,7 +98,10 @@ def wis(sums: Annotated[er.Sums, SumQuantileLosses]) -> float:
     return _finite(loss)
 
 
-@_loss(known_as=["weighted_quantile_loss", "mean_weighted_quantile_loss", "scaled_crps"])
+@_loss(
+    samples=_relative_losses,
+    known_as=["weighted_quantile_loss", "mean_weighted_quantile_loss", "scaled_crps"],
+)
 def wql(sums: Annotated[er.Sums, SumQuantileLosses]) -> float:
     """Weighted quantile loss.
 
@@ -92,14 +114,14 @@ def wql(sums: Annotated[er.Sums, SumQuantileLosses]) -> float:
 
 
 def _wilson(evidence: er.Evidence, level: float) -> er.Interval | None:
-    """Where each forecast is one trial. The steps of a series are not independent."""
+    """Wilson's interval, where each row is one trial. A row with several steps is not."""
     covered = evidence.units["rows"]
     if "weight" in evidence.units or not np.isin(covered, (0, 1)).all():
         return None
     return er.wilson(covered.sum(), len(covered), level)
 
 
-@er.metric(higher_is_better=None, range=(0, 1), interval=_wilson, known_as=["picp"])
+@_mean(higher_is_better=None, range=(0, 1), interval=_wilson, known_as=["picp"])
 def interval_coverage(covered: Annotated[er.Sums, SumCovered]) -> float:
     """The share of targets that lie from lower to upper, ends included.
 
@@ -118,7 +140,7 @@ def interval_score(scores: Annotated[er.Sums, SumIntervalScores]) -> float:
     return _finite(scores.mean)
 
 
-@er.metric(higher_is_better=None, range=(0, math.inf), known_as=["mpiw"])
+@_mean(higher_is_better=None, known_as=["mpiw"])
 def interval_width(widths: Annotated[er.Sums, SumWidths]) -> float:
     """The mean of upper - lower.
 

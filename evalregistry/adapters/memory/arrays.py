@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from evalregistry.adapters.memory.dates import PERIOD, periods, plain_date, plain_dates
-from evalregistry.concurrency import import_polars
+from evalregistry.concurrency import import_polars, parallel_map
 from evalregistry.data.batch import role_name
 from evalregistry.data.columns import Array, Coded, Column, ColumnType, encode, objects, stack
 from evalregistry.data.lists import Lists, Sparse, gaps_in, lists_of
@@ -19,6 +19,7 @@ from evalregistry.errors import InputError
 Named: TypeAlias = tuple[Column, tuple[str, ...]]
 
 EXACT = 2**53  # Below this, a float holds every whole number.
+_SAMPLE, _TASK_ROWS = 1 << 10, 1 << 20
 
 
 def column_names(frame: Any) -> list[Any] | None:
@@ -127,6 +128,14 @@ def side_by_side(role: str, parts: Sequence[Any]) -> Column:
 def coded_text(text: Any) -> tuple[Array, Any]:
     """A Polars series of text as codes into a series of its distinct values."""
     polars = import_polars()
+    if len(text) > _SAMPLE and text.head(_SAMPLE).rle_id()[-1] < _SAMPLE // 4:
+        # A long table repeats each id over a run of rows, and comparing is faster than hashing.
+        starts = _run_starts(text)
+        ids = text.gather(starts)
+        is_grouped = ids.n_unique() == len(ids)
+        codes, distinct = (np.arange(len(ids)), ids) if is_grouped else coded_text(ids)
+        narrow = codes.astype(np.min_scalar_type(len(distinct)))
+        return narrow.repeat(np.diff(starts, append=len(text))), distinct
     categories = polars.Categories.random()  # Its own, so that the codes count from 0.
     coded = text.cast(polars.Categorical(categories))
     codes, distinct = coded.to_physical(), categories.to_series()
@@ -134,6 +143,14 @@ def coded_text(text: Any) -> tuple[Array, Any]:
         codes = codes.fill_null(len(distinct))
         distinct = distinct.extend_constant(None, 1)
     return codes.to_numpy(), distinct
+
+
+def _run_starts(series: Any) -> Array:
+    def among(first: int) -> Any:
+        part = series[first : first + _TASK_ROWS + 1]
+        return part[1:].ne_missing(part[:-1]).arg_true().to_numpy().astype(np.intp) + first + 1
+
+    return np.concatenate([[0], *parallel_map(among, range(0, len(series), _TASK_ROWS))])
 
 
 def as_array(values: Any) -> Array:
@@ -197,7 +214,7 @@ def _unnest(cells: Array) -> Array:
 
 def _from_pandas(series: Any, kind: ColumnType) -> Array | Coded:
     dtype = series.dtype
-    is_plain = isinstance(dtype, np.dtype) and dtype.kind != "M"
+    is_plain = isinstance(dtype, np.dtype) and (dtype.kind != "M" or kind == "raw")
     if is_plain or dtype.kind == "f" or (dtype.kind in "biu" and not series.isna().any()):
         return series.to_numpy()  # type: ignore[no-any-return]
     array = getattr(series, "array", series)
@@ -234,8 +251,19 @@ def _from_polars(series: Any, kind: ColumnType) -> Array | Coded:
         return series.to_numpy() if flat else objects(series.to_list())
     if kind == "text" or dtype in (polars.Duration, polars.Binary):
         return objects(series.to_list())
+    if dtype in (polars.Date, polars.Datetime):
+        return _from_polars_dates(series, kind)
     codes, distinct = coded_text(series.cast(polars.String))
-    return Coded(codes, (plain_dates(distinct) if dtype == polars.Datetime else distinct).to_list())
+    return Coded(codes, distinct.to_list())
+
+
+def _from_polars_dates(series: Any, kind: ColumnType) -> Array | Coded:
+    """Only the distinct dates are written as text, which is slow."""
+    if kind == "raw" and not getattr(series.dtype, "time_zone", None):
+        return series.to_numpy()  # type: ignore[no-any-return]
+    distinct = series.unique(maintain_order=True)
+    codes = series.to_physical().replace_strict(distinct.to_physical(), np.arange(len(distinct)))
+    return Coded(codes.to_numpy(), plain_dates(distinct.cast(str)).to_list())
 
 
 def _from_arrow(array: Any, kind: ColumnType) -> Array | Coded:

@@ -127,3 +127,11 @@ def test_tensors():
 def test_what_is_no_column(values, message):
     with refused("target", message):
         er.evaluate(hits, target=values, prediction=[1, 2])
+
+
+@pytest.mark.parametrize("last", ["c", "a", None])
+def test_polars_text_in_long_runs_is_coded_by_its_distinct_values(last):
+    cells = ["a"] * 900 + ["b"] * 900 + [last] * 9
+    column, _ = er.as_column(pl.Series(cells), "query", "id")
+    assert np.asarray(column).tolist() == cells
+    assert len(column.values) == len(set(cells))

@@ -218,6 +218,49 @@ def test_a_long_polars_history_may_come_back_to_a_series():
     assert value(long(history=pl.DataFrame({"shop": shops, "day": days, "sales": sales}))) == 0.75
 
 
+@pytest.mark.parametrize(
+    "spell",
+    [
+        lambda days: days.astype(np.uint8),
+        lambda days: (days * 20 - 120).astype(np.int8),
+        lambda days: days * 10**17 + days % 2,
+        lambda days: days.astype("M8[M]"),
+        lambda days: days.astype("M8[D]").astype("M8[ns]"),
+    ],
+)
+def test_times_of_any_type_order_the_history(spell):
+    tables = [table | {"day": spell(np.array(table["day"]))} for table in (FORECAST, HISTORY)]
+    assert value(long(*tables)) == 0.75
+
+
+@pytest.mark.parametrize("frame", [pl.DataFrame, pd.DataFrame])
+def test_a_missing_date_or_series_in_the_history_is_refused(frame):
+    forecast, history = (
+        respelled(table, lambda day: datetime.datetime(2024, 1, day))
+        for table in (FORECAST, HISTORY)
+    )
+    for name in "day", "shop":
+        with pytest.raises(er.InputError, match=f"'{name}', row 6.* is missing in the history"):
+            long(frame(forecast), frame(history | {name: [*history[name][:-1], None]}))
+
+
+def test_both_tables_are_read_by_the_same_rules():
+    history = {
+        "shop": ["b", " a", "b", "a", "b", "a "],
+        "sales": ["$50", "$1", "$10", "$3", "$30", "$2"],
+    }
+    assert value(long(history=HISTORY | history)) == 0.75
+
+
+def test_merged_updates_must_give_a_series_one_history():
+    first, second = (er.Composer(MASE).accumulator() for _ in range(2))
+    first.update(pl.DataFrame(FORECAST)[:2], **roles())
+    second.update(pl.DataFrame(FORECAST)[2:], **roles(HISTORY | {"sales": [50, 1, 10, 9, 30, 2]}))
+    first.merge(second)
+    with pytest.raises(er.InputError, match="'a', which came before with another history"):
+        first.compute()
+
+
 def test_long_tables_without_their_roles_are_not_read_as_wide_ones():
     history = pd.DataFrame(HISTORY)[["day", "sales"]][:4]
     with pytest.raises(er.UsageError, match="as a long table does"):

@@ -8,9 +8,9 @@ import attrs
 import numpy as np
 
 import evalregistry as er
-from evalregistry_forecasting import long
-from evalregistry_forecasting.scales import scales
-from evalregistry_forecasting.statistics import Level, SumForecasts, interval_scores
+from evalregistry_forecasting import series
+from evalregistry_forecasting.histories import scales
+from evalregistry_forecasting.statistics.scores import Level, SumForecasts, interval_scores
 from evalregistry_forecasting.steps import mean_over_steps, steps
 
 _MOST_NAMED = 5
@@ -32,6 +32,10 @@ class Scaled(SumForecasts):
         places = ("series", "time") if "series" in available else {"time"} & available
         return er.with_weight(available, *self.reads, "history", *places)
 
+    def chunk_size(self, batch: er.Batch) -> int:
+        """Rows with a series are only held until all are read, so cutting them up gains nothing."""
+        return batch.size if "series" in batch else super().chunk_size(batch)
+
     @abc.abstractmethod
     def errors(self, batch: er.Batch) -> er.Array:
         """Each row's mean error."""
@@ -39,10 +43,10 @@ class Scaled(SumForecasts):
     def measure(self, batch: er.Batch) -> er.Batch:
         errors = self.errors(batch)
         if "series" in batch:
-            first, series = batch.shared(long.grouped, lambda: long.grouped(batch))
-            errors = np.bincount(series, errors) / np.bincount(series)
-            units = batch.take(first)
-            both = units[long.scale_column(self.season)]
+            ordered = batch.shared(series.checked, lambda: series.checked(batch))
+            errors = np.add.reduceat(errors[ordered.order], ordered.starts) / ordered.lengths
+            units = batch.take(ordered.rows(ordered.starts))
+            both = units[series.scale_column(self.season)]
         else:
             units = batch
             both = batch.shared((scales, self.season), lambda: _own_scales(batch, self.season))

@@ -24,11 +24,11 @@ _ADVICE = (
 )
 
 
-def as_numbers(tables: Sequence[er.Batch]) -> list[er.Array]:
-    """The role ``time`` of each table, on one scale: numbers as they are, and dates in seconds.
+def read(tables: Sequence[er.Batch]) -> list[er.Array]:
+    """The role ``time`` of each table, as numbers or NumPy's dates. Text becomes seconds.
 
-    A missing time is NaN. The tables are read together, since a date in one may be all that shows
-    whether the other has the day or the month first.
+    The tables are read together, since a date in one may be all that shows whether the other has
+    the day or the month first.
     """
     for table in tables:
         if len(np.shape(getattr(table.columns["time"], "codes", table.columns["time"]))) > 1:
@@ -37,15 +37,16 @@ def as_numbers(tables: Sequence[er.Batch]) -> list[er.Array]:
         at: table.labels("time").compact() for at, table in enumerate(tables) if _is_text(table)
     }
     cells = {cell: _plain(cell) for column in coded.values() for cell in column.values}
-    read = _reader([cell for cell in cells.values() if isinstance(cell, str)])
+    parse = _parser([cell for cell in cells.values() if isinstance(cell, str)])
     columns, kinds = [], dict[str, str]()
     for at, table in enumerate(tables):
         if at in coded:
-            parsed = [_parsed(cells[cell], read, table, cell) for cell in coded[at].values]
+            parsed = [_parsed(cells[cell], parse, table, cell) for cell in coded[at].values]
             column = np.array([number for number, _ in parsed]).take(coded[at].codes)
             own = {kind for _, kind in parsed if kind}
         elif table["time"].dtype.kind == "M":
-            column, own = _seconds(table["time"]), {_DATES}
+            is_uneven = np.datetime_data(table["time"].dtype)[0] in "YM"
+            column, own = table["time"].astype("M8[D]") if is_uneven else table["time"], {_DATES}
         else:
             column, own = table["time"], {_NUMBERS}
         columns.append(column)
@@ -61,14 +62,19 @@ def _is_text(table: er.Batch) -> bool:
     return not isinstance(column, np.ndarray) or column.dtype.kind not in "iufM"
 
 
-def _seconds(dates: er.Array) -> er.Array:
-    if np.datetime_data(dates.dtype)[0] in "YM":
-        dates = dates.astype("M8[D]")
-    unit = np.timedelta64(1, np.datetime_data(dates.dtype)[0])  # type: ignore[call-overload]
-    ticks, second = dates.view(np.int64), np.timedelta64(1, "s")
-    seconds = ticks / (second / unit) if unit < second else ticks * (unit / second)
-    seconds[np.isnat(dates)] = np.nan
+def as_numbers(times: er.Array) -> er.Array:
+    """Times from `read`, on one scale: numbers as they are, and dates in seconds since 1970."""
+    if times.dtype.kind != "M":
+        return times
+    unit, second = np.timedelta64(1, np.datetime_data(times.dtype)[0]), np.timedelta64(1, "s")  # type: ignore[call-overload]
+    seconds = ticks(times) / (second / unit) if unit < second else ticks(times) * (unit / second)
+    seconds[ticks(times) == np.iinfo(np.int64).min] = np.nan  # That is NaT.
     return np.asarray(seconds)
+
+
+def ticks(times: er.Array) -> er.Array:
+    """Times from `read` as numbers in their own unit, which takes no pass over them."""
+    return times.view(np.int64) if times.dtype.kind == "M" else times
 
 
 def _plain(cell: Any) -> int | float | str | None:
@@ -77,13 +83,13 @@ def _plain(cell: Any) -> int | float | str | None:
 
 
 def _parsed(
-    plain: int | float | str | None, read: Callable[[str], Any], table: er.Batch, cell: Any
+    plain: int | float | str | None, parse: Callable[[str], Any], table: er.Batch, cell: Any
 ) -> tuple[float, str]:
     """A time as a number, and the kind of time that it is."""
     if not isinstance(plain, str):
         return (np.nan, "") if plain is None else (plain, _NUMBERS)
     try:
-        time = read(plain)
+        time = parse(plain)
     except ValueError as error:
         problem = str(error) if isinstance(error, _InDoubt) else "which is no number or date"
         raise table.refuse("time", table["time"] == cell, f"{problem}. {_ADVICE}") from None
@@ -98,7 +104,7 @@ class _InDoubt(ValueError):
     """A date that can be read in two ways."""
 
 
-def _reader(texts: Sequence[str]) -> Callable[[str], Any]:
+def _parser(texts: Sequence[str]) -> Callable[[str], Any]:
     """How to read these texts. They are counted steps, as d_1 and d_2 are, or else dates."""
     counted = [_COUNTED.fullmatch(text) for text in texts]
     forms = {found and (found[1], found[3]) for found in counted}

@@ -6,8 +6,8 @@ from typing import Any
 import attrs
 
 import evalregistry as er
+from evalregistry_forecasting.adapter.tables import read_columns, read_without, whole
 from evalregistry_forecasting.steps import STEP_ROLES
-from evalregistry_forecasting.tables import read_columns, read_without, whole
 
 _BY_POSITION = "@position"
 _INDEX = "#index"  # A saved index, in tables that pair by position.

@@ -1,14 +1,18 @@
-"""Tells the forms of forecast input apart, and reads each as rows of forecasts."""
+"""Tells the forms of forecast input apart, and reads each as rows of forecasts.
 
-from collections.abc import Iterator, Mapping
+``wide`` and ``long`` read the two forms, through the core's ``tables``. ``times`` reads dates.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, ClassVar
 
 import numpy as np
 
 import evalregistry as er
-from evalregistry_forecasting import long, wide
+from evalregistry_forecasting import examples, series
+from evalregistry_forecasting.adapter import long, wide
+from evalregistry_forecasting.adapter.tables import read_without
 from evalregistry_forecasting.steps import STEP_ROLES, unpadded
-from evalregistry_forecasting.tables import read_without
 
 
 class Forecasts(er.Adapter):
@@ -21,7 +25,7 @@ class Forecasts(er.Adapter):
         **dict.fromkeys(STEP_ROLES, "number"),
         "history": "list[number]",
         "time": "raw",
-        long.TIME: "number",
+        series.TIME: "number",
     }
 
     def read(self, source: er.Source) -> Iterator[er.Batch]:
@@ -29,7 +33,7 @@ class Forecasts(er.Adapter):
             yield long.with_history(source, read_without(source, {"history"}))
             return
         if roles := wide.table_roles(source):
-            batches: Any = [wide.read_wide(source, roles)]
+            batches: Iterable[er.Batch] = [wide.read_wide(source, roles)]
         else:
             batches = read_without(source, set(), {"series", "time"})
         for batch in batches:
@@ -40,24 +44,15 @@ class Forecasts(er.Adapter):
         return er.split_tables(source, count)
 
     def admit(self, rows: er.Batch, memory: dict[Any, Any]) -> er.Batch:
-        long.admit(rows, memory.setdefault(self.name, {}))
+        series.admit(rows, memory.setdefault(self.name, {}))
         return rows
 
     def examples(self) -> Mapping[str, Mapping[str, Any]]:
-        random = np.random.default_rng(0)
-        walks = random.normal(size=(120, 16)).cumsum(axis=1) + random.uniform(0, 50, (120, 1))
-        history, target = walks[:, :13], walks[:, 13:]
-        guess = target + random.normal(size=target.shape)
-        ends = {"lower": guess - 1.5, "upper": guess + 1.5}
-        first = {role: column[:, 0] for role, column in {"target": target, **ends}.items()}
-        return {
-            "series": {"target": target, "prediction": guess, "history": history, **ends},
-            "quantiles": {**first, "prediction": guess[:, :1] + [-1.3, 0, 1.3]},
-        }
+        return examples.forecasts()
 
 
 def _is_long(source: er.Source) -> bool:
-    """Whether the history is a table of rows, or the values of one series."""
+    """Whether the history has a row for each time: as a long table, or as one series' values."""
     if "history" not in source.roles:
         return False
     if "series" in source.roles or "time" in source.roles:

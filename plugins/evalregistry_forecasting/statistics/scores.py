@@ -26,8 +26,8 @@ class SumForecasts(er.SumRows[er.Sums]):
         return er.with_weight(available, *self.reads)
 
 
-def _errors(batch: er.Batch, column: str) -> er.Array:
-    """Each column of the prediction less the target, as a new matrix with a row for each column."""
+def _columns(batch: er.Batch, column: str) -> tuple[er.Array, er.Array]:
+    """The target, and the prediction as a matrix with a column for each sample or quantile."""
     target, prediction = batch["target"], batch["prediction"]
     if target.ndim > 1 or prediction.ndim > 2 or not prediction.size:
         raise er.InputError(
@@ -35,8 +35,7 @@ def _errors(batch: er.Batch, column: str) -> er.Array:
             f"{batch.where('prediction')} {prediction.shape[1:] or 1}. Give a row for each step of "
             f"each series, with one target, and a column of the prediction for each {column}."
         )
-    order = "F" if column == "sample" else "C"  # Samples are sorted within a forecast.
-    return np.asarray(np.subtract(prediction.reshape(batch.size, -1).T, target, order=order))  # type: ignore[call-overload]
+    return target, prediction.reshape(batch.size, -1)
 
 
 @attrs.frozen
@@ -50,7 +49,8 @@ class SumSampleScores(SumForecasts):
     fair: bool = False
 
     def measure(self, batch: er.Batch) -> er.Batch:
-        errors = _errors(batch, "sample").T
+        target, samples = _columns(batch, "sample")
+        errors = np.subtract(samples, target[:, None], order="C")
         count = errors.shape[1]
         if self.fair and count < 2:
             raise er.InputError(
@@ -80,7 +80,8 @@ class SumQuantileLosses(SumForecasts):
             raise er.UsageError("quantiles must list each level once, as in [0.1, 0.5, 0.9].")
 
     def measure(self, batch: er.Batch) -> er.Batch:
-        errors = _errors(batch, "quantile")
+        target, quantiles = _columns(batch, "quantile")
+        errors = np.subtract(quantiles.T, target, order="C")  # A row for each quantile.
         if len(errors) != len(self.quantiles):
             raise er.InputError(
                 f"{batch.where('prediction')} has {len(errors)} columns, but quantiles lists "
@@ -90,11 +91,11 @@ class SumQuantileLosses(SumForecasts):
         rising = errors if (np.diff(levels) > 0).all() else errors[levels.argsort()]
         crossed = int(np.count_nonzero((rising[1:] < rising[:-1]).any(axis=0)))
         rows = np.empty((2, batch.size))
-        # The pinball loss of an error e at the level q is max(e, 0) - q e.
-        np.einsum("ij,i->j", errors, -levels, out=rows[0])
-        rows[0] += np.maximum(errors, 0, out=errors).sum(axis=0)
-        rows[0] *= 2 / len(levels)
-        np.abs(batch["target"], out=rows[1])
+        # Twice the pinball loss of an error e at the level q is |e| + (1 - 2q) e.
+        np.einsum("ij,i->j", errors, 1 - 2 * levels, out=rows[0])
+        rows[0] += np.abs(errors, out=errors).sum(axis=0)
+        rows[0] /= len(levels)
+        np.abs(target, out=rows[1])
         return batch.derive({"rows": rows.T}, {"forecasts whose quantiles cross": crossed})
 
 
