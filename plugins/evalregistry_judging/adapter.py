@@ -13,6 +13,8 @@ from evalregistry_judging import examples
 
 # With this many ratings, it is no chance if a rater has no value in common with the others.
 _MANY_RATINGS = 20
+# A column of ids shows within the first rows, provided that there are a few.
+_FEW_ITEMS, _HEAD = 10, 40
 
 
 class BattleTables(er.Adapter):
@@ -97,6 +99,7 @@ def _holds_lists(column: Any) -> bool:
 
 
 def _from_matrix(batch: er.Batch, cells: er.Array | er.Coded) -> er.Lists:
+    _check_no_ids(batch, cells[:_HEAD])
     if isinstance(cells, np.ndarray) and cells.dtype.kind == "f":
         is_given = ~np.isnan(cells)
         labels = er.encode(cells.ravel().compress(is_given.ravel())).map(er.as_label)
@@ -106,6 +109,37 @@ def _from_matrix(batch: er.Batch, cells: er.Array | er.Coded) -> er.Lists:
         _check_codings(batch, labels, is_given)
         labels = labels[is_given]
     return er.Lists.of(np.einsum("ij->i", is_given, dtype=np.intp), value=labels)
+
+
+def _check_no_ids(batch: er.Batch, cells: er.Array | er.Coded) -> None:
+    """Refuse a column that numbers the items.
+
+    It has a new whole number in each row, mostly outside the few values that the raters use.
+    """
+    labels = er.encode(cells).map(er.as_label).compact()
+    if len(cells) < _FEW_ITEMS or len(labels.values) > 2 * len(cells):
+        return
+    columns = [set(column) for column in np.asarray(labels).T.tolist()]
+    raters_of = Counter(cell for own in columns for cell in own - {None})
+    for place, own in enumerate(columns):
+        if len(own) < len(cells) or not all(_is_number(cell) and cell % 1 == 0 for cell in own):
+            continue
+        others = raters_of - Counter(own)
+        numbers = [cell for cell in others if _is_number(cell)]
+        low, high = min(numbers, default=math.inf), max(numbers, default=-math.inf)
+        outside = sum(not low <= cell <= high for cell in own)
+        if 1 < len(others) <= len(own) / 2 < outside:
+            raise er.InputError(
+                f"The rater {_rater(batch, place, len(columns))} has another number for each item, "
+                "as a column of ids has, while the others use only "
+                f"{er.listing(sorted(others, key=er.label_order), 5)}. Give rating only the "
+                "raters' columns."
+            )
+
+
+def _rater(batch: er.Batch, place: int, count: int) -> str:
+    names = batch.names("rating")
+    return repr(names[place]) if len(names) == count else str(place + 1)
 
 
 def _check_codings(batch: er.Batch, labels: er.Coded, is_given: er.Array) -> None:
@@ -121,8 +155,7 @@ def _check_codings(batch: er.Batch, labels: er.Coded, is_given: er.Array) -> Non
     for rater in np.flatnonzero(np.minimum(counts, counts.sum() - counts) >= _MANY_RATINGS):
         own = used[rater]
         if 1 < len(own) < len(raters_of) - 1 and all(raters_of[value] == 1 for value in own):
-            names = batch.names("rating")
-            name = repr(names[rater]) if len(names) == len(used) else rater + 1
+            name = _rater(batch, int(rater), len(used))
             ours, theirs = (
                 er.listing(sorted(values, key=er.label_order), 5)
                 for values in (own, raters_of.keys() - own)

@@ -64,8 +64,6 @@ def of_rating(evidence: er.Evidence, level: float) -> er.Interval:
 
 def rating_test(old: er.Evidence, new: er.Evidence, level: float) -> er.Paired | None:
     """A paired t-test, since a fit for each resample is slow. None leaves it to resampling."""
-    from scipy.special import stdtr, stdtrit
-
     names = old.finished.names
     sides = [[placed(each.units.labels(side), names) for side in "ab"] for each in (old, new)]
     if not all(map(np.array_equal, *sides)):
@@ -81,9 +79,7 @@ def rating_test(old: er.Evidence, new: er.Evidence, level: float) -> er.Paired |
     if (error := math.sqrt(squares.sum())) < 1e-9:
         return None
     freedom = er.effective_number(squares)  # How many units make the spread.
-    margin = error * float(stdtrit(freedom, (1 + level) / 2))
-    bounds = er.Interval(difference - margin, difference + margin, level, "sandwich")
-    return er.Paired("sandwich", float(2 * stdtr(freedom, -abs(difference) / error)), bounds)
+    return er.Paired.by_t("sandwich", difference, error, freedom, level)
 
 
 def _rating_influence(evidence: er.Evidence) -> er.Array:

@@ -181,3 +181,18 @@ def test_resampling_from_sums_gives_the_interval_of_the_formula(level, monkeypat
     monkeypatch.setattr("evalregistry.scoring.reweighting.direct_resampler", lambda *_: None)
     plain = row(metric, cells, **more).interval
     assert (fast.low, fast.high) == pytest.approx((plain.low, plain.high), abs=1e-9)
+
+
+@pytest.mark.parametrize("scale", [[1, 2, 3], ["good", "bad", "fair"]])
+def test_a_column_of_item_numbers_is_not_taken_for_a_rater(scale):
+    raters = {"ann": scale * 4, "bob": [None, *scale[1:], *scale * 3]}
+    table = pd.DataFrame({"item": np.arange(12)[::-1] + 1, **raters})
+    with pytest.raises(er.InputError, match=r"'item' has another number .* ids"):
+        er.evaluate("krippendorff_alpha(level=nominal)", roles={"rating": table})
+
+
+@pytest.mark.parametrize("other", [np.arange(12)[::-1], np.tile([0, 5, 11], 4)])
+def test_a_rater_may_give_each_item_another_number_on_the_scale_of_the_others(other):
+    cells = np.column_stack([np.arange(12), other])
+    (row,) = er.evaluate("krippendorff_alpha(level=interval)", roles={"rating": cells}).results
+    assert row.value == pytest.approx(krippendorff.alpha(cells.T))
