@@ -19,6 +19,7 @@ def recommendations(random, size):
 
 
 def with_history(random, size):
+    """Updates are refused, since each would bring only its own users' part of the history."""
     history = (ITEMS * random.random((size, 10)) ** 3).astype(np.int64)
     return {"history": history}, recommendations(random, size)[1]
 

@@ -137,6 +137,9 @@ def _table(ids: er.Array) -> tuple[er.Array, er.Array, er.Array]:
 
 def distinct(ids: er.Array) -> er.Array:
     """Each id once, in any order."""
+    if ids.dtype.kind == "i" and ids.max() > len(ids) // 2:  # Too few to fill a table.
+        ids = np.sort(ids)
+        return ids[stretch_starts(ids)]
     _, table, is_used = _table(ids)
     return np.asarray(table[is_used])
 

@@ -38,7 +38,7 @@ def _discounted(places: Places, discount: Discount) -> er.Array:
     return places.sum(1 / np.log2(places.rank + 1 if discount == "log2" else places.rank.clip(2)))
 
 
-@_ratio(name="precision@k")
+@_ratio(name="precision@k", known_as=["p"])
 def precision(rankings: Ranked, *, k: Cutoff) -> er.Array:
     """The share of the first k ranks that hold a relevant document.
 

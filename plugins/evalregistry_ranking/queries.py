@@ -100,7 +100,8 @@ class Queries(NamedTuple):
     def check_not_ranks(self) -> None:
         """Refuse scores that only number each query's documents, since 1 could be best or worst."""
         longest = self.ranking[self.ranking.lengths.argmax(0, keepdims=True)].values
-        if not np.isin(longest[~np.isnan(longest)], np.arange(len(longest) + 1)).all():
+        known = longest[~np.isnan(longest)].astype(np.float64)
+        if (known != known.round().clip(0, len(longest))).any():
             return  # This one query shows that they are scores, which spares sorting them all.
         ranking = self.ranking.where(~np.isnan(self.ranking.values))
         countdown = ranking.lengths[ranking.owners] - ranking.places

@@ -15,26 +15,17 @@ from evalregistry_ranking.adapter.cleaning import as_scores, option, with_values
 
 _TEXT = (".txt", ".csv", ".tsv", ".tab", ".psv")
 _HEAD = 1 << 14  # A header begins within so many bytes.
+_RECORD = re.compile(rb"(?m)^[\x00-\x09\x0b-\x20]*([^\x00-\x20#].*)")
 
 
-def read(file: er.Reference, role: str, source: er.Source) -> ByQuery:
-    """Read all the files that a name or a glob matches."""
-    return ByQuery.concatenate([_read(path, role, source) for path in file.files()])
-
-
-def _read(path: Path, role: str, source: er.Source) -> ByQuery:
+def read(path: Path, role: str, source: er.Source) -> ByQuery:
+    """Read one file. Tables go to the core's readers, and plain lines to `trec`."""
     name, suffix = f"{role} ({path})", er.Reference(path).suffix
     if suffix not in _TEXT and any(suffix in adapter.suffixes for adapter in source.adapters):
         return tables.read(path, er.table_header(source, path), role, source, name)
     blocks: Iterator[bytes] = map(trec.tidy, er.text_blocks(path, source.encoding, trec.BLOCK))
-    head = []
-    for block in blocks:
-        head.append(block)
-        if record := trec.first_record(block):
-            break
-    else:
-        raise er.InputError(f"{name} has no rows. Check that it is the right file.")
-    separator = _separator(record[1]) or b" "
+    head, record = _first_record(blocks, name)
+    block, separator = head[-1], _separator(record[1]) or b" "
     fields = record[1].replace(separator, b" ").decode().split()
     # A table's header may stand below a title, or be marked as a comment.
     if path.is_file() and (record.start() > 0 or not _is_data(fields)):
@@ -43,9 +34,9 @@ def _read(path: Path, role: str, source: er.Source) -> ByQuery:
             header = er.table_header(source, path, likely)
             if tables.is_header(header, source):
                 return tables.read(path, header, role, source, name)
-    blocks = itertools.chain(head, blocks)
-    seem_ranks = may_be_ranks = False
-    if has_header := tables.is_header(fields, source):
+    # What is left has no header, comes through a pipe, or has only spaces between its columns.
+    columns = None
+    if tables.is_header(fields, source):
         columns = tables.choose(fields, role, source, name)
         if columns.further:  # Their values must show that they are no grades.
             if not path.is_file():
@@ -55,19 +46,33 @@ def _read(path: Path, role: str, source: er.Source) -> ByQuery:
         query, document = map(fields.index, columns[:2])
         value = None if columns.value is None else fields.index(columns.value)
         form = trec.LineFormat(query, document, value, len(fields))
-        seem_ranks, may_be_ranks = tables.is_rank(columns.value), tables.may_be_ranks(columns)
     else:
         tables.check_no_score_column(role, source, name)
         form = trec.format_of(fields, role, name)
+    blocks = itertools.chain(head, blocks)
     if separator != b" ":
         blocks = (block.replace(separator, b" ") for block in blocks)
     found = trec.read(blocks, form, role, name, source.missing in ("drop", "wrong"))
-    if role == "target":
-        return found.distinct() if form.value is None and form.fields > 2 else found
-    if not has_header and form.value == 2 and option(source, "ranks") is None:
-        seem_ranks = _are_ranks(found, name)
+    if role != "prediction":
+        is_log = form.value is None and form.fields > 2
+        return found.distinct() if is_log else found
+    if columns:
+        seem_ranks = tables.is_rank(columns.value)
+        found = found._replace(may_be_ranks=tables.may_be_ranks(columns))
+    else:
+        seem_ranks = form.value == 2 and option(source, "ranks") is None and _are_ranks(found, name)
     scores = as_scores(found.lists.values, source, seem_ranks)
-    return found._replace(lists=with_values(found.lists, scores), may_be_ranks=may_be_ranks)
+    return found._replace(lists=with_values(found.lists, scores))
+
+
+def _first_record(blocks: Iterator[bytes], name: str) -> tuple[list[bytes], re.Match[bytes]]:
+    """The first line that is neither empty nor a comment, and the blocks up to its own."""
+    head = []
+    for block in blocks:
+        head.append(block)
+        if record := _RECORD.search(block):
+            return head, record
+    raise er.InputError(f"{name} has no rows. Check that it is the right file.")
 
 
 def _separator(line: bytes) -> bytes | None:

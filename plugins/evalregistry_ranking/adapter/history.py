@@ -1,6 +1,7 @@
 """The role ``history``: which users have had which items."""
 
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Set
+from pathlib import Path
 from typing import Any
 
 import attrs
@@ -8,7 +9,8 @@ import numpy as np
 
 import evalregistry as er
 from evalregistry_ranking import ids
-from evalregistry_ranking.adapter import containers, tables
+from evalregistry_ranking.adapter import containers, files, tables
+from evalregistry_ranking.adapter.by_query import ByQuery
 from evalregistry_ranking.adapter.cleaning import Cleaner
 from evalregistry_ranking.popularity import Popularity
 
@@ -37,8 +39,7 @@ def read(given: Any, source: er.Source) -> Popularity:
     elif not (header := er.column_names(given)):
         logs = [_from_rows(er.as_lists(given), source)]
     elif isinstance(given, Mapping) and not tables.is_header(given, source):
-        users, lists, *_ = containers.from_mapping(given, "target", "history", source)
-        logs = [(users.repeat(lists.lengths), lists.flat["document"].ids)]
+        logs = [_flat(containers.from_mapping(given, "target", "history", source))]
     else:
         logs = list(_from_table(given, header, source, "history"))
     if not any(len(items) for _, items in logs):
@@ -73,19 +74,22 @@ def _from_rows(rows: er.Lists, source: er.Source) -> _Log:
     return lists.owners.astype(np.int64, copy=False), lists.flat["document"].ids
 
 
-def _from_file(path: Any, source: er.Source) -> Iterator[_Log]:
+def _flat(side: ByQuery) -> _Log:
+    return side.queries.repeat(side.lists.lengths), side.lists.flat["document"].ids
+
+
+def _from_file(path: Path, source: er.Source) -> Iterable[_Log]:
     likely = [name for name in map(source.roles.get, ("query", "id")) if isinstance(name, str)]
-    return _from_table(path, er.table_header(source, path, likely), source, f"history ({path})")
+    header = er.table_header(source, path, likely)
+    if tables.is_header(header, source):
+        return _from_table(path, header, source, f"history ({path})")
+    return [_flat(files.read(path, "history", source))]
 
 
 def _from_table(data: Any, header: list[Any], source: er.Source, name: str) -> Iterator[_Log]:
-    """Every row is an interaction, whatever its other columns say."""
-    if not (columns := tables.key_columns(header, source)):
-        raise er.InputError(
-            f"{name} needs a column of users and one of items, but has {er.listing(header)}. Name "
-            "them with query=... and id=... (--query, --id), as in the other tables."
-        )
-    roles = dict(zip(("query", "id"), map(str, columns), strict=True))
+    """Unlike `tables.read`, this spares grouping the rows by user."""
+    columns = tables.choose(header, "history", source, name)
+    roles = {"query": str(columns.query), "id": str(columns.document)}
     table = attrs.evolve(source, data=data, roles=roles, needs=lambda _: tuple(roles))
     for part in er.read_tables(table):
         yield tables.ids_in(part, "query"), tables.ids_in(part, "id")

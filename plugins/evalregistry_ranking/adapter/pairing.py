@@ -94,7 +94,7 @@ def _read(source: er.Source, role: str, name: str) -> ByQuery:
     if file := er.reference(given):
         if file.column is not None:
             raise er.UsageError(f"{role} is a whole file here: {file.path}, without a column.")
-        return files.read(file, role, source)
+        return ByQuery.concatenate([files.read(path, role, source) for path in file.files()])
     if isinstance(given, str | os.PathLike):
         raise er.InputError(f"{role}: there is no file {str(given)[:200]!r}. Check the path.")
     if isinstance(given, Mapping) and not tables.is_header(given, source):

@@ -64,7 +64,7 @@ def is_header(cells: Collection[Any], source: er.Source) -> bool:
 
 
 def choose(header: list[Any], role: str, source: er.Source, name: str) -> Columns:
-    """Find the three columns of a role's table. Messages call the table ``name``."""
+    """Find the columns of a role's table. Messages call the table ``name``."""
 
     def lacking(what: str, how: str) -> er.InputError:
         return er.InputError(f"{name} has no column of {what} among {er.listing(header)}. {how}")
@@ -74,6 +74,8 @@ def choose(header: list[Any], role: str, source: er.Source, name: str) -> Column
         raise lacking("queries", "Name it with query=... (--query).")
     if document is None:
         raise lacking("documents", "Name it with id=... (--id).")
+    if role == "history":  # Every row is an interaction, whatever its other columns say.
+        return Columns(query, document, None)
     named = header if str(header[0]).strip() else header[1:]  # R and pandas put row names first.
     others = [column for column in named if column not in (query, document, _PARQUET_ROW_NAMES)]
     value = _find(others, role, source.roles.get("score") if role == "prediction" else None)

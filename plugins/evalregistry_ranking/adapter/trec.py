@@ -19,10 +19,10 @@ from evalregistry_ranking.adapter.cleaning import NOT_RANKED, SWAPPED
 
 BLOCK = 1 << 20
 
-_RECORD = re.compile(rb"(?m)^[\x00-\x09\x0b-\x20]*([^\x00-\x20#].*)")
 _FORMS = {
     "target": "A line of qrels is 'query 0 document grade'.",
     "prediction": "A line of a run is 'query Q0 document rank score tag'.",
+    "history": "A line of a history is 'user item rating', and may end in a timestamp.",
 }
 _IF_HEADER = "If it is a header, name its columns with query=... and id=... (--query, --id)."
 
@@ -54,28 +54,24 @@ def tidy(block: bytes) -> bytes:
     return unicodedata.normalize("NFC", text).encode()
 
 
-def first_record(block: bytes) -> re.Match[bytes] | None:
-    """The first line that is neither empty nor a comment."""
-    return _RECORD.search(block)
-
-
 def format_of(fields: list[str], role: str, name: str) -> LineFormat:
     """The format of a file without a header, from its first line."""
     # A recommender's log, such as MovieLens, ends each line with a time. A score may be as large.
     count = len(fields)
-    has_time = tables.is_time(fields[-1]) and (role == "target" or count == 4)
+    has_time = tables.is_time(fields[-1]) and (role != "prediction" or count == 4)
     if has_time and count == 3:
         return LineFormat(0, 1, None, count)
     if count - has_time == 3:
         return LineFormat(0, 1, 2, count)
     if role == "target" and count - has_time == 4:
         return LineFormat(0, 2, 3, count)
-    if role == "prediction" and len(fields) > 4:
-        return LineFormat(0, 2, 4, min(len(fields), 6), len(fields) > 5)
+    if role == "prediction" and count > 4:
+        return LineFormat(0, 2, 4, min(count, 6), is_open=count > 5)
     line = " ".join(fields)
+    may_be_swapped = count > 3 and role != "history"
     raise er.InputError(
-        f"{name} begins with {line[:80]!r}, which has {len(fields)} fields. {_FORMS[role]} "
-        + (SWAPPED if len(fields) > 3 else f"Start a title or comment with #. {_IF_HEADER}")
+        f"{name} begins with {line[:80]!r}, which has {count} fields. {_FORMS[role]} "
+        + (SWAPPED if may_be_swapped else f"Start a title or comment with #. {_IF_HEADER}")
     )
 
 

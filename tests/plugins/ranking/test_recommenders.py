@@ -69,7 +69,8 @@ def test_every_form_of_history_gives_the_defined_values(tmp_path):
     matrix = csr_matrix((np.ones(len(LOG)), (LOG["user"], LOG["item"])))
     LOG.to_json(tmp_path / "columns.json")
     (tmp_path / "by_user.json").write_text(json.dumps(dict(enumerate(HAD))))
-    files = [tmp_path / name for name in ("log.csv", "columns.json", "by_user.json")]
+    (tmp_path / "u1.base").write_text("".join(f"{u} {i} 4 874965758\n" for u, i in LOG.to_numpy()))
+    files = sorted(tmp_path.iterdir())
     for history in (dict(enumerate(HAD)), LOG, LOG.to_dict("records"), matrix, *files):
         assert values(prediction=SHOWN, history=history) == expected()
     table = {"prediction": SHOWN + SHOWN[:10], "had": HAD}
@@ -147,7 +148,7 @@ def test_novelty_has_an_interval_and_coverage_says_why_it_has_none():
         ("novelty@3", {"prediction": SHOWN}, "needs the role 'history'"),
         ("novelty@3", {"prediction": SHOWN, "history": [[]]}, "history has no items"),
         ("novelty@3", {"prediction": SHOWN, "history": LOG[:0]}, "history has no items"),
-        ("novelty@3", {"prediction": SHOWN, "history": LOG[["item"]]}, "a column of users"),
+        ("novelty@3", {"prediction": SHOWN, "history": LOG[["item"]]}, "no column of queries"),
     ],
 )
 def test_bad_input_is_refused(metric, roles, message):
