@@ -1,4 +1,4 @@
-"""Classification: the headline rows, and awkward shapes."""
+"""Classification: the headline rows, the rarer metrics, and awkward shapes."""
 
 import functools
 
@@ -8,6 +8,7 @@ import pandas as pd
 import evalregistry as er
 from benchmarks.harness import Race, benchmark, race, values
 from benchmarks.inputs import class_scores, labels, scores, weighted
+from benchmarks.peers import classification as peers_of
 from benchmarks.peers import rapidstats, sklearn, torchmetrics
 from benchmarks.peers.classification import PEERS, counted, multiclass, of_class_scores
 
@@ -110,6 +111,16 @@ for rows, classes in (1000, 10), (300_000, 10), (20_000, 1000):
     for metric in of_class_scores(classes):
         title = f"{metric}; {rows:,} rows of {classes:,} class scores"
         benchmark(title)(functools.partial(on_class_scores, metric, rows, classes))
+
+enter("ks; 10M scores", "ks", lambda: scores(10 * M), rapidstats("max_ks"), 5)
+for size, data, table in [
+    ("10M labels", lambda: labels(10 * M), peers_of.OF_DECISIONS),
+    ("2M scores", lambda: scores(2 * M), peers_of.OF_SCREENING),
+    ("200k scores", lambda: scores(200_000), peers_of.OF_RISKS),
+    ("20k by 20 label scores", lambda: scores(20_000, [20]), peers_of.OF_TWENTY_LABELS),
+]:
+    for metric, peers in table.items():
+        enter(f"{metric}; {size}", metric, data, peers)
 
 AWKWARD = {
     "f1; 2M weighted rows": (lambda: weighted(labels(2 * M)), counted("fbeta")),

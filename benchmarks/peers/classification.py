@@ -1,8 +1,10 @@
 """scikit-learn, rapidstats and torchmetrics. A table's first column is the one that is checked."""
 
+import functools
+
 import numpy as np
 
-from benchmarks.peers import on_columns, rapidstats, sklearn, torchmetrics
+from benchmarks.peers import find, on_columns, rapidstats, sklearn, torchmetrics
 
 
 def counted(*names):
@@ -27,6 +29,43 @@ def best_f1(precision, recall, thresholds):
 
 def pr_table(precision, recall, thresholds):
     return {"recall": recall, "precision": precision, "threshold": thresholds}
+
+
+def from_roc(then):
+    return sklearn("roc_curve", lambda curve: then(*curve[:2]), drop_intermediate=False)
+
+
+def top_fifth(fpr, tpr):
+    """No two scores are tied, so each point of the curve takes one more row."""
+    return tpr[(len(tpr) - 1) // 5] * 5
+
+
+def at_fixed(name, minimum):
+    """torchmetrics gives the rate, and then its threshold."""
+
+    def prepare(target, score):
+        function = find(f"torchmetrics.functional.classification.binary_{name}")
+        tensors = list(map(find("torch.from_numpy"), (score, target)))
+        return lambda: float(function(*tensors, minimum)[0])
+
+    return {"torchmetrics": prepare}
+
+
+def dcurves(thresholds, then):
+    def prepare(target, score):
+        frame = find("pandas.DataFrame")({"target": target, "score": score})
+        dca = functools.partial(find("dcurves.dca"), frame, "target", ["score"], thresholds)
+        return lambda: then(dca()["net_benefit"].to_numpy()[: len(thresholds)])
+
+    return {"dcurves": prepare}
+
+
+def cost(counts):
+    return (counts.fp + 5 * counts.fn) / (counts.tp + counts.fp + counts.fn + counts.tn)
+
+
+def of_label_scores(name, in_torchmetrics):
+    return sklearn(name) | torchmetrics(f"classification.multilabel_{in_torchmetrics}", 20)
 
 
 def of_class_scores(classes):
@@ -87,6 +126,34 @@ OF_SCORES = {
         lambda curve: {"observed": curve[0], "predicted": curve[1]},
         n_bins=15,
     ),
+}
+OF_DECISIONS = {
+    "selection_rate": on_columns("fairlearn", "fairlearn.metrics.selection_rate") | counted("ppr"),
+    "expected_cost(fp=1,fn=5)": rapidstats("confusion_matrix", cost),
+    "lr_plus": counted("plr"),
+    "lr_minus": counted("nlr"),
+}
+OF_SCREENING = {
+    "eer": from_roc(lambda fpr, tpr: np.interp(1, fpr + tpr, fpr)) | binary("eer"),
+    "recall_at_fpr(maximum=0.1)": from_roc(lambda fpr, tpr: tpr[fpr <= 0.1].max())
+    | at_fixed("sensitivity_at_specificity", 0.9),
+    "specificity_at_recall(minimum=0.9)": from_roc(lambda fpr, tpr: 1 - fpr[tpr >= 0.9].min())
+    | at_fixed("specificity_at_sensitivity", 0.9),
+    "lift(fraction=0.2)": from_roc(top_fifth),
+    "gain_curve": from_roc(lambda _, tpr: {"recall": tpr}),
+    "det_curve": from_roc(lambda fpr, _: {"fpr": fpr}),
+    "d2_log_loss": sklearn("d2_log_loss_score"),
+    "d2_brier": sklearn("d2_brier_score"),
+    "hinge": sklearn("hinge_loss") | binary("hinge_loss"),
+}
+OF_RISKS = {
+    "net_benefit(threshold=0.2)": dcurves([0.2], lambda benefits: benefits[0]),
+    "decision_curve": dcurves(list(np.arange(100) / 100), lambda y: {"net_benefit": y}),
+}
+OF_TWENTY_LABELS = {
+    "lrap": of_label_scores("label_ranking_average_precision_score", "ranking_average_precision"),
+    "label_ranking_loss": of_label_scores("label_ranking_loss", "ranking_loss"),
+    "coverage_error": of_label_scores("coverage_error", "coverage_error"),
 }
 OF_TEN_SCORES = {"top_k_accuracy(k=5)": of_class_scores(10)["top_k_accuracy(k=5)"]}
 PEERS = OF_LABELS | OF_SCORES | OF_TEN_SCORES
