@@ -52,7 +52,8 @@ def names_column(source: Source, role: str, given: Any) -> bool:
     if isinstance(given, str):
         file = file_in_place_of_column(given)
         return not file or file.path.is_dir() or given in (column_names(source.data) or ())
-    return not (paths_in(given) or getattr(given, "shape", ()) or isinstance(given, Mapping))
+    are_values = isinstance(given, Iterable) and not isinstance(given, list | tuple)
+    return not (are_values or paths_in(given) or getattr(given, "shape", ()))
 
 
 def _has_columns(given: Any) -> bool:
