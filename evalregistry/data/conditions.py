@@ -8,8 +8,8 @@ import numpy as np
 
 from evalregistry.data.batch import WHERE, Batch
 from evalregistry.data.columns import Array
-from evalregistry.data.labels import as_label, version_with_twin
-from evalregistry.errors import InputError
+from evalregistry.data.labels import as_group, as_label, version_with_twin
+from evalregistry.errors import InputError, listing
 
 #: For each column, the values that a row may have.
 Conditions: TypeAlias = Mapping[str, Sequence[Any]]
@@ -33,3 +33,18 @@ def matching(batch: Batch, conditions: Conditions) -> Array:
                 )
             kept &= is_wanted[column.codes]
     return kept
+
+
+def as_typed(conditions: Conditions) -> str:
+    """Such as ``split=test and year=2023|2024``."""
+    return " and ".join(f"{name}={'|'.join(map(str, own))}" for name, own in conditions.items())
+
+
+def no_match(batch: Batch, conditions: Conditions) -> InputError:
+    """The error for conditions that no row meets. ``batch`` has some rows, to show their values."""
+    hints = []
+    for name in conditions:
+        if WHERE + name in batch:
+            values = batch.labels(WHERE + name).compact().map(as_group).values
+            hints.append(f"{name} has values such as {listing(values)}.")
+    return InputError(f"There are no rows where {as_typed(conditions)}. {' '.join(hints)}")

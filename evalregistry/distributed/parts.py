@@ -21,7 +21,7 @@ def located(reading: Reading) -> Reading:
     located = copy.copy(reading)
     data = list(reading.data) if isinstance(reading.data, Iterator) else reading.data
     located.data = _absolute(data, names_files=True)
-    located.roles = dict(reading.roles)
+    located.roles, located.is_part = dict(reading.roles), True
     for role, given in reading.roles.items():
         if not (isinstance(given, str) and given in (column_names(data) or ())):
             # For these roles a bare string names a column, even where there is no data.

@@ -28,7 +28,7 @@ from evalregistry.data.batch import (
 )
 from evalregistry.data.columns import ColumnType
 from evalregistry.data.composite_ids import joined_ids
-from evalregistry.data.conditions import LEFT_OUT, matching
+from evalregistry.data.conditions import LEFT_OUT, as_typed, matching, no_match
 from evalregistry.definition.statistic import CHUNK_CELLS
 from evalregistry.engine import slices
 from evalregistry.errors import Error, PluginError, UsageError, by_name, suggestion
@@ -65,6 +65,8 @@ class Reading:
     choices: dict[str, Hashable] = attrs.field(factory=dict)
     #: The roles that the user has not given, and the adapter has filled.
     defaults: set[str] = attrs.field(factory=set)
+    #: Whether other workers read other parts of the data.
+    is_part: bool = False
 
     @classmethod
     def of(cls, plan: Plan, settings: Settings, data: Any, given: Mapping[str, Any]) -> "Reading":
@@ -156,7 +158,7 @@ class Reading:
         roles, plan, carried = self.roles, self.plan, self._carried()
         source = self.source(identify, partial)
         sides: dict[str, Side] = {}
-        start = 0
+        start, unselected, has_rows = 0, None, False
         for batch in self._batches(source):
             if batch.notes:
                 add_counts(self.notes, batch.notes)
@@ -179,8 +181,11 @@ class Reading:
                 # An adapter's own ids, such as file names, may name other units in the next update.
                 columns[INPUT + "id"] = columns.pop("id")
             batch = Batch(columns, batch.origins, key_roles=keys)
-            if self.settings.where and not (batch := self._selected(batch)).size:
-                continue
+            if self.settings.where:
+                unselected, batch = batch, self._selected(batch)
+                if not batch.size:
+                    continue
+            has_rows = True
             plan.given(batch).check_columns(batch)
             size = plan.given(batch).chunk_size(batch)
             if self.slicings and size >= CHUNK_CELLS // 4:  # Only for cheap, narrow rows.
@@ -193,6 +198,8 @@ class Reading:
                 yield Chunk(chunk, chunk.size / size)
         for side in sides.values():
             side.check_used_up(start)
+        if unselected and not (has_rows or partial or self.is_part):
+            raise no_match(unselected, self.settings.where)
 
     def _with_defaults(self, batch: Batch) -> Batch:
         """Take the adapter's own keys, ids and clusters where the user has given none."""
@@ -212,8 +219,7 @@ class Reading:
         """The rows that meet the conditions, without the columns that were read for those."""
         (kept,) = matching(batch, self.settings.where).nonzero()
         add_counts(self.notes, {LEFT_OUT: batch.size - len(kept)})
-        shown = (f"{name}={'|'.join(map(str, own))}" for name, own in self.settings.where.items())
-        self.choices["where"] = " and ".join(shown)
+        self.choices["where"] = as_typed(self.settings.where)
         columns = {role: batch.columns[role] for role in batch if WHERE not in role}
         return Batch(columns, batch.origins, key_roles=batch.key_roles).take(kept)
 

@@ -42,7 +42,7 @@ def test_only_the_rows_that_match_are_read(saved, where, value, n):
 def test_an_error_names_the_row_of_the_whole_table(saved):
     with refused("row 4", "is missing"):
         er.evaluate("mae", saved(TABLE), where={"task": "b"})
-    with refused("no rows", "left out by where: 4"):
+    with refused("no rows where task=c", "task has values such as 'a', 'b'"):
         er.evaluate("mae", saved(TABLE), where={"task": "c"})
     with refused("has no column 'tsk'"):
         er.evaluate("mae", saved(TABLE), where={"tsk": "a"})
@@ -65,6 +65,16 @@ def test_rows_are_chosen_before_a_join(saved):
     assert er.evaluate("mae", **roles, id="n", where={"task": "b", "split": "test"})["mae"] == 6
     with refused("lacks the id '3'"):
         er.evaluate("mae", **roles, id="n", where={"task": "b"})
+    with refused("no rows where split=dev", "'test', 'train'"):
+        er.evaluate("mae", **roles, id="n", where={"split": "dev"})
+
+
+def test_values_beside_a_join_are_given_for_all_rows_of_the_first_table(saved):
+    truth = pd.DataFrame({"n": [1, 2, 3], "split": ["test", "train", "test"], "target": 0})
+    guess = pd.DataFrame({"n": [3, 2, 1], "prediction": [30, 20, 10]})
+    roles = {"target": saved(truth, "t", "target"), "prediction": saved(guess, "p", "prediction")}
+    result = er.evaluate("mae", **roles, id="n", where={"split": "test"}, weight=[3, 9, 1])
+    assert result["mae"] == (3 * 10 + 30) / 4
 
 
 def test_an_id_may_have_several_columns(saved):

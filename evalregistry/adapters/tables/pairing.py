@@ -18,7 +18,7 @@ from evalregistry.data.batch import LINE, PLACES, Batch, Origin
 from evalregistry.data.cleaning import DROPPED, OUTPUTS
 from evalregistry.data.columns import Array, Coded, objects
 from evalregistry.data.composite_ids import joined_ids
-from evalregistry.data.conditions import LEFT_OUT, matching
+from evalregistry.data.conditions import LEFT_OUT, matching, no_match
 from evalregistry.data.labels import as_id
 from evalregistry.errors import InputError
 
@@ -33,7 +33,7 @@ def by_position(source: Source, tables: Sequence[Table], checks_order: bool) -> 
             check_order(source, tables, parts)
         if checks_order:
             check_key_roles(source, parts)
-        yield _merged(parts, notes.copy())
+        yield _merged(parts, notes.copy(), keeps_key=True)
         notes.clear()
         done += parts[0].size
     if any(head.size for head in heads):
@@ -103,6 +103,8 @@ def _selected(
     gone = {name for own, mask in zip(names, masks, strict=True) for name in {*own} - {*own[mask]}}
     notes[LEFT_OUT] += max(int((~mask).sum()) for mask in masks)
     for whole, side, own, mask in zip(wholes, ids, names, masks, strict=True):
+        if not (mask.any() or source.partial):
+            raise no_match(whole, source.where)
         (kept,) = (mask & np.array([name not in gone for name in own])).nonzero()
         rows = whole.take(kept)
         yield rows, Ids(side.name, side.values[kept], functools.partial(rows.where, KEY))
@@ -122,13 +124,14 @@ def _rows(batch: Batch, rows: Array, *, keeps_places: bool) -> Batch:
     return taken.with_columns(columns) if keeps_places else Batch(columns, batch.origins)
 
 
-def _merged(parts: Sequence[Batch], notes: Counter[str]) -> Batch:
-    """The parts' roles, without the key. Where several have a role, it is the first one's."""
+def _merged(parts: Sequence[Batch], notes: Counter[str], keeps_key: bool = False) -> Batch:
+    """The parts' roles side by side. Where several have a role, it is the first one's."""
+    left_out = {ANY_COLUMN} if keeps_key else {ANY_COLUMN, KEY}
     columns: dict[str, Any] = {}
     origins: dict[str, Origin] = {}
     for part in parts:
         for role in [role for role in part if role not in columns]:
-            if not role.startswith(PLACES) and role not in (KEY, ANY_COLUMN):
+            if not role.startswith(PLACES) and role not in left_out:
                 own = (mark + role for mark in ("", *PLACES))
                 columns |= {name: part.columns[name] for name in own if name in part}
                 origins |= {role: part.origins[role]} if role in part.origins else {}

@@ -153,12 +153,19 @@ def places_of(source: Source, is_positional: bool) -> _Places:
     if "id" in names and count > 1:
         names[KEY] = names.pop("id")
     tables = _tables(source, names, others.keys(), files, keyed)
+    beside = [_values_table(source, role, given) for role, given in values.items()]
     if KEY in names:
-        tables = [Table(tables[0].name, by_id(source, tables), None, tables[0].pandas_index)]
-    for role, given in values.items():
-        batches = map(functools.partial(from_values, source), [{role: given}])
-        tables.append(Table(role_name(role), batches, None, index_of(given)))
-    return _Places(tables, names, several)
+        first = tables[0]
+        if source.where:  # The join leaves rows out, so values must meet the first table before it.
+            batches = by_position(source, [first._replace(reread=None), *beside], checks_order=True)
+            tables[0], beside = first._replace(batches=batches), []
+        tables = [Table(first.name, by_id(source, tables), None, first.pandas_index)]
+    return _Places([*tables, *beside], names, several)
+
+
+def _values_table(source: Source, role: str, given: Any) -> Table:
+    batches = map(functools.partial(from_values, source), [{role: given}])  # Converted on demand.
+    return Table(role_name(role), batches, None, index_of(given))
 
 
 def _tables(
