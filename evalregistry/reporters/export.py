@@ -5,18 +5,19 @@ import io
 import itertools
 import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, TextIO
 
 import attrs
+import numpy as np
 
 from evalregistry.concurrency import import_polars
 from evalregistry.errors import UsageError, listing
 from evalregistry.reporters.sections.grid import grouped
 from evalregistry.reporters.style import Style
 from evalregistry.results.records import Comparison, Row, Table
-from evalregistry.results.result import Result, slice_text
+from evalregistry.results.result import Result, size, slice_text
 
 if TYPE_CHECKING:
     import polars as pl
@@ -56,12 +57,12 @@ def write_csv(result: Result, file: TextIO, style: Style) -> None:
     writer.writerow(map(inert, header))
     for record, table in parts:
         line = [inert(record.get(name)) for name in header]
-        places = [header.index(named(name)) for name in table]
-        columns = [column.tolist() for column in table.values()]
-        for cells in zip(*columns, strict=True) if table else [()]:
-            for place, cell in zip(places, cells, strict=True):
-                line[place] = inert(cell)
-            writer.writerow(line)
+        columns: list[Iterable[Any]] = [[cell] * (size(table) if table else 1) for cell in line]
+        for name, column in table.items():
+            is_plain = column.dtype.kind in "biuf" and not np.isnan(column).any()
+            cells = column.tolist()
+            columns[header.index(named(name))] = cells if is_plain else map(inert, cells)
+        writer.writerows(zip(*columns, strict=True))
 
 
 def _parts(result: Result, style: Style) -> Iterator[tuple[Record, Table]]:

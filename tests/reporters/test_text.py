@@ -151,3 +151,15 @@ def test_a_curve_that_a_slice_lacks_is_no_column_of_the_slices():
 def test_a_table_beside_percentages_keeps_their_precision():
     result = er.evaluate("class_report", target=[0, 0, 0, 1], prediction=[0, 0, 1, 1])
     assert "0.667" in result.render("table", percent=True, digits=1)
+
+
+def test_a_note_that_many_slices_have_with_other_numbers_is_said_once():
+    def row(count, **slice):
+        base = er.evaluate("mae", target=[1], prediction=[1]).results[0]
+        return attrs.evolve(base, notes=[f"ties: {count}"], slice=slice)
+
+    few = er.Result([row(10), row(1, g=1), row(9, g=2)])
+    assert repr(few).count("note: ") == 3
+    many = er.Result([row(10), *(row(count, g=count) for count in range(5))])
+    assert repr(many).count("note: ") == 1
+    assert "ties: 10 (with other numbers in 5 slices" in repr(many)
