@@ -29,6 +29,8 @@ UNNAMED = ()
 INDEX = "@index"
 # What pandas and R call that column in CSV, in a CSV that was read and saved again, and in Parquet.
 _SAVED_INDEXES = ("", "unnamed:_0", "__index_level_0__")
+#: In a path, it takes one item of a list, or all of them.
+LIST_KEY = r"-?[0-9]{1,9}|\*"
 USUAL_ROLES = frozenset({"target", "prediction", "score"})
 
 
@@ -125,16 +127,20 @@ def names_asked(source: Source) -> list[Any]:
 
 
 def spellings(name: Any) -> list[Any]:
-    """An id such as ``file=image`` is called one thing in one table, and another in the next."""
-    return [name, *name.split("=")] if isinstance(name, str) and "=" in name else [name]
+    """A name, and the columns that it may stand for: both in ``a,b``, or either in ``a=b``."""
+    if not isinstance(name, str) or len(parts := re.split("[,=]", name)) == 1:
+        return [name]
+    if any(map(str.isdecimal, parts)):  # Positions ask for no header.
+        return [own if own.isdecimal() else IfPresent(own) for own in [name, *parts]]
+    return [name, *map(type(name), parts)]
 
 
-def list_places(source: Source, column: str) -> list[int]:
-    """The positions in a column of lists that the roles ask for, as ``a.0`` and ``a.-1.b`` do."""
+def paths_into(source: Source, column: str) -> list[list[str]]:
+    """The keys by which the roles enter a column of lists, as in ``a.-1.b`` or ``a.*.b``."""
     start = f"{folded(column)}."
     names = [name for name in map(folded, names_asked(source)) if name.startswith(start)]
-    keys = [name.removeprefix(start).partition(".")[0] for name in names]
-    return sorted({int(key) for key in keys if re.fullmatch(r"-?[0-9]{1,9}", key)})
+    paths = [name.removeprefix(start).split(".") for name in names]
+    return [keys for keys in paths if re.fullmatch(LIST_KEY, keys[0])]
 
 
 def whole(source: Source) -> list[str]:
@@ -156,10 +162,15 @@ class _Columns:
             self.places.setdefault(folded(name), []).append(at)
 
     def positions(self, role: str, names: Any) -> list[int]:
-        names = names if isinstance(names, list | tuple) and names else [names]
+        names = names if isinstance(names, list | tuple) and names else self._listed(names)
         found = [self._pattern(name) or [self._position(role, name)] for name in names]
         positions = list(itertools.chain.from_iterable(found))
         return Matched(positions) if len(positions) > len(names) else positions
+
+    def _listed(self, name: Any) -> list[Any]:
+        """The names in ``a,b``, unless that is the name of a column, or not even a is one."""
+        parts = name.split(",") if isinstance(name, str) and not self.matches(name) else [name]
+        return parts if len(parts) > 1 and self.matches(parts[0]) else [name]
 
     def _pattern(self, name: object) -> list[int]:
         """The columns that a name with ``*`` or ``?`` matches, unless one has exactly that name."""
@@ -173,7 +184,7 @@ class _Columns:
             raise UsageError(
                 f"With data, {role_name(role)} names a column. To pass values, leave the data out."
             )
-        names = spellings(name) if role in ("id", KEY) else [name]
+        names = [name, *str(name).split("=")] if role in ("id", KEY) else [name]
         if len(found := next(filter(None, map(self.matches, names)), [])) == 1:
             return found[0]
         table = f"{self.table} (for {role_name(role)})"

@@ -71,7 +71,7 @@ EVALUATION = _flags(
         "Input": {
             "--target COLUMN...": "The truth. Repeat for more references or outputs.",
             "--prediction COLUMN...": "What the model gave.",
-            "--score COLUMN...": "Probabilities or scores. Repeat for each class.",
+            "--score COLUMN...": "Probabilities or scores. For several classes: A,B or 'p_*'.",
             "--weight COLUMN": "The weight of each row.",
             "--query COLUMN": "Each row's query in a ranking, or its question or rated item.",
             "--id COLUMN...": "Names each row, and joins files. Repeat it for an id of several "

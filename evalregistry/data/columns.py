@@ -83,7 +83,7 @@ class Coded:
         values = list(map(function, column.values))
         if len(set(values)) == len(values):
             return Coded(column.codes, values)
-        mapped = _encode_objects(values)
+        mapped = encode_objects(values)
         return Coded(mapped.codes.take(column.codes), mapped.values)
 
     @classmethod
@@ -182,7 +182,7 @@ def encode(column: Column) -> Coded:
         if (whole == values).all():
             return encode(whole)
     if kind == "O":
-        flat = _encode_objects(values.ravel().tolist())
+        flat = encode_objects(values.ravel().tolist())
     else:
         flat = _encode_fixed_width(values.ravel().astype(str) if kind == "M" else values.ravel())
     return Coded(flat.codes.reshape(values.shape), flat.values)
@@ -192,7 +192,7 @@ def _numbering() -> defaultdict[Any, int]:
     return defaultdict(itertools.count().__next__)
 
 
-def _encode_objects(items: Sequence[object]) -> Coded:
+def encode_objects(items: Sequence[object]) -> Coded:
     index = _numbering()
     try:  # Python packs bytes faster than NumPy reads integers.
         codes = np.frombuffer(bytearray(map(index.__getitem__, items)), np.uint8).astype(np.intp)
@@ -228,7 +228,7 @@ def _encode_integers(values: Array) -> Coded:
 def _encode_fixed_width(values: Array) -> Coded:
     """A vectorised hash table, many times faster than sorting. Colliding values go round again."""
     if values.dtype.kind == "T" or not values.size:
-        return _encode_objects(values.tolist())
+        return encode_objects(values.tolist())
     word = np.gcd(values.itemsize, 8)
     words = np.ascontiguousarray(values).view(f"u{word}").reshape(len(values), -1)
     codes, distinct = np.empty(len(values), np.intp), list[object]()

@@ -53,7 +53,9 @@ def usual_width(records: list[Record]) -> int:
 
 
 def names_in(record: Record, names: Set[str]) -> int:
-    return len(names & set(map(folded, record.cells))) if names else 0
+    """How well a row fits the names. One such as ``price, net`` counts more than its parts."""
+    found = names & set(map(folded, record.cells)) if names else ()
+    return sum(1 + 2 * name.count(",") for name in found)
 
 
 def named_header(records: list[Record], names: Set[str]) -> int | None:

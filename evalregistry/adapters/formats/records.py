@@ -1,24 +1,27 @@
 """Records, as JSON has them, and their fields as columns.
 
 The field ``b`` inside the field ``a`` is the column ``a.b``. A number enters a list: ``a.0.b``.
+A star takes all of its items, and so gives a list: ``a.*.b``.
 """
 
 import contextlib
 from collections.abc import Iterable, Iterator, Sequence
+from types import EllipsisType
 from typing import Any, TypeAlias
 
 from evalregistry.adapters.base import Source
 from evalregistry.adapters.memory.arrays import EXACT
 from evalregistry.adapters.memory.frames import batch_of, typed
 from evalregistry.adapters.opening import name_of
-from evalregistry.adapters.selection import list_places, select, used
+from evalregistry.adapters.selection import paths_into, select, used
 from evalregistry.concurrency import import_polars
 from evalregistry.data.batch import Batch
 
 #: The keys and list positions that lead from a record to a value. Empty for a bare value.
-Field: TypeAlias = tuple[str | int, ...]
+Field: TypeAlias = tuple[str | int | EllipsisType, ...]
 
 SAMPLE = 1000  # The fields of this many records are the columns.
+_ALL = ...  # In a field, every item of a list.
 _NUMERAL = r"^-?[\d.]+$"
 
 
@@ -62,8 +65,10 @@ class Records:
         parents = {leaf[:end] for leaf in leaves for end in range(len(leaf))}
         fields = [leaf for leaf in leaves if leaf not in parents]
         for field in list(fields):
-            for place in list_places(self.source, _name(field)):
-                items = _values(values, (*field[len(above) :], place))
+            for key in dict.fromkeys(keys[0] for keys in paths_into(self.source, _name(field))):
+                items = _values(values, field[len(above) :])
+                place = _ALL if key == "*" else int(key)
+                items = _all_items(items) if key == "*" else _values(items, (place,))
                 fields += self._fields([it for it in items if it is not None], (*field, place))
         return fields
 
@@ -86,7 +91,7 @@ class Records:
 
     def parse_with_polars(self, block: bytes, lines: range) -> Batch | None:
         """Parse some JSON Lines, if they have the types of the first records and enter no list."""
-        enters_list = any(int in map(type, self.fields[at]) for at in self.types)
+        enters_list = any(type(key) is not str for at in self.types for key in self.fields[at])
         if enters_list or None in self.types.values() or self.fields == [()] or block[:1] != b"{":
             return None
         with contextlib.suppress(import_polars().exceptions.PolarsError):
@@ -123,17 +128,23 @@ def as_typed(source: Source, role: str, values: Any) -> Any:
 
 
 def _name(field: Field) -> str:
-    return ".".join(map(str, field))
+    return ".".join("*" if key is _ALL else str(key) for key in field)
 
 
 def _values(records: Sequence[Any], field: Field) -> list[Any]:
     values = list(records)
-    for key in field:
+    for depth, key in enumerate(field, 1):
         if isinstance(key, str):
             values = [value.get(key) if isinstance(value, dict) else None for value in values]
-        else:
+        elif isinstance(key, int):
             values = [_item(value, key) for value in values]
+        else:
+            return [_values(own, field[depth:]) if type(own) is list else None for own in values]
     return values
+
+
+def _all_items(values: list[Any]) -> list[Any]:
+    return [item for value in values if isinstance(value, list) for item in value]
 
 
 def _item(value: Any, place: int) -> Any:
@@ -144,7 +155,7 @@ def _type(values: list[Any]) -> Any:
     """The type that all these values share, or None if Polars cannot read them as one."""
     types = set(map(type, values)) - {type(None)}
     if types == {list}:
-        inner = _type([item for items in values for item in items or ()])
+        inner = _type(_all_items(values))
         return list[inner] if inner in (int, float) else None  # type: ignore[valid-type]
     if types == {int, float}:
         return float

@@ -1,5 +1,6 @@
 """Lists, NumPy, pandas, Polars, Arrow and torch values as columns. None of them is imported."""
 
+import contextlib
 import functools
 import itertools
 import math
@@ -9,10 +10,19 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from evalregistry.adapters.memory.dates import PERIOD, periods, plain_date, plain_dates
+from evalregistry.adapters.memory.dates import PERIOD, coded_dates, periods, plain_dates
 from evalregistry.concurrency import import_polars, parallel_map
 from evalregistry.data.batch import role_name
-from evalregistry.data.columns import Array, Coded, Column, ColumnType, encode, objects, stack
+from evalregistry.data.columns import (
+    Array,
+    Coded,
+    Column,
+    ColumnType,
+    encode,
+    encode_objects,
+    objects,
+    stack,
+)
 from evalregistry.data.lists import Lists, Sparse, gaps_in, lists_of
 from evalregistry.errors import InputError
 
@@ -78,7 +88,7 @@ def as_column(values: Any, role: str, kind: ColumnType) -> Named:
             coded = encode(column).compact()
             column = Coded(coded.codes, list(np.array(coded.values, column.dtype)))
         elif column.dtype.kind == "M" and kind != "raw":
-            column = encode(column).map(plain_date)
+            column = coded_dates(column)
     return column, names
 
 
@@ -177,7 +187,12 @@ def _convert(values: Any, role: str, kind: ColumnType) -> Any:
         raise InputError(f"{role} is a set, which has no order. Give a list.")
     if hasattr(values, "shape") or isinstance(values, bytes) or not isinstance(values, Iterable):
         return as_array(values)
-    return _from_list(values if isinstance(values, list) else list(values), kind)
+    items = values if isinstance(values, list) else list(values)
+    if kind in ("label", "group", "id") and len(items) > _SAMPLE and isinstance(items[0], str):
+        with contextlib.suppress(TypeError):  # A cell holds a list.
+            if len(set(items[:_SAMPLE])) < _SAMPLE // 4:  # Few words, which need no array first.
+                return encode_objects(items)
+    return _from_list(items, kind)
 
 
 def _from_list(items: list[Any], kind: ColumnType) -> Array:
@@ -214,7 +229,7 @@ def _unnest(cells: Array) -> Array:
 
 def _from_pandas(series: Any, kind: ColumnType) -> Array | Coded:
     dtype = series.dtype
-    is_plain = isinstance(dtype, np.dtype) and (dtype.kind != "M" or kind == "raw")
+    is_plain = isinstance(dtype, np.dtype)
     if is_plain or dtype.kind == "f" or (dtype.kind in "biu" and not series.isna().any()):
         return series.to_numpy()  # type: ignore[no-any-return]
     array = getattr(series, "array", series)

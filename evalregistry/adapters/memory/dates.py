@@ -15,14 +15,18 @@ _UNITS = {"A": "Y", "H": "h", "min": "m", "T": "m", "S": "s", "L": "ms", "U": "u
 _WEEK_ENDS = ("SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT")
 
 
-def plain_date(text: str) -> str | None:
-    """Respell a NumPy timestamp: no T, and no time if it is midnight. NaT becomes None."""
-    plain = re.sub(r"\.0+$", "", text).replace("T", " ").removesuffix(" 00:00:00")
-    return None if text == "NaT" else plain
+def coded_dates(dates: Array) -> Coded:
+    """NumPy's timestamps as text: no T, and no time if it is midnight. NaT becomes None."""
+    coded = encode(dates.view(np.int64)).compact()
+    texts = np.array(coded.values, np.int64).view(dates.dtype).astype(str).tolist()
+    # One pass over all the texts is many times as fast as a call for each.
+    plain = re.sub(r"\.0+\n", "\n", "\n".join([*texts, ""])).replace("T00:00:00\n", "\n")
+    values = plain.replace("NaT", "").replace("T", " ").splitlines()
+    return Coded(coded.codes, [value or None for value in values])
 
 
 def plain_dates(text: Any) -> Any:
-    """Respell the timestamps in a Polars series of text, as `plain_date` does."""
+    """Respell the timestamps in a Polars series of text, as `coded_dates` does."""
     text = text.str.replace(r"^(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d)\.0+([+-]|$)", "${1}${2}")
     return text.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "${1}")
 

@@ -6,13 +6,23 @@ from typing import Any
 
 from evalregistry.adapters.base import Source
 from evalregistry.adapters.memory.arrays import as_column, column_names, side_by_side
-from evalregistry.adapters.selection import KEY, Chosen, Matched, list_places, select, used
+from evalregistry.adapters.selection import (
+    KEY,
+    LIST_KEY,
+    Chosen,
+    Matched,
+    folded,
+    paths_into,
+    select,
+    used,
+)
 from evalregistry.concurrency import import_polars, parallel_map
 from evalregistry.data.batch import LINE, Batch, Origin
 from evalregistry.data.columns import Column
 from evalregistry.errors import InputError
 
 _ROWS = 1 << 19
+_MANY_ROWS = 100_000  # Fewer are converted sooner than a thread would start.
 
 
 def index_of(values: Any) -> Any:
@@ -27,7 +37,11 @@ def named_levels(index: Any) -> dict[str, Any]:
 def from_frame(source: Source, frame: Any, file: str | None = None) -> Batch:
     header = column_names(frame) or []
     chosen = select(source, header, file or "the data")
-    return batch_of(chosen, header, lambda role, at: typed(source, role, frame[header[at]]), file)
+    given = {(role, at): frame[header[at]] for role in chosen for at in chosen[role]}
+    # pandas, Polars and Arrow encode text without the GIL.
+    each = parallel_map if getattr(frame, "shape", [0])[0] > _MANY_ROWS else map
+    columns = dict(each(lambda key: (key, typed(source, key[0], given[key])), given))
+    return batch_of(chosen, header, lambda *key: columns[key], file)
 
 
 def from_lazy_frame(source: Source, frame: Any, file: str | None = None) -> Iterator[Batch]:
@@ -61,20 +75,34 @@ def _flattened(source: Source, frame: Any) -> Any:
     while True:
         schema = frame.collect_schema()
         structs = [name for name in schema if schema[name] == polars.Struct]
-        lists = [name for name in schema if schema[name] in (polars.List, polars.Array)]
-        items = {
-            f"{name}.{place}": polars.nth(schema.names().index(name))
-            .cast(polars.List(schema[name].inner))
-            .list.get(place, null_on_oob=True)
-            for name in lists
-            if name not in entered
-            for place in list_places(source, name)
-            if f"{name}.{place}" not in schema
-        }
+        items = {}
+        for at, (name, dtype) in enumerate(schema.items()):
+            if dtype in (polars.List, polars.Array) and name not in entered and "*" not in name:
+                entered.add(name)
+                for keys in paths_into(source, name):
+                    keys = keys if keys[0] == "*" else keys[:1]
+                    items[".".join([name, *keys])] = _inside(polars.nth(at), dtype, keys)
+        items = {name: own for name, own in items.items() if own is not None and name not in schema}
         if not (structs or items):
             return frame
-        entered.update(lists)
         frame = frame.with_columns(**items).unnest(structs, separator=".")
+
+
+def _inside(column: Any, dtype: Any, keys: Sequence[str]) -> Any:
+    """The expression for what lies at these keys of a column, or None if nothing does."""
+    if not keys:
+        return column
+    polars, (key, *rest) = import_polars(), keys
+    if dtype == polars.Struct:
+        field = next((field for field in dtype.fields if folded(field.name) == key), None)
+        return field and _inside(column.struct.field(field.name), field.dtype, rest)
+    if dtype not in (polars.List, polars.Array) or not re.fullmatch(LIST_KEY, key):
+        return None
+    column = column.cast(polars.List(dtype.inner))
+    if key != "*":
+        return _inside(column.list.get(int(key), null_on_oob=True), dtype.inner, rest)
+    inner = _inside(polars.element(), dtype.inner, rest)
+    return None if inner is None else column.list.eval(inner)
 
 
 def _readable(column: Any, dtype: Any) -> Any:

@@ -64,7 +64,7 @@ def ids_in_index(given: Any, key: Any, data: Any) -> dict[str, Any]:
     if key == INDEX:
         return {INDEX: index.to_flat_index()}
     columns = set(map(folded, column_names(given) or ()))
-    if others := spellings(key)[1:]:
+    if isinstance(key, str) and len(others := key.split("=")) > 1:
         found = (ids_in_index(given, name, data) for name in others)
         return next(filter(None, found), {}) if columns.isdisjoint(map(folded, others)) else {}
     lacking = [name for name in names if folded(name) not in columns]

@@ -39,6 +39,15 @@ def test_a_number_in_a_path_enters_a_list(nested):
     assert read(None, TEXTS, target=f"{nested}:reply.choices.0.text") == {"target": found["target"]}
 
 
+def test_a_star_in_a_path_takes_every_item_of_a_list(nested):
+    types = {"target": "list[text]", "score": "list[number]"}
+    found = read(nested, types, target="reply.choices.*.text", score="reply.choices.0.p.*")
+    assert found == {"target": [["yes", "no"], ["maybe"]], "score": [[0.5, 0.25], [1.0]]}
+    assert read(nested, types, score="reply.choices.*.p.0") == {"score": [[0.5], [1.0]]}
+    with refused("no column", "reply.choices.*.txet"):
+        read(nested, types, target="reply.choices.*.txet")
+
+
 def test_a_list_stays_a_column_beside_its_items(nested):
     found = read(
         nested, {"target": "list[number]"}, target="reply.choices.0.p", score="reply.choices.0.p.0"

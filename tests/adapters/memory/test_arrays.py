@@ -135,3 +135,15 @@ def test_polars_text_in_long_runs_is_coded_by_its_distinct_values(last):
     column, _ = er.as_column(pl.Series(cells), "query", "id")
     assert np.asarray(column).tolist() == cells
     assert len(column.values) == len(set(cells))
+
+
+def test_a_long_list_of_few_words_reads_as_a_short_one():
+    words = ["cat", " cat", "1", 1.0, "dog"]
+    assert read(target=words * 400)["target"] == read(target=words)["target"] * 400
+    with refused("row 2001", "is missing"):
+        read(target=[*words * 400, float("nan")])
+
+
+def test_an_arrow_array_beside_the_data_holds_values():
+    guess = pa.chunked_array([[1], [4]])
+    assert er.evaluate("mae", {"target": [1, 2]}, prediction=guess)["mae"] == 1

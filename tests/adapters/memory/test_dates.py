@@ -18,3 +18,11 @@ def test_stored_periods_are_spelled_as_pandas_does(write, unit):
             read(data, **{"#by:p": "period"})["#by:p"]
             == read(**{"#by:p": [*map(str, periods), None]})["#by:p"]
         )
+
+
+@pytest.mark.parametrize("unit", ["s", "ms", "us", "ns"])
+def test_timestamps_are_spelled_without_midnight_or_empty_fractions(unit):
+    texts = ["2024-01-10", "2024-01-10 00:00:10", "1961-02-01 10:00:00", None]
+    times = pd.Series(pd.to_datetime(texts, format="ISO8601")).dt.as_unit(unit)
+    for given in times, times.to_numpy():
+        assert read(**{"#by:t": given})["#by:t"] == texts

@@ -246,3 +246,14 @@ def test_files_must_share_their_encoding(write):
         read(**roles)
     with refused("y.txt is not cp949", "All the files must share"):
         read(**roles, encoding="cp949")
+
+
+def test_commas_list_columns_unless_one_has_that_very_name(write):
+    write("t.csv", 'a,b,"a,b"\n1,2,3\n'), write("bare.csv", "1,2,3\n4,5,6\n")
+    assert read("t.csv", score="b,a") == {"score": [[2, 1]]}
+    assert read("t.csv", score="a,b") == {"score": [3]}
+    assert read(score="t.csv:b, a") == {"score": [[2, 1]]}
+    assert read("bare.csv", score="2,0") == {"score": [[3, 1], [6, 4]]}
+    assert read(score=write("eu.csv", "a, b, c;d\n1,5;2\n") + ":a, b, c") == {"score": [1.5]}
+    with refused("no column 'c'"):
+        read("t.csv", score="a,c")
