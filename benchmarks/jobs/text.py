@@ -26,8 +26,7 @@ ROUGES = ["rouge1", "rouge2", "rougeL", "rougeLsum"]
 ANSWERS = ["exact_match", "answer_match", "answer_f1", "numeric_match", "anls"]
 JOBS = [
     Job(["bleu", "chrf", "ter", "nist", "wer", "cer", *ROUGES], texts_of(20), 20_000),
-    Job(["meteor(synonyms=false)"], texts_of(20), 2000, 200),
+    Job(["meteor", f"bertscore(model={DISTILBERT})"], texts_of(20), 1000, 50),
     Job(ANSWERS, texts_of(4), 50_000),
     Job(["cider"], texts_of(10), 20_000),
-    Job([f"bertscore(model={DISTILBERT})"], texts_of(10), 200, 20),
 ]

@@ -4,6 +4,7 @@
 - `adapter` reads the texts, and refuses those that are laid out for another tool.
 - `tokens` cuts them into numbered words or characters, on which the `kernels` count.
 - `alignment` is METEOR's search for matching words, and `encoder` runs BERTScore's model.
+- `intervals` serves NIST and CIDEr, which the bootstrap would bias.
 """
 
 from collections.abc import Callable

@@ -6,6 +6,7 @@ from typing import Annotated
 import attrs
 
 import evalregistry as er
+from evalregistry_text.intervals import student
 from evalregistry_text.metrics.speech import edit_rate, error_rate
 from evalregistry_text.statistics.bleu import CountNgrams, Ngrams
 from evalregistry_text.statistics.chrf import CountCharacterNgrams
@@ -77,13 +78,12 @@ def ter(sums: Annotated[er.Sums, CountShiftsAndEdits]) -> er.Outcome:
     return edit_rate(sums, "words")
 
 
-def _segment_nist(evidence: er.Evidence) -> er.Array:
-    information = Information(evidence.units, evidence.options["max_order"])
-    return information.segment_scores(evidence.units.weights())
-
-
-@er.metric(higher_is_better=True, range=(0, math.inf), samples=_segment_nist)
-def nist(score: Annotated[float, WeighNgrams]) -> float:
+@er.metric(
+    higher_is_better=True,
+    samples=lambda evidence: evidence.finished.segment_scores(),
+    **student(Information.pseudovalues, math.inf),
+)
+def nist(information: Annotated[Information, WeighNgrams]) -> float:
     """NIST: like BLEU, but a matched n-gram counts for more the rarer it is.
 
     An n-gram carries log2(count of its first n - 1 words / its own count) bits, counted over all
@@ -94,7 +94,7 @@ def nist(score: Annotated[float, WeighNgrams]) -> float:
 
     Doddington 2002.
     """
-    return score
+    return information.score()
 
 
 @er.metric(

@@ -1,7 +1,7 @@
 """NIST: the information that a prediction's matched n-grams carry."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Annotated, NamedTuple
 
 import attrs
@@ -13,6 +13,35 @@ from evalregistry_text.statistics.corpus import KeepWords, count_ngrams
 from evalregistry_text.tokens.numbered import MOST_ORDERS, ngram_counts
 
 _STEEPNESS = math.log(0.5) / math.log(1.5) ** 2  # Output of 2/3 the length scores half.
+_NUDGE = 1e-6
+
+
+class Information(NamedTuple):
+    """For each segment: a row of numbers whose sums give the score, and its weight."""
+
+    #: The bits that its matches of each order carry, its predicted n-grams of each order, and the
+    #: mean length of its references.
+    rows: er.Array
+    weights: er.Array
+
+    def score(self) -> float:
+        return float(_score(self.weights @ self.rows))
+
+    def segment_scores(self) -> er.Array:
+        return _score(self.rows)
+
+    def pseudovalues(self) -> er.Array:
+        """The score plus each segment's influence on it. Their mean varies as the score does."""
+        mean = np.average(self.rows, axis=0, weights=self.weights)
+        influences = (_score(mean + _NUDGE * self.rows) - _score(mean)) / _NUDGE
+        return np.asarray(_score(mean) + influences - np.average(influences, weights=self.weights))
+
+
+def _score(rows: er.Array) -> er.Array:
+    bits, totals = np.split(rows[..., :-1], 2, axis=-1)
+    share = ratio(totals[..., 0], rows[..., -1])
+    penalty = np.exp(_STEEPNESS * np.log(np.where(share, share, 1).clip(max=1)) ** 2)
+    return np.asarray(ratio(bits, totals).sum(axis=-1) * penalty)
 
 
 class _Order(NamedTuple):
@@ -28,58 +57,40 @@ class _Order(NamedTuple):
     matches: er.Array
 
 
-class Information:
-    """The n-grams of a test set, counted once, so that any weights can be scored quickly."""
-
-    def __init__(self, units: er.Batch, orders: int) -> None:
-        lengths = units.lists("lengths")
-        own = lengths.values[lengths.offsets[:-1]]
-        self.totals = ngram_counts(own, orders).astype(np.float64)
-        self.words = units.lists("words").lengths - own
-        self.expected = self.words / (lengths.lengths - 1)
-        self.orders: list[_Order] = []
-        numbers = np.zeros(1, np.intp)
-        for grams, texts, counts, predicted, firsts, prefixes in count_ngrams(units, orders):
-            counts = counts * (lengths.places > 0)[texts]
-            matches = np.maximum.reduceat(np.minimum(counts, predicted), firsts)
-            is_matched = np.bincount(grams[firsts], matches, len(prefixes)) > 0
-            prefixes, numbers = numbers[prefixes[is_matched]], is_matched.cumsum() - 1
-            kept = np.flatnonzero(is_matched[grams[firsts]])
-            occurrences, entries = np.add.reduceat(counts, firsts)[kept], firsts[kept]
-            grams, segments = numbers[grams[entries]], lengths.owners[texts[entries]]
-            self.orders.append(_Order(prefixes, grams, segments, occurrences, matches[kept]))
-
-    def _bits(self, weights: er.Array) -> er.Array:
-        """The bits that each segment's matches of each order carry."""
-        columns, below = [], _log2(np.array([weights @ self.words]))
-        for prefixes, grams, segments, occurrences, matches in self.orders:
-            logs = _log2(np.bincount(grams, weights[segments] * occurrences, len(prefixes)))
-            bits, below = below[prefixes] - logs, logs
-            columns.append(np.bincount(segments, bits[grams] * matches, len(weights)))
-        return np.column_stack(columns)
-
-    def score(self, weights: er.Array) -> float:
-        sums = (weights @ part for part in (self._bits(weights), self.totals, self.expected))
-        return float(_score(*sums))
-
-    def segment_scores(self, weights: er.Array) -> er.Array:
-        return _score(self._bits(weights), self.totals, self.expected)
-
-
-def _log2(counts: er.Array) -> er.Array:
-    """Take 0 for the log of 0. An n-gram that a replicate lacks has no match in it to weigh."""
-    return np.log2(np.where(counts, counts, 1))
-
-
-def _score(information: er.Array, totals: er.Array, expected: er.Array) -> er.Array:
-    share = ratio(totals[..., 0], expected)
-    penalty = np.exp(_STEEPNESS * np.log(np.where(share, share, 1).clip(max=1)) ** 2)
-    return ratio(information, totals).sum(axis=-1) * penalty  # type: ignore[no-any-return]
+def _matched(units: er.Batch, orders: int) -> Iterator[_Order]:
+    lengths, numbers = units.lists("lengths"), np.zeros(1, np.intp)
+    for grams, texts, counts, predicted, firsts, prefixes in count_ngrams(units, orders):
+        counts = counts * (lengths.places > 0)[texts]
+        matches = np.maximum.reduceat(np.minimum(counts, predicted), firsts)
+        is_matched = np.bincount(grams[firsts], matches, len(prefixes)) > 0
+        prefixes, numbers = numbers[prefixes[is_matched]], is_matched.cumsum() - 1
+        kept = np.flatnonzero(is_matched[grams[firsts]])
+        occurrences, entries = np.add.reduceat(counts, firsts)[kept], firsts[kept]
+        segments = lengths.owners[texts[entries]]
+        yield _Order(prefixes, numbers[grams[entries]], segments, occurrences, matches[kept])
 
 
 @attrs.frozen
-class WeighNgrams(KeepWords[float]):
+class WeighNgrams(KeepWords[Information]):
     max_order: Annotated[int, er.Within(1, MOST_ORDERS)] = 5
 
-    def weigh(self, units: er.Batch) -> Callable[[er.Array], float]:
-        return Information(units, self.max_order).score
+    def weigh(self, units: er.Batch) -> Callable[[er.Array], Information]:
+        lengths, orders = units.lists("lengths"), list(_matched(units, self.max_order))
+        predicted = lengths.values[lengths.offsets[:-1]]
+        words = units.lists("words").lengths - predicted
+        sizes = ngram_counts(predicted, self.max_order), words / (lengths.lengths - 1)
+
+        def information(weights: er.Array) -> Information:
+            columns, below = [], _log2(np.array([weights @ words]))
+            for prefixes, grams, segments, occurrences, matches in orders:
+                logs = _log2(np.bincount(grams, weights[segments] * occurrences, len(prefixes)))
+                bits, below = below[prefixes] - logs, logs
+                columns.append(np.bincount(segments, bits[grams] * matches, len(weights)))
+            return Information(np.column_stack([*columns, *sizes]), weights)
+
+        return information
+
+
+def _log2(counts: er.Array) -> er.Array:
+    """Take 0 for the log of 0. An n-gram that a resample lacks has no match in it to weigh."""
+    return np.log2(np.where(counts, counts, 1))
