@@ -8,7 +8,6 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-import attrs
 import numpy as np
 
 import evalregistry as er
@@ -20,19 +19,20 @@ def student(values_of: Callable[[Any], er.Array], highest: float) -> Any:
     ``values_of`` takes the finished statistic.
     """
 
-    def interval(evidence: er.Evidence, level: float) -> er.Interval:
-        found = _around(*_mean_and_error(values_of(evidence.finished), evidence), level)
-        return attrs.evolve(found, low=max(found.low, 0), high=min(found.high, highest))
+    def interval(evidence: er.Evidence, level: float) -> er.Interval | None:
+        mean, error, freedom = _mean_and_error(values_of(evidence.finished), evidence)
+        if not error:
+            raise er.Undefined("every segment has the same score")
+        return er.Paired.by_t("t", mean, error, freedom, level, (0, highest)).interval
 
     def test(baseline: er.Evidence, system: er.Evidence, level: float) -> er.Paired:
-        from scipy.special import stdtr
-
         differences = values_of(system.finished) - values_of(baseline.finished)
         mean, error, freedom = _mean_and_error(differences, system)
-        if mean and not error:
+        if error:
+            return er.Paired.by_t("paired t", mean, error, freedom, level)
+        if mean:
             raise er.Undefined("every segment differs by the same amount")
-        p_value = 2 * stdtr(freedom, -abs(mean) / error) if mean else 1
-        return er.Paired("paired t", float(p_value), _around(mean, error, freedom, level))
+        return er.Paired("paired t", 1.0, er.Interval(0, 0, level, "paired t"))
 
     return {"range": (0, highest), "interval": interval, "test": test, "serves_clusters": True}
 
@@ -47,10 +47,3 @@ def _mean_and_error(values: er.Array, evidence: er.Evidence) -> tuple[float, flo
         raise er.Undefined("it needs at least two segments, or clusters of them")
     residuals = np.bincount(clusters, weights * (values - mean)) / weights.sum()
     return mean, math.sqrt(residuals @ residuals * count / (count - 1)), count - 1
-
-
-def _around(mean: float, error: float, freedom: int, level: float) -> er.Interval:
-    from scipy.special import stdtrit
-
-    margin = stdtrit(freedom, (1 + level) / 2) * error
-    return er.Interval(mean - margin, mean + margin, level, "t")

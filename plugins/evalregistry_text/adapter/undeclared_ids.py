@@ -89,11 +89,12 @@ def _shape(lines: list[str], place: Place) -> Shape | None:
         return None
     if all(map(_is_set_apart, lines, names, [place] * len(lines))):
         return Shape.CODE
-    shape = min(_shape_of(name, place) for name in names)
-    # Where the neighbours look the same, as in a list of part numbers, the shape says nothing.
-    alike = sum(_shape_of(split_id(text, place)[0], place) >= shape for text in texts if text)
-    if alike <= len(lines) / 2 and shape > Shape.WORD:
-        return shape
+    if Shape.WORD not in (_shape_of(name, place) for name in names):
+        shape = min(_shape_of(name, place) for name in names)
+        # Where the neighbours look the same, as in a list of part numbers, the shape says nothing.
+        alike = sum(_shape_of(split_id(text, place)[0], place) >= shape for text in texts if text)
+        if alike <= len(lines) / 2:
+            return shape
     # Sentences start with few different words, but they end with many.
     return Shape.WORD if place == "first" else None
 

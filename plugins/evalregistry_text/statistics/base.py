@@ -34,8 +34,9 @@ def language_code(_: object, __: object, language: str | None) -> None:
 @attrs.frozen
 class TextStatistic(er.Statistic[State, Value]):
     kind = "text"
-    #: The most predicted characters in one thread's task.
-    chunk_characters: ClassVar[int] = 280_000
+    #: The most predicted characters in one thread's task. With fewer, threads wait more often for
+    #: the GIL, and with more, the arrays leave the cache.
+    chunk_characters: ClassVar[int] = 560_000
     #: The most tokens in one text, where the work on a segment is more than linear.
     limit: ClassVar[int] = 10_000_000
 
@@ -58,8 +59,9 @@ class TextStatistic(er.Statistic[State, Value]):
         # Give each thread the same number of chunks, but none so small that a task costs more.
         return max(math.ceil(batch.size / rounds / er.threads()), largest // 8 + 1)
 
-    def normalized(self, text: str) -> str:
-        return compose(text) if self.normalize == "nfc" else text
+    @property
+    def normalized(self) -> Callable[[str], str]:
+        return compose if self.normalize == "nfc" else str
 
     def strings(self, batch: er.Batch) -> Iterable[str]:
         """The normalised predictions, followed by all the references."""

@@ -1,5 +1,6 @@
 """A batch's predictions and references, as strings and as one array of code points."""
 
+import functools
 import unicodedata
 from collections.abc import Callable
 from typing import NamedTuple
@@ -9,6 +10,8 @@ import numpy as np
 import evalregistry as er
 from evalregistry_text.tokens.references import lengths_of, references_of
 from evalregistry_text.tokens.traits import BLOCK, LOWER, TRAITS, Trait, learn
+
+compose: Callable[[str], str] = functools.partial(unicodedata.normalize, "NFC")
 
 
 def strings_of(batch: er.Batch) -> list[str]:
@@ -87,10 +90,6 @@ class Texts(NamedTuple):
         lowered = np.empty_like(self.codes)
         translate(self.codes, LOWER, lowered)
         return lowered
-
-
-def compose(text: str) -> str:
-    return unicodedata.normalize("NFC", text)
 
 
 def texts_of(batch: er.Batch, normalize: str) -> Texts:

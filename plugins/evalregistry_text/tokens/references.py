@@ -2,6 +2,7 @@
 
 import itertools
 import numbers
+import struct
 from typing import Any, TypeVar
 
 import numpy as np
@@ -42,7 +43,8 @@ def _texts(items: tuple[object, ...]) -> tuple[str, ...]:
 
 
 def lengths_of(items: list[Any]) -> er.Array:
-    return np.fromiter(map(len, items), np.int64, len(items))
+    """struct takes in Python's integers faster than NumPy does."""
+    return np.frombuffer(struct.pack(f"{len(items)}q", *map(len, items)), np.int64)
 
 
 def per_segment(references: er.Lists, operation: np.ufunc, values: er.Array) -> er.Array:
@@ -52,10 +54,10 @@ def per_segment(references: er.Lists, operation: np.ufunc, values: er.Array) -> 
     return operation.reduceat(values, references.offsets[:-1])
 
 
-def best(references: er.Lists, scores: er.Array) -> er.Array:
-    """The number of each segment's first reference with the highest score."""
+def best(references: er.Lists, scores: er.Array) -> er.Array | slice:
+    """An index that takes each segment's first reference with the highest score."""
     if len(scores) == len(references):
-        return references.owners
+        return slice(None)
     is_best = scores == per_segment(references, np.maximum, scores)[references.owners]
     numbers = np.where(is_best, np.arange(len(scores)), len(scores))
     return per_segment(references, np.minimum, numbers)
