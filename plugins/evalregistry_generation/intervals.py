@@ -1,7 +1,5 @@
 """The interval of a mean of scores from 0 to 1."""
 
-import math
-
 import attrs
 import numpy as np
 
@@ -16,7 +14,7 @@ def wilson_on_questions(evidence: er.Evidence, level: float) -> er.Interval:
     """
     values, weights = evidence.units["rows"][:, 0], evidence.units.weights()
     shares, mean = weights / weights.sum(), min(max(evidence.value, 0), 1)
-    size = effective_number(weights)
+    size = er.effective_number(weights)
     if evidence.clusters is not None:
         deviations = shares * (values - mean)
         by_cluster = [np.bincount(evidence.clusters, column) for column in (shares, deviations)]
@@ -48,27 +46,5 @@ def _clustered_size(
     if count < 2:
         raise er.Undefined("it needs at least two clusters")
     # Clusters that do not vary show nothing but that each is worth one question.
-    return effective_trials(mean, variance, int(count), level, most) or effective_number(shares)
-
-
-def effective_number(sizes: er.Array) -> float:
-    """Kish's effective number: so many units of equal size would give as precise a mean."""
-    shares = sizes / sizes.sum()
-    return float(1 / (shares @ shares))
-
-
-def effective_trials(
-    mean: float, variance: float, units: float, level: float, most: float = math.inf
-) -> float:
-    """Korn and Graubard's (1998) size: so many trials would give a share this variance.
-
-    The variance is the sum of the units' squared influences. Few units make it uncertain, so the
-    size, which is at most ``most``, is then cut as Student's t demands. Without spread, it is 0.
-    """
-    if variance < 1e-24 or units < 1 + 1e-9:
-        return 0.0
-    from scipy.special import ndtri, stdtrit
-
-    quantile, unbiased = (1 + level) / 2, variance * units / (units - 1)
-    correction = float(ndtri(quantile) / stdtrit(units - 1, quantile)) ** 2
-    return min(mean * (1 - mean) / unbiased, most) * correction
+    size = er.effective_trials(mean, variance, int(count), level, most)
+    return size or er.effective_number(shares)

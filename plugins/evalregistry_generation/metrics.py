@@ -8,8 +8,8 @@ import numpy as np
 
 import evalregistry as er
 from evalregistry_generation.intervals import wilson_on_questions
-from evalregistry_generation.likelihood import SumLogProbabilities
-from evalregistry_generation.statistics import AverageAttempts, CountPasses, CountVotes
+from evalregistry_generation.statistics.attempts import AverageAttempts, CountPasses, CountVotes
+from evalregistry_generation.statistics.likelihood import SumLogProbabilities
 
 
 def _question_values(evidence: er.Evidence) -> er.Array:

@@ -1,4 +1,9 @@
-"""Metrics for sequence labelling: named entities, chunks and slots."""
+"""Metrics for sequence labelling: named entities, chunks and slots.
+
+- `metrics` has the formulas, over the counts that `statistics` makes for each label.
+- `adapter` reads sentences, also from CoNLL files, and `examples` has some for the conformance kit.
+- `tags` and `spans` each match one form of sentence. Both give `entities`.
+"""
 
 from collections.abc import Callable
 from typing import Any

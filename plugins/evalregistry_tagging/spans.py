@@ -11,7 +11,7 @@ from evalregistry_tagging.entities import MISSED, RIGHT, SIDES, SPURIOUS, Entiti
 
 Span: TypeAlias = tuple[int, int, int, str]  # Its sentence, start, end and label.
 
-_NESTED = (Mapping, list, tuple, np.ndarray)
+_NESTED = (dict, tuple, list, np.ndarray, Mapping)  # The last is slow to test for.
 
 
 def has_spans(batch: er.Batch) -> bool:
@@ -46,13 +46,13 @@ def _read(batch: er.Batch, role: str, sentence_of_row: er.Array) -> list[Span]:
 
 
 def _parsed(given: Any) -> tuple[int, int, str]:
-    if isinstance(given, Mapping):
+    if isinstance(given, (dict, Mapping)):
         # The pipelines of Transformers call the label entity_group.
         given = given.get("start"), given.get("end"), given.get("label", given.get("entity_group"))
     if not isinstance(given, _NESTED):
         raise ValueError("among spans. Give both sides as spans, or both as tags.")
     start, end, label = given if len(given) == 3 else (None, None, None)
-    name = None if isinstance(label, _NESTED) else er.as_id(label)
+    name = er.as_id(label) if isinstance(label, str) or not isinstance(label, _NESTED) else None
     if not (_is_whole(start) and _is_whole(end) and name):
         raise ValueError(
             "which is not a span. Give {'start': 0, 'end': 2, 'label': 'PER'} or (0, 2, 'PER'), "

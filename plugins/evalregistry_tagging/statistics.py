@@ -1,6 +1,7 @@
 """Counts the right, missed and spurious entities of each label."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+import functools
+from collections.abc import Mapping, Sequence, Set
 from typing import Annotated, Any, ClassVar, NamedTuple, TypeAlias
 
 import attrs
@@ -18,8 +19,6 @@ TYPES: dict[str, er.ColumnType] = dict.fromkeys(SIDES, "list[raw]")
 
 # With this many entities on each side, it is no chance if they have no label in common.
 _MANY_ENTITIES = 20
-# The largest table of sentences by labels and outcomes that resampling may hold.
-_MOST_TERMS = 1 << 24
 
 
 class Counts(NamedTuple):
@@ -98,10 +97,10 @@ class CountEntities(er.Statistic[State, Counts]):
             check_spelling(units)
 
     def summarize(self, batch: er.Batch) -> State:
-        labels, cells = _cells(batch)
-        weights = batch.weights()[batch.lists("entities").owners]
-        sums = np.bincount(cells, weights, 3 * len(labels)).reshape(-1, 3)
-        return dict(zip(labels, sums, strict=True))
+        entities, labels = _entities(batch)
+        cells = labels.codes.astype(np.intp) * 3 + entities.flat["outcome"]
+        sums = np.bincount(cells, batch.weights()[entities.owners], 3 * len(labels.values))
+        return dict(zip(labels.values, sums.reshape(-1, 3), strict=True))
 
     def merge(self, a: State, b: State) -> State:
         return a | {label: sums + a.get(label, 0) for label, sums in b.items()}
@@ -123,25 +122,19 @@ class CountEntities(er.Statistic[State, Counts]):
         return Counts.of(er.objects(labels), np.reshape([state[name] for name in labels], (-1, 3)))
 
     def resampler(self, batch: er.Batch) -> er.Resampler[Counts]:
-        (labels, cells), weights = _cells(batch), batch.weights()
-        owners, width = batch.lists("entities").owners, 3 * len(labels)
-
-        def finish(replicates: Iterable[er.Array]) -> Iterator[Counts]:
-            return (Counts.of(labels, sums.reshape(-1, 3)) for sums in replicates)
-
-        if 0 < batch.size * width <= _MOST_TERMS:
-            terms = np.bincount(owners * width + cells, weights[owners], batch.size * width)
-            return er.Summed(terms.reshape(batch.size, width), finish)
-        return lambda counts: finish(
-            np.bincount(cells, (drawn * weights)[owners], width) for drawn in counts
-        )
+        entities, labels = _entities(batch)
+        if not labels.values:
+            return super().resampler(batch)
+        terms = np.eye(3)[entities.flat["outcome"]] * batch.weights()[entities.owners, None]
+        finish = functools.partial(Counts.of, er.objects(labels.values))
+        bins = labels.codes.astype(np.intp)
+        return er.Summed(terms, lambda tables: map(finish, tables), bins, entities.owners)
 
 
-def _cells(units: er.Batch) -> tuple[er.Array, er.Array]:
-    """The labels, and each entity's place in a flattened table of labels by outcomes."""
+def _entities(units: er.Batch) -> tuple[er.Lists, er.Coded]:
+    """Each sentence's entities, and their labels."""
     entities = units.lists("entities")
-    labels = er.encode(entities.values).compact()
-    return er.objects(labels.values), labels.codes.astype(np.intp) * 3 + entities.flat["outcome"]
+    return entities, er.encode(entities.values).compact()
 
 
 EntityCounts = Annotated[Counts, CountEntities]

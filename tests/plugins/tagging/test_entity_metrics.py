@@ -7,6 +7,7 @@ import pytest
 
 import evalregistry as er
 from evalregistry.testing import parametrize_laws
+from evalregistry_tagging.statistics import CountEntities
 
 RATES = ["entity_precision", "entity_recall", "entity_f1"]
 TARGET = [["B-PER", "I-PER", "O"], ["B-LOC"], ["O", "O"], ["B-LOC", "O", "B-ORG"]]
@@ -178,14 +179,10 @@ def test_the_laws_hold_with_options(check):
     check()
 
 
-def test_an_interval_is_the_same_if_the_table_of_sums_is_too_large_to_hold(monkeypatch):
-    sides = {"target": [["B-X", "B-Y"], ["O", "B-X"]] * 15, "prediction": [["B-X", "O"]] * 30}
-
-    def bounds():
-        more = {"weight": np.arange(30) + 1.0, "interval": 0.9, "resamples": 100}
-        found = er.evaluate("entity_f1(average=macro)", **sides, **more).results[0].interval
-        return found.low, found.high
-
-    held = bounds()
-    monkeypatch.setattr("evalregistry_tagging.statistics._MOST_TERMS", 0)
-    assert bounds() == pytest.approx(held)
+def test_resamples_count_the_entities_of_the_drawn_sentences():
+    target = [["B-X", "B-Y"], ["O", "B-X"], ["O", "O"]]
+    batch = er.Batch({"target": er.as_lists(target), "prediction": er.as_lists([["B-X", "O"]] * 3)})
+    statistic = CountEntities()
+    units = statistic.measure(batch.with_columns({"weight": np.array([1.0, 2, 4])}))
+    (counts,) = statistic.resampler(units)(np.array([[2, 1, 0]]))
+    assert [part.tolist() for part in counts] == [["X", "Y"], [2, 0], [4, 2], [4, 0]]

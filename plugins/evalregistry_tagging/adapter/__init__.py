@@ -11,7 +11,8 @@ import attrs
 import numpy as np
 
 import evalregistry as er
-from evalregistry_tagging import conll
+from evalregistry_tagging import examples
+from evalregistry_tagging.adapter import conll
 from evalregistry_tagging.entities import SIDES
 from evalregistry_tagging.statistics import TYPES
 from evalregistry_tagging.tags import MAY_BE_EMPTY
@@ -59,15 +60,7 @@ class Sentences(er.Adapter):
         return [source.data] if _data_in_conll(source) else er.split_tables(source, count)
 
     def examples(self) -> Mapping[str, Mapping[str, Any]]:
-        random = np.random.default_rng(0)
-        tags = np.array(["O", "O", "O", "B-PER", "I-PER", "B-LOC", "I-LOC", "B-ORG"])
-        target = [random.choice(tags, random.integers(1, 12)) for _ in range(40)]
-        prediction = [
-            np.where(random.random(len(own)) < 0.8, own, random.choice(tags, len(own)))
-            for own in target
-        ]
-        sides = {"target": target, "prediction": prediction}
-        return {"tags": {role: [own.tolist() for own in sides[role]] for role in sides}}
+        return examples.sentences()
 
 
 def _data_in_conll(source: er.Source) -> list[er.Reference]:
@@ -145,12 +138,17 @@ def _is_one_tag(cell: object) -> bool:
 
 def _sentences(column: Any) -> Any:
     """Take apart the sentences that are written as text, and number the tags of plain lists."""
-    if isinstance(column, er.Coded) and len(column.shape) == 1:
-        column = er.objects(column.values).take(column.codes)
-    if not isinstance(column, np.ndarray) or column.ndim != 1 or column.dtype.kind not in "OUT":
+    is_objects = isinstance(column, np.ndarray) and column.dtype.kind in "OUT"
+    if not (is_objects or isinstance(column, er.Coded)) or len(column.shape) != 1:
         return column
-    cells = [_items(cell) if isinstance(cell, str) else cell for cell in column.tolist()]
-    return _numbered(cells) or er.objects(cells)
+    rows: er.Array | slice = slice(None)
+    if not is_objects or er.all_text(cells := column.tolist()):
+        distinct = er.encode(column)  # Where the rows are tokens, few texts are distinct.
+        cells, rows = distinct.values, distinct.codes
+    elif numbered := _numbered(cells):
+        return numbered
+    cells = [_items(cell) if isinstance(cell, str) else cell for cell in cells]
+    return (_numbered(cells) or er.objects(cells))[rows]
 
 
 def _items(text: str) -> Any:
@@ -173,7 +171,7 @@ def _numbered(cells: list[Any]) -> er.Lists | None:
     lengths = np.fromiter(map(len, cells), np.intp, len(cells))
     numbering: dict[Any, int] = defaultdict(itertools.count().__next__)
     try:
-        codes = bytes(map(numbering.__getitem__, itertools.chain.from_iterable(cells)))
+        codes = bytearray(map(numbering.__getitem__, itertools.chain.from_iterable(cells)))
     except (TypeError, ValueError):  # Spans, or more than 256 different tags.
         return None
     if not er.all_text(numbering):

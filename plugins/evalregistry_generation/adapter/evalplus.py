@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 import evalregistry as er
-from evalregistry_generation.logs import common
-from evalregistry_generation.logs.common import Record
+from evalregistry_generation.adapter import common
+from evalregistry_generation.adapter.common import Record
 
 _HARNESS = "EvalPlus"
 _PASSED = {"pass": 1, "fail": 0, "timeout": 0, "success": 1, "failed": 0, "timed out": 0}

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 import evalregistry as er
-from evalregistry_generation.logs import common
-from evalregistry_generation.logs.common import Record
+from evalregistry_generation.adapter import common
+from evalregistry_generation.adapter.common import Record
 
 _HARNESS = "lm-evaluation-harness"
 _NAME = re.compile(

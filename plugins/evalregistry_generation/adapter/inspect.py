@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 import evalregistry as er
-from evalregistry_generation.logs import common
-from evalregistry_generation.logs.common import Record
+from evalregistry_generation.adapter import common
+from evalregistry_generation.adapter.common import Record
 
 _HARNESS = "Inspect"
 _VERSION = 2

@@ -1,0 +1,1 @@
+"""What is added up: a value for each question's `attempts`, or each text's `likelihood`."""
