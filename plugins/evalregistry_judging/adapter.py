@@ -102,7 +102,9 @@ def _from_matrix(batch: er.Batch, cells: er.Array | er.Coded) -> er.Lists:
     _check_no_ids(batch, cells[:_HEAD])
     if isinstance(cells, np.ndarray) and cells.dtype.kind == "f":
         is_given = ~np.isnan(cells)
-        labels = er.encode(cells.ravel().compress(is_given.ravel())).map(er.as_label)
+        given = cells.ravel().compress(is_given.ravel())
+        given += 0  # -0.0 becomes 0.0, which would otherwise be another label.
+        labels = er.encode(given)
     else:
         labels = er.encode(cells).map(er.as_label)
         is_given = _is_given(labels)
@@ -119,13 +121,13 @@ def _check_no_ids(batch: er.Batch, cells: er.Array | er.Coded) -> None:
     labels = er.encode(cells).map(er.as_label).compact()
     if len(cells) < _FEW_ITEMS or len(labels.values) > 2 * len(cells):
         return
-    columns = [set(column) for column in np.asarray(labels).T.tolist()]
+    columns = [{labels.values[code] for code in codes} for codes in labels.codes.T.tolist()]
     raters_of = Counter(cell for own in columns for cell in own - {None})
     for place, own in enumerate(columns):
-        if len(own) < len(cells) or not all(_is_number(cell) and cell % 1 == 0 for cell in own):
+        if len(own) < len(cells) or not all(isinstance(cell, int) for cell in own):
             continue
         others = raters_of - Counter(own)
-        numbers = [cell for cell in others if _is_number(cell)]
+        numbers = [cell for cell in others if not isinstance(cell, str)]
         low, high = min(numbers, default=math.inf), max(numbers, default=-math.inf)
         outside = sum(not low <= cell <= high for cell in own)
         if 1 < len(others) <= len(own) / 2 < outside:
@@ -172,19 +174,17 @@ def _is_given(labels: er.Coded) -> er.Array:
 
 def _check_level(batch: er.Batch, ratings: er.Lists, level: str) -> None:
     labels, least = ratings.values, 0 if level == "ratio" else -math.inf
-    is_bad = [not (_is_number(value) and value >= least) for value in labels.values]
-    if any(is_bad) and (bad := np.take(is_bad, labels.codes)).any():
+    numbers = np.array([math.nan if isinstance(it, str) else it for it in labels.values], float)
+    is_bad = ~np.isfinite(numbers) | (numbers < least)
+    if is_bad.any() and (bad := is_bad.take(labels.codes)).any():
         entry = int(bad.argmax())
+        label = er.as_label(labels.values[labels.codes[entry]])
         where = batch.where("rating", int(ratings.owners[entry]))
         raise er.InputError(
-            f"{where} has {labels.values[labels.codes[entry]]!r:.80}, but level={level} needs "
+            f"{where} has {label!r:.80}, but level={level} needs "
             f"{'numbers of 0 or more' if level == 'ratio' else 'numbers'}. Write the ratings as "
             "such, or use level=nominal if they have no order."
         )
-
-
-def _is_number(label: object) -> bool:
-    return isinstance(label, int | float) and math.isfinite(label)
 
 
 def _numbers(batch: er.Batch, role: str) -> er.Array:

@@ -119,12 +119,6 @@ def _joined(parts: Sequence[BattleSums]) -> BattleSums:
     return _summed(er.Coded.concatenate(a), er.Coded.concatenate(b), together, np.hstack(sums))
 
 
-def _check_system(options: er.Options, names: Set[str]) -> None:
-    if "of" in options and er.as_id(options["of"]) not in names:
-        hint = er.suggestion(options["of"], sorted(names))
-        raise er.UsageError(f"No battle has a system {options['of']!r}. {hint}")
-
-
 @attrs.frozen
 class _OfBattles:
     """What all statistics of battles read, and how."""
@@ -191,7 +185,9 @@ class SumBattles(_OfBattles, er.Statistic[list[BattleSums], BattleSums]):  # typ
                 f"There are {len(names):,} systems, and at most {MOST_SYSTEMS:,} can be rated. "
                 "Check that model_a and model_b hold their names."
             )
-        _check_system(options, names)
+        if "of" in options and er.as_id(options["of"]) not in names:
+            hint = er.suggestion(options["of"], sorted(names))
+            raise er.UsageError(f"No battle has a system {options['of']!r}. {hint}")
         return {}
 
     def finish(self, state: list[BattleSums]) -> BattleSums:
@@ -203,34 +199,14 @@ class SumBattles(_OfBattles, er.Statistic[list[BattleSums], BattleSums]):  # typ
         return er.Summed(terms, lambda drawn: (_filled(cells, sums.T) for sums in drawn), keys)
 
 
-class _Sides(NamedTuple):
-    wins: float
-    weight: float
-    names: frozenset[str]
-
-
 @attrs.frozen
-class ShareOfSideA(_OfBattles, er.Statistic[_Sides, float]):  # type: ignore[override]
-    """Side a's share of all the wins. It also keeps the names, to check the option ``of``."""
+class ShareOfSideA(SumBattles):
+    """For a metric that only notes side a's share, so that resamples need not sum each pair."""
 
-    def measure(self, batch: er.Batch) -> er.Batch:
-        return self.battles(batch)
+    def finish(self, state: list[BattleSums]) -> Any:
+        return _joined(state).share_of_side_a
 
-    def summarize(self, batch: er.Batch) -> _Sides:
-        a, b = (batch.labels(side).compact().values for side in "ab")
-        return _Sides(*er.Sums.of(batch["share"], batch.get("weight")), frozenset([*a, *b]))
-
-    def merge(self, a: _Sides, b: _Sides) -> _Sides:
-        return _Sides(a.wins + b.wins, a.weight + b.weight, a.names | b.names)
-
-    def resolve(self, states: Sequence[_Sides], options: er.Options) -> er.Options:
-        _check_system(options, {name for state in states for name in state.names})
-        return {}
-
-    def finish(self, state: _Sides) -> float:
-        return float(state.wins / state.weight)
-
-    def resampler(self, batch: er.Batch) -> er.Resampler[float]:
+    def resampler(self, batch: er.Batch) -> er.Resampler[Any]:
         weights = batch.weights()
         terms = np.column_stack([weights * batch["share"], weights])
         return er.Summed(terms, lambda sums: sums[:, 0] / sums[:, 1])

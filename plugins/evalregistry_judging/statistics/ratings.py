@@ -69,10 +69,10 @@ class KeepItems(er.Statistic[list[Items], Items]):
         ratings = batch.lists("rating")
         if "query" in batch:
             items = batch.labels("query").compact().codes
-            ratings = ratings[items.argsort(kind="stable")]
-            _, firsts, rows = np.unique(items, return_index=True, return_counts=True)
-            lengths = np.add.reduceat(ratings.lengths, rows.cumsum() - rows)
-            batch, ratings = batch.take(firsts), er.Lists.of(lengths, value=ratings.values)
+            order, rows = items.argsort(kind="stable"), np.bincount(items)
+            ratings, starts = ratings[order], rows.cumsum() - rows
+            ratings = er.Lists.of(np.add.reduceat(ratings.lengths, starts), value=ratings.values)
+            batch = batch.take(order[starts])
         lone, unrated = (int(np.count_nonzero(ratings.lengths == count)) for count in (1, 0))
         if lone or unrated:
             (kept,) = (ratings.lengths > 1).nonzero()

@@ -44,9 +44,7 @@ def _is_written(cell: Any) -> bool:
 
 
 def _parsed(cell: Any) -> Any:
-    if not _is_written(cell):
-        return cell
-    items = [] if cell == "set()" else er.written_list(cell)
+    items = er.written_list(cell) if _is_written(cell) else None
     if items is None:
         return cell
     return set(items) if cell.lstrip()[0] in "{s" else items

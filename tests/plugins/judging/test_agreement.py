@@ -196,3 +196,8 @@ def test_a_rater_may_give_each_item_another_number_on_the_scale_of_the_others(ot
     cells = np.column_stack([np.arange(12), other])
     (row,) = er.evaluate("krippendorff_alpha(level=interval)", roles={"rating": cells}).results
     assert row.value == pytest.approx(krippendorff.alpha(cells.T))
+
+
+def test_a_rating_rounded_to_minus_zero_agrees_with_zero():
+    cells = np.array([[-0.0, 0.0], [0.5, 0.5]])
+    assert er.evaluate("fleiss_kappa", roles={"rating": cells})["fleiss_kappa"] == 1
