@@ -23,15 +23,20 @@ class Items(NamedTuple):
 
 def distinct_items(ratings: er.Lists) -> tuple[er.Lists, er.Array]:
     """The items that differ in more than the order of their ratings, and which of them each is."""
-    labels, base = ratings.values, int(ratings.lengths.max()) + 1
+    # Reading past the ratings of a few items that were left out is faster than a copy without them.
+    if len(ratings.fields["value"]) > 2 * ratings.lengths.sum():
+        ratings = er.Lists.of(ratings.lengths, value=ratings.values)
+    labels, base = ratings.fields["value"], int(ratings.lengths.max()) + 1
     if len(labels.values) * math.log2(base) > 62:
         labels = labels.compact()
     if len(labels.values) * math.log2(base) > 62:
         return ratings.copy(), np.arange(len(ratings))
     # An item's key has a digit for each value: how many of its ratings have that value.
     digits = base ** np.arange(len(labels.values))
-    totals = np.append(0, digits.take(labels.codes).cumsum())  # An overflow cancels below.
-    keys = er.encode(np.diff(totals.take(ratings.offsets))).compact()
+    totals = np.zeros(len(labels) + 1, np.int64)
+    digits.take(labels.codes).cumsum(out=totals[1:])  # An overflow cancels in the difference.
+    ends = ratings.starts + ratings.lengths
+    keys = er.encode(totals.take(ends) - totals.take(ratings.starts)).compact()
     examples = np.empty(len(keys.values), np.intp)
     examples[keys.codes] = np.arange(len(ratings))
     return ratings[examples].copy(), keys.codes.astype(np.intp, copy=False)
@@ -67,6 +72,7 @@ class KeepItems(er.Statistic[list[Items], Items]):
 
     def measure(self, batch: er.Batch) -> er.Batch:
         ratings = batch.lists("rating")
+        ratings = er.Lists.of(ratings.lengths, value=ratings.values)  # Only this chunk's.
         if "query" in batch:
             items = batch.labels("query").compact().codes
             order, rows = items.argsort(kind="stable"), np.bincount(items)
