@@ -16,4 +16,8 @@ def scenes(random, size):
     return {"target": [{"boxes": b, "labels": c} for b, c in truth]}, system
 
 
-JOBS = [Job(["coco_ap"], scenes, 5000)]
+METRICS = """
+    coco_ap coco_ar voc_ap detection_precision detection_recall detection_f1 detection_threshold
+    coco_summary detection_report detection_pr_curve detection_confusion
+"""
+JOBS = [Job(METRICS.split(), scenes, 5000)]
