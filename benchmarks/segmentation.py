@@ -4,6 +4,8 @@ import contextlib
 import functools
 import io
 import json
+import os
+from concurrent.futures import ThreadPoolExecutor
 
 import imagecodecs
 import numpy as np
@@ -39,6 +41,18 @@ def hotcoco_report(target, prediction):
     return evaluator.report()["metrics"]
 
 
+def decoding(folders, value):
+    """The decoder alone, on all cores. It has no value of its own, so it returns the one given."""
+    files = [file for folder in folders for file in folder.iterdir()]
+
+    def decode():
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            list(pool.map(lambda file: imagecodecs.png_decode(file.read_bytes()).size, files))
+        return [value]
+
+    return decode
+
+
 def against_hotcoco(metric, name):
     maps = scenes()
     peers = {"hotcoco": lambda: [hotcoco_report(**maps)[name]]}
@@ -56,6 +70,17 @@ def pixel_accuracy():
     return against_hotcoco("pixel_accuracy", "aAcc")
 
 
+@benchmark("segmentation_report and pixel_confusion, the same maps")
+def tables():
+    maps, options = scenes(), {"ignore": 255, "layout": "NHW"}
+
+    def ours():
+        result = er.evaluate(["segmentation_report", "pixel_confusion"], **maps, options=options)
+        return result.results[0].table["iou"].mean()
+
+    return Race(ours, {"hotcoco": lambda: hotcoco_report(**maps)["mIoU"]})
+
+
 @benchmark("miou, the same maps from PNG folders, against decoding them alone", 1 / 1.2)
 def miou_of_folders():
     folders = {role: SCRATCH / f"maps-{role}" for role in scenes()}
@@ -63,13 +88,7 @@ def miou_of_folders():
         folders[role].mkdir()
         for image, labels in enumerate(maps):
             (folders[role] / f"{image}.png").write_bytes(imagecodecs.png_encode(labels))
-    files = [file for folder in folders.values() for file in folder.iterdir()]
-    value = hotcoco_report(**scenes())["mIoU"]
-
-    def decode():
-        list(er.parallel_map(lambda file: imagecodecs.png_decode(file.read_bytes()).size, files))
-        return [value]  # The decoder has none of its own, so ours is held to hotcoco's.
-
+    decode = decoding(folders.values(), hotcoco_report(**scenes())["mIoU"])
     return Race(evaluation("miou(ignore=255)", folders), {"libpng": decode})
 
 
@@ -106,6 +125,16 @@ def far_surfaces():
     return against_mikan(["dice", "hd95", "assd"], ["dice", "hd95", "assd"], 250)
 
 
+@benchmark("dice, 512 by 512 by 200")
+def dice():
+    import mikan
+
+    volumes = organ(0, 0), organ(2, 1)
+    ours = evaluation("dice(layout=DHW)", {"target": volumes[0], "prediction": volumes[1]})
+    peers = {"mikan-rs": lambda: mikan.ArrayEvaluator(*volumes, SPACING).labels(1).metrics("dice")}
+    return Race(ours, peers, 1e-5)
+
+
 @benchmark("hausdorff, 512 by 512 by 200")
 def hausdorff():
     return against_mikan("hausdorff", "hd", 2)
@@ -123,10 +152,8 @@ def surface_dice():
     return Race(evaluation("surface_dice", {**volumes, "options": options}), peers, 1e-5)
 
 
-@benchmark("panoptic_quality, 200 images of COCO's size from files")
-def panoptic_quality():
-    from hotcoco import panoptic
-
+@functools.cache
+def panoptic_files():
     files = {role: SCRATCH / f"panoptic-{role}.json" for role in ("target", "prediction")}
     categories = [{"id": label, "isthing": label % 2, "name": str(label)} for label in range(20)]
     for role, maps in scenes(200, 480, 640).items():
@@ -144,10 +171,23 @@ def panoptic_quality():
         images = [{"id": image, "height": 480, "width": 640} for image in range(len(maps))]
         document = {"images": images, "annotations": annotations, "categories": categories}
         files[role].write_text(json.dumps(document))
+    return files
 
-    def theirs():
-        with contextlib.redirect_stdout(io.StringIO()):
-            return [panoptic.pq_compute(*map(str, files.values()))["All"]["pq"]]
 
-    ours = evaluation("panoptic_quality", files)
-    return Race(ours, {"hotcoco": theirs})
+def hotcoco_quality():
+    from hotcoco import panoptic
+
+    with contextlib.redirect_stdout(io.StringIO()):
+        return panoptic.pq_compute(*map(str, panoptic_files().values()))["All"]["pq"]
+
+
+@benchmark("panoptic_quality, 200 images of COCO's size from files")
+def panoptic_quality():
+    return Race(evaluation("panoptic_quality", panoptic_files()), {"hotcoco": hotcoco_quality})
+
+
+@benchmark("panoptic_quality, the same files, against decoding them alone", 0)
+def panoptic_against_the_decoder():
+    folders = [file.with_suffix("") for file in panoptic_files().values()]
+    peers = {"libpng": decoding(folders, hotcoco_quality())}
+    return Race(evaluation("panoptic_quality", panoptic_files()), peers)

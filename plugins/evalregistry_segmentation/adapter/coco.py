@@ -40,10 +40,11 @@ class SegmentIdReader(ImageReader):
             raise er.InputError(
                 f"{path} is no 8-bit RGB image. Save each id as R + 256 G + 65536 B in a PNG."
             )
-        padded = np.zeros((*colours.shape[:2], 4), np.uint8)
-        for channel in range(3):
-            padded[..., channel] = colours[..., channel]
-        return padded.view("<u4")
+        # Read four bytes from the start of each pixel, and clear the one that is not its own.
+        height, width, step = colours.shape
+        padded = np.append(colours, np.uint8(0))
+        words = np.ndarray((height, width, 1), "<u4", padded, strides=(width * step, step, 4))
+        return np.asarray(words & 0xFFFFFF)
 
 
 def json_path(given: object) -> Path | None:
