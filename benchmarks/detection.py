@@ -17,6 +17,7 @@ from evalregistry_detection import records
 
 IMAGES, CLASSES, PER_IMAGE = 5000, 80, 100
 HEIGHT, WIDTH = 480, 640
+ULTRAFAST = "ultrafast_pycocotools"
 
 
 def scenes(random, images, classes=CLASSES, per_image=PER_IMAGE):
@@ -145,64 +146,71 @@ def summary(match="box", **roles):
     return lambda: er.evaluate(f"coco_summary(match={match})", **roles).results[0].table["value"]
 
 
-def coco_api(module, target, prediction, kind="bbox"):
-    """The steps of pycocotools, in a library that copies its interface."""
-
-    def run():
-        library = importlib.import_module(module)
-        with contextlib.redirect_stdout(io.StringIO()):
-            objects = library.COCO(target)
-            evaluation = library.COCOeval(objects, objects.loadRes(prediction), kind)
-            evaluation.evaluate()
-            evaluation.accumulate()
-            evaluation.summarize()
-        return np.array(evaluation.stats)
-
-    return run
+def loaded(module, target, prediction, kind):
+    """The ``COCOeval`` of a library that copies the interface of pycocotools."""
+    library = importlib.import_module(module)
+    with contextlib.redirect_stdout(io.StringIO()):
+        objects = library.COCO(target)
+        return library.COCOeval(objects, objects.loadRes(prediction), kind)
 
 
-def parsing(match):
-    kinds = (
-        (records.Object, records.Detection)
-        if match == "box"
-        else (records.ShapedObject, records.ShapedDetection)
-    )
+def evaluated(evaluation):
+    with contextlib.redirect_stdout(io.StringIO()):
+        evaluation.evaluate()
+        evaluation.accumulate()
+        evaluation.summarize()
+    return evaluation
+
+
+def table(metric):
+    return er.evaluate(metric, **arrays()).results[0].table
+
+
+def against_the_parser(match):
+    target, prediction = files(match)
+    kinds = [
+        records.with_shapes(own, frozenset([match])) for own in (records.Object, records.Detection)
+    ]
+    ours = summary(match, target=target, prediction=prediction)
+    expected = ours()  # Parsing gives no value to check.
 
     def parse():
-        for path, wanted in zip(
-            files(match), (records.Document[kinds[0]], list[kinds[1]]), strict=True
-        ):
-            msgspec.json.decode(Path(path).read_bytes(), type=wanted)
+        msgspec.json.decode(Path(target).read_bytes(), type=records.Document[kinds[0]])
+        msgspec.json.decode(Path(prediction).read_bytes(), type=list[kinds[1]])
+        return expected
 
-    return parse
-
-
-def from_files(match, kind):
-    target, prediction = files(match)
-    peers = {
-        name: coco_api(name, target, prediction, kind)
-        for name in ("ultrafast_pycocotools", "hotcoco")
-    }
-    return Race(summary(match, target=target, prediction=prediction), peers)
+    return Race(ours, {"msgspec": parse})
 
 
-@benchmark("the 12 box numbers, from a dict of arrays for each image")
-def from_arrays():
+def peer_from_arrays(module):
+    """A function that makes the library's ``COCOeval`` of the boxes, from its own fastest input."""
     images, boxes, labels, scores = flat("prediction")
     results = np.column_stack([images, boxes, scores, labels])
     objects = [
         {key: own[key] for key in own if key != "segmentation"} for own in truth()["annotations"]
     ]
-    peer = coco_api("ultrafast_pycocotools", truth() | {"annotations": objects}, results)
-    return Race(summary(**arrays()), {"ultrafast_pycocotools": peer})
+    return functools.partial(loaded, module, truth() | {"annotations": objects}, results, "bbox")
+
+
+def from_files(match, kind):
+    target, prediction = files(match)
+
+    def peer(module):
+        return np.array(evaluated(loaded(module, target, prediction, kind)).stats)
+
+    peers = {name: functools.partial(peer, name) for name in (ULTRAFAST, "hotcoco")}
+    return Race(summary(match, target=target, prediction=prediction), peers)
+
+
+@benchmark("the 12 box numbers, from a dict of arrays for each image")
+def from_arrays():
+    load = peer_from_arrays(ULTRAFAST)
+    return Race(summary(**arrays()), {ULTRAFAST: lambda: np.array(evaluated(load()).stats)})
 
 
 @benchmark("the same from JSON files, against parsing them alone", target=0.77)
-def against_the_parser():
-    target, prediction = files("box")
-    ours, parse = summary(target=target, prediction=prediction), parsing("box")
-    expected = ours()  # Parsing gives no value to check.
-    return Race(ours, {"msgspec": lambda: parse() or expected})
+def boxes_against_the_parser():
+    return against_the_parser("box")
 
 
 @benchmark("the same from JSON files, against the peers")
@@ -215,9 +223,19 @@ def masks_from_files():
     return from_files("mask", "segm")
 
 
+@benchmark("the same masks, against parsing them alone", target=0)
+def masks_against_the_parser():
+    return against_the_parser("mask")
+
+
 @benchmark("keypoints from JSON files, 100k detections")
 def keypoints_from_files():
     return from_files("keypoints", "keypoints")
+
+
+@benchmark("the same keypoints, against parsing them alone", target=0)
+def keypoints_against_the_parser():
+    return against_the_parser("keypoints")
 
 
 @benchmark("coco_ap with 1,000 resamples, against one plain call", target=1 / 40)
@@ -243,4 +261,46 @@ def rates():
     def ours():
         return [*er.evaluate([f"detection_{name}" for name in names], **roles).to_dict().values()]
 
-    return Race(ours, {"ultrafast_pycocotools": peer})
+    return Race(ours, {ULTRAFAST: peer})
+
+
+@benchmark("detection_threshold, from arrays")
+def best_threshold():
+    from ultrafast_pycocotools.metrics import DetectionMetrics
+
+    def peer():
+        metric = DetectionMetrics(score_thr="best_f1", optimize="micro", batch_results=False)
+        metric.update(arrays()["prediction"], arrays()["target"])
+        return metric.compute()["micro"]["f1"]
+
+    def ours():
+        return er.evaluate("detection_threshold", **arrays()).results[0].details["f1"]
+
+    return Race(ours, {ULTRAFAST: peer})
+
+
+@benchmark("detection_report, from arrays")
+def report():
+    load = peer_from_arrays(ULTRAFAST)
+    peers = {ULTRAFAST: lambda: evaluated(load()).eval["precision"][..., 0, 2].mean(axis=(0, 1))}
+    return Race(lambda: table("detection_report")["ap"], peers)
+
+
+@benchmark("detection_pr_curve, from arrays")
+def curves():
+    load = peer_from_arrays(ULTRAFAST)
+    peers = {ULTRAFAST: lambda: evaluated(load()).eval["precision"][0, :, :, 0, 2].T.ravel()}
+    return Race(lambda: table("detection_pr_curve")["precision"][101:], peers)
+
+
+@benchmark("detection_confusion, from arrays")
+def confusion():
+    """hotcoco gives no precedence to an object's own class, so only the objects' count agrees."""
+    load = peer_from_arrays("hotcoco")
+
+    def ours():
+        cells = table("detection_confusion")
+        return cells["count"][cells["target"] != "(background)"].sum()
+
+    peers = {"hotcoco": lambda: load().confusion_matrix(min_score=0.5)["matrix"][:-1].sum()}
+    return Race(ours, peers)

@@ -5,7 +5,7 @@ The lists are an `er.Lists` with these fields:
 - ``labels``: a `er.Coded` of `Class`.
 - ``boxes``: x, y, width and height. They are NaN where only a mask or keypoints were given.
 - For detections, ``scores``. For objects, ``is_crowd``, ``is_difficult`` and ``areas`` (or NaN).
-- If they are needed, ``masks`` (not yet decoded) and ``keypoints`` (x, y and visibility).
+- If they are needed, ``keypoints`` (x, y and visibility) and the fields of `masks.mask_fields`.
 """
 
 from collections.abc import Callable, Mapping, Sequence, Set

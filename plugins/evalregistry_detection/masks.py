@@ -4,7 +4,9 @@ Decoded masks are an `er.Lists` of edges: where each run of the object starts an
 pixels counted down the columns.
 """
 
+import functools
 import itertools
+import operator
 from collections.abc import Mapping, Sequence
 from types import NoneType
 from typing import Any
@@ -19,7 +21,9 @@ from evalregistry_detection.records import Mask, Runs
 
 MOST_PIXELS = 2**31 - 1
 
-_FORMS = (str, list, NoneType)  # Of a mask's counts: compressed, plain, or none for polygons.
+#: The forms of a mask, by the type of its runs or polygons.
+_FORMS = {str: 0, list: 1, tuple: 2, NoneType: 3}
+_COMPRESSED, _PLAIN, _POLYGONS, NO_MASK = _FORMS.values()
 _UNFIT = "has run lengths that are damaged, or do not add up to its size. Encode the mask again."
 
 
@@ -48,24 +52,33 @@ def as_mask(given: Any, name: str) -> Mask:
     return Runs(pixels.shape, np.diff(edges, prepend=0, append=pixels.size).tolist())
 
 
+def mask_fields(masks: Sequence[Mask | None]) -> dict[str, er.Array]:
+    """Each mask's runs or polygons, their form, and its size, which is 0 by 0 for polygons."""
+    contents = [own.counts if type(own) is Runs else own or None for own in masks]
+    sizes = [own.size if type(own) is Runs else (0, 0) for own in masks]
+    return {
+        "masks": er.objects(contents),
+        "mask_forms": records.packed([_FORMS[type(own)] for own in contents], "b"),
+        "mask_sizes": records.packed(functools.reduce(operator.iadd, sizes, []), "q").reshape(
+            -1, 2
+        ),
+    }
+
+
 def decoded(masks: er.Lists, shapes: er.Array, where: Where) -> er.Lists:
-    """Decode the field ``masks``. The images' unknown ``shapes`` are filled in from the masks."""
-    given, owners = masks.flat["masks"], masks.owners
-    counts = er.objects([getattr(mask, "counts", None) for mask in given.tolist()])
-    forms = np.zeros(len(given), np.intp)
-    if not er.all_text(counts.tolist()):
-        forms[:] = [_FORMS.index(type(own)) for own in counts]
-    texts, lists, polygons = (np.flatnonzero(forms == form) for form in range(len(_FORMS)))
-    (runs,) = (forms != _FORMS.index(NoneType)).nonzero()
-    _check_sizes(
-        [mask.size for mask in given[runs].tolist()], owners[runs], shapes, _among(runs, where)
+    """Decode the `mask_fields`. The images' unknown ``shapes`` are filled in from the masks."""
+    given, forms, owners = masks.flat["masks"], masks.flat["mask_forms"], masks.owners
+    texts, lists, polygons = (
+        np.flatnonzero(forms == own) for own in (_COMPRESSED, _PLAIN, _POLYGONS)
     )
+    (runs,) = (forms != _POLYGONS).nonzero()
+    _check_sizes(masks.flat["mask_sizes"][runs], owners[runs], shapes, _among(runs, where))
     areas = shapes.prod(axis=1)[owners]
     refuse(areas == 0, where, "is a polygon, but its image has no height and width. Add them.")
     refuse(areas > MOST_PIXELS, where, f"is on an image of over {MOST_PIXELS:,} pixels, the limit.")
     parts = [
-        _from_texts(counts[texts].tolist(), areas[texts], _among(texts, where)),
-        _from_lists(counts[lists].tolist(), areas[lists], _among(lists, where)),
+        _from_texts(given[texts].tolist(), areas[texts], _among(texts, where)),
+        _from_lists(given[lists].tolist(), areas[lists], _among(lists, where)),
         _from_polygons(given[polygons], shapes[owners[polygons]], _among(polygons, where)),
     ]
     if len(texts) == len(given):
@@ -77,8 +90,7 @@ def _among(numbers: er.Array, where: Where) -> Where:
     return lambda place: where(int(numbers[place]))
 
 
-def _check_sizes(given: list[Any], owners: er.Array, shapes: er.Array, where: Where) -> None:
-    sizes = records.matrix(given, 2, "q")
+def _check_sizes(sizes: er.Array, owners: er.Array, shapes: er.Array, where: Where) -> None:
     is_unknown = shapes[owners, 0] == 0
     shapes[owners[is_unknown]] = sizes[is_unknown]
     if not np.array_equal(sizes, shapes.take(owners, axis=0)):
@@ -96,7 +108,7 @@ def _from_texts(texts: list[str], areas: er.Array, where: Where) -> er.Lists:
     joined = "".join(texts)
     if not joined.isascii():
         refuse(np.array([not text.isascii() for text in texts]), where, _UNFIT)
-    offsets = er.Lists.of(np.fromiter(map(len, texts), np.intp, len(texts))).offsets
+    offsets = er.Lists.of(records.packed([*map(len, texts)], "q")).offsets
     edges, lengths = decode_runs(np.frombuffer(joined.encode(), np.uint8), offsets, areas)
     refuse(lengths < 0, where, _UNFIT)
     return er.Lists.of(lengths, value=edges)
@@ -118,10 +130,9 @@ def _from_polygons(masks: Sequence[Any] | er.Array, shapes: er.Array, where: Whe
         return er.Lists.of([], value=np.zeros(0, np.int32))
     from evalregistry_detection.kernels.masks import polygon_edges
 
-    polygons = [*itertools.chain.from_iterable(masks)]
+    points = records.number_lists([*itertools.chain.from_iterable(masks)])
     owners = er.Lists.of([*map(len, masks)]).owners
-    numbers = np.fromiter(itertools.chain.from_iterable(polygons), np.float64)
-    points, shapes = er.Lists.of([*map(len, polygons)], value=numbers), shapes[owners]
+    numbers, shapes = points.values, shapes[owners]
     refuse(points.lengths % 2 == 1, _among(owners, where), "has a polygon with an x but no y.")
     # Tracing an outline takes as long as the outline is.
     is_far = ~(abs(numbers) <= (10 * shapes.max(axis=1) + 1000).repeat(points.lengths))
@@ -138,8 +149,3 @@ def _from_polygons(masks: Sequence[Any] | er.Array, shapes: er.Array, where: Whe
     runs = np.column_stack([starts[is_first], stops[np.roll(is_first, -1)]])
     runs = runs[runs[:, 0] < runs[:, 1]].ravel()
     return er.Lists.of(np.bincount(runs >> 32, minlength=len(masks)), value=runs.astype(np.int32))
-
-
-def parts(masks: er.Lists) -> tuple[er.Array, er.Array, er.Array]:
-    """What a kernel takes of decoded masks: the edges, and each mask's start and length."""
-    return masks.fields["value"], masks.starts, masks.lengths

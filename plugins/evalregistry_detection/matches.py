@@ -1,7 +1,5 @@
-"""What the formulas receive: every detection's verdicts, in the order of class and score."""
+"""What the formulas receive: the detections ranked for AP, or their confusions at one threshold."""
 
-import functools
-import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -12,21 +10,20 @@ import evalregistry as er
 from evalregistry_detection import protocol
 from evalregistry_detection.annotations import Class, Match
 from evalregistry_detection.ordering import best_first
-from evalregistry_detection.protocol import AREAS, Area, Labels
+from evalregistry_detection.protocol import AREAS, NO_CURVE, Area, Labels
 
 _NO_CAP = 2**31 - 1
 _NO_CURVES = np.zeros((0, 0))
-#: In place of recall points: the whole area under the curve.
-WHOLE_AREA = np.zeros(0)
+_VECTOR = 16  # Resamples are padded to a multiple of this, to fill the processor's vectors.
 
 
 class Totals(NamedTuple):
-    """For each group: the weight of its objects, and the rest as means over the thresholds."""
+    """A value for each group, or for each resample and group. Counts are weighted."""
 
     objects: er.Array
     hits: er.Array
     false_alarms: er.Array
-    average_precision: er.Array
+    average_precision: er.Array = np.zeros(0)
 
     @property
     def recall(self) -> er.Array:
@@ -40,14 +37,15 @@ class Totals(NamedTuple):
     def f1(self) -> er.Array:
         return share(2 * self.hits, self.objects + self.hits + self.false_alarms)
 
-    def summed(self, owners: er.Array, count: int) -> "Totals":
-        return Totals(*(np.bincount(owners, own, count) for own in self))
+    def class_mean(self, field: str) -> er.Array:
+        """A field's mean over the groups that have objects, or NaN if none has."""
+        counts = self.objects > 0
+        return share(np.sum(getattr(self, field), axis=-1, where=counts), counts.sum(axis=-1))
 
 
 def share(parts: er.Array, wholes: er.Array) -> er.Array:
-    """NaN where there is no whole. Sums in different orders do not take it past 1."""
-    ratios = np.divide(parts, wholes, out=np.full(len(parts), np.nan), where=wholes > 0)
-    return np.asarray(np.minimum(ratios, 1))
+    """NaN where there is no whole. Rounding never takes it past 1."""
+    return np.asarray(np.minimum(parts / np.where(wholes > 0, wholes, np.nan), 1))
 
 
 @attrs.frozen(eq=False)
@@ -64,8 +62,11 @@ class Ranking:
     offsets: er.Array
     scores: er.Array
     images: er.Array
+    #: Each detection's place among those of its image and class.
     ranks: er.Array
+    #: By detection and range of size. `protocol.IGNORED` says what their bits mean.
     verdicts: er.Array
+    #: Whether the curve has a point after this detection: not between ties that nothing orders.
     ends_step: er.Array
     object_groups: er.Array
     object_images: er.Array
@@ -77,29 +78,21 @@ class Ranking:
         image_ranks = _ranks(units["order"].tolist())
         rows = image_ranks.argsort(kind="stable")  # In this order, ties need no further sorting.
         objects, detections = (units.lists(role)[rows] for role in ("objects", "detections"))
-        given = [side.flat["labels"] for side in (objects, detections)]
-        classes = sorted({*given[0].values, *given[1].values}, key=class_order)
-        numbers = {own: number for number, own in enumerate(classes)}
-        object_groups, groups = (
-            np.array([numbers[own] for own in side.values], np.intp).take(side.codes)
-            for side in given
+        classes, (object_groups, groups) = numbered(
+            objects.flat["labels"], detections.flat["labels"]
         )
-        object_images, images = (
-            rows.repeat(objects.lengths),
-            rows.astype(np.uint32).repeat(detections.lengths),
-        )
+        object_images = rows.repeat(objects.lengths)
+        images = rows.astype(np.uint32).repeat(detections.lengths)
         keys, width = np.arange(len(classes)), max(len(classes), 1)
         if by_image:
-            both = np.append(
-                object_images * width + object_groups, images * np.intp(width) + groups
-            )
+            both = np.append(object_images, images) * width + np.append(object_groups, groups)
             keys, both = np.unique(both, return_inverse=True)
             object_groups, groups = np.split(both, [len(object_images)])
         fields = detections.flat
         ties = (image_ranks[rows] << 32).repeat(detections.lengths) | fields["ties"]
         order = best_first(groups, fields["scores"], ties)
         columns = fields["scores"], images, fields["ranks"], fields["verdicts"]
-        scores, *others = er.parallel_map(lambda own: own.take(order, axis=0), columns)
+        scores, images, ranks, verdicts = er.parallel_map(lambda own: own.take(order, 0), columns)
         offsets = er.Lists.of(np.bincount(groups, minlength=len(keys))).offsets
         ends_step = np.ones(len(order), bool)
         (equal,) = (scores[1:] == scores[:-1]).nonzero()
@@ -113,28 +106,25 @@ class Ranking:
             keys // width,
             offsets,
             scores,
-            others[0],
-            others[1],
-            others[2],
+            images,
+            ranks,
+            verdicts,
             ends_step,
             object_groups,
             object_images,
             objects.flat["counts_in"],
         )
 
-    @functools.cached_property
-    def pooled_order(self) -> er.Array:
-        """The detections of all groups, best first."""
-        return best_first(np.zeros(len(self.scores), np.intp), self.scores)
 
-    @functools.cached_property
-    def has_single_precision(self) -> bool:
-        with np.errstate(over="ignore"):
-            return bool((self.scores.astype(np.float32) == self.scores).all())
-
-
-def class_order(own: Class) -> tuple[Any, ...]:
-    return er.label_order(own.id), er.label_order(own.name)
+def numbered(*columns: er.Coded) -> tuple[list[Class], list[er.Array]]:
+    """The columns' classes in order, and each one's numbers among them. None comes after all."""
+    classes = sorted(
+        {own for column in columns for own in column.values} - {None},
+        key=lambda own: (er.label_order(own.id), er.label_order(own.name)),
+    )
+    numbers = {own: number for number, own in enumerate([*classes, None])}
+    tables = (np.array([numbers[own] for own in column.values], np.intp) for column in columns)
+    return classes, [table.take(own.codes) for table, own in zip(tables, columns, strict=True)]
 
 
 def _ranks(ids: list[Any]) -> er.Array:
@@ -156,9 +146,12 @@ class Matches:
     """A ranking, and how much each image counts. A resample changes only the weights."""
 
     ranking: Ranking
+    #: By image, or by resample and image.
     weights: er.Array
-    #: False for a resample, whose notes nobody reads.
-    wants_notes: bool = True
+
+    @classmethod
+    def of(cls, units: er.Batch, match: Match) -> "Matches":
+        return cls(Ranking.of(units, match), units.weights().astype(np.float64))
 
     def chosen(self, labels: Labels | None) -> er.Array:
         """Whether each group is of a chosen class."""
@@ -178,52 +171,37 @@ class Matches:
             return 0, len(protocol.IOUS)
         return protocol.step_of(iou) or 0, 1
 
-    def objects(self, area: Area = "all") -> er.Array:
-        """The weight of each group's objects that are to be found."""
-        ranking = self.ranking
-        if area == "small" and ranking.match == "keypoints":
-            raise er.Undefined("keypoints have no small range")
-        if area != "all" and not ranking.in_pixels:
-            raise er.Undefined("the boxes are normalised, so their size in pixels is unknown")
-        weights = self.weights[ranking.object_images] * (
-            ranking.counts_in >> [*AREAS].index(area) & 1
-        )
-        return np.bincount(ranking.object_groups, weights, len(ranking.group_classes)).astype(float)
-
     def totals(
         self,
         iou: float | None,
         labels: Labels | None = None,
         area: Area = "all",
         cap: int | None = None,
-        threshold: float = -math.inf,
-        recalls: er.Array | None = None,
+        points: int = NO_CURVE,
         curves: er.Array = _NO_CURVES,
     ) -> Totals:
-        """They are 0 for classes that are not chosen. Without ``recalls``, AP is left at 0."""
-        from evalregistry_detection.kernels.matching import trace
+        """The means over the thresholds. They are 0 for classes that are not chosen."""
+        from evalregistry_detection.kernels.curves import trace
 
-        own, objects = self.ranking, self.objects(area)
-        if math.isfinite(threshold) and own.has_single_precision:
-            threshold = lowered(threshold)
+        own = self.ranking
+        if area == "small" and own.match == "keypoints":
+            raise er.Undefined("keypoints have no small range")
+        if area != "all" and not own.in_pixels:
+            raise er.Undefined("the boxes are normalised, so their size in pixels is unknown")
+        width = -(-len(self.weights) // _VECTOR) * _VECTOR if self.weights.ndim == 2 else None
         found = trace(
-            (own.offsets, own.scores, own.images, own.ranks, own.verdicts, own.ends_step),
-            self.weights,
-            objects,
-            [*AREAS].index(area),
-            self.steps(iou),
-            (min(cap or _NO_CAP, _NO_CAP), float(threshold)),
-            WHOLE_AREA if recalls is None else recalls,
+            (own.offsets, own.images, own.ranks, own.verdicts, own.ends_step),
+            (own.object_groups, own.object_images, own.counts_in),
+            np.atleast_2d(self.weights),
+            width,
+            ([*AREAS].index(area), *self.steps(iou), min(cap or _NO_CAP, _NO_CAP), points),
             curves,
-            recalls is not None,
-        )
-        chosen = self.chosen(labels)
-        return Totals(objects * chosen, *(found.mean(axis=2) * chosen))
+        ).swapaxes(1, 2)
+        found = found[:, : len(self.weights)] if width else found[:, 0]
+        return Totals(*(found * self.chosen(labels)))
 
     def notes(self, totals: Totals, labels: Labels | None, cap: int | None) -> list[str]:
         """What an average over the classes has left out."""
-        if not self.wants_notes:
-            return []
         own, notes = self.ranking, []
         (bare,) = ((totals.objects == 0) & (totals.false_alarms > 0)).nonzero()
         if labels is not None:
@@ -242,7 +220,41 @@ class Matches:
         return notes
 
 
-def lowered(threshold: float) -> float:
-    """A threshold that a float32 score of the same digits reaches: 0.7 is stored as 0.69999999."""
-    with np.errstate(over="ignore"):
-        return min(threshold, float(np.float32(threshold)))
+@attrs.frozen(eq=False)
+class Confusions:
+    """What each object was taken for, and each false alarm that lies on no object.
+
+    Classes are numbers, and the one after the last stands for the background.
+    """
+
+    classes: Sequence[Class]
+    true: er.Array
+    predicted: er.Array
+    images: er.Array
+    #: By image.
+    weights: er.Array
+
+    @classmethod
+    def of(cls, units: er.Batch) -> "Confusions":
+        cells = units.lists("cells")
+        classes, (true, predicted) = numbered(cells.flat["true"], cells.flat["predicted"])
+        return cls(classes, true, predicted, cells.owners, units.weights())
+
+    def by_image(self, labels: Labels | None) -> er.Array:
+        """Each image's objects, hits and false alarms of the chosen classes, as three rows."""
+        chosen = np.append(is_chosen(self.classes, labels), False)
+        is_object, is_right = chosen[self.true], self.true == self.predicted
+        marks = is_object, is_object & is_right, chosen[self.predicted] & ~is_right
+        return np.array([np.bincount(self.images, own, len(self.weights)) for own in marks])
+
+    def by_class(self, classes: Sequence[Class]) -> Totals:
+        """The totals of these classes, in their order."""
+        weights, is_right = self.weights[self.images], self.true == self.predicted
+        size = len(self.classes) + 2  # The background, and then any class that is not known here.
+        sums = [
+            np.bincount(self.true, weights, size),
+            np.bincount(self.true, weights * is_right, size),
+            np.bincount(self.predicted, weights * ~is_right, size),
+        ]
+        numbers = {own: number for number, own in enumerate(self.classes)}
+        return Totals(*np.array(sums, float)[:, [numbers.get(own, -1) for own in classes]])

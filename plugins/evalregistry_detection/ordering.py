@@ -31,7 +31,7 @@ def best_first(groups: er.Array, scores: er.Array, ties: er.Array | None = None)
     if is_wrong.any():
         stretches = np.unique(keys[alike[is_wrong]])
         starts, stops = keys.searchsorted(stretches), keys.searchsorted(stretches, "right")
-        places = np.asarray(er.Lists(starts, stops - starts, {"value": range(size)}).values)
+        places = starts.repeat(stops - starts) + er.Lists.of(stops - starts).places
         own = order[places]
         last = () if ties is None else (ties[own],)
         order[places] = own[np.lexsort((*last, -scores[own], keys[places]))]

@@ -9,8 +9,9 @@ import evalregistry as er
 
 # These are the very floats of pycocotools, in which 0.9 is 0.8999999999999999.
 IOUS = np.linspace(0.5, 0.95, 10)
-COCO_RECALLS = np.linspace(0, 1, 101)
-VOC_RECALLS = np.linspace(0, 1, 11)
+#: How many evenly spaced recalls a curve is read at. The last two stand for the whole area under
+#: it, and for metrics that need no curve.
+COCO_POINTS, WHOLE_AREA, NO_CURVE = 101, 0, -1
 
 #: The ranges of size, in square pixels. Both ends belong to a range.
 AREAS = {

@@ -1,6 +1,7 @@
 """The records of COCO JSON, as types that msgspec parses and checks."""
 
-import itertools
+import functools
+import operator
 import struct
 from collections.abc import Sequence
 from typing import Annotated, Any, Generic, TypeAlias, TypeVar
@@ -16,8 +17,6 @@ Pixels: TypeAlias = Annotated[int, msgspec.Meta(ge=1, le=LARGEST_SIDE)]
 Id: TypeAlias = int | float | str
 Number: TypeAlias = float | bool
 
-_BLOCK = 4096
-
 
 class Runs(msgspec.Struct, gc=False):
     """A mask as the lengths of its runs, down the columns, starting with the background."""
@@ -27,7 +26,7 @@ class Runs(msgspec.Struct, gc=False):
 
 
 #: Runs, or polygons that are each ``[x, y, x, y, ...]``.
-Mask: TypeAlias = Runs | list[list[float]]
+Mask: TypeAlias = Runs | tuple[tuple[float, ...], ...]
 
 
 class Detection(msgspec.Struct, gc=False):
@@ -47,17 +46,18 @@ class Object(msgspec.Struct, gc=False):
     ignore: Any = None
 
 
-# Masks and keypoints are most of a file, so these two types are used only where they are needed.
+#: For each ``match`` but boxes: the key that a record has for it, and its type.
+SHAPES: dict[str, tuple[str, Any]] = {
+    "mask": ("segmentation", Mask),
+    "keypoints": ("keypoints", tuple[float, ...]),
+}
 
 
-class ShapedDetection(Detection, gc=False):
-    segmentation: Mask | None = None
-    keypoints: tuple[float, ...] | None = None
-
-
-class ShapedObject(Object, gc=False):
-    segmentation: Mask | None = None
-    keypoints: tuple[float, ...] | None = None
+@functools.cache
+def with_shapes(record: type, matches: frozenset[str]) -> type:
+    """A record's type with only the shapes that are needed, since they are slow to parse."""
+    fields = [(key, kind | None, None) for match, (key, kind) in SHAPES.items() if match in matches]
+    return msgspec.defstruct(record.__name__, fields, bases=(record,), gc=False)
 
 
 class Category(msgspec.Struct):
@@ -74,16 +74,14 @@ class Document(msgspec.Struct, Generic[Record]):
     categories: list[Category] = []
 
 
-def matrix(rows: Sequence[Sequence[float]], width: int, code: str) -> er.Array:
-    """Rows as an array of this type code, several times as fast as ``numpy.array``.
+def packed(numbers: Sequence[Any], code: str) -> er.Array:
+    """An array of this type code, several times as fast as ``numpy.array``."""
+    return np.frombuffer(struct.Struct(f"{len(numbers)}{code}").pack(*numbers), code).copy()
 
-    It raises `struct.error` for a row of another length.
-    """
-    pack, numbers = struct.Struct(f"{width}{code}").pack, np.empty((len(rows), width), code)
-    for start in range(0, len(rows), _BLOCK):
-        packed = b"".join(itertools.starmap(pack, rows[start : start + _BLOCK]))
-        numbers[start : start + _BLOCK] = np.frombuffer(packed, code).reshape(-1, width)
-    return numbers
+
+def number_lists(rows: Sequence[Sequence[float]]) -> er.Lists:
+    numbers: list[float] = functools.reduce(operator.iadd, rows, [])
+    return er.Lists.of(packed([*map(len, rows)], "q"), value=packed(numbers, "d"))
 
 
 def plain(value: Any) -> Any:

@@ -1,5 +1,6 @@
 """A batch of images, ready to be matched: how large things are, and how much they overlap."""
 
+import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -31,6 +32,11 @@ class Pairs(NamedTuple):
     objects: er.Array
     overlaps: er.Array
 
+    @property
+    def owners(self) -> er.Array:
+        """Each pair's detection."""
+        return er.Lists.of(np.diff(self.offsets)).owners
+
 
 @attrs.frozen(eq=False)
 class Things:
@@ -41,10 +47,28 @@ class Things:
     codes: er.Array
     boxes: er.Array
     areas: er.Array
+    #: Decoded, where they are needed.
     masks: er.Lists | None
-    mask_areas: er.Array
-    #: From each mask's first pixel to its last. Masks can meet only where these do.
-    spans: er.Array
+
+    def where(self, is_kept: er.Array) -> "Things":
+        (kept,) = is_kept.nonzero()
+        masks = None if self.masks is None else self.masks[kept]
+        return Things(
+            self.lists.where(is_kept), self.codes[kept], self.boxes[kept], self.areas[kept], masks
+        )
+
+    @functools.cached_property
+    def mask_extents(self) -> tuple[er.Array, er.Array]:
+        """Each mask's area, and its span from first pixel to last. Masks meet only if those do."""
+        from evalregistry_detection.kernels.masks import spans
+
+        return spans(*self.edges)
+
+    @property
+    def edges(self) -> tuple[er.Array, er.Array, er.Array]:
+        """The masks as kernels take them: all edges, and each mask's start and length."""
+        assert self.masks is not None
+        return self.masks.fields["value"], self.masks.starts, self.masks.lengths
 
 
 @attrs.frozen(eq=False)
@@ -76,6 +100,11 @@ class Scenes:
     def is_crowd(self) -> er.Array:
         return np.ascontiguousarray(self.objects.lists.flat["is_crowd"])
 
+    def labelled(self, things: Things, **fields: er.Array) -> er.Lists:
+        """Each image's list of these things' ``labels``, with further fields."""
+        labels = er.Coded(things.codes, self.classes)
+        return er.Lists.of(things.lists.lengths, labels=labels, **fields)
+
     def counts_in(self) -> er.Array:
         """For each object, a bit for each range of size in which it is to be found."""
         fields = self.objects.lists.flat
@@ -85,11 +114,11 @@ class Scenes:
         return np.asarray(protocol.ranges_of(self.objects.areas) * ~is_ignored)
 
     def pairs(self, least: float, *, is_voc: bool = False, any_class: bool = False) -> Pairs:
-        """At least those that overlap by ``least``."""
+        """Those that overlap by ``least`` or more. For masks and keypoints, some others too."""
         from evalregistry_detection.kernels.matching import box_pairs
 
         def side(things: Things) -> tuple[er.Array, er.Array, er.Array]:
-            boxes = things.spans if self.match == "mask" else things.boxes
+            boxes = things.mask_extents[1] if self.match == "mask" else things.boxes
             codes = np.zeros_like(things.codes) if any_class else things.codes
             return things.lists.offsets, codes, np.ascontiguousarray(boxes)
 
@@ -99,19 +128,15 @@ class Scenes:
         pairs = Pairs(*box_pairs(*sides, self.is_crowd, end_pixels, least))
         if self.match == "box":
             return pairs
-        owners = er.Lists.of(np.diff(pairs.offsets)).owners
         overlap = self._mask_overlaps if self.match == "mask" else self._similarities
-        return pairs._replace(overlaps=overlap(owners, pairs.objects))
+        return pairs._replace(overlaps=overlap(pairs.owners, pairs.objects))
 
     def _mask_overlaps(self, detections: er.Array, objects: er.Array) -> er.Array:
         from evalregistry_detection.kernels.masks import intersections
-        from evalregistry_detection.masks import parts
 
-        assert self.detections.masks is not None and self.objects.masks is not None
-        masks = parts(self.detections.masks), parts(self.objects.masks)
-        shared = intersections(*masks, detections, objects)
-        rest = np.where(self.is_crowd[objects], 0, self.objects.mask_areas[objects] - shared)
-        return np.asarray(shared / (self.detections.mask_areas[detections] + rest))
+        shared = intersections(self.detections.edges, self.objects.edges, detections, objects)
+        rest = np.where(self.is_crowd[objects], 0, self.objects.mask_extents[0][objects] - shared)
+        return np.asarray(shared / (self.detections.mask_extents[0][detections] + rest))
 
     def _similarities(self, detections: er.Array, objects: er.Array) -> er.Array:
         """COCO's object keypoint similarity (OKS) of each pair."""
@@ -156,24 +181,23 @@ def _things(
     boxes = fields["boxes"]
     areas = boxes[:, 2] * boxes[:, 3]
     (unboxed,) = np.isnan(areas).nonzero()
-    masks, mask_areas, spans = None, np.zeros(0), np.zeros((0, 4))
+    masks = None
     if match == "mask" or (len(unboxed) and "masks" in fields):
-        from evalregistry_detection.kernels import masks as mask_kernels
-        from evalregistry_detection.masks import decoded, parts
+        from evalregistry_detection.masks import decoded
 
         masks = decoded(lists, shapes, where)
-        mask_areas, spans = mask_kernels.spans(*parts(masks))
-        areas[unboxed] = mask_areas[unboxed]
-    if len(unboxed) and match != "mask":
-        boxes = boxes.copy()
-        if masks is None:
-            boxes[unboxed] = _around_points(fields["keypoints"][unboxed], "areas" in fields)
-            areas[unboxed] = boxes[unboxed, 2] * boxes[unboxed, 3]
-        else:
-            boxes[unboxed] = _around_masks(masks[unboxed], shapes[lists.owners[unboxed], 0])
+    fills_boxes = len(unboxed) and match != "mask"
+    things = Things(lists, codes, boxes.copy() if fills_boxes else boxes, areas, masks)
+    if masks is not None:
+        areas[unboxed] = things.mask_extents[0][unboxed]
+        if fills_boxes:
+            things.boxes[unboxed] = _around_masks(masks[unboxed], shapes[lists.owners[unboxed], 0])
+    elif fills_boxes:
+        around = _around_points(fields["keypoints"][unboxed], is_target="areas" in fields)
+        things.boxes[unboxed], areas[unboxed] = around, around[:, 2] * around[:, 3]
     if "areas" in fields:
-        areas = np.where(np.isnan(fields["areas"]), areas, fields["areas"])
-    return Things(lists, codes, boxes, areas, masks, mask_areas, spans)
+        np.copyto(areas, fields["areas"], where=~np.isnan(fields["areas"]))
+    return things
 
 
 def _around_points(points: er.Array, is_target: bool) -> er.Array:

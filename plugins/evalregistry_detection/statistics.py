@@ -1,7 +1,7 @@
 """The statistics of detection. Each image is matched once, and keeps a few bits a detection."""
 
 import functools
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Sequence, Set
 from typing import Annotated, Any, ClassVar, TypeVar
 
 import attrs
@@ -10,10 +10,10 @@ import numpy as np
 import evalregistry as er
 from evalregistry_detection import protocol
 from evalregistry_detection.annotations import ORDER, ROLES, BoxFormat, Class, Match
-from evalregistry_detection.matches import Matches, Ranking, lowered
+from evalregistry_detection.matches import Confusions, Matches
 from evalregistry_detection.ordering import best_first
 from evalregistry_detection.protocol import Iou, Labels
-from evalregistry_detection.scenes import Pairs, Scenes
+from evalregistry_detection.scenes import Scenes
 
 Value = TypeVar("Value")
 
@@ -47,7 +47,7 @@ class _OfImages(er.KeepParts[er.Batch, Value]):
         return batch.shared(key, lambda: Scenes.of(batch, self.match, self.sigmas))
 
     def summarize(self, batch: er.Batch) -> list[er.Batch]:
-        kept = ("objects", "detections", "order", "in_pixels")
+        kept = ("objects", "detections", "order", "in_pixels", "cells")
         columns = {role: batch.columns[role] for role in kept if role in batch}
         return [er.Batch({**columns, "weight": batch.weights().astype(np.float64)})]
 
@@ -73,7 +73,7 @@ class MatchObjects(_OfImages[Matches]):
         from evalregistry_detection.kernels.matching import assign, standings
 
         scenes, thresholds = self.scenes(batch), protocol.thresholds(self.iou)
-        objects, detections = scenes.objects, scenes.detections
+        detections = scenes.detections
         scores = np.ascontiguousarray(detections.lists.flat["scores"])
         groups = detections.lists.owners * len(scenes.classes) + detections.codes
         order, counts_in = best_first(groups, scores), scenes.counts_in()
@@ -84,18 +84,9 @@ class MatchObjects(_OfImages[Matches]):
             order, (*pairs,), thresholds, sizes, counts_in, scenes.is_crowd, self.is_voc
         )
         columns: dict[str, Any] = {
-            "objects": er.Lists.of(
-                objects.lists.lengths,
-                labels=er.Coded(objects.codes, scenes.classes),
-                counts_in=counts_in,
-            ),
-            "detections": er.Lists.of(
-                detections.lists.lengths,
-                labels=er.Coded(detections.codes, scenes.classes),
-                scores=scores,
-                ranks=ranks,
-                ties=ties,
-                verdicts=verdicts,
+            "objects": scenes.labelled(scenes.objects, counts_in=counts_in),
+            "detections": scenes.labelled(
+                detections, scores=scores, ranks=ranks, ties=ties, verdicts=verdicts
             ),
             "order": batch[ORDER] if ORDER in batch else np.full(batch.size, None),
             "in_pixels": scenes.in_pixels,
@@ -112,72 +103,81 @@ class MatchObjects(_OfImages[Matches]):
         return {}
 
     def finish(self, state: list[er.Batch]) -> Matches:
-        units = er.Batch.concatenate(state)
-        return Matches(Ranking.of(units, self.match), units["weight"].copy())
+        return Matches.of(er.Batch.concatenate(state), self.match)
 
     def resampler(self, batch: er.Batch) -> er.Resampler[Matches]:
-        whole = self.finish(self.summarize(batch))
-
-        def reweighted(counts: er.Array) -> Iterator[Matches]:
-            return (
-                Matches(whole.ranking, own * whole.weights, wants_notes=False) for own in counts
-            )
-
-        return reweighted
+        whole = Matches.of(batch, self.match)
+        return lambda counts: (Matches(whole.ranking, own * whole.weights) for own in counts)
 
 
 @attrs.frozen
-class PairClasses(_OfImages[er.Batch]):
-    """Finds the class that each object was taken for.
+class PairClasses(_OfImages[Confusions]):
+    """Finds the class that each object was taken for, by the detections that reach a threshold.
 
-    Detections first take objects of their own class, as for precision and recall. The false
-    alarms then take the missed objects of any other.
+    Detections first take objects of their own class, and those are the hits. The false alarms then
+    take the missed objects of any other class.
     """
 
     iou: Iou = 0.5
     threshold: float = 0.5
 
     def measure(self, batch: er.Batch) -> er.Batch:
+        scenes = self.scenes(batch)
+        objects, every = scenes.objects, scenes.detections
+        kept = every.where(_reaches(every.lists.flat["scores"], self.threshold))
+        partners = self._partners(attrs.evolve(scenes, detections=kept))
+        has_partner, background = partners >= 0, len(scenes.classes)
+        taken_for = np.full(len(objects.codes), background)
+        taken_for[partners[has_partner]] = kept.codes[has_partner]
+        # A cell for each object that is to be found, and for each detection that took none.
+        is_cell = np.append(scenes.counts_in() & 1, ~has_partner).astype(bool)
+        images = np.append(objects.lists.owners, kept.lists.owners)[is_cell]
+        order, classes = np.flatnonzero(is_cell)[images.argsort()], [*scenes.classes, None]
+        true = np.append(objects.codes, np.full(len(partners), background))
+        cells = er.Lists.of(
+            np.bincount(images, minlength=batch.size),
+            true=er.Coded(true[order], classes),
+            predicted=er.Coded(np.append(taken_for, kept.codes)[order], classes),
+        )
+        return batch.derive(
+            {
+                "objects": scenes.labelled(objects),
+                "detections": scenes.labelled(every),
+                "cells": cells,
+            }
+        )
+
+    def _partners(self, scenes: Scenes) -> er.Array:
+        """The object that each detection takes, or -1."""
         from evalregistry_detection.kernels.matching import assign
 
-        scenes, thresholds = self.scenes(batch), protocol.thresholds(self.iou)
-        objects, detections = scenes.objects, scenes.detections
-        scores, counts_in = detections.lists.flat["scores"], scenes.counts_in()
-        pairs = scenes.pairs(thresholds[0], any_class=True)
-        owners = er.Lists.of(np.diff(pairs.offsets)).owners
-        order, sizes = best_first(detections.lists.owners, scores), np.ones(len(scores), np.uint8)
+        detections, thresholds = scenes.detections, protocol.thresholds(self.iou)
+        counts_in, pairs = scenes.counts_in(), scenes.pairs(thresholds[0], any_class=True)
+        order = best_first(detections.lists.owners, detections.lists.flat["scores"])
+        sizes, owners = np.ones(len(order), np.uint8), pairs.owners
 
-        def partners_among(is_allowed: er.Array) -> er.Array:
-            own = Pairs(pairs.offsets, pairs.objects, pairs.overlaps * is_allowed)
-            return assign(order, (*own,), thresholds, sizes, counts_in, scenes.is_crowd, False)[1]
+        def among(is_allowed: er.Array) -> er.Array:
+            allowed = pairs.offsets, pairs.objects, pairs.overlaps * is_allowed
+            return assign(order, allowed, thresholds, sizes, counts_in, scenes.is_crowd, False)[1]
 
-        is_kept = (scores >= self.threshold) | (scores == lowered(self.threshold))
-        is_own_class = detections.codes[owners] == objects.codes[pairs.objects]
-        partners = partners_among(is_kept[owners] & is_own_class)
-        counts, is_false = (counts_in & 1).astype(bool), is_kept & (partners < 0)
-        is_missed = counts.copy()
+        partners = among(detections.codes[owners] == scenes.objects.codes[pairs.objects])
+        is_missed = (counts_in & 1).astype(bool)
         is_missed[partners[partners >= 0]] = False
-        partners = np.maximum(partners, partners_among(is_false[owners] & is_missed[pairs.objects]))
+        return np.where(
+            partners >= 0, partners, among((partners < 0)[owners] & is_missed[pairs.objects])
+        )
 
-        classes = [*scenes.classes, None]  # None stands for the background.
-        taken_for = np.full(len(counts), len(scenes.classes))
-        taken_for[partners[partners >= 0]] = detections.codes[partners >= 0]
-        columns = {
-            "objects": er.Lists.of(
-                objects.lists.lengths,
-                labels=er.Coded(objects.codes, scenes.classes),
-                taken_for=er.Coded(taken_for, classes),
-            ).where(counts),
-            "detections": er.Lists.of(
-                detections.lists.lengths,
-                labels=er.Coded(detections.codes, scenes.classes),
-                is_on_background=is_kept & (partners < 0),
-            ),
-        }
-        return batch.derive(columns)
+    def finish(self, state: list[er.Batch]) -> Confusions:
+        parts = [
+            er.Batch({name: own.columns[name] for name in ("cells", "weight")}) for own in state
+        ]
+        return Confusions.of(er.Batch.concatenate(parts))
 
-    def finish(self, state: list[er.Batch]) -> er.Batch:
-        return er.Batch.concatenate(state)
+
+def _reaches(scores: er.Array, threshold: float) -> er.Array:
+    """A score of 0.7 reaches the threshold 0.7 even if it was a float32, which is 0.69999999."""
+    with np.errstate(over="ignore"):
+        return np.asarray((scores >= threshold) | (scores == float(np.float32(threshold))))
 
 
 def _labels(parts: Sequence[er.Batch], role: str) -> list[er.Coded]:
@@ -215,12 +215,6 @@ def _check_same_coding(parts: Sequence[er.Batch]) -> None:
         )
 
 
-def per_image(evidence: er.Evidence) -> Matches:
-    """The same matches, with each class of each image as a group of its own."""
-    units = evidence.units
-    return Matches(Ranking.of(units, evidence.statistic.match, by_image=True), np.ones(units.size))
-
-
 _COCO: Any = functools.partial(MatchObjects, is_voc=False)
 _USUAL: Any = functools.partial(MatchObjects, is_voc=False, iou=None)
 _VOC: Any = functools.partial(MatchObjects, is_voc=True, match="box", sigmas=None)
@@ -230,3 +224,5 @@ CocoMatches = Annotated[Matches, _COCO]
 VocMatches = Annotated[Matches, _VOC]
 #: At COCO's ten thresholds, whatever the metric's option ``iou`` says.
 UsualMatches = Annotated[Matches, _USUAL]
+#: At one ``iou`` and ``threshold``.
+AtThreshold = Annotated[Confusions, PairClasses]

@@ -94,7 +94,9 @@ def _sides(source: er.Source, given: list[Any]) -> tuple[list[Side], "Coco | Non
     matches = {options.get("match", "box") for options in source.options if "names" in options}
     readings = [Reading(role, box_format, matches, Classes({}), source.encoding) for role in ROLES]
     given = [_located(own, role) for own, role in zip(given, ROLES, strict=True)]
-    truth, results = documents = [*map(_document, given, readings)]
+    truth, results = documents = [
+        *er.parallel_map(lambda own: _document(*own), zip(given, readings, strict=True))
+    ]
     if truth and results:
         results.check_agrees(truth)
         if names and truth.categories:
@@ -150,6 +152,12 @@ def _located(given: Any, role: str) -> Any:
         return given.dataset
     if isinstance(given, Mapping):
         return [given] if "labels" in given or "boxes" in given else given
+    if getattr(given, "shape", ())[1:] == (7,):
+        raise er.InputError(
+            f"{role} is an array with 7 columns, whose order differs between tools. Name them as "
+            "COCO's results do. For the rows that pycocotools takes: [{'image_id': int(row[0]), "
+            "'bbox': row[1:5], 'score': row[5], 'category_id': int(row[6])} for row in rows]."
+        )
     if isinstance(given, Iterable) and not isinstance(given, set | frozenset):
         return list(given)
     raise er.InputError(f"{role} is {given!r:.60}. Give a list with a dict for each image.")

@@ -1,7 +1,10 @@
 """A dict of arrays, tensors or lists for each image."""
 
+import contextlib
 import functools
+import itertools
 from collections.abc import Callable, Mapping, Sequence
+from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -58,7 +61,7 @@ def _read(
     else:
         fields["scores"] = images.numbers("scores", ())
     if "mask" in wanted:
-        fields["masks"] = images.masks()
+        fields |= images.masks()
     if "keypoints" in wanted:
         fields["keypoints"] = images.keypoints()
     return annotations(reading, images.lengths, where, reading.box_format or "xyxy", **fields)
@@ -69,27 +72,28 @@ class _Images:
 
     def __init__(self, images: Sequence[Any], name: Callable[[int], str]) -> None:
         self.name = name
-        for row, image in enumerate(images):
-            if type(image) is not dict and not isinstance(image, Mapping):
-                raise er.InputError(
-                    f"{name(row)} is {image!r:.60}, not a dict with boxes and labels. For an image "
-                    "with nothing in it, give {'boxes': [], 'labels': []}."
-                )
-        self.images = dict(enumerate(images))
-        self.lengths = np.zeros(len(images), np.intp)
+        if {*map(type, images)} != {dict}:
+            for row, image in enumerate(images):
+                if not isinstance(image, Mapping):
+                    raise er.InputError(f"{name(row)} {_advice(image)}")
+        self.rows = [*range(len(images))]
+        self.images = images
         labels = self._arrays("labels")
-        self._check("labels", labels, [(own.size,) for own in labels])
-        self.lengths[:] = [*map(len, labels)]
-        self._labels = [own for own in labels if len(own)]
-        for row in np.flatnonzero(self.lengths == 0).tolist():
-            image = self.images.pop(row)
+        if {own.ndim for own in labels} != {1}:
+            self._check("labels", labels, [own.size for own in labels], ())
+        self.lengths = [*map(len, labels)]
+        for row in np.flatnonzero(np.equal(self.lengths, 0)).tolist():
             for key in "boxes", "scores":
-                if image.get(key) is not None and np.size(er.as_array(image[key])):
+                if images[row].get(key) is not None and np.size(er.as_array(images[row][key])):
                     raise er.InputError(f"{name(row)} has {key}, but no labels. Give one for each.")
-        self.counts = self.lengths[self.lengths > 0].tolist()
+        # From here on, images with nothing in them are left out, since they need no other key.
+        self.rows = [*itertools.compress(self.rows, self.lengths)]
+        self.images = [*itertools.compress(images, self.lengths)]
+        self.counts = [*filter(None, self.lengths)]
+        self._labels = [*itertools.compress(labels, self.lengths)]
 
     def all_have(self, key: str) -> bool:
-        return all(image.get(key) is not None for image in self.images.values())
+        return NoneType not in map(type, [image.get(key) for image in self.images])
 
     def labels(self) -> er.Array:
         if len({own.dtype.kind in "biuf" for own in self._labels}) > 1:
@@ -98,20 +102,16 @@ class _Images:
 
     def numbers(self, key: str, shape: tuple[int, ...], default: float | None = None) -> er.Array:
         """Numbers of this shape for each object. Without a default, the key is required."""
-        given = (
-            [image.get(key) is not None for image in self.images.values()]
-            if default is not None
-            else []
-        )
-        if not self.images or (default is not None and not any(given)):
+        values = [image.get(key) for image in self.images]
+        types = {*map(type, values)}
+        if not values or (default is not None and types == {NoneType}):
             return np.full((sum(self.counts), *shape), default or 0, np.float64)
-        shapes = [(count, *shape) for count in self.counts]
-        fills = [
-            None if has else np.full(own, default) for has, own in zip(given, shapes, strict=False)
-        ]
-        arrays = self._arrays(key, fills)
-        self._check(key, arrays, shapes)
-        return self._joined(key, arrays)
+        if default is not None:
+            values = [
+                np.full((count, *shape), default) if own is None else own
+                for own, count in zip(values, self.counts, strict=True)
+            ]
+        return self._joined(key, self._arrays(key, values), shape)
 
     def keypoints(self) -> er.Array:
         """Given as (objects, points, 3), or without visibility, or in COCO's flat rows."""
@@ -125,14 +125,14 @@ class _Images:
         if not arrays:
             return np.zeros((0, 1, 3))
         points = max(arrays[0].shape[1], 1) if arrays[0].ndim == 3 else 17
-        self._check("keypoints", arrays, [(count, points, 3) for count in self.counts])
-        return self._joined("keypoints", arrays)
+        return self._joined("keypoints", arrays, (points, 3))
 
-    def masks(self) -> er.Array:
-        from evalregistry_detection.masks import as_mask
+    def masks(self) -> dict[str, er.Array]:
+        from evalregistry_detection.masks import as_mask, mask_fields
 
         masks = []
-        for row, count, given in zip(self.images, self.counts, self._values("masks"), strict=True):
+        for place, (row, count) in enumerate(zip(self.rows, self.counts, strict=True)):
+            given = self._value(place, "masks")
             if hasattr(given, "shape"):
                 given = er.as_array(given)
             if not hasattr(given, "__len__") or isinstance(given, Mapping) or len(given) != count:
@@ -140,53 +140,68 @@ class _Images:
                     f"{self.name(row)} needs a mask for each of its {count} labels."
                 )
             masks += [as_mask(own, f"{self.name(row)}: mask {at}") for at, own in enumerate(given)]
-        return er.objects(masks)
+        return mask_fields(masks)
 
-    def _values(self, key: str, fills: Sequence[Any] = ()) -> list[Any]:
-        values = [image.get(key) for image in self.images.values()]
-        for place, value in enumerate(values):
-            if value is None and fills:
-                values[place] = fills[place]
-            elif value is None:
-                row = [*self.images][place]
-                has = er.listing(self.images[row]) or "nothing"
-                raise er.InputError(f"{self.name(row)} has no {key!r}, only {has}. Add that key.")
-        return values
+    def _value(self, place: int, key: str) -> Any:
+        image = self.images[place]
+        if image.get(key) is None:
+            has = er.listing(image) or "nothing"
+            name = self.name(self.rows[place])
+            raise er.InputError(f"{name} has no {key!r}, only {has}. Add that key.")
+        return image[key]
 
-    def _arrays(self, key: str, fills: Sequence[Any] = ()) -> list[er.Array]:
-        values = self._values(key, fills)
-        for place, value in enumerate(values):
-            if type(value) is np.ndarray:
-                continue
+    def _arrays(self, key: str, values: list[Any] | None = None) -> list[er.Array]:
+        """The values under a key, unless they are given, as arrays."""
+        values = values or [image.get(key) for image in self.images]
+        if {*map(type, values)} == {np.ndarray}:
+            return values
+        for place, given in enumerate(values):
+            value = self._value(place, key) if given is None else given
             try:
                 if isinstance(value, list | tuple) and value and hasattr(value[0], "detach"):
                     value = [*map(er.as_array, value)]
                 values[place] = er.as_array(value)
             except ValueError:
-                name = self.name([*self.images][place])
+                name = self.name(self.rows[place])
                 raise er.InputError(f"{name} has {key} of unequal lengths. Correct them.") from None
         return values
 
-    def _check(self, key: str, arrays: Sequence[er.Array], shapes: list[Any]) -> None:
-        if [own.shape for own in arrays] == shapes:
-            return
-        for row, own, shape in zip(self.images, arrays, shapes, strict=True):
-            if own.shape != shape:
+    def _check(
+        self, key: str, arrays: Sequence[er.Array], counts: list[int], shape: tuple[int, ...]
+    ) -> None:
+        for row, own, count in zip(self.rows, arrays, counts, strict=True):
+            if own.shape != (count, *shape):
                 raise er.InputError(
-                    f"{self.name(row)} has {key} of shape {own.shape}, where {shape} belongs. Give "
-                    "one dict for each image, with one entry for each object under every key."
+                    f"{self.name(row)} has {key} of shape {own.shape}, where {(count, *shape)} "
+                    "belongs. Give one dict for each image, with one entry for each object under "
+                    "every key."
                 )
 
-    def _joined(self, key: str, arrays: Sequence[er.Array]) -> er.Array:
-        try:
-            return np.concatenate(arrays, dtype=np.float64)
-        except TypeError:  # Objects or text.
-            converted = []
-            for row, own in zip(self.images, arrays, strict=True):
-                try:
-                    converted.append(np.array(own.tolist(), np.float64))
-                except (TypeError, ValueError, OverflowError):
-                    raise er.InputError(
-                        f"{self.name(row)} has {key} that are not numbers."
-                    ) from None
-            return np.concatenate(converted)
+    def _joined(self, key: str, arrays: Sequence[er.Array], shape: tuple[int, ...]) -> er.Array:
+        """Arrays with a row of this shape for each object, as one of float64."""
+        with contextlib.suppress(TypeError, ValueError):
+            joined = np.concatenate(arrays, dtype=np.float64)
+            if joined.shape[1:] == shape and [*map(len, arrays)] == self.counts:
+                return joined
+        self._check(key, arrays, self.counts, shape)
+        converted = []  # The shapes are right, so some array holds objects or text.
+        for row, own in zip(self.rows, arrays, strict=True):
+            try:
+                converted.append(np.array(own.tolist(), np.float64))
+            except (TypeError, ValueError, OverflowError):
+                raise er.InputError(f"{self.name(row)} has {key} that are not numbers.") from None
+        return np.concatenate(converted)
+
+
+def _advice(image: Any) -> str:
+    """For something that stands where an image's dict belongs."""
+    if hasattr(image, "shape"):
+        return (
+            f"is an array of shape {tuple(image.shape)}, whose columns could mean several things. "
+            "Name them in a dict for each image, as in {'boxes': rows[:, :4], 'scores': "
+            "rows[:, 4], 'labels': rows[:, 5]} for Ultralytics' rows."
+        )
+    return (
+        f"is {image!r:.60}, not a dict with boxes and labels. For an image with nothing in it, "
+        "give {'boxes': [], 'labels': []}."
+    )

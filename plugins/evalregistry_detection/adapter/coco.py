@@ -1,11 +1,10 @@
 """COCO JSON: a file or loaded, as a whole document or as a list of results."""
 
-import array
 import codecs
+import contextlib
 import itertools
-import operator
 import struct
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -24,10 +23,10 @@ from evalregistry_detection.annotations import (
     check_finite,
     refuse,
 )
-from evalregistry_detection.records import LARGEST_SIDE
+from evalregistry_detection.masks import NO_MASK, mask_fields
+from evalregistry_detection.records import LARGEST_SIDE, number_lists, packed
 
-_BOX = operator.attrgetter("bbox")
-_NO_BOX = (np.nan,) * 4
+_BLOCK = 1024
 _LARGEST_FILE = 2 << 30
 
 
@@ -36,7 +35,8 @@ class Coco:
     """A parsed document."""
 
     name: str
-    annotations: list[Any]
+    #: The keys of the annotations, as `_columns` gives them.
+    columns: Mapping[str, Any]
     images: list[dict[str, Any]] | None
     categories: Mapping[er.Label, er.Label]
 
@@ -46,11 +46,18 @@ class Coco:
         name = f"{reading.role} ({given})" if isinstance(given, Path) else reading.role
         if isinstance(given, Path):
             given = _contents(given, reading.encoding)
-        plain, shaped = records.Detection, records.ShapedDetection
-        kinds = (records.Object, records.ShapedObject) if reading.is_target else (plain, shaped)
-        document = _parsed(given, kinds[reading.matches != {"box"}], name)
-        if reading.matches == {"box"} and not all(map(_BOX, document.annotations)):
-            document = _parsed(given, kinds[1], name)  # The shapes will give the boxes.
+        record = records.Object if reading.is_target else records.Detection
+        with _refusing(name):
+            document = _document(given, msgspec.Raw if isinstance(given, bytes) else Any)
+            for matches in frozenset(reading.matches), frozenset(records.SHAPES):
+                kind = records.with_shapes(record, matches)
+                try:
+                    columns = _columns(document.annotations, kind)
+                except msgspec.ValidationError:
+                    _document(given, kind)  # It fails too, and names the place in the whole file.
+                    raise
+                if "box" not in matches or columns["bbox"].lengths.all():
+                    break  # Otherwise read the masks and keypoints too, to take boxes from them.
         if reading.is_target and document.images is None:
             raise er.InputError(
                 f"{name} has no list of images, so it looks like results. Give the annotations as "
@@ -64,11 +71,11 @@ class Coco:
             own = key if category.name is None else er.as_label(category.name)
             if categories.setdefault(key, own) != own:
                 raise er.InputError(f"{name} has two categories with the id {key!r}. Keep one.")
-        return cls(name, document.annotations, document.images, categories)
+        return cls(name, columns, document.images, categories)
 
     def side(self, reading: Reading) -> Side:
-        found = self.annotations
-        owners = er.encode(_column([own.image_id for own in found])).compact()
+        columns = self.columns
+        owners = er.encode(columns["image_id"]).compact()
         ids, rows = owners.values, owners.codes
         if self.images is not None and (reading.is_target or self.images):
             ids = [image["id"] for image in self.images]
@@ -77,16 +84,17 @@ class Coco:
             rows = pairs.rows[1].take(rows)
 
         def where(number: int) -> str:
-            return f"{self.name}: annotation {number + 1:,} (image {found[number].image_id!r})"
+            image = owners.values[owners.codes[number]]
+            return f"{self.name}: annotation {number + 1:,} (image {image!r})"
 
-        fields = _fields(found, reading, where)
+        fields = _fields(columns, reading, where)
         lists = annotations(reading, np.bincount(rows, minlength=len(ids)), where, "xywh", **fields)
         if (rows[1:] < rows[:-1]).any():
             order = rows.astype(np.min_scalar_type(len(ids))).argsort(kind="stable")
             lists = er.Lists.of(lists.lengths, **{n: own[order] for n, own in lists.fields.items()})
         notes = {}
         if reading.is_target:
-            flagged = sum(bool(own.ignore) and not (own.iscrowd or own.difficult) for own in found)
+            flagged = int(columns["ignore"].sum())
             notes["objects marked 'ignore' that count all the same, as in pycocotools"] = flagged
         return Side(self.name, ids, len(ids), lists.paired, notes, "xywh")
 
@@ -162,13 +170,10 @@ def _contents(path: Path, encoding: str) -> bytes:
         raise er.InputError(f"{path} is not {encoding} text. Check the encoding.") from None
 
 
-def _parsed(given: Any, record: Any, name: str) -> records.Document[Any]:
-    wanted = list[record] | records.Document[record]
+@contextlib.contextmanager
+def _refusing(name: str) -> Iterator[None]:
     try:
-        if isinstance(given, bytes):
-            found = msgspec.json.decode(given, type=wanted, strict=False)
-        else:
-            found = records.converted(given, wanted)
+        yield
     except UnicodeError:
         raise er.InputError(
             f"{name} is not UTF-8 text. Save it as that, or name its encoding with encoding=..."
@@ -178,67 +183,102 @@ def _parsed(given: Any, record: Any, name: str) -> records.Document[Any]:
             f"{name} is not COCO JSON: {error}. Give a whole document with images and annotations, "
             "or a list of results with image_id, category_id, bbox and score."
         ) from None
+
+
+def _parsed(given: Any, wanted: Any) -> Any:
+    if isinstance(given, bytes):
+        return msgspec.json.decode(given, type=wanted, strict=False)
+    return records.converted(given, wanted)
+
+
+def _document(given: Any, record: Any) -> records.Document[Any]:
+    found = _parsed(given, list[record] | records.Document[record])
     return records.Document(found) if isinstance(found, list) else found
 
 
-def _column(cells: list[Any]) -> er.Array:
-    """Ids, as an array of integers if that is what they all are."""
+def _columns(found: list[Any], kind: Any) -> dict[str, Any]:
+    """The records as unchecked columns. ``bbox`` and ``keypoints`` are `er.Lists` of numbers.
+
+    A block at a time is parsed and converted, so that its objects never leave the cache.
+    """
+    blocks = []
+    for start in range(0, len(found) or 1, _BLOCK):
+        given: Any = found[start : start + _BLOCK]
+        if given and isinstance(given[0], msgspec.Raw):
+            given = b"[%b]" % b",".join(given)
+        blocks.append(er.Batch(_block(_parsed(given, list[kind]), kind.__struct_fields__)))
+    return dict(er.Batch.concatenate(blocks).columns)
+
+
+def _block(found: list[Any], keys: Sequence[str]) -> dict[str, Any]:
+    columns: dict[str, Any] = {
+        "image_id": _ids([own.image_id for own in found]),
+        "labels": _ids([own.category_id for own in found]),
+        "bbox": number_lists([own.bbox or () for own in found]),
+    }
+    if "score" in keys:
+        columns["scores"] = packed([own.score for own in found], "d")
+    else:
+        columns["areas"] = np.array([own.area for own in found], np.float64)
+        columns["is_crowd"] = packed([own.iscrowd or 0 for own in found], "d")
+        columns["is_difficult"] = packed([own.difficult or 0 for own in found], "d")
+        flags = [bool(own.ignore) and not (own.iscrowd or own.difficult) for own in found]
+        columns["ignore"] = packed(flags, "?")
+    if "segmentation" in keys:
+        columns |= mask_fields([own.segmentation for own in found])
+    if "keypoints" in keys:
+        columns["keypoints"] = number_lists([own.keypoints or () for own in found])
+    return columns
+
+
+def _ids(cells: list[Any]) -> er.Array:
+    """As an array of integers, if that is what they all are."""
     try:
-        return np.frombuffer(array.array("q", cells), np.int64)
-    except (TypeError, OverflowError):
+        return packed(cells, "q")
+    except struct.error:
         return er.objects(cells)
 
 
-def _fields(found: Sequence[Any], reading: Reading, where: Where) -> dict[str, er.Array]:
-    fields = {
-        "labels": _column([own.category_id for own in found]),
-        "boxes": _boxes(found, reading, where),
-    }
-    if reading.is_target:
-        fields["areas"] = np.array([own.area for own in found], np.float64)
-        fields["is_crowd"] = np.array([own.iscrowd or 0 for own in found], np.float64)
-        fields["is_difficult"] = np.array([own.difficult or 0 for own in found], np.float64)
-    else:
-        fields["scores"] = np.frombuffer(array.array("d", [own.score for own in found]))
-    wanted, lacks_box = set(reading.matches), np.isnan(fields["boxes"][:, 0])
-    if "box" in wanted and lacks_box.any():
-        first = found[int(lacks_box.argmax())]
-        refuse(lacks_box & (not (first.segmentation or first.keypoints)), where, "has no bbox.")
-        wanted.add("mask" if first.segmentation else "keypoints")
+def _fields(columns: Mapping[str, Any], reading: Reading, where: Where) -> dict[str, er.Array]:
+    """What `annotations` takes. A shape stands in for a box that is lacking."""
+    plain = ("labels", "scores", "areas", "is_crowd", "is_difficult")
+    fields = {name: columns[name] for name in plain if name in columns}
+    wanted, has_box = set(reading.matches), columns["bbox"].lengths > 0
+    if "box" in wanted or reading.is_target or has_box[:1].all():
+        check_finite(_matrix(columns["bbox"], 4, 0, where, "bbox"), where)
+        fields["boxes"] = _matrix(columns["bbox"], 4, np.nan, where, "bbox")
+    else:  # As in pycocotools, the first result decides for all.
+        fields["boxes"] = np.full((len(has_box), 4), np.nan)
+    if "box" in wanted and not has_box.all():
+        first = int(has_box.argmin())
+        has_mask = columns["mask_forms"][first] != NO_MASK
+        if not has_mask and not columns["keypoints"].lengths[first]:
+            raise er.InputError(f"{where(first)} has no bbox.")
+        wanted.add("mask" if has_mask else "keypoints")
     if "mask" in wanted:
-        masks = [own.segmentation for own in found]
-        if not all(masks):
-            problem = "has no segmentation. Add it, or compare boxes with match=box."
-            refuse(np.array([not mask for mask in masks]), where, problem)
-        fields["masks"] = er.objects(masks)
+        problem = "has no segmentation. Add it, or compare boxes with match=box."
+        refuse(columns["mask_forms"] == NO_MASK, where, problem)
+        fields |= {name: own for name, own in columns.items() if name.startswith("mask")}
     if "keypoints" in wanted:
-        points = [own.keypoints or () for own in found]
-        count = max(map(len, points), default=0) // 3
-        if reading.is_target and count:  # An object without keypoints has none that are labelled.
-            points = [own or (0.0,) * 3 * count for own in points]
-        if not all(points):
-            problem = "has no keypoints. Add them, or compare boxes with match=box."
-            refuse(np.array([not own for own in points]), where, problem)
-        flat = _matrix(points, 3 * max(count, 1), where, "keypoints")
-        fields["keypoints"] = flat.reshape(len(found), max(count, 1), 3)
+        lengths = columns["keypoints"].lengths
+        count = max(lengths.max(initial=0) // 3, 1)
+        if not (reading.is_target and lengths.any()):  # An object without them has none labelled.
+            refuse(
+                lengths == 0, where, "has no keypoints. Add them, or compare boxes with match=box."
+            )
+        flat = _matrix(columns["keypoints"], 3 * count, 0, where, "keypoints")
+        fields["keypoints"] = flat.reshape(-1, count, 3)
     return fields
 
 
-def _boxes(found: Sequence[Any], reading: Reading, where: Where) -> er.Array:
-    if not reading.is_target and found and not found[0].bbox and "box" not in reading.matches:
-        return np.full((len(found), 4), np.nan)  # As in pycocotools, the first decides for all.
-    boxes = _matrix([own.bbox or _NO_BOX for own in found], 4, where, "bbox")
-    if not np.isfinite(boxes).all():
-        is_given = np.array([bool(own.bbox) for own in found])
-        check_finite(np.where(is_given[:, None], boxes, 0), where)
-    return boxes
-
-
-def _matrix(rows: Sequence[Sequence[float]], width: int, where: Where, name: str) -> er.Array:
-    try:
-        return records.matrix(rows, width, "d")
-    except struct.error:
-        number = next(number for number, row in enumerate(rows) if len(row) != width)
-        raise er.InputError(
-            f"{where(number)} has {len(rows[number])} numbers in its {name}, where {width} belong."
-        ) from None
+def _matrix(rows: er.Lists, width: int, fill: float, where: Where, name: str) -> er.Array:
+    """Rows of this width. Those that are empty are filled."""
+    is_full = rows.lengths == width
+    if is_full.all():
+        return np.asarray(rows.values.reshape(-1, width))
+    is_wrong = ~is_full & (rows.lengths > 0)
+    length = rows.lengths[is_wrong.argmax()]
+    refuse(is_wrong, where, f"has {length} numbers in its {name}, where {width} belong.")
+    matrix = np.full((len(rows), width), fill, np.float64)
+    matrix[is_full] = rows.values.reshape(-1, width)
+    return matrix

@@ -1,11 +1,12 @@
 """Folders with a file for each image: VOC XML, or text with a box on each line."""
 
 import functools
+import itertools
 import math
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, TypeAlias
 from xml.etree import ElementTree
 
 import numpy as np
@@ -22,21 +23,14 @@ from evalregistry_detection.annotations import (
     places,
 )
 
-SUFFIXES = (".xml", ".txt")
-
+_SUFFIXES = (".xml", ".txt")
 _CLASS_LIST = "classes.txt"  # Labelling tools leave it among YOLO's labels.
 _DIFFICULT = {"difficult": 1, "1": 1, "0": 0, "true": 1, "false": 0, "": 0}
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 
-
-class _Entry(NamedTuple):
-    """One object or detection of a file."""
-
-    place: str
-    label: str
-    box: Sequence[float]
-    #: A detection's score, or whether an object is difficult.
-    extra: float
+#: An object or detection of a file: the number of its line or element, its class, and five numbers.
+#: These are its box, and then its score or whether it is difficult.
+_Entry: TypeAlias = tuple[int, str, list[float]]
 
 
 def folder_side(file: er.Reference, reading: Reading) -> Side:
@@ -54,7 +48,7 @@ def folder_side(file: er.Reference, reading: Reading) -> Side:
     visible = [os.fspath(path) for path in paths if not path.name.startswith(".")]
     found = {
         suffix: own
-        for suffix in SUFFIXES
+        for suffix in _SUFFIXES
         if (own := [path for path in visible if _is_annotation(path, suffix)])
     }
     if len(found) > 1:
@@ -93,19 +87,22 @@ def _is_annotation(path: str, suffix: str) -> bool:
 def _read(
     files: Sequence[str], reading: Reading, box_format: BoxFormat, rows: er.Array
 ) -> er.Lists:
+    is_text = bool(files) and files[0].lower().endswith(".txt")
+    entries_of, part = (_from_text, "line") if is_text else (_from_xml, "object")
     paths = [Path(files[row]) if row >= 0 else None for row in rows.tolist()]
-    images = [list(_entries(path, reading)) if path else [] for path in paths]
-    entries, lengths = [entry for image in images for entry in image], [*map(len, images)]
-    where = places(lengths, lambda row, place: f"{paths[row]}, {images[row][place].place},")
-    boxes = np.array([entry.box for entry in entries], np.float64).reshape(-1, 4)
+    images = [[*entries_of(path, reading)] if path else [] for path in paths]
+    entries, lengths = [*itertools.chain.from_iterable(images)], [*map(len, images)]
+    where = places(lengths, lambda row, place: f"{paths[row]}, {part} {images[row][place][0]},")
+    numbers = np.fromiter(itertools.chain.from_iterable(own[2] for own in entries), np.float64)
+    boxes, extras = numbers.reshape(-1, 5)[:, :4].copy(), numbers[4::5].copy()
     check_finite(boxes, where)
+    if entries and is_text:
+        _check_columns(boxes, None if reading.is_target else extras, box_format, where(0))
     fields = {
-        "labels": er.objects(entry.label for entry in entries),
+        "labels": er.objects([own[1] for own in entries]),
         "boxes": boxes,
-        "is_difficult" if reading.is_target else "scores": np.array([e.extra for e in entries]),
+        "is_difficult" if reading.is_target else "scores": extras,
     }
-    if entries and files[0].lower().endswith(".txt"):
-        _check_columns(boxes, fields.get("scores"), box_format, where(0))
     return annotations(reading, lengths, where, box_format, **fields)
 
 
@@ -114,10 +111,6 @@ def _check_columns(
 ) -> None:
     """Refuse lines that make no sense as they were read, but do in another order or format."""
     is_yolo = box_format == "yolo"
-    if scores is None:
-        numbers = boxes
-    else:
-        numbers = np.column_stack([boxes, scores] if is_yolo else [scores, boxes])
     if boxes.max() > LARGEST_NORMALISED:
         ends_in_scores = scores is not None and scores.max() > 1 >= boxes[:, 3].max()
         if ends_in_scores and not is_yolo:
@@ -129,6 +122,9 @@ def _check_columns(
     outside = int(_leaves_image(boxes, box_format).sum())
     if len(boxes) < FEWEST_TO_TELL_FORMAT or outside <= len(boxes) / 5:
         return
+    numbers = boxes  # In the order of the file.
+    if scores is not None:
+        numbers = np.column_stack([boxes, scores] if is_yolo else [scores, boxes])
     for other, columns in ("yolo", numbers[:, :4]), ("cxcywh", numbers[:, -4:]):
         if not _leaves_image(columns, "cxcywh").any():
             raise er.InputError(
@@ -147,42 +143,30 @@ def _leaves_image(boxes: er.Array, box_format: BoxFormat) -> er.Array:
     return np.asarray(((start < -0.1) | (end > 1.1)).any(axis=1))
 
 
-def _entries(path: Path, reading: Reading) -> Iterator[_Entry]:
-    return _from_xml(path, reading) if path.suffix.lower() == ".xml" else _from_text(path, reading)
-
-
 def _from_text(path: Path, reading: Reading) -> Iterator[_Entry]:
     text = b"".join(er.text_blocks(path, reading.encoding, size=1 << 16)).decode()
+    is_target, is_yolo = reading.is_target, reading.box_format == "yolo"
     for number, line in enumerate(text.split("\n"), 1):
         if not (words := line.split()):
             continue
+        label = words.pop(0)
+        while words and words[0][0].isalpha() and _number(words[0]) is None:
+            label += f" {words.pop(0)}"  # A name may have several words, as "traffic light" has.
         try:
-            yield _entry(f"line {number}", words, reading)
+            if is_target:
+                numbers = [*map(float, words[:4]), _DIFFICULT[" ".join(words[4:]).lower()]]
+            else:
+                numbers = [*map(float, words if is_yolo else words[1:] + words[:1])]
         except (ValueError, KeyError):
-            is_yolo = reading.box_format == "yolo"
+            numbers = []
+        if len(numbers) != 5:
             form = "class a b c d score" if is_yolo else "class score a b c d"
             raise er.InputError(
                 f"{path}, line {number}, is {line.strip()!r:.80}. A line of the {reading.role} is "
-                f"{'class a b c d [difficult]' if reading.is_target else form!r}, with spaces "
-                "between them and points in numbers."
-            ) from None
-
-
-def _entry(place: str, words: list[str], reading: Reading) -> _Entry:
-    """It raises ValueError or KeyError if the line has another form."""
-    start = 1
-    while start < len(words) and words[start][0].isalpha() and _number(words[start]) is None:
-        start += 1  # A name may have several words, as "traffic light" has.
-    label, rest = " ".join(words[:start]), words[start:]
-    if reading.is_target:
-        x, y, width, height = map(float, rest[:4])
-        return _Entry(place, label, (x, y, width, height), _DIFFICULT[" ".join(rest[4:]).lower()])
-    first, *middle, last = map(float, rest)
-    if len(middle) != 3:
-        raise ValueError(place)
-    if reading.box_format == "yolo":
-        return _Entry(place, label, (first, *middle), last)
-    return _Entry(place, label, (*middle, last), first)
+                f"{'class a b c d [difficult]' if is_target else form!r}, with spaces between "
+                "them and points in numbers."
+            )
+        yield number, label, numbers
 
 
 def _number(text: str | None) -> float | None:
@@ -222,5 +206,4 @@ def _from_xml(path: Path, reading: Reading) -> Iterator[_Entry]:
             extra: float | None = _DIFFICULT.get(element.findtext("difficult", "").strip().lower())
         else:
             extra = _number(element.findtext("score") or element.findtext("confidence"))
-        label = element.findtext("name", "")
-        yield _Entry(f"object {number}", label, box, math.nan if extra is None else extra)
+        yield number, element.findtext("name", ""), [*box, math.nan if extra is None else extra]

@@ -1,4 +1,4 @@
-"""Compiled loops over masks. Importing this module imports Numba."""
+"""Masks as the edges of their runs: decoding them, and their areas and overlaps."""
 
 import math
 

@@ -1,4 +1,4 @@
-"""Compiled loops of matching and of curves. Importing this module imports Numba."""
+"""The overlaps of boxes, and which object each detection takes."""
 
 import numpy as np
 
@@ -94,10 +94,15 @@ def assign(
     verdicts, partners = np.empty((len(order), 4), np.uint32), np.full(len(order), -1)
     taken = np.zeros((len(is_crowd), 4), np.uint32)  # A bit for each threshold.
     every = (1 << len(thresholds)) - 1
-    for own in order:
+    for own in range(len(order)):  # Until it takes an object, each is ignored outside its sizes.
         for area in range(4):
-            hits, ignored = 0, 0 if sizes[own] >> area & 1 else every
-            for step in range(len(thresholds) if ends[own] < ends[own + 1] else 0):
+            verdicts[own, area] = (~sizes[own] >> area & 1) * every << IGNORED
+    for own in order:
+        if ends[own] == ends[own + 1]:
+            continue
+        for area in range(4):
+            hits, ignored = 0, np.int64(verdicts[own, area]) >> IGNORED
+            for step in range(len(thresholds)):
                 bit, best, most, is_preferred = 1 << step, -1, 0.0, False
                 for pair in range(ends[own], ends[own + 1]):
                     other, overlap = objects[pair], overlaps[pair]
@@ -122,89 +127,3 @@ def assign(
                     partners[own] = best
             verdicts[own, area] = hits | ignored << IGNORED
     return verdicts, partners
-
-
-@kernel(error_model="numpy")
-def trace(
-    ranked: tuple[er.Array, er.Array, er.Array, er.Array, er.Array, er.Array],
-    weights: er.Array,
-    objects: er.Array,
-    area: int,
-    steps: tuple[int, int],
-    limits: tuple[int, float],
-    recalls: er.Array,
-    curves: er.Array,
-    sums_curves: bool,
-) -> er.Array:
-    """Walk down each group's detections. Gives hits, false alarms and AP, by group and threshold.
-
-    :param ranked: The groups' offsets, and each detection's score, image, rank in its image,
-        verdicts, and whether it ends a step of the curve.
-    :param weights: Of the images.
-    :param objects: The total weight of each group's objects.
-    :param steps: The first threshold, and how many.
-    :param limits: The most detections for each image and class, and the lowest score.
-    :param recalls: Where the curve is read. If there are none, AP is the area under it.
-    :param curves: If it has rows, each group's precision at the recalls is added to its own.
-    """
-    offsets, scores, images, ranks, verdicts, ends_step = ranked
-    (first, count), (cap, lowest) = steps, limits
-    every = (1 << count) - 1
-    totals = np.zeros((3, len(objects), count))
-    hits, alarms = np.zeros(count), np.zeros(count)
-    longest = 0
-    for group in range(len(objects) if sums_curves else 0):
-        longest = max(longest, offsets[group + 1] - offsets[group])
-    found, precisions = np.empty((longest, count)), np.empty((longest, count))
-    for group in range(len(objects)):
-        hits[:], alarms[:] = 0, 0
-        # Most detections are false alarms at every threshold, so they share one sum.
-        common, points, has_risen = 0.0, 0, False
-        stop = offsets[group + 1]
-        while stop > offsets[group] and scores[stop - 1] < lowest:
-            stop -= 1
-        for signed in range(offsets[group], stop):
-            own = np.uintp(signed)  # An unsigned index needs no test for being negative.
-            verdict = verdicts[own, np.uintp(area)] >> first
-            weight = weights[images[own]] if ranks[own] < cap else 0.0
-            hit, ignored = verdict & every, verdict >> IGNORED & every
-            if not hit and (not ignored or ignored == every):
-                common += 0.0 if ignored else weight
-            elif weight:
-                for step in range(count):
-                    hits[step] += weight * (hit >> step & 1)
-                    alarms[step] += weight * (~(hit | ignored) >> step & 1)
-                has_risen = sums_curves
-            if has_risen and ends_step[own]:
-                for step in range(count):
-                    found[points, step] = hits[step]
-                    total = hits[step] + alarms[step] + common
-                    precisions[points, step] = hits[step] / total if total else 0.0
-                points, has_risen = points + 1, False
-        for step in range(count):
-            totals[0, group, step], totals[1, group, step] = hits[step], alarms[step] + common
-        if not (points and objects[group]):
-            continue
-        for point in range(points - 2, -1, -1):  # The best precision at this recall or beyond.
-            for step in range(count):
-                precisions[point, step] = max(precisions[point, step], precisions[point + 1, step])
-        for step in range(count):
-            total, point = 0.0, 0
-            for place in range(len(recalls)):
-                # The first guess is cheap. Rounding then makes a sum of fractional weights reach
-                # exactly those points that whole counts would.
-                while point < points and (
-                    found[point, step] < (recalls[place] - 1e-9) * objects[group]
-                    or np.rint(found[point, step] / objects[group] * 1e12) / 1e12 < recalls[place]
-                ):
-                    point += 1
-                if point == points:
-                    break
-                total += precisions[point, step]
-                if len(curves):
-                    curves[group, place] += precisions[point, step] / count
-            for point in range(0 if len(recalls) else points):
-                gain = found[point, step] - (found[point - 1, step] if point else 0.0)
-                total += gain * precisions[point, step]
-            totals[2, group, step] = min(total / (len(recalls) or objects[group]), 1.0)
-    return totals

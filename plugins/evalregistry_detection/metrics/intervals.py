@@ -5,21 +5,23 @@ noisy curve. With 80 classes on 100 images, that raises AP by about three standa
 Resampling sees only a part of it, so the lower end rests on an estimate that has neither cause.
 """
 
+import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 import evalregistry as er
-from evalregistry_detection.matches import WHOLE_AREA, Matches
-from evalregistry_detection.protocol import AREAS, IGNORED
+from evalregistry_detection.matches import Matches
+from evalregistry_detection.protocol import AREAS, IGNORED, WHOLE_AREA
 
 _FEWEST_UNITS = 10
 _MOST_UNDEFINED = 0.05
+_TOGETHER = 32  # Resamples that share one walk over the detections.
 
 
 def interval(
-    value_of: Callable[[Matches, er.Options], float], evidence: er.Evidence, level: float
+    values_of: Callable[[Matches, er.Options], er.Array], evidence: er.Evidence, level: float
 ) -> er.Interval | None:
     """The bootstrap's spread around the value, with the lower end moved down by the bias."""
     from scipy.special import stdtrit
@@ -29,18 +31,12 @@ def interval(
         weights = np.bincount(evidence.clusters, weights)
     if len(weights) < _FEWEST_UNITS:
         return None
-
-    def replicate(matches: Matches | None) -> float:
-        try:
-            return value_of(matches, evidence.options) if matches else math.nan
-        except er.Undefined:
-            return math.nan
-
-    drawn = np.fromiter(er.parallel_map(replicate, evidence.resampled()), float)
+    blocks = _in_blocks(iter(evidence.resampled()))
+    drawn = np.concatenate([*er.parallel_map(lambda own: values_of(own, evidence.options), blocks)])
     values = drawn[~np.isnan(drawn)]
     if len(values) < (1 - _MOST_UNDEFINED) * len(drawn) or not np.ptp(values) > 1e-12:
         return None  # The general method then says why there is no interval.
-    units = max(1 / np.square(weights / weights.sum()).sum(), 4)
+    units = max(er.effective_number(weights), 4)
     normal = float(
         stdtrit(units - 1, (1 + level) / 2) * values.std() * (units / (units - 1)) ** 0.5
     )
@@ -50,31 +46,43 @@ def interval(
     return er.Interval(max(low, 0), min(high, 1), level, "debiased", len(drawn))
 
 
+def _in_blocks(resamples: Iterator[Matches]) -> Iterator[Matches]:
+    while block := [*itertools.islice(resamples, _TOGETHER)]:
+        yield Matches(block[0].ranking, np.array([own.weights for own in block]))
+
+
 def _bias(matches: Matches, options: er.Options) -> float:
     """How far the interpolated area exceeds the one that gives each hit the others' precision."""
     ranking, area, cap = matches.ranking, options.get("area", "all"), matches.cap_in(options)
-    totals = matches.totals(options["iou"], options["labels"], area, cap, recalls=WHOLE_AREA)
+    totals = matches.totals(options["iou"], options["labels"], area, cap, WHOLE_AREA)
     groups = er.Lists.of(np.diff(ranking.offsets)).owners
     weights = matches.weights[ranking.images] * matches.chosen(options["labels"])[groups]
     weights *= ranking.ranks < (cap or math.inf)
-    verdicts, (step_ends,) = ranking.verdicts[:, [*AREAS].index(area)], ranking.ends_step.nonzero()
-    (first, count), areas = matches.steps(options["iou"]), np.zeros(len(totals.objects))
-    for step in range(first, first + count):
-        hit_weights = weights * (verdicts >> step & 1)
-        counted = weights * (~verdicts >> IGNORED + step & 1)
-        all_hits, all_counted = (np.append(0, own.cumsum()) for own in (hit_weights, counted))
-        (hits,) = hit_weights.nonzero()
+    verdicts = ranking.verdicts[:, [*AREAS].index(area)].copy()
+    (step_ends,) = ranking.ends_step.nonzero()
+
+    def areas_at(step: int) -> er.Array:
+        (kept,) = ((weights > 0) & (verdicts & 1 << IGNORED + step == 0)).nonzero()
+        hits = kept[verdicts[kept] & 1 << step > 0]
         starts, stops = ranking.offsets[groups[hits]], step_ends[step_ends.searchsorted(hits)] + 1
-        other_hits = all_hits[stops] - all_hits[starts] - weights[hits]
-        others = all_counted[stops] - all_counted[starts] - weights[hits]
-        # A class's best detection has no others above it. It gets the precision of all such.
+
+        def others_among(places: er.Array) -> er.Array:
+            """For each hit, the weight of the rest of these, from its class's best to its step."""
+            sums = np.append(0, weights[places].cumsum())
+            within = sums[places.searchsorted(stops)] - sums[places.searchsorted(starts)]
+            return np.asarray(within - weights[hits])
+
+        others = others_among(kept)
         is_best = others < 1e-6 * weights[hits]
-        (kept,) = counted.nonzero()
+        precisions = others_among(hits) / np.where(is_best, 1, others)
+        # A class's best detection has no others above it. It gets the precision of all such.
         bests = kept[np.diff(groups[kept], prepend=-1) > 0]
-        precisions = other_hits / np.where(is_best, 1, others)
-        precisions[is_best] = hit_weights[bests].sum() / (counted[bests].sum() or 1)
-        areas += np.bincount(groups[hits], weights[hits] * precisions, len(areas)) / count
+        if len(bests):
+            precisions[is_best] = np.average(verdicts[bests] >> step & 1, weights=weights[bests])
+        return np.bincount(groups[hits], weights[hits] * precisions, len(totals.objects))
+
+    first, count = matches.steps(options["iou"])
+    areas = np.mean([*er.parallel_map(areas_at, range(first, first + count))], axis=0)
     counts = totals.objects > 0
-    return max(
-        float(np.mean(totals.average_precision[counts] - areas[counts] / totals.objects[counts])), 0
-    )
+    gaps = totals.average_precision[counts] - areas[counts] / totals.objects[counts]
+    return max(float(gaps.mean()), 0)

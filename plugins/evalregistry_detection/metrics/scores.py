@@ -8,84 +8,107 @@ from typing import Any, Literal
 import numpy as np
 
 import evalregistry as er
-from evalregistry_detection.matches import WHOLE_AREA, Matches, Totals, share
+from evalregistry_detection.matches import Confusions, Matches, Ranking, Totals, share
 from evalregistry_detection.metrics.intervals import interval
+from evalregistry_detection.ordering import best_first
 from evalregistry_detection.protocol import (
-    COCO_RECALLS,
+    COCO_POINTS,
     IGNORED,
-    VOC_RECALLS,
+    NO_CURVE,
+    WHOLE_AREA,
     Area,
     Cap,
     Iou,
     Labels,
 )
-from evalregistry_detection.statistics import CocoMatches, VocMatches, per_image
+from evalregistry_detection.statistics import AtThreshold, CocoMatches, VocMatches
 
-_VOC_POINTS = {"all": WHOLE_AREA, 11: VOC_RECALLS}
-
-
-def _totals(matches: Matches, options: er.Options, recalls: er.Array | None = None) -> Totals:
-    return matches.totals(
-        options["iou"],
-        options["labels"],
-        options.get("area", "all"),
-        matches.cap_in(options),
-        options.get("threshold", -math.inf),
-        _VOC_POINTS[options["points"]] if "points" in options else recalls,
-    )
+_VOC_POINTS = {"all": WHOLE_AREA, 11: 11}
 
 
-def _class_means(field: str, recalls: er.Array | None = None) -> Callable[[er.Evidence], er.Array]:
-    """Each image's mean over its own classes, as a metric's ``samples``."""
+def _mean_over_classes(field: str, points: int) -> dict[str, Any]:
+    """The metadata of a metric that is the mean of a field of `Totals` over the classes."""
 
-    def samples(evidence: er.Evidence) -> er.Array:
-        matches, size = per_image(evidence), evidence.units.size
+    def totals(matches: Matches, options: er.Options) -> Totals:
+        area, cap = options.get("area", "all"), matches.cap_in(options)
+        own_points = _VOC_POINTS[options["points"]] if "points" in options else points
         try:
-            totals = _totals(matches, evidence.options, recalls)
+            return matches.totals(options["iou"], options["labels"], area, cap, own_points)
         except er.Undefined:
-            return np.full(size, np.nan)
-        counts = totals.objects > 0
-        images, values = matches.ranking.group_images[counts], getattr(totals, field)[counts]
-        return share(np.bincount(images, values, size), np.bincount(images, minlength=size))
+            shape = *matches.weights.shape[:-1], len(matches.ranking.group_classes)
+            return Totals(*np.zeros((4, *shape)))
 
-    return samples
+    def values(matches: Matches, options: er.Options) -> er.Array:
+        return totals(matches, options).class_mean(field)
 
-
-def _pooled_samples(field: str) -> Callable[[er.Evidence], er.Array]:
     def samples(evidence: er.Evidence) -> er.Array:
-        matches = per_image(evidence)
-        totals = _totals(matches, evidence.options)
-        return np.asarray(
-            getattr(totals.summed(matches.ranking.group_images, evidence.units.size), field)
+        """Each image's mean over its own classes."""
+        ranking = Ranking.of(evidence.units, evidence.statistic.match, by_image=True)
+        size = evidence.units.size
+        own = totals(Matches(ranking, np.ones(size)), evidence.options)
+        counts = own.objects > 0
+        images, scores = ranking.group_images[counts], getattr(own, field)[counts]
+        return share(np.bincount(images, scores, size), np.bincount(images, minlength=size))
+
+    def resampler(evidence: er.Evidence) -> Callable[[er.Array], er.Array]:
+        whole = Matches.of(evidence.units, evidence.statistic.match)
+        return lambda counts: values(
+            Matches(whole.ranking, counts * whole.weights), evidence.options
         )
 
-    return samples
+    metadata = {
+        "higher_is_better": True,
+        "range": (0, 1),
+        "samples": samples,
+        "resampler": resampler,
+    }
+    if points == NO_CURVE:
+        return metadata
+    return metadata | {"interval": functools.partial(interval, values), "serves_clusters": True}
 
 
-def class_mean(totals: Totals, values: er.Array, area: Area = "all") -> float:
-    """The mean over the classes that have objects."""
+def _pooled_over_classes(field: str) -> dict[str, Any]:
+    """The metadata of a metric that is a field of `Totals`, from the counts of all classes."""
+
+    def counts(evidence: er.Evidence) -> er.Array:
+        return Confusions.of(evidence.units).by_image(evidence.options["labels"])
+
+    def values(counts: er.Array) -> er.Array:
+        return np.asarray(getattr(Totals(*counts), field))
+
+    def resampler(evidence: er.Evidence) -> er.Summed[float]:
+        terms = counts(evidence) * evidence.units.weights()
+        return er.Summed(terms.T, lambda sums: values(sums.T))
+
+    return {
+        "higher_is_better": True,
+        "range": (0, 1),
+        "samples": lambda evidence: values(counts(evidence)),
+        "resampler": resampler,
+    }
+
+
+def class_mean(totals: Totals, field: str, area: Area = "all") -> float:
+    """A field's mean over the classes that have objects."""
     if not totals.objects.any():
         raise er.Undefined(
             "there are no objects to find" if area == "all" else f"no object is {area}"
         )
-    return float(values[totals.objects > 0].mean())
+    return float(totals.class_mean(field))
 
 
-def _average_precision(matches: Matches, options: er.Options) -> float:
-    totals = _totals(matches, options, COCO_RECALLS)
-    return class_mean(totals, totals.average_precision)
+def _pooled(confusions: Confusions, labels: Labels | None, field: str, reason: str) -> float:
+    """``reason`` says why the value is undefined, if it is."""
+    value = float(getattr(Totals(*confusions.by_image(labels) @ confusions.weights), field))
+    if math.isnan(value):
+        raise er.Undefined(reason)
+    return value
 
 
-_AVERAGE_PRECISION: dict[str, Any] = {
-    "range": (0, 1),
-    "samples": _class_means("average_precision", COCO_RECALLS),
-    "interval": functools.partial(interval, _average_precision),
-    "serves_clusters": True,
-}
+_AVERAGE_PRECISION = _mean_over_classes("average_precision", COCO_POINTS)
 
 
 @er.metric(
-    higher_is_better=True,
     **_AVERAGE_PRECISION,
     known_as=["MeanAveragePrecision", "mAP50", "mAP50_95", "map_50", "map_75", "bbox_mAP"],
 )
@@ -109,17 +132,12 @@ def coco_ap(
     Text files need `box_format`; arrays are `xyxy` unless it is set. `names` names class numbers.
     """
     cap = matches.cap(max_detections)
-    totals = matches.totals(iou, labels, area, cap, recalls=COCO_RECALLS)
-    value = class_mean(totals, totals.average_precision, area)
+    totals = matches.totals(iou, labels, area, cap, COCO_POINTS)
+    value = class_mean(totals, "average_precision", area)
     return er.Outcome(value, matches.notes(totals, labels, cap))
 
 
-@er.metric(
-    higher_is_better=True,
-    range=(0, 1),
-    samples=_class_means("recall"),
-    known_as=["mar_1", "mar_10", "mar_100"],
-)
+@er.metric(**_mean_over_classes("recall", NO_CURVE), known_as=["mar_1", "mar_10", "mar_100"])
 def coco_ar(
     matches: CocoMatches,
     *,
@@ -135,11 +153,11 @@ def coco_ar(
     """
     cap = matches.cap(max_detections)
     totals = matches.totals(iou, labels, area, cap)
-    value = class_mean(totals, totals.recall, area)
+    value = class_mean(totals, "recall", area)
     return er.Outcome(value, matches.notes(totals, labels, cap))
 
 
-@er.metric(higher_is_better=True, **_AVERAGE_PRECISION)
+@er.metric(**_AVERAGE_PRECISION)
 def voc_ap(
     matches: VocMatches,
     *,
@@ -153,53 +171,62 @@ def voc_ap(
     of 11 recall points. Both end pixels belong to a box, and a detection whose best object is
     taken is a false alarm. Difficult objects are neither misses nor hits.
     """
-    totals = matches.totals(iou, labels, recalls=_VOC_POINTS[points])
-    value = class_mean(totals, totals.average_precision)
+    totals = matches.totals(iou, labels, points=_VOC_POINTS[points])
+    value = class_mean(totals, "average_precision")
     return er.Outcome(value, matches.notes(totals, labels, None))
 
 
-def _pooled(totals: Totals, field: str, reason: str) -> float:
-    (value,) = getattr(totals.summed(np.zeros(len(totals.hits), np.intp), 1), field)
-    if math.isnan(value):
-        raise er.Undefined(reason)
-    return float(value)
-
-
-@er.metric(higher_is_better=True, range=(0, 1), samples=_pooled_samples("precision"))
-def detection_precision(
-    matches: CocoMatches, *, iou: Iou = 0.5, threshold: float = 0.5, labels: Labels | None = None
-) -> float:
+@er.metric(**_pooled_over_classes("precision"))
+def detection_precision(confusions: AtThreshold, *, labels: Labels | None = None) -> float:
     """The share of detections that find an object, of those that score at least `threshold`.
 
     The counts are pooled over the classes, also those without objects. Matching is COCO's, at one
     `iou`. A detection of a crowd or of a difficult object is left out.
     """
-    totals = matches.totals(iou, labels, threshold=threshold)
-    return _pooled(totals, "precision", f"no detection scores {threshold:g} or more")
+    return _pooled(confusions, labels, "precision", "no detection's score reaches the threshold")
 
 
-@er.metric(higher_is_better=True, range=(0, 1), samples=_pooled_samples("recall"))
-def detection_recall(
-    matches: CocoMatches, *, iou: Iou = 0.5, threshold: float = 0.5, labels: Labels | None = None
-) -> float:
+@er.metric(**_pooled_over_classes("recall"))
+def detection_recall(confusions: AtThreshold, *, labels: Labels | None = None) -> float:
     """The share of objects that are found by a detection that scores at least `threshold`.
 
     The counts are pooled over the classes. Matching is COCO's, at one `iou`.
     """
-    totals = matches.totals(iou, labels, threshold=threshold)
-    return _pooled(totals, "recall", "there are no objects to find")
+    return _pooled(confusions, labels, "recall", "there are no objects to find")
 
 
-@er.metric(higher_is_better=True, range=(0, 1), samples=_pooled_samples("f1"))
-def detection_f1(
-    matches: CocoMatches, *, iou: Iou = 0.5, threshold: float = 0.5, labels: Labels | None = None
-) -> float:
+@er.metric(**_pooled_over_classes("f1"))
+def detection_f1(confusions: AtThreshold, *, labels: Labels | None = None) -> float:
     """The harmonic mean of `detection_precision` and `detection_recall`."""
-    totals = matches.totals(iou, labels, threshold=threshold)
-    return _pooled(totals, "f1", "there are no objects and no detections")
+    return _pooled(confusions, labels, "f1", "there are no objects and no detections")
 
 
-@er.metric(higher_is_better=None)
+def _cutter(matches: Matches, iou: float, labels: Labels | None) -> Callable[[er.Array], er.Array]:
+    """A function from rows of the images' weights to what `best_cuts` gives, and the objects."""
+    from evalregistry_detection.kernels.curves import best_cuts
+
+    ranking, chosen = matches.ranking, matches.chosen(labels)
+    verdicts = ranking.verdicts[:, 0] >> matches.steps(iou)[0]
+    (kept,) = (chosen.repeat(np.diff(ranking.offsets)) & (verdicts & 1 << IGNORED == 0)).nonzero()
+    kept = kept[best_first(np.zeros(len(kept), np.intp), ranking.scores[kept])]
+    detections = ranking.scores[kept], ranking.images[kept], verdicts[kept] & 1
+    counts = chosen[ranking.object_groups] & ranking.counts_in
+    objects = np.bincount(ranking.object_images, counts, len(matches.weights))
+
+    def cuts(weights: er.Array) -> er.Array:
+        totals = (weights * objects).sum(axis=1)
+        return np.vstack([best_cuts(detections, totals, weights), totals])
+
+    return cuts
+
+
+def _thresholds(evidence: er.Evidence) -> Callable[[er.Array], er.Array]:
+    whole = Matches.of(evidence.units, evidence.statistic.match)
+    cuts = _cutter(whole, evidence.options["iou"], evidence.options["labels"])
+    return lambda counts: cuts(counts * whole.weights)[0]
+
+
+@er.metric(higher_is_better=None, resampler=_thresholds)
 def detection_threshold(
     matches: CocoMatches, *, iou: Iou = 0.5, labels: Labels | None = None
 ) -> er.Outcome:
@@ -208,21 +235,14 @@ def detection_threshold(
     That F1, its precision and its recall come as details. They flatter the model, since the
     threshold was chosen on the same images.
     """
-    ranking, chosen = matches.ranking, matches.chosen(labels)
-    objects = matches.objects()[chosen].sum()
-    order = ranking.pooled_order
-    if labels is not None:
-        order = order[chosen.repeat(np.diff(ranking.offsets))[order]]
-    verdicts = ranking.verdicts[order, 0] >> matches.steps(iou)[0]
-    weights = matches.weights[ranking.images[order]] * (~verdicts >> IGNORED & 1)
-    order, verdicts, weights = (own[weights > 0] for own in (order, verdicts, weights))
-    hits, detections = (weights * (verdicts & 1)).cumsum(), weights.cumsum()
-    if not hits.any():
+    (threshold,), (hits,), (kept,), (objects,) = _cutter(matches, iou, labels)(
+        matches.weights[None]
+    )
+    if math.isnan(threshold):
         raise er.Undefined("no detection finds an object")
-    scores = ranking.scores[order]
-    (ends,) = np.append(scores[1:] < scores[:-1], True).nonzero()
-    f1 = 2 * hits[ends] / (objects + detections[ends])
-    best = np.flatnonzero(f1 >= f1.max() * (1 - 1e-12))[-1]
-    found, kept = hits[ends[best]], detections[ends[best]]
-    details = {"f1": f1[best], "precision": found / kept, "recall": found / objects}
-    return er.Outcome(scores[ends[best]], details=details)
+    details = {
+        "f1": 2 * hits / (objects + kept),
+        "precision": hits / kept,
+        "recall": hits / objects,
+    }
+    return er.Outcome(threshold, details=details)

@@ -3,16 +3,16 @@
 import collections
 import math
 from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 
 import evalregistry as er
 from evalregistry_detection.annotations import Class
-from evalregistry_detection.matches import Totals, class_order, is_chosen
+from evalregistry_detection.matches import Totals, is_chosen
 from evalregistry_detection.metrics.scores import class_mean
-from evalregistry_detection.protocol import COCO_RECALLS, Area, Cap, Iou, Labels
-from evalregistry_detection.statistics import CocoMatches, PairClasses, UsualMatches
+from evalregistry_detection.protocol import COCO_POINTS, NO_CURVE, Area, Cap, Iou, Labels
+from evalregistry_detection.statistics import AtThreshold, CocoMatches, UsualMatches
 
 BACKGROUND = "(background)"
 MEAN = "(mean)"
@@ -41,7 +41,7 @@ def coco_summary(
     def traced(wanted: tuple[Any, ...]) -> Totals | er.Undefined:
         iou, area, most = wanted
         try:
-            return matches.totals(iou, labels, area, most, recalls=COCO_RECALLS)
+            return matches.totals(iou, labels, area, most, COCO_POINTS if most == cap else NO_CURVE)
         except er.Undefined as reason:
             return reason
 
@@ -49,7 +49,7 @@ def coco_summary(
     found = dict(zip(keys, er.parallel_map(traced, keys), strict=True))
     overall = found[key({})]
     assert isinstance(overall, Totals)
-    class_mean(overall, overall.recall)  # Without any objects, the whole table is undefined.
+    class_mean(overall, "recall")  # Without any objects, the whole table is undefined.
     names, values, notes = [], [], matches.notes(overall, labels, cap)
     for metric, options in rows:
         names.append(metric + "".join(f"({name}={own})" for name, own in options.items()))
@@ -57,8 +57,8 @@ def coco_summary(
         try:
             if isinstance(totals, er.Undefined):
                 raise totals
-            own = totals.average_precision if metric == "coco_ap" else totals.recall
-            values.append(class_mean(totals, own, options.get("area", "all")))
+            field = "average_precision" if metric == "coco_ap" else "recall"
+            values.append(class_mean(totals, field, options.get("area", "all")))
         except er.Undefined as reason:
             values.append(math.nan)
             notes.append(str(reason))
@@ -67,11 +67,9 @@ def coco_summary(
 
 @er.metric(higher_is_better=None)
 def detection_report(
-    usual: UsualMatches,
-    matches: CocoMatches,
+    matches: UsualMatches,
+    confusions: AtThreshold,
     *,
-    iou: Iou = 0.5,
-    threshold: float = 0.5,
     max_detections: Cap | None = None,
     labels: Labels | None = None,
 ) -> er.Outcome:
@@ -80,11 +78,12 @@ def detection_report(
     `detections`, `precision`, `recall` and `f1` are at `iou` and `threshold`. `ap`, `ap50`, `ap75`
     and `ar` are the class's `coco_ap` and `coco_ar`, which use all the scores.
     """
-    counts, cap = matches.totals(iou, labels, threshold=threshold), usual.cap(max_detections)
+    counts, cap = confusions.by_class(matches.ranking.classes), matches.cap(max_detections)
     overall, loose, strict = (
-        usual.totals(own, labels, cap=cap, recalls=COCO_RECALLS) for own in (None, 0.5, 0.75)
+        matches.totals(own, labels, cap=cap, points=COCO_POINTS) for own in (None, 0.5, 0.75)
     )
-    (shown,) = (overall.objects + overall.false_alarms + counts.false_alarms).nonzero()
+    occurs = overall.objects + overall.false_alarms + counts.false_alarms > 0
+    (shown,) = (occurs & matches.chosen(labels)).nonzero()
     if not len(shown):
         raise er.Undefined("there are no objects and no detections")
     blank = np.where(overall.objects > 0, 0, np.nan)
@@ -101,7 +100,7 @@ def detection_report(
     }
     names = _names(matches.ranking.classes)[shown]
     table = {"label": names, **{name: own[shown] for name, own in columns.items()}}
-    return er.Outcome(table, usual.notes(overall, labels, cap))
+    return er.Outcome(table, matches.notes(overall, labels, cap))
 
 
 @er.metric(higher_is_better=None, chart=er.Chart("line", "recall", ("precision",), "label"))
@@ -119,52 +118,40 @@ def detection_pr_curve(
     curve is their mean.
     """
     classes, cap = matches.ranking.classes, matches.cap(max_detections)
-    curves = np.zeros((len(classes), len(COCO_RECALLS)))
-    totals = matches.totals(iou, labels, area, cap, recalls=COCO_RECALLS, curves=curves)
-    class_mean(totals, totals.recall, area)  # It says why, if there is no curve.
+    curves = np.zeros((len(classes), COCO_POINTS))
+    totals = matches.totals(iou, labels, area, cap, COCO_POINTS, curves)
+    class_mean(totals, "recall", area)  # It says why, if there is no curve.
     names, curves = _names(classes)[totals.objects > 0], curves[totals.objects > 0]
     if len(names) > 1:
         names, curves = er.objects([MEAN, *names]), np.vstack([curves.mean(axis=0), curves])
     table = {
-        "label": names.repeat(len(COCO_RECALLS)),
-        "recall": np.tile(COCO_RECALLS, len(names)),
+        "label": names.repeat(COCO_POINTS),
+        "recall": np.tile(np.linspace(0, 1, COCO_POINTS), len(names)),
         "precision": curves.ravel(),
     }
     return er.Outcome(table, matches.notes(totals, labels, cap))
 
 
 @er.metric(higher_is_better=None, chart=er.Chart("matrix", "prediction", ("target",), "count"))
-def detection_confusion(
-    images: Annotated[er.Batch, PairClasses], *, labels: Labels | None = None
-) -> dict[str, Any]:
+def detection_confusion(confusions: AtThreshold, *, labels: Labels | None = None) -> dict[str, Any]:
     """How often each class was taken for each other one, at `iou` and `threshold`.
 
     A missed object is taken for the background, and a false alarm is the background taken for a
     class. Detections take objects of their own class first, so the diagonal holds the hits of
     `detection_recall`. Pairs that never occur have no row. `labels` keeps the rows of some classes.
     """
-    objects, detections = images.lists("objects"), images.lists("detections")
-    alarms = detections.where(detections.flat["is_on_background"])
-    background = er.Coded(np.zeros(alarms.offsets[-1], np.intp), [None])
-    true = er.Coded.concatenate([objects.flat["labels"], background])
-    predicted = er.Coded.concatenate([objects.flat["taken_for"], alarms.flat["labels"]])
-    width = len(predicted.values)
-    cells, numbers = np.unique(true.codes * width + predicted.codes, return_inverse=True)
-    counts = np.bincount(numbers, images["weight"][np.append(objects.owners, alarms.owners)])
-    classes = sorted({*true.values, *predicted.values} - {None}, key=class_order)
-    places = {own: place for place, own in enumerate([*classes, None])}
-    down = np.array([places[own] for own in true.values])[cells // width]
-    across = np.array([places[own] for own in predicted.values])[cells % width]
-    chosen = np.append(is_chosen(classes, labels), False)
-    order = np.lexsort((across, down))
-    order = order[(chosen[down] | chosen[across])[order]]
-    if not len(order):
+    names = er.objects([*_names(confusions.classes), BACKGROUND])
+    pairs = confusions.true * len(names) + confusions.predicted
+    cells, numbers = np.unique(pairs, return_inverse=True)
+    true, predicted = np.divmod(cells, len(names))
+    chosen = np.append(is_chosen(confusions.classes, labels), False)
+    shown = chosen[true] | chosen[predicted]
+    if not shown.any():
         raise er.Undefined("there are no objects and no detections")
-    names = er.objects([*_names(classes), BACKGROUND])
     return {
-        "target": names[down[order]],
-        "prediction": names[across[order]],
-        "count": _counts(counts[order]),
+        "target": names[true[shown]],
+        "prediction": names[predicted[shown]],
+        "count": _counts(np.bincount(numbers, confusions.weights[confusions.images])[shown]),
     }
 
 

@@ -276,3 +276,33 @@ def test_pixels_with_the_score_last_are_refused():
     folders = folder("truth", a="cat 5 5 50 50"), folder("found", a="cat 5 5 50 50 0.9")
     with pytest.raises(er.InputError, match=r"a\.txt, line 1.*end in their scores"):
         value("coco_ap(box_format=xywh)", *folders)
+
+
+def test_a_long_file_is_read_in_order_and_a_bad_record_is_named_by_its_place_in_all_of_it():
+    truth = {"images": [{"id": n} for n in range(2500)]}
+    truth["annotations"] = [
+        {"image_id": n, "category_id": 1, "bbox": [n, 0, 2, 2]} for n in range(2500)
+    ]
+    results = [own | {"score": 1} for own in truth["annotations"][::-1]]
+    results[7]["image_id"] = str(results[7]["image_id"])
+    Path("results.json").write_text(json.dumps(results))
+    assert value("coco_ap", truth, "results.json") == 1
+    results[2100]["score"] = "high"
+    Path("results.json").write_text(json.dumps(results))
+    for given in results, "results.json":
+        with pytest.raises(er.InputError, match=r"\$\[2100\].score"):
+            value("coco_ap", truth, given)
+
+
+def test_arrays_with_unnamed_columns_are_refused_with_the_way_to_name_them(coco):
+    truth, results, expected = coco
+    rows = np.array([[r["image_id"], *r["bbox"], r["score"], r["category_id"]] for r in results])
+    with pytest.raises(er.InputError, match=r"7 columns.*'bbox': row\[1:5\]"):
+        value("coco_ap", truth, rows)
+    advised = [
+        {"image_id": int(row[0]), "bbox": row[1:5], "score": row[5], "category_id": int(row[6])}
+        for row in rows
+    ]
+    assert value("coco_ap", truth, advised) == expected
+    with pytest.raises(er.InputError, match=r"shape \(3, 6\).*'boxes': rows"):
+        value("coco_ap", [image(BOX)], [np.ones((3, 6))])

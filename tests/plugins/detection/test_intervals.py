@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 import evalregistry as er
-from tests.plugins.detection.scenes import image, value
+from evalregistry.testing import check_metric
+from tests.plugins.detection.scenes import as_dicts, image, scene, value
 
 BOX, FAR = [0, 0, 10, 10], [50, 50, 60, 60]
 
@@ -38,3 +39,18 @@ def test_clusters_of_copies_are_worth_no_more_than_their_originals():
 
 def test_few_images_get_no_interval():
     assert interval("coco_ap", *drawn(np.random.default_rng(0), 5, 1)) is None
+
+
+@pytest.mark.parametrize(
+    "metric",
+    [
+        "coco_ap(area=medium, max_detections=2, labels=[1, 5])",
+        "coco_ar(iou=0.75)",
+        "voc_ap(points=11)",
+        "detection_f1(labels=[1, 2])",
+        "detection_threshold(labels=[1, 2])",
+    ],
+)
+def test_resamples_taken_together_have_the_values_of_the_drawn_images(metric):
+    target, prediction = ([*side.values()] for side in as_dicts(*scene(3, images=20)))
+    assert "resampling" in check_metric(metric, {"target": target, "prediction": prediction})

@@ -7,12 +7,12 @@ import pytest
 from pycocotools import mask as coco_masks
 
 import evalregistry as er
-from evalregistry_detection.masks import as_mask, decoded
+from evalregistry_detection.masks import as_mask, decoded, mask_fields
 from tests.plugins.detection.scenes import evaluated, image, scene, value
 
 
 def drawn(masks, shape):
-    lists = er.Lists.of([len(masks)], masks=er.objects(masks))
+    lists = er.Lists.of([len(masks)], **mask_fields(masks))
     for edges in np.asarray(decoded(lists, np.array([shape]), str)):
         changes = np.bincount(np.array(edges, int), minlength=shape[0] * shape[1] + 1)
         yield (changes.cumsum()[:-1] % 2).reshape(shape, order="F")
@@ -28,7 +28,7 @@ def test_polygons_fill_the_very_pixels_of_pycocotools():
         for n in range(400)
     ]
     masks += [[[0, 0, 10, 0, 10, 10, 0, 10]], [[3, 3, 3, 3, 3, 3]], [[0, 0, 31, 0, 31, 23, 0, 23]]]
-    for polygons, pixels in zip(masks, drawn(masks, shape), strict=True):
+    for polygons, pixels in zip(masks, drawn([*map(tuple, masks)], shape), strict=True):
         expected = coco_masks.decode(coco_masks.merge(coco_masks.frPyObjects(polygons, *shape)))
         np.testing.assert_array_equal(pixels, expected)
 

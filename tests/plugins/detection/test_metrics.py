@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import evalregistry as er
-from evalregistry_detection.kernels import matching as kernels
+from evalregistry_detection.kernels import matching
 from evalregistry_detection.ordering import best_first
 from tests.plugins.detection.scenes import as_dicts, evaluated, image, scene, table, value
 
@@ -225,18 +225,15 @@ def test_every_metric_is_undefined_on_images_with_nothing_in_them():
 def test_a_float32_score_reaches_the_threshold_of_the_same_digits():
     found = [image(A, scores=np.float32([0.7]))]
     assert value("detection_recall(threshold=0.7)", [image(A)], found) == 1
+    lower = [image(A, scores=[math.nextafter(0.7, 0)])]
+    assert value("detection_recall(threshold=0.7)", [image(A)], lower) == 0
 
 
 def test_all_metrics_of_a_set_and_their_resamples_share_one_matching(monkeypatch):
-    calls, assign = [], kernels.assign
-    monkeypatch.setattr(kernels, "assign", lambda *given: calls.append(1) or assign(*given))
+    calls, assign = [], matching.assign
+    monkeypatch.setattr(matching, "assign", lambda *given: calls.append(1) or assign(*given))
     metrics = ["coco_ap", "coco_ap(iou=0.75)", "coco_ar(max_detections=1, area=small)"]
-    metrics += [
-        "detection_f1(labels=[c1])",
-        "detection_threshold",
-        "detection_report",
-        "coco_summary",
-    ]
+    metrics += ["detection_threshold(labels=[c1])", "detection_pr_curve", "coco_summary"]
     truth, results = scene(0, images=30)
     result = er.evaluate(
         metrics, target=truth, prediction=results, interval=0.9, resamples=50, by="light"
