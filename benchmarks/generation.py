@@ -7,25 +7,37 @@ import numpy as np
 from benchmarks.harness import SCRATCH, Race, benchmark, evaluation, race
 
 
-def attempts(questions, count):
-    random = np.random.default_rng(0)
-    query = np.arange(questions).repeat(count)
-    return {"query": query, "score": random.random(len(query)) < random.random(questions)[query]}
-
-
-@benchmark("pass@5; 2M attempts at 100k questions")
-def pass_at_k():
+def against_pandas(metric, by_question):
+    """2M attempts at 100k questions. The peer takes their scores, grouped by question."""
     import pandas as pd
+
+    random, query = np.random.default_rng(0), np.arange(100_000).repeat(20)
+    roles = {"query": query, "score": random.random(len(query)) < random.random(100_000)[query]}
+    frame = pd.DataFrame(roles)
+    peers = {"pandas": lambda: [by_question(frame.groupby("query")["score"]).mean()]}
+    return Race(evaluation(metric, roles), peers)
+
+
+@benchmark("pass@5; 2M attempts, against human-eval's estimator")
+def pass_at_k():
     from human_eval.evaluation import estimate_pass_at_k
 
-    roles = attempts(100_000, 20)
-    frame = pd.DataFrame(roles)
+    def chances(scores):
+        return estimate_pass_at_k(scores.size().to_numpy(), scores.sum().to_numpy(), 5)
 
-    def peer():
-        counts = frame.groupby("query")["score"].agg(["size", "sum"])
-        return [estimate_pass_at_k(counts["size"].to_numpy(), counts["sum"].to_numpy(), 5).mean()]
+    return against_pandas("pass@5", chances)
 
-    return Race(evaluation("pass@5", roles), {"pandas with human-eval": peer})
+
+@benchmark("pass_all@5; 2M attempts, against SciPy's binomial coefficients")
+def pass_all():
+    from scipy.special import comb
+
+    return against_pandas("pass_all@5", lambda own: comb(own.sum(), 5) / comb(own.size(), 5))
+
+
+@benchmark("mean_score; 2M attempts")
+def mean_score():
+    return against_pandas("mean_score", lambda scores: scores.mean())
 
 
 @benchmark("perplexity; 1,024 by 50,257 float32 logits", 1.5)

@@ -16,12 +16,12 @@ from benchmarks.peers.text import PEERS, fastchrf, fresh, rouge
 ROUGES = "rouge1", "rouge2", "rougeL"
 
 
-@benchmark("bleu, 18k segments", 6)
+@benchmark("bleu, 18k segments", 8)
 def bleu():
     return race("bleu", segments(), PEERS["bleu"])
 
 
-@benchmark("chrf, 18k segments", 15)
+@benchmark("chrf, 18k segments", 18)
 def chrf():
     roles = segments()
 
@@ -31,12 +31,12 @@ def chrf():
     return Race(mean_of_segments, {"fastchrf": fastchrf(**roles)}, tolerance=1e-6)
 
 
-@benchmark("ter, 2k segments", 20)
+@benchmark("ter, 2k segments", 150)
 def ter():
     return race("ter", segments(2000), PEERS["ter"])
 
 
-@benchmark("rouge1, rouge2, rougeL, 18k segments")
+@benchmark("rouge1, rouge2, rougeL, 18k segments", 2.5)
 def rouges(stem=False):
     metrics = [f"{name}(ascii_only=true, stem={stem})" for name in ROUGES]
     return race(metrics, segments(), rouge(*ROUGES, stem=stem))

@@ -19,10 +19,16 @@ class Entities(NamedTuple):
     labels: er.Coded
     outcomes: er.Array
 
-    def by_sentence(self, count: int) -> er.Lists:
+    def by_sentence(self, count: int) -> dict[str, er.Lists]:
+        """The column ``entities``, and the labels of the wrong ones to show beside the samples."""
         order = self.sentences.argsort(kind="stable")
-        lengths = np.bincount(self.sentences, minlength=count)
-        return er.Lists.of(lengths, value=self.labels[order], outcome=self.outcomes[order])
+        lengths, outcomes = np.bincount(self.sentences, minlength=count), self.outcomes[order]
+        labels = er.Lists.of(lengths, value=self.labels[order])
+        return {
+            "entities": er.Lists.of(lengths, value=labels.values, outcome=outcomes),
+            "#input:missed": labels.where(outcomes == MISSED),
+            "#input:spurious": labels.where(outcomes == SPURIOUS),
+        }
 
 
 def refuse_entry(batch: er.Batch, role: str, entry: int, value: Any, problem: str) -> er.InputError:

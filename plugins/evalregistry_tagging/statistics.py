@@ -85,7 +85,7 @@ class CountEntities(er.Statistic[State, Counts]):
         else:
             reader = TagReader(batch, self.scheme, self.tags)
             entities, notes = reader.entities(sentence_of_row), reader.notes
-        return units.derive({"entities": entities.by_sentence(units.size)}, notes)
+        return units.derive(entities.by_sentence(units.size), notes)
 
     def admit(self, units: er.Batch, options: er.Options, memory: None) -> None:
         """Refuse a bad tag now. The rows of a sentence are put together only at the end."""

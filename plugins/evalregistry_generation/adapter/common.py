@@ -68,9 +68,26 @@ def batch_of(source: er.Source, rows: Sequence[Record], attempt: str | None = No
 
     ``attempt`` is the field that tells a question's rows apart, if it may have several.
     """
+    _refuse_votes_on_responses(source, rows)
     questions = er.objects(row["query"] for row in rows)
     defaults = {"#default:query": questions, "#default:id": questions}
     if attempt:
         ids = er.objects(f"{row['query']}#{row[attempt]}" for row in rows)
         defaults |= {"#default:unit": questions, "#default:id": ids}
     return er.read_records(source, rows).with_columns(defaults)
+
+
+def _refuse_votes_on_responses(source: er.Source, rows: Sequence[Record]) -> None:
+    """Whole responses seldom agree, so a vote among them would give only the mean score."""
+    if "prediction" in source.roles or not any("majority_vote" in name for name in source.metrics):
+        return
+    for row in rows:
+        for column, answer in row.items():
+            # With several filters or scorers, each has its own: FILTER.answer or answers.SCORER.
+            is_answer = column.rpartition(".")[2] == "answer" or column.startswith("answers.")
+            if is_answer and isinstance(answer, str) and answer != row["prediction"]:
+                raise er.InputError(
+                    f"{source.data} has whole responses in its column 'prediction', and what the "
+                    f"harness extracted from them in {column!r}. Name the one that majority_vote "
+                    f"is to count, as with prediction={column!r} (--prediction {column})."
+                )

@@ -121,7 +121,7 @@ def _row(header: Record, sample: Record) -> Record:
         "prediction": _completion(sample.get("output") or {}),
         "metadata": sample.get("metadata") or {},
         "scores": {name: _number(score["value"]) for name, score in scores.items()},
-        "answers": {name: score.get("answer") for name, score in scores.items()},
+        **{f"answers.{name}": score.get("answer") for name, score in scores.items()},
     }
 
 
@@ -150,7 +150,7 @@ def _with_scorers(rows: Sequence[Record]) -> list[Record]:
     def widened(row: Record) -> Record:
         columns = {name: row["scores"].get(name) for name in scorers}
         if len(scorers) == 1:
-            lone = {"score": columns[scorers[0]], "answer": row["answers"].get(scorers[0])}
+            lone = {"score": columns[scorers[0]], "answer": row.get(f"answers.{scorers[0]}")}
             columns = lone | columns
         return columns | row
 

@@ -25,18 +25,9 @@ class Questions(NamedTuple):
 
     @classmethod
     def of(cls, batch: er.Batch) -> "Questions":
-        return batch.shared(__name__, lambda: cls._grouped(batch))
-
-    @classmethod
-    def _grouped(cls, batch: er.Batch) -> "Questions":
         scores = batch["score"]
         if (is_unscored := np.isnan(scores)).any():  # These come only with missing="wrong".
             scores = np.where(is_unscored, 0, scores)
-        if scores.ndim != 1:
-            raise er.InputError(
-                f"{batch.where('score')} has {scores[0].size} values a row. Give each attempt a "
-                "row of its own, with one score, and name its question with query=... (--query)."
-            )
         if "query" not in batch:
             return cls(batch, np.arange(batch.size), scores, np.ones(batch.size, np.intp), scores)
         owners = batch.labels("query").codes.astype(np.intp, copy=False)
@@ -63,9 +54,21 @@ class _ByQuestion(er.SumRows[er.Sums]):
     def roles(self, available: Set[str]) -> tuple[str, ...]:
         return er.with_weight(available, "score", *available & {"query"})
 
+    def check(self, batch: er.Batch) -> None:
+        """Refuse the attempts that are bad whatever the other rows are."""
+        if (scores := batch["score"]).ndim != 1:
+            raise er.InputError(
+                f"{batch.where('score')} has {scores[0].size} values a row. Give each attempt a "
+                "row of its own, with one score, and name its question with query=... (--query)."
+            )
+
+    def questions(self, batch: er.Batch) -> Questions:
+        self.check(batch)
+        return batch.shared(Questions, lambda: Questions.of(batch))
+
     def admit(self, units: er.Batch, options: er.Options, memory: None) -> None:
-        if "score" in units:  # Not measured yet. `measure` refuses only rows that are bad alone.
-            self.measure(units)
+        if "score" in units:  # Rows with a query, which are measured only at the end.
+            self.check(units)
 
     def chunk_size(self, batch: er.Batch) -> int:
         # The rows are held until the end in any case, and each chunk would spell the ids anew.
@@ -81,7 +84,7 @@ class AverageAttempts(_ByQuestion):
     scores: Literal["0-1", "any"] | None = attrs.field(default=None, eq=False)
 
     def measure(self, batch: er.Batch) -> er.Batch:
-        questions = Questions.of(batch)
+        questions = self.questions(batch)
         return questions.measured(questions.totals / questions.attempts, _is_unbounded(questions))
 
     def resolve(self, states: Sequence[er.Sums], options: er.Options) -> er.Options:
@@ -106,8 +109,17 @@ class CountVotes(AverageAttempts):
     def roles(self, available: Set[str]) -> tuple[str, ...]:
         return (*super().roles(available), "prediction")
 
+    def check(self, batch: er.Batch) -> None:
+        super().check(batch)
+        cells = batch["prediction"]
+        if cells.ndim != 1 or not er.all_text(cells.tolist()):
+            is_list = np.array([not isinstance(cell, str) for cell in cells])
+            problem = "but a vote is one answer. Give each its row."
+            raise batch.refuse("prediction", is_list, problem)
+
     def measure(self, batch: er.Batch) -> er.Batch:
-        questions, answers = Questions.of(batch), _answers(batch)
+        questions = self.questions(batch)
+        answers = batch.labels("prediction").map(er.as_label)  # 7 and 7.0 are one answer.
         owners = questions.owners
         pairs = owners * len(answers.values) + answers.codes
         _, choices, counts = np.unique(pairs, return_inverse=True, return_counts=True)
@@ -122,15 +134,6 @@ class CountVotes(AverageAttempts):
         return questions.measured(values, _is_unbounded(questions), notes=notes)
 
 
-def _answers(batch: er.Batch) -> er.Coded:
-    """The predictions as labels, so that 7 and 7.0 are one answer."""
-    cells = batch["prediction"]
-    if cells.ndim != 1 or not er.all_text(cells):
-        is_list = np.array([not isinstance(cell, str) for cell in cells])
-        raise batch.refuse("prediction", is_list, "but a vote is one answer. Give each its row.")
-    return batch.labels("prediction").map(er.as_label)
-
-
 @attrs.frozen
 class CountPasses(_ByQuestion):
     """The chance that any or all of k attempts pass. The mark says that there are fewer than k."""
@@ -138,21 +141,21 @@ class CountPasses(_ByQuestion):
     k: Annotated[int, er.Within(1, 10**12)]
     needs_all: bool
 
+    def check(self, batch: er.Batch) -> None:
+        super().check(batch)
+        scores = batch["score"]
+        if (is_partial := (scores != 1) & (np.abs(scores) > 0)).any():  # NaN is a failed attempt.
+            problem = "but an attempt passes (1) or fails (0). For other grades, use mean_score."
+            raise batch.refuse("score", is_partial, problem)
+
     def measure(self, batch: er.Batch) -> er.Batch:
-        questions = Questions.of(batch)
-        batch.shared(_check_passes, lambda: _check_passes(batch, questions.scores))
+        questions = self.questions(batch)
         attempts, passes = questions.attempts, questions.totals.astype(np.intp)
         if self.needs_all:
             chances = _chance_of_only(passes, attempts, self.k)
         else:
             chances = 1 - _chance_of_only(attempts - passes, attempts, self.k)
         return questions.measured(chances, attempts < self.k)
-
-
-def _check_passes(batch: er.Batch, scores: er.Array) -> None:
-    if (is_partial := (scores != 0) & (scores != 1)).any():
-        problem = "but an attempt passes (1) or fails (0). For other grades, use mean_score."
-        raise batch.refuse("score", is_partial, problem)
 
 
 def _chance_of_only(some: er.Array, attempts: er.Array, k: int) -> er.Array:

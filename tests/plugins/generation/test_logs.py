@@ -314,3 +314,24 @@ BYTES = {"score": "bits_per_byte.0", "roles": {"length": "bits_per_byte.1"}}
 )
 def test_real_logs_give_their_published_scores(file, metric, roles, expected):
     assert value(metric, DATA / file, **roles) == pytest.approx(expected, abs=1e-9)
+
+
+@pytest.mark.parametrize(("scorers", "column"), [("a", "answer"), ("ab", "answers.a")])
+def test_a_vote_must_be_told_whether_to_count_responses_or_extracted_answers(scorers, column):
+    grades = [("C", "7"), ("C", "7"), ("I", "8")]
+    graded = [
+        {name: {"value": grade, "answer": said} for name in scorers} for grade, said in grades
+    ]
+    Path("log.json").write_text(json.dumps(inspect_log(graded, epochs=3)))
+    with pytest.raises(er.InputError, match=f"--prediction {column}"):
+        value("majority_vote", "log.json", score="a")
+    assert value("majority_vote", "log.json", score="a", prediction=column) == 1
+    assert value("majority_vote", "log.json", score="a", prediction="prediction") == 2 / 3
+
+
+def test_a_vote_needs_no_column_named_where_the_responses_are_the_answers():
+    samples("right.jsonl", [line(0, True)])
+    assert value("majority_vote", "right.jsonl", score="exact_match") == 1
+    samples("both.jsonl", TWO_FILTERS)
+    with pytest.raises(er.InputError, match=r"--prediction strict\.answer"):
+        value("majority_vote", "both.jsonl", score="strict.exact_match")

@@ -154,6 +154,8 @@ def test_slices_weights_and_samples_are_by_sentence():
     result = er.evaluate("entity_f1", **data, by=["a", "a", "b", "b"], samples=True)
     assert [row.value for row in result.results] == pytest.approx([F1, 0.5, 2 / 3])
     assert list(result.samples()["entity_f1"]) == pytest.approx([1, 0, np.nan, 2 / 3], nan_ok=True)
+    assert list(result.samples()["missed"]) == ["", "LOC", "", "ORG"]
+    assert list(result.samples()["spurious"]) == ["", "ORG", "", ""]
     assert value(**data, weight=[2, 0, 1, 1]) == pytest.approx(2 * 3 / (4 + 3))
 
 
