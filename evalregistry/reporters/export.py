@@ -66,28 +66,16 @@ def write_csv(result: Result, file: TextIO, style: Style) -> None:
 
 
 def _parts(result: Result, style: Style) -> Iterator[tuple[Record, Table]]:
-    compared = grouped(
-        result.comparisons, lambda test: (test.metric, test.system, repr(test.slice))
-    )
+    compared = grouped(result.comparisons, _key)
     rows = {row.metric: row for row in result.results}
     for row in result.results:
-        record, tests = (
-            _record(row, style),
-            compared.pop((row.metric, str(row.system), repr(row.slice)), []),
-        )
-        yield record | (_compared(tests[0], row, style) if tests else {}), row.table or {}
-        if tests[1:]:
-            compared[row.metric, str(row.system), repr(row.slice)] = tests[1:]
-    for test in itertools.chain(*compared.values()):  # Those against another system than the first.
-        where: Record = {
-            "metric": test.metric,
-            "system": test.system,
-            "slice": slice_text(test.slice),
-        }
-        yield (
-            where | _compared(test, rows[test.metric], style) | {"notes": "; ".join(test.notes)},
-            {},
-        )
+        tests = compared.get(_key(row))
+        test = _compared(tests.pop(0), row, style) if tests else {}
+        yield _record(row, style) | test, row.table or {}
+    for other in itertools.chain(*compared.values()):  # Against another system than the first.
+        place: Record = {"metric": other.metric, "system": other.system}
+        place |= {"slice": slice_text(other.slice), **_compared(other, rows[other.metric], style)}
+        yield place | {"notes": "; ".join(other.notes)}, {}
     for part in "findings", "gaps", "sample_sizes", "leaderboard":
         for found in getattr(result, part):
             yield _flat(part, found, rows[found.metric], style), {}
@@ -102,6 +90,10 @@ def _parts(result: Result, style: Style) -> Iterator[tuple[Record, Table]]:
         record = {"metric": gate.requirement, "system": gate.system, "value": gate.value}
         record["slice"] = slice_text(gate.slice)
         yield record | {"bound": gate.bound, "passed": str(gate.passed).lower()}, {}
+
+
+def _key(row: Row | Comparison) -> tuple[str, str | None, str]:
+    return row.metric, row.system, repr(row.slice)
 
 
 def _flat(part: str, found: Any, row: Row, style: Style) -> Record:

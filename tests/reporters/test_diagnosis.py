@@ -86,3 +86,12 @@ def test_the_sentences_name_no_winner_where_there_is_none():
     assert "No system has a value of roc_auc" in ranked.render("html")
     level = er.evaluate("mae", target=[0, 0], prediction=[1, 1], by={"g": [1, 2]}, gaps=True)
     assert "mae is the same on every slice of g." in level.render("html")
+
+
+def test_a_loss_leads_the_sentences_however_many_metrics_come_before_it():
+    target = [0, 1] * 30
+    systems = {"old": {"score": [0.1, 0.9] * 30}, "new": {"score": [0.4, 0.6] * 30}}
+    metrics = ["accuracy", "precision", "recall", "f1", "mcc", "jaccard", "brier"]
+    page = er.compare(metrics, target=target, systems=systems, resamples=200).render("html")
+    level = "new does not clearly differ from old on accuracy, precision, recall, f1, mcc, jaccard."
+    assert page.index("new is worse than old on brier") < page.index(level)

@@ -104,6 +104,10 @@ def _of_metric(
             yield _values(result, rows, style)
 
 
+def _title(row: Row) -> str:
+    return f"{row.metric} {direction(row.higher_is_better)}".strip()
+
+
 def _words(column: str) -> str:
     return column.replace("_", " ")
 
@@ -185,7 +189,7 @@ def _values(result: Result, rows: Sequence[Row], style: Style) -> Plot:
         for group in [whole, *groups]
         for row in group
     ]
-    title = f"{first.metric} {direction(first.higher_is_better)}".strip()
+    title = _title(first)
     if total > len(groups):
         title += f", weakest {len(groups)} of {total:,} slices"
     elif total:
@@ -199,9 +203,8 @@ def _trend(rows: Sequence[Row], style: Style) -> Plot:
     whole, scale = [row for row in rows if not row.slice], style.scale(rows[0])
     shown = [_point(str(row.system), row, scale) for row in whole]
     comparable = list(map(is_comparable, whole))
-    title = f"{rows[0].metric} {direction(rows[0].higher_is_better)}".strip()
     x, y = "hollow: not comparable" * (not all(comparable)), _axis(style.label(rows[0]), whole)
-    return Plot(title, x, y, lambda ax: drawing.trend(ax, shown, comparable))
+    return Plot(_title(rows[0]), x, y, lambda ax: drawing.trend(ax, shown, comparable))
 
 
 def _differences(result: Result, compared: Sequence[Comparison], row: Row, style: Style) -> Plot:
@@ -213,8 +216,7 @@ def _differences(result: Result, compared: Sequence[Comparison], row: Row, style
         shown.append(_point(label, comparison, scale))
     has_one_system = len({point.system for point in shown}) == 1
     who = f"{kept[0].system} " if is_sliced and has_one_system else ""
-    title = f"{row.metric} {direction(row.higher_is_better)}".strip()
-    title += f", {who}against {kept[0].baseline}"
+    title = f"{_title(row)}, {who}against {kept[0].baseline}"
     if len(kept) < len(compared):
         title += f" ({len(kept)} of {len(compared):,})"
     x = _axis("difference (%)" if scale > 1 else "difference", kept)

@@ -8,6 +8,7 @@ from evalregistry.reporters.sections.diagnosis import conditions_text, nothing_f
 from evalregistry.reporters.sections.grid import Cell, grouped
 from evalregistry.reporters.sections.values import LEVELS, significance
 from evalregistry.reporters.style import Style, counted
+from evalregistry.results.records import Comparison
 from evalregistry.results.result import Result, slice_text
 
 _MOST_OF_A_KIND = 5
@@ -16,12 +17,11 @@ _MOST_OF_A_KIND = 5
 def sentences(result: Result, style: Style) -> list[Cell]:
     shown = []
     for kind in _gates, _leaders, _comparisons, _findings, _gaps:
-        own = list(kind(result, style))
+        # Bad news comes first, so that it is never among what is left out.
+        own = sorted(kind(result, style), key=lambda cell: (cell.tone != "bad", not cell.tone))
         shown += own[:_MOST_OF_A_KIND]
-        if len(own) > _MOST_OF_A_KIND:
-            shown.append(
-                Cell(f"The tables have {len(own) - _MOST_OF_A_KIND:,} more.", tone="faint")
-            )
+        if more := own[_MOST_OF_A_KIND:]:
+            shown.append(Cell(f"The tables have {len(more):,} more.", tone="faint"))
     return shown
 
 
@@ -50,17 +50,28 @@ def _leaders(result: Result, style: Style) -> Iterator[Cell]:
 
 
 def _comparisons(result: Result, style: Style) -> Iterator[Cell]:
-    for test in [test for test in result.comparisons if not (test.slice or result.leaderboard)]:
-        row = result.get(test.metric, test.system)
-        tone, difference = verdict(test, row), style.number(test.difference, row, "+")
-        if math.isnan(test.p_value):
-            words = "cannot be tested against"
-        elif significance(test):
-            words = {"good": "is better than", "bad": "is worse than", "": "differs from"}[tone]
-        else:
-            words = "does not clearly differ from"
-        figures = " ".join(filter(None, [difference, style.interval(test.interval, row, "+")]))
-        yield Cell(f"{test.system} {words} {test.baseline} on {test.metric}: {figures}.", tone=tone)
+    overall = [test for test in result.comparisons if not (test.slice or result.leaderboard)]
+    for (system, baseline, words), tests in grouped(overall, lambda t: _claim(t, result)).items():
+        start = f"{system} {words} {baseline} on"
+        if len(tests) > 2 and not significance(tests[0]):
+            yield Cell(f"{start} {', '.join(test.metric for test in tests)}.")
+            continue
+        for test in tests:
+            row = result.get(test.metric, system)
+            ends = style.interval(test.interval, row, "+")
+            figures = f"{style.number(test.difference, row, '+')} {ends}".strip()
+            yield Cell(f"{start} {test.metric}: {figures}.", tone=verdict(test, row))
+
+
+def _claim(test: Comparison, result: Result) -> tuple[str, str, str]:
+    if math.isnan(test.p_value):
+        words = "cannot be tested against"
+    elif significance(test):
+        tone = verdict(test, result.get(test.metric, test.system))
+        words = {"good": "is better than", "bad": "is worse than", "": "differs from"}[tone]
+    else:
+        words = "does not clearly differ from"
+    return test.system, test.baseline, words
 
 
 def _findings(result: Result, style: Style) -> Iterator[Cell]:
