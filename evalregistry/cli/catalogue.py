@@ -31,7 +31,8 @@ def metrics(words: Sequence[str], width: int) -> list[Line]:
         if (records := [record(metric) for metric in outline.metrics if is_wanted(plugin, metric)])
     ]
     if words and not grids and not words[0].startswith("@"):
-        hint = suggestion(words[0], [metric.name for metric in default_registry.metrics])
+        names = [metric.name for _, outline in outlines for metric in outline.metrics]
+        hint = suggestion(words[0], names, "Try another word, or list them all.")
         raise UsageError(f"No metric mentions {' and '.join(map(repr, words))}. {hint}")
     sets = [
         {"set": Cell(f"@{name}", tone="best"), "its metrics": Cell(", ".join(members))}

@@ -3,6 +3,7 @@
 A declaration is a dict under the names of those arguments. Every role in it is a list of strings.
 """
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -31,6 +32,12 @@ def declared(given: Mapping[str, Any], comparing: bool) -> Declaration:
         raise UsageError(f"Give one .toml file, not {len(files)}.")
     if data := [name for name in flags.pop("data", []) if name not in files]:
         flags["data"] = data
+    for word in data:
+        if re.fullmatch(r"\w[\w@()=]*", word) and not configuration.files_of(word):
+            raise UsageError(
+                f"There is no file {word!r}. If it is another value for a flag, repeat the flag, "
+                "as in -m accuracy -m f1."
+            )
     saved = configuration.load(Path(files[0]), bool(data)) if files else {}
     # Either flag replaces both keys, or --format json would write JSON into the file's report.html.
     if "output" in flags or "format" in flags:
@@ -56,8 +63,8 @@ def _pairs(flags: Declaration, name: str, example: str) -> list[tuple[str, str]]
     pairs = []
     for text in flags.pop(name, []):
         key, equals, value = text.partition("=")
-        if not (key.strip() and equals):
-            raise UsageError(f"{text!r} needs a name, '=' and a value, as in {example}.")
+        if not (key.strip() and equals) or key.endswith(("!", "<", ">")):
+            raise UsageError(f"{text!r} needs a name, a plain '=' and a value, as in {example}.")
         pairs.append((key.strip(), value))
     return pairs
 
@@ -126,7 +133,7 @@ def _arguments(declaration: Declaration, has_data: bool) -> dict[str, Any]:
     for name, value in declaration.items():
         if name in ("by", "search"):
             arguments[name] = value if len(value) > 1 else value[0]
-        elif name == "id" and len(value) > 1:
+        elif name in ("id", "query") and len(value) > 1:
             arguments[name] = value
         elif name in ROLES:
             arguments[name] = role(value)

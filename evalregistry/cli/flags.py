@@ -39,6 +39,18 @@ class Flag(click.Option):
 class Command(click.Command):
     """A command whose help groups the flags in sections, and ends with lines of examples."""
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(ctx, args)
+        except click.NoSuchOption as error:
+            name = error.option_name.lstrip("-")
+            if len(name) == 1 or EVALUATION[0] not in self.params:
+                raise
+            raise UsageError(
+                f"{error.format_message()} A metric's option is set with -o {name}=VALUE, and "
+                f"another role with --role {name}=COLUMN."
+            ) from None
+
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         flags = [param for param in self.params if isinstance(param, Flag)]
         for section, own in itertools.groupby(flags, lambda flag: flag.section):
@@ -73,11 +85,11 @@ EVALUATION = _flags(
             "--prediction COLUMN...": "What the model gave.",
             "--score COLUMN...": "Probabilities or scores. For several classes: A,B or 'p_*'.",
             "--weight COLUMN": "The weight of each row.",
-            "--query COLUMN": "Each row's query in a ranking, or its question or rated item.",
+            "--query COLUMN...": "Each row's query in a ranking, or its question or rated item.",
             "--id COLUMN...": "Names each row, and joins files. Repeat it for an id of several "
             "columns. A=B joins columns of two names, @index joins on a saved index, and "
             "@position pairs rows in order.",
-            "--role ROLE=COLUMN...": "A role that a plugin defines.",
+            "--role ROLE=COLUMN...": "Any other role, such as group=sex.",
             "--where COLUMN=VALUE...": "Evaluate only the rows with this value.",
             "--missing HOW": "error (default); wrong: a missing prediction counts as wrong; "
             "drop the row; label: NA is a label.",

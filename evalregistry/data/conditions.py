@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
+import attrs
 import numpy as np
 
 from evalregistry.data.batch import WHERE, Batch
@@ -33,6 +34,38 @@ def matching(batch: Batch, conditions: Conditions) -> Array:
                 )
             kept &= is_wanted[column.codes]
     return kept
+
+
+@attrs.define
+class Selection:
+    """Applies the conditions to one batch after another, and remembers what they have chosen."""
+
+    conditions: Conditions
+    left_out: int = 0
+    _last: Batch | None = None
+    #: Each column's name with each label that a chosen row had in it.
+    _found: set[tuple[str, Any]] = attrs.field(factory=set)
+
+    def of(self, batch: Batch) -> Batch:
+        """The rows that meet the conditions, without the columns that were read for those."""
+        self._last, (kept,) = batch, matching(batch, self.conditions).nonzero()
+        self.left_out += batch.size - len(kept)
+        for name in self.conditions:
+            values = batch.labels(WHERE + name)[kept].compact().values if len(kept) else ()
+            self._found.update((name, as_label(value)) for value in values)
+        columns = {role: batch.columns[role] for role in batch if WHERE not in role}
+        return Batch(columns, batch.origins, key_roles=batch.key_roles).take(kept)
+
+    def notes(self, is_whole: bool) -> dict[str, int]:
+        """What the user should hear. Of the whole data, some row must have been chosen."""
+        notes = {LEFT_OUT: self.left_out}
+        if is_whole and self._last:
+            if not self._found:
+                raise no_match(self._last, self.conditions)
+            asked = ((name, value) for name, own in self.conditions.items() for value in own)
+            if idle := [f"{n}={v}" for n, v in asked if (n, as_label(v)) not in self._found]:
+                notes[f"values of where that chose no row ({listing(idle, 5)})"] = len(idle)
+        return notes
 
 
 def as_typed(conditions: Conditions) -> str:

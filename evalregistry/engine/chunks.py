@@ -28,7 +28,7 @@ from evalregistry.data.batch import (
 )
 from evalregistry.data.columns import ColumnType
 from evalregistry.data.composite_ids import joined_ids
-from evalregistry.data.conditions import LEFT_OUT, as_typed, matching, no_match
+from evalregistry.data.conditions import Selection, as_typed
 from evalregistry.definition.statistic import CHUNK_CELLS
 from evalregistry.engine import slices
 from evalregistry.errors import Error, PluginError, UsageError, by_name, suggestion
@@ -158,7 +158,7 @@ class Reading:
         roles, plan, carried = self.roles, self.plan, self._carried()
         source = self.source(identify, partial)
         sides: dict[str, Side] = {}
-        start, unselected, has_rows = 0, None, False
+        start, where = 0, Selection(self.settings.where) if self.settings.where else None
         for batch in self._batches(source):
             if batch.notes:
                 add_counts(self.notes, batch.notes)
@@ -181,11 +181,8 @@ class Reading:
                 # An adapter's own ids, such as file names, may name other units in the next update.
                 columns[INPUT + "id"] = columns.pop("id")
             batch = Batch(columns, batch.origins, key_roles=keys)
-            if self.settings.where:
-                unselected, batch = batch, self._selected(batch)
-                if not batch.size:
-                    continue
-            has_rows = True
+            if where and not (batch := where.of(batch)).size:
+                continue
             plan.given(batch).check_columns(batch)
             size = plan.given(batch).chunk_size(batch)
             if self.slicings and size >= CHUNK_CELLS // 4:  # Only for cheap, narrow rows.
@@ -198,8 +195,9 @@ class Reading:
                 yield Chunk(chunk, chunk.size / size)
         for side in sides.values():
             side.check_used_up(start)
-        if unselected and not (has_rows or partial or self.is_part):
-            raise no_match(unselected, self.settings.where)
+        if where:
+            add_counts(self.notes, where.notes(is_whole=not (partial or self.is_part)))
+            self.choices["where"] = as_typed(where.conditions)
 
     def _with_defaults(self, batch: Batch) -> Batch:
         """Take the adapter's own keys, ids and clusters where the user has given none."""
@@ -214,14 +212,6 @@ class Reading:
                 columns[role] = batch.columns[DEFAULT + role_name(role)]
                 self.defaults.add(role)
         return Batch(columns, batch.origins)
-
-    def _selected(self, batch: Batch) -> Batch:
-        """The rows that meet the conditions, without the columns that were read for those."""
-        (kept,) = matching(batch, self.settings.where).nonzero()
-        add_counts(self.notes, {LEFT_OUT: batch.size - len(kept)})
-        self.choices["where"] = as_typed(self.settings.where)
-        columns = {role: batch.columns[role] for role in batch if WHERE not in role}
-        return Batch(columns, batch.origins, key_roles=batch.key_roles).take(kept)
 
     def _batches(self, source: Source) -> Iterator[Batch]:
         adapter = self.plan.adapter_for(self.data, self.roles)

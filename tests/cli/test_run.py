@@ -158,3 +158,16 @@ def test_an_error_cannot_steer_the_terminal(cli):
 def test_any_value_gives_a_result_or_a_message(cli, command, flag, value):
     printed = cli(f"{command} small.csv --target y --score a=p --score b=q -m f1", f"{flag}", value)
     assert "Unexpected" not in printed.err
+
+
+def test_common_slips_are_told_the_right_form(cli):
+    start = "run small.csv --target y --prediction guess -m f1"
+    cli(f"{start} accuracy").refused("no file 'accuracy'", "repeat the flag")
+    cli(f"{start} --average macro").refused("-o average=VALUE", "--role average=COLUMN")
+    cli(f"{start} --where group!=x").refused("a plain '='")
+    cli("list zebra").refused("Try another word")
+
+
+def test_a_query_may_have_several_columns(cli):
+    flags = "--target y --score p --query group --query guess -m mrr --format json"
+    assert cli(f"run small.csv {flags}").json["results"][0]["n"] == 4  # x0, x1, z0 and z1.

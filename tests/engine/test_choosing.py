@@ -39,6 +39,11 @@ def test_only_the_rows_that_match_are_read(saved, where, value, n):
     assert (row.value, row.n, row.notes) == (value, n, ["rows left out by where: 2"])
 
 
+def test_a_value_that_chooses_no_row_is_noted():
+    row = er.evaluate("mae", TABLE, where={"task": ["a", "B"]}).get("mae")
+    assert "values of where that chose no row ('task=B'): 1" in row.notes
+
+
 def test_an_error_names_the_row_of_the_whole_table(saved):
     with refused("row 4", "is missing"):
         er.evaluate("mae", saved(TABLE), where={"task": "b"})
