@@ -48,20 +48,13 @@ def name_of(path: Path) -> str:
 
 
 @contextlib.contextmanager
-def rereading() -> Iterator[None]:
-    """Within this context, keep the bytes read from a pipe, so that it can be read again."""
-    kept = _pipes.get()
+def rereading(read: dict[Path, bytes] | None = None) -> Iterator[None]:
+    """Within this context, keep the bytes read from a pipe, so that it can be read again.
+
+    ``read`` gives the bytes of pipes that have been read before.
+    """
+    kept = read or _pipes.get()
     token = _pipes.set({} if kept is None else kept)
-    try:
-        yield
-    finally:
-        _pipes.reset(token)
-
-
-@contextlib.contextmanager
-def replaying(path: Path, contents: bytes) -> Iterator[None]:
-    """Within this context, a pipe that has been read already gives these bytes again."""
-    token = _pipes.set({path: contents})
     try:
         yield
     finally:
@@ -254,19 +247,17 @@ def _with_line_feeds(chunks: Iterator[bytes]) -> Iterator[bytes]:
 
 def _as_utf8(path: Path, encoding: str, size: int) -> Iterator[bytes]:
     is_utf8 = codecs.lookup(encoding).name in ("utf-8", "utf-8-sig")
-    decoder = codecs.getincrementaldecoder("utf-8" if is_utf8 else encoding)()
-    line, is_first = 1, True
+    decoder, line = codecs.getincrementaldecoder("utf-8" if is_utf8 else encoding)(), 1
     with open_bytes(path) as file:
         try:
-            while chunk := file.read(max(size, 8) if is_first else size):
+            for place, chunk in enumerate(iter(lambda: file.read(max(size, 8)), b"")):
                 if not is_utf8:
                     chunk = decoder.decode(chunk).encode()
                 elif not chunk.isascii() or decoder.getstate()[0]:
                     decoder.decode(chunk)  # Only to check it: the bytes stay as they are.
-                if is_first and b"\0" in chunk[:2]:
+                if not place and b"\0" in chunk[:2]:
                     raise UnicodeError  # UTF-16 without a mark is valid UTF-8, but not text.
-                chunk, is_first = chunk.removeprefix(codecs.BOM_UTF8 if is_first else b""), False
-                if chunk:
+                if chunk := chunk if place else chunk.removeprefix(codecs.BOM_UTF8):
                     yield chunk
                 line += count(chunk)
             decoder.decode(b"", final=True)

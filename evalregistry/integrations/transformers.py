@@ -113,9 +113,7 @@ class ComputeMetrics:
         if self._shift:
             target, output = target[:, 1:], output[:, :-1]
         if self._tokenizer is not None:
-            if (
-                output.ndim > target.ndim
-            ):  # Logits, one for each label, rather than generated tokens.
+            if output.ndim > target.ndim:  # Logits, rather than generated tokens.
                 output = np.where(target == _PADDING, _PADDING, output.argmax(axis=-1))
             return self._texts(target), self._texts(output)
         if target.shape[1:] == (1,) and output.ndim < 3:
@@ -123,9 +121,8 @@ class ComputeMetrics:
         if target.dtype.kind == "f" and target.ndim == 1 and output.size == target.size:
             return target, output  # One number for each example is never padded: -100 is a value.
         has_classes = output.ndim == target.ndim + 1
-        if _has_output_for_each_cell(target, output) or not (
-            target.dtype.kind == "i" or has_classes
-        ):
+        are_tokens = target.dtype.kind == "i" or has_classes
+        if _has_output_for_each_cell(target, output) or not are_tokens:
             return target, output
         if output.shape[: target.ndim] != target.shape:
             raise er.InputError(

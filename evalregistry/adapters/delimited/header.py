@@ -54,16 +54,21 @@ def usual_width(records: list[Record]) -> int:
 
 def names_in(record: Record, names: Set[str]) -> int:
     """How well a row fits the names. One such as ``price, net`` counts more than its parts."""
-    found = names & set(map(folded, record.cells)) if names else ()
+    # Most rows have none of the names anywhere, and need not be looked at cell by cell.
+    text = folded(" ".join(record.cells))
+    likely = {name for name in names if name in text}
+    found = likely.intersection(map(folded, record.cells)) if likely else ()
     return sum(1 + 2 * name.count(",") for name in found)
 
 
 def named_header(records: list[Record], names: Set[str]) -> int | None:
-    """The position of the row with the most of these names, or None if that row is data."""
+    """The position of the row with the most of these names, unless there is none or it is data."""
     width = usual_width(records)
     fits = [
         (names_in(record, names), len(record.cells) == width) for record in records[:MOST_ABOVE]
     ]
+    if not any(found for found, _ in fits):
+        return None
     at = fits.index(max(fits))
     # If the row above looks like data and the name comes again below, the name is only a label.
     is_inside = at and len(records[at - 1].cells) == width and all(records[at - 1].cells)

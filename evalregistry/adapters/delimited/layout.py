@@ -83,35 +83,14 @@ class Layout:
 
 
 def find_layout(source: Source, lines: list[str], file: TextFile, is_table: bool) -> Layout:
-    """Choose the separator that gives a header with the roles' names, or else the evenest rows."""
+    """``is_table`` is False for a file, such as .txt, that may be a plain list."""
     names, needs_header = _names(source)
-    prefers_lines = is_whole(source) and not is_table
-    if declared := re.fullmatch(r'"?sep=([ -!#-~\t])"?[,;\t]*\s*', lines[0]):
-        separators = declared[1]
+    declared = re.fullmatch(r'"?sep=([ -!#-~\t])"?[,;\t]*\s*', lines[0])
+    if declared:
+        separator, records = declared[1], _records(lines, declared[1])
     else:
-        separators = "".join(mark for mark in "\t;|," if any(mark in line for line in lines))
-    readings = {mark: _records(lines, mark) for mark in separators or "\t"}
-    fits = {mark: _fit(records, names) for mark, records in readings.items()}
-    mixes_tabs = "\t" in separators and fits["\t"][1] < 1
-    if not declared and (max(fits.values()) < (0, 0.5) or mixes_tabs):
-        spaced = _records([line.replace("\t", " ").strip(" \n") + "\n" for line in lines], " ")
-        fit = _fit(spaced, names)
-        if mixes_tabs:
-            is_spaced = fit[1] == 1 and _has_spaces_for_tabs(readings["\t"], usual_width(spaced))
-        else:
-            is_spaced = fit >= ((1, 0) if is_table else (0, 1))
-        if is_spaced and (not is_whole(source) or _has_spaced_columns(spaced)):
-            readings[" "], fits[" "] = spaced, fit
-    separator = max(fits, key=fits.__getitem__)
-    matched, agreement = fits[separator]
-    is_ragged = agreement < (1 if prefers_lines else 0.5)
-    is_one_column = is_ragged or (
-        is_whole(source) and (_is_word_over_numbers(lines) or _are_decimals(source, lines))
-    )
-    if is_one_column and not matched and not declared:
-        separator = _separator_of_one_column(lines, is_table)
-    records = readings.get(separator) or _records(lines, separator)
-    if not matched or (at := named_header(records, names)) is None:
+        separator, records = _separated(source, lines, names, is_table)
+    if (at := named_header(records, names)) is None:
         at = unnamed_header(records, needs_header)
     top, width = count_titles(records), usual_width(records)
     reads_text = any(source.type_of(role) == "text" for role in source.roles)
@@ -135,6 +114,34 @@ def find_layout(source: Source, lines: list[str], file: TextFile, is_table: bool
         separator = _separator_of_one_column(lines[end:], is_table)
         rows = [record.cells for record in _records(lines[end:], separator)]
     return Layout(separator, header, end, rows)
+
+
+def _separated(
+    source: Source, lines: list[str], names: Set[str], is_table: bool
+) -> tuple[str, list[Record]]:
+    """Choose the separator that gives a header with the roles' names, or else the evenest rows."""
+    separators = "".join(mark for mark in "\t;|," if any(mark in line for line in lines))
+    readings = {mark: _records(lines, mark) for mark in separators or "\t"}
+    fits = {mark: _fit(records, names) for mark, records in readings.items()}
+    mixes_tabs = "\t" in separators and fits["\t"][1] < 1
+    if max(fits.values()) < (0, 0.5) or mixes_tabs:
+        spaced = _records([line.replace("\t", " ").strip(" \n") + "\n" for line in lines], " ")
+        fit = _fit(spaced, names)
+        if mixes_tabs:
+            is_spaced = fit[1] == 1 and _has_spaces_for_tabs(readings["\t"], usual_width(spaced))
+        else:
+            is_spaced = fit >= ((1, 0) if is_table else (0, 1))
+        if is_spaced and (not is_whole(source) or _has_spaced_columns(spaced)):
+            readings[" "], fits[" "] = spaced, fit
+    separator = max(fits, key=fits.__getitem__)
+    matched, agreement = fits[separator]
+    is_ragged = agreement < (1 if is_whole(source) and not is_table else 0.5)
+    are_numbers = is_whole(source) and (
+        _is_word_over_numbers(lines) or _are_decimals(source, lines)
+    )
+    if (is_ragged or are_numbers) and not matched:
+        separator = _separator_of_one_column(lines, is_table)
+    return separator, readings.get(separator) or _records(lines, separator)
 
 
 def _names(source: Source) -> tuple[set[str], bool]:

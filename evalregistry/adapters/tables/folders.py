@@ -29,10 +29,8 @@ def files_in(source: Source, folder: Path) -> list[Path]:
         )
     inside = [path.relative_to(folder) for path in folder.rglob("*") if path.is_file()]
     files = [path for path in inside if not any(map(is_scratch, path.parts))]
-    formats = [adapter for adapter in source.adapters if adapter.kind == "table"]
-    known = {suffix for adapter in formats for suffix in adapter.suffixes} | {
-        ".part"
-    }  # Dask's CSV.
+    known = {suffix for own in source.adapters if own.kind == "table" for suffix in own.suffixes}
+    known.add(".part")  # Dask's CSV files.
     tables = in_order(path for path in files if Reference(folder / path).suffix in known)
     if not tables:
         advice = "It holds no table. Name a file, or choose metrics for what it holds."
