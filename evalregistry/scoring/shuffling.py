@@ -18,6 +18,7 @@ MOST_KINDS = 64
 _FEWEST_SHUFFLES = 199
 _MOST_SHUFFLED_ROWS = 50_000_000  # Over all shuffles, as far as the fewest shuffles allow.
 _ROWS_A_TASK = 1 << 22
+_ROWS_A_COUNT = 8  # Drawing one count of a table takes as long as shuffling so many rows.
 
 
 def shuffle_test(
@@ -56,7 +57,8 @@ def shuffle_test(
     if not gap > 0 or math.isinf(gap):
         return 1.0 if gap == 0 else math.nan
     if kinds is not None and (draw := _table_shuffler(groups, clusters, kinds)):
-        by_chance = _gaps(gap_of, draw, resamples, 1, seed)
+        cost = _ROWS_A_COUNT * (int(groups.max()) + 1) * len(kinds.values)
+        by_chance = _gaps(gap_of, draw, resamples, cost, seed)
     else:
         by_chance = _gaps(
             gap_of_rows, _row_shuffler(groups, clusters), resamples, len(groups), seed
@@ -69,7 +71,7 @@ def shuffle_test(
 def _gaps(
     gap_of: Callable[[Array], float], shuffle: Shuffle, resamples: int, rows: int, seed: int
 ) -> Array:
-    """The gaps after shuffles that each go over so many rows."""
+    """The gaps after shuffles that each cost as much as so many rows."""
     count = max(min(resamples, _MOST_SHUFFLED_ROWS // rows), _FEWEST_SHUFFLES)
     step = _ROWS_A_TASK // rows + 1
 

@@ -60,4 +60,16 @@ def changes(ascending: er.Array) -> er.Array:
 
 
 def pick(matrix: er.Array, columns: er.Array) -> er.Array:
+    """Each row's values in its own columns."""
     return matrix[np.arange(len(matrix))[:, None], columns]
+
+
+def count_at_least(matrix: er.Array, limits: er.Array) -> er.Array:
+    """For each of a row's limits, how many of the row's values reach it."""
+    if limits.shape[1] == 1:
+        return row_sums(matrix >= limits)[:, None]
+    ordered, width, counts = np.sort(matrix), matrix.shape[1], np.zeros(limits.shape, np.intp)
+    for bit in reversed(range(width.bit_length())):  # A binary search, in all rows at once.
+        more = np.minimum(counts + (1 << bit), width)
+        np.copyto(counts, more, where=pick(ordered, width - more) >= limits)
+    return counts

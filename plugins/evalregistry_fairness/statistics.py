@@ -115,7 +115,8 @@ class CountGroups(CountLabels):
         names = [name for name in found if self.groups is None or name in self.groups]
         places = {name: place for place, name in enumerate(names)}
         groups = np.array([places.get(name, len(names)) for name in group.values]).take(group.codes)
-        actual, predicted = self.are_positive(target, prediction)
+        sides = self.coded_alike([target, prediction])
+        actual, predicted = (side.codes == side.values.index(self.positive) for side in sides)
         others = [name for name in found if name not in places]
         return Rows(names, others, groups, 2 * actual + predicted)
 

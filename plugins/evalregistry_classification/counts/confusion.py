@@ -8,7 +8,6 @@ import attrs
 import numpy as np
 
 import evalregistry as er
-from evalregistry_classification.counts.totals import Totals
 from evalregistry_classification.labels import Labels
 from evalregistry_classification.task import Average
 
@@ -40,14 +39,6 @@ class JointCounts:
     def prediction_totals(self) -> er.Array:
         """The count of each of ``prediction.values``."""
         return np.bincount(self.prediction.codes, self.counts, len(self.prediction.values))
-
-    @classmethod
-    def of(cls, totals: Totals) -> "JointCounts":
-        target, prediction = totals.keys
-        return cls(target, prediction, totals.sums)
-
-    def with_counts(self, counts: er.Array) -> "JointCounts":
-        return JointCounts(self.target, self.prediction, counts)
 
 
 class Outcomes(NamedTuple):
@@ -102,9 +93,14 @@ class ConfusionTable:
     total: float
 
     @property
+    def has_missing(self) -> bool:
+        """Whether some predictions are missing."""
+        return None in self.labels[-1:]
+
+    @property
     def size(self) -> int:
         """The number of classes: the labels, without the one of a missing prediction."""
-        return len(self.labels) - (None in self.labels[-1:])
+        return len(self.labels) - self.has_missing
 
     def rate(self, part: er.Array, whole: er.Array, reason: str = "it is 0 / 0") -> float:
         """The average of ``part / whole``. As in scikit-learn, 0 / 0 counts as 0 among others."""
@@ -127,8 +123,8 @@ class ConfusionTable:
             chosen = np.array([labels.index(positive)])
         else:
             chosen = _occurring(classes, len(listed) if listed and average else len(labels))
-            for other in (None, ignore) if average else ():
-                if other in labels:
+            for other in None, ignore:  # Neither is a class to average over.
+                if average and other in labels:
                     chosen = chosen[chosen != labels.index(other)]
         right, total = float(classes.tp.sum()), float((classes.tp + classes.fn).sum())
         entries = _entries(classes, chosen, average)
@@ -146,16 +142,15 @@ class ConfusionTable:
         labels: Sequence[Any],
     ) -> "ConfusionTable":
         chosen = _occurring(classes, len(labels))
-        entries = (
-            (*rows, 0 * weights, weights)
-            if average == "samples"
-            else _entries(classes, chosen, average)
-        )
+        entries = _entries(classes, chosen, average)
+        if average == "samples":
+            entries = *rows, np.zeros(len(weights)), weights
         right, total = float((weights * (rows.fp + rows.fn == 0)).sum()), float(weights.sum())
         return cls(*entries, average, labels, classes, chosen, None, right, total)
 
 
 def _occurring(classes: Outcomes, first: int) -> er.Array:
+    """Those of the first classes that are some row's target or prediction."""
     return (classes.tp + classes.fp + classes.fn)[:first].nonzero()[0]  # type: ignore[no-any-return]
 
 
@@ -180,11 +175,5 @@ def _with_missing(
         return tp, fp, fn, np.maximum(tn - negatives, 0), negatives, shares
     # Pooled, it is one false positive, like any other wrong answer.
     wrong, negatives = missing[chosen].sum(), negatives.sum(keepdims=True)
-    return (
-        tp,
-        fp + wrong,
-        fn,
-        np.maximum(tn - negatives, 0),
-        np.maximum(negatives - wrong, 0),
-        shares,
-    )
+    unanswered = np.maximum(negatives - wrong, 0)
+    return tp, fp + wrong, fn, np.maximum(tn - negatives, 0), unanswered, shares

@@ -42,8 +42,9 @@ class Side(NamedTuple):
 
 
 def tail_of(weights: er.Array) -> er.Array:
-    tail = np.zeros(len(weights) + 1, weights.dtype)
-    np.cumsum(weights[::-1], out=tail[-2::-1])
+    # Whole counts stay whole, since integers add up faster. Narrow ones would overflow.
+    tail = np.zeros(len(weights) + 1, np.result_type(weights, np.int64))
+    np.cumsum(weights[::-1], dtype=tail.dtype, out=tail[-2::-1])
     return tail
 
 

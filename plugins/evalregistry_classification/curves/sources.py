@@ -14,7 +14,7 @@ from evalregistry_classification.counts.totals import Totals
 from evalregistry_classification.curves.averaging import Contest
 from evalregistry_classification.curves.curve import Curve, Side, spread, tail_of
 from evalregistry_classification.curves.sorting import Piece, sorted_payload, sorted_scores
-from evalregistry_classification.inputs.cells import LEFT_OUT
+from evalregistry_classification.inputs.cells import LEFT_OUT, is_multilabel
 from evalregistry_classification.inputs.columns import columns_of
 
 
@@ -24,6 +24,14 @@ class Rows(NamedTuple):
     target: Any
     score: er.Array
     payload: er.Array | None
+
+    @classmethod
+    def of(cls, units: er.Batch, payload: er.Array | None) -> "Rows":
+        if is_multilabel(units):
+            return cls(units["target"], units["score"], payload)
+        target = units.labels("target")
+        codes = target.codes.astype(np.min_scalar_type(len(target.values)))  # To save memory.
+        return cls(er.Coded(codes, target.values), units["score"], payload)
 
 
 def _masks(truth: er.Array, column: Any, against: int | None) -> tuple[er.Array, er.Array]:

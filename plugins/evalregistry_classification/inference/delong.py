@@ -12,13 +12,14 @@ import numpy as np
 
 import evalregistry as er
 from evalregistry_classification.curves.curve import count_below, count_up_to
+from evalregistry_classification.curves.ordering import ordering
 from evalregistry_classification.inference.proportions import count_alike
 
 # Between these degrees of freedom, DeLong's variance takes over from Newcombe's where it is less.
 _UNTRUSTED, _TRUSTED = 10, 40
 
 
-class _Places(NamedTuple):
+class _Standings(NamedTuple):
     #: For each row, the share of its pairs with the other class that are in the right order.
     shares: er.Array
     is_positive: er.Array
@@ -43,30 +44,28 @@ class _Variance(NamedTuple):
 
 
 def interval(evidence: er.Evidence, level: float) -> er.Interval | None:
-    places = _places(evidence)
-    if places is None:
+    standings = _standings(evidence)
+    if standings is None:
         return None
-    auc, z, variance = evidence.value, NormalDist().inv_cdf((1 + level) / 2), _variance(places)
+    auc, z, variance = evidence.value, NormalDist().inv_cdf((1 + level) / 2), _variance(standings)
     if evidence.method == "delong":
         radius = z * math.sqrt(variance.value)
         return er.Interval(max(auc - radius, 0), min(auc + radius, 1), level, "delong")
-    sizes = places.sizes
+    sizes = standings.sizes
     ratio = variance.value / (_model_variance(auc, *sizes) or math.inf)
     z *= math.sqrt(max(ratio, variance.trust * ratio + 1 - variance.trust))
     return er.Interval(_lowest(auc, z, *sizes), 1 - _lowest(1 - auc, z, *sizes), level, "newcombe")
 
 
 def paired_test(old: er.Evidence, new: er.Evidence, level: float) -> er.Paired | None:
-    from scipy.special import stdtr, stdtrit
-
-    before, after = _places(old), _places(new)
+    before, after = _standings(old), _standings(new)
     if before is None or after is None or not np.array_equal(before.is_positive, after.is_positive):
         return None
     difference, gains = new.value - old.value, after.shares - before.shares
     name = "delong" if old.method == "delong" else "delong-t"
     if not gains.any():
         return er.Paired(name, 1.0, er.Interval(0.0, 0.0, level, name))
-    variance = _variance(_Places(gains, before.is_positive))
+    variance = _variance(_Standings(gains, before.is_positive))
     if not variance.value:
         return None
     error, freedom = math.sqrt(variance.value), math.inf
@@ -74,9 +73,7 @@ def paired_test(old: er.Evidence, new: er.Evidence, level: float) -> er.Paired |
         usual = _model_variance((old.value + new.value) / 2, *before.sizes)
         unseen = _unseen_variance(_variance(before), _variance(after), variance.value, usual)
         error, freedom = math.sqrt(variance.value + unseen), variance.freedom
-    radius = float(stdtrit(freedom, (1 + level) / 2)) * error
-    bounds = er.Interval(max(difference - radius, -1), min(difference + radius, 1), level, name)
-    return er.Paired(name, float(2 * stdtr(freedom, -abs(difference) / error)), bounds)
+    return er.Paired.by_t(name, difference, error, freedom, level, limits=(-1, 1))
 
 
 def _unseen_variance(old: _Variance, new: _Variance, of_difference: float, usual: float) -> float:
@@ -89,17 +86,17 @@ def _unseen_variance(old: _Variance, new: _Variance, of_difference: float, usual
     return unshared * sum((1 - side.trust) * max(usual - side.value, 0) for side in (old, new))
 
 
-def _places(evidence: er.Evidence) -> _Places | None:
+def _standings(evidence: er.Evidence) -> _Standings | None:
     """None unless the value is one whole curve's area, of rows that count alike."""
     (contest, *others), units = evidence.finished.contests, evidence.units
     if others or contest.column is None or not count_alike(units) or evidence.options["max_fpr"]:
         return None
-    curve, positives, negatives = evidence.statistic.ordered(units, contest)
+    curve, positives, negatives = ordering(units, evidence.finished.labels)(contest)
     high, low = curve.positives.scores, curve.negatives.scores
     shares, is_positive = np.empty(units.size), np.zeros(units.size, bool)
     shares[positives], shares[negatives] = _share_below(low, high), 1 - _share_below(high, low)
     is_positive[positives] = True
-    return _Places(shares, is_positive)
+    return _Standings(shares, is_positive)
 
 
 def _share_below(others: er.Array, scores: er.Array) -> er.Array:
@@ -108,8 +105,8 @@ def _share_below(others: er.Array, scores: er.Array) -> er.Array:
     return twice / (2 * len(others))  # type: ignore[no-any-return]
 
 
-def _variance(places: _Places) -> _Variance:
-    sides = places.shares[places.is_positive], places.shares[~places.is_positive]
+def _variance(standings: _Standings) -> _Variance:
+    sides = standings.shares[standings.is_positive], standings.shares[~standings.is_positive]
     if min(map(len, sides)) < 2:
         return _Variance(0.0, 0.0)
     variance = uncertainty = 0.0

@@ -9,11 +9,13 @@ def count_alike(units: er.Batch) -> bool:
     return "weight" not in units and not has_tokens(units)
 
 
+def wilson_of(evidence: er.Evidence, rows: float, level: float) -> er.Interval | None:
+    """For a value that is a share of so many rows. None unless they count alike."""
+    if not count_alike(evidence.units):
+        return None
+    return er.wilson(round(evidence.value * rows), rows, level)
+
+
 def wilson_of_rows(evidence: er.Evidence, level: float) -> er.Interval | None:
-    """Wilson's interval for a metric that is a share of the rows. None if they have weights."""
-    rows = evidence.units.size
-    return (
-        er.wilson(round(evidence.value * rows), rows, level)
-        if count_alike(evidence.units)
-        else None
-    )
+    """For a value that is a share of all the rows."""
+    return wilson_of(evidence, evidence.units.size, level)

@@ -1,4 +1,4 @@
-"""Metrics on a block of replicates at once. On few rows, a call for each is most of the cost."""
+"""Metrics on a whole block of replicates. On few rows, a call for each is most of the cost."""
 
 import inspect
 import math
@@ -10,7 +10,7 @@ import numpy as np
 
 import evalregistry as er
 from evalregistry_classification.counts.confusion import ConfusionTable
-from evalregistry_classification.curves.ordering import Ordered
+from evalregistry_classification.curves.ordering import ordering
 
 _MOST_PAIRS_BY_CLASSES = 1 << 14
 
@@ -47,7 +47,7 @@ def rates(formula: Callable[..., er.Outcome], evidence: er.Evidence) -> er.Resam
     pairs = table.pairs
     if pairs is None or len(pairs.counts) * len(table.chosen) > _MOST_PAIRS_BY_CLASSES:
         return None
-    if table.size < len(table.labels) and table.average != "binary":  # Predictions are missing.
+    if table.has_missing and table.average != "binary":
         return None
     actual, predicted = (
         side.codes[:, None] == table.chosen for side in (pairs.target, pairs.prediction)
@@ -88,8 +88,7 @@ def average_precisions(evidence: er.Evidence) -> er.Resampler[float] | None:
     curves, units = evidence.finished, evidence.units
     if curves.average != "binary" or "score" not in units:
         return None
-    ordered: Ordered = evidence.statistic.ordered(units, curves.contests[0])
-    short, sides = ordered.summed(units.weights())
+    short, sides = ordering(units, curves.labels)(curves.contests[0]).summed(units.weights())
     # For each positive score, from the highest: how many negative ones are at least as high.
     low = short.negatives.scores
     reached = len(low) - low.searchsorted(short.positives.scores[::-1])

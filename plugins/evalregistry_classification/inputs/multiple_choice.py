@@ -3,6 +3,7 @@
 import numpy as np
 
 import evalregistry as er
+from evalregistry_classification.inputs.cells import has_label
 
 
 def with_best_choices(batch: er.Batch, is_declared: bool, ignore: er.Label | None) -> er.Batch:
@@ -21,16 +22,18 @@ def with_best_choices(batch: er.Batch, is_declared: bool, ignore: er.Label | Non
             "but every row must hold one value, or as many as each other row, unless they are "
             "log-likelihoods. If each row scores its own choices, set lists=choices.",
         )
-    places = np.array([label if type(label) is int else -1 for label in target.values])
-    counts = np.array([label != ignore for label in target.values])[target.codes]
+    places = np.array([label if type(label) is int else -1 for label in target.values])[
+        target.codes
+    ]
     is_empty = scores.lengths == 0
-    is_outside = (places[target.codes] < 0) | (places[target.codes] >= scores.lengths) & ~is_empty
-    if (is_outside & counts).any():
+    is_outside = (places < 0) | ((places >= scores.lengths) & ~is_empty)
+    if (bad := is_outside & ~has_label(target, ignore)).any():
         problem = "but in multiple choice it is the position of one of the row's scores, from 0."
-        raise batch.refuse("target", is_outside & counts, problem)
-    order = np.lexsort((-scores.values, scores.owners))
-    width = int(scores.lengths.max())
+        raise batch.refuse("target", bad, problem)
+    width, starts = int(scores.lengths.max()), scores.offsets[:-1][~is_empty]
+    highest = np.maximum.reduceat(scores.values, starts).repeat(scores.lengths[~is_empty])
     best = np.full(batch.size, width)  # A row without scores predicts nothing, and so is wrong.
-    starts = scores.offsets[:-1][~is_empty]
-    best[~is_empty] = order[starts] - starts
+    best[~is_empty] = np.minimum.reduceat(
+        np.where(scores.values == highest, scores.places, width), starts
+    )
     return batch.with_columns({"prediction": er.Coded(best, [*range(width), None])})

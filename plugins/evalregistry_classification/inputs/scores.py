@@ -11,6 +11,7 @@ _ROUNDING = 0.02
 
 
 def scores_of(batch: er.Batch) -> er.Array:
+    """One score a row, or a matrix of them, on any scale."""
     score = np.asarray(batch.columns["score"])  # NumPy's argmax would copy a read-only view.
     if score.ndim > 2 or score.shape[1:] == (0,):
         raise er.InputError(
@@ -20,18 +21,18 @@ def scores_of(batch: er.Batch) -> er.Array:
     return score
 
 
-def probabilities_of(batch: er.Batch, logits: bool) -> er.Array:
+def probabilities_of(batch: er.Batch, logits: bool, advice: str = "") -> er.Array:
     """The scores, which must be probabilities unless they are declared to be logits."""
-    return batch.shared(("probabilities", logits), lambda: _probabilities(batch, logits))
+    return batch.shared(("probabilities", logits), lambda: _probabilities(batch, logits, advice))
 
 
-def _probabilities(batch: er.Batch, logits: bool) -> er.Array:
+def _probabilities(batch: er.Batch, logits: bool, advice: str) -> er.Array:
     score = scores_of(batch)
     if logits:
         return softmax(score) if score.ndim > len(shape_of(batch, "target")) else sigmoid(score)
     if (outside := improbable(score)) is not None:
         problem = "but a probability lies from 0 to 1. If these are logits, set logits=true."
-        raise batch.refuse("score", outside, problem)
+        raise batch.refuse("score", outside, problem + advice)
     return score
 
 
@@ -50,6 +51,7 @@ def in_target_order(batch: er.Batch, scores: er.Array) -> er.Array:
 
 
 def checked_probabilities(batch: er.Batch, logits: bool, notes: dict[str, int]) -> er.Array:
+    """As `probabilities_of`, but a row's class probabilities must also add up to 1."""
     probabilities = probabilities_of(batch, logits)
     if probabilities.ndim == 2 and not (logits or is_multilabel(batch)):
         off = np.abs(row_sums(probabilities) - 1)

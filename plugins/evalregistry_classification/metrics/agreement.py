@@ -1,5 +1,6 @@
 """Metrics and tables of the whole confusion matrix."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any, Literal
 
@@ -7,14 +8,15 @@ import numpy as np
 
 import evalregistry as er
 from evalregistry_classification.counts.confusion import ConfusionTable, JointCounts
-from evalregistry_classification.inference import replicates
-from evalregistry_classification.inference.priors import right_and_wrong
+from evalregistry_classification.inference import priors, replicates
 from evalregistry_classification.inference.proportions import wilson_of_rows
 from evalregistry_classification.statistics.counting import WholeConfusion
 from evalregistry_classification.statistics.shapes import unit_values
 
 #: Beyond so many classes, the confusion matrix leaves out its empty cells.
 MOST_FULL_CLASSES = 256
+
+_agreement = functools.partial(er.metric, prior=priors.right_and_wrong)
 
 
 def _pairs(counts: ConfusionTable) -> JointCounts:
@@ -26,11 +28,10 @@ def _pairs(counts: ConfusionTable) -> JointCounts:
     return counts.pairs
 
 
-@er.metric(
+@_agreement(
     higher_is_better=True,
     range=(0, 1),
     interval=wilson_of_rows,
-    prior=right_and_wrong,
     resampler=replicates.accuracies,
     samples=unit_values(lambda statistic, rows: statistic.errors(rows) == 0),
     known_as=["acc"],
@@ -51,11 +52,10 @@ def accuracy(counts: WholeConfusion) -> er.Outcome:
     )
 
 
-@er.metric(
+@_agreement(
     higher_is_better=False,
     range=(0, 1),
     interval=lambda evidence, level: evidence.finished.pairs and wilson_of_rows(evidence, level),
-    prior=right_and_wrong,
     samples=unit_values(lambda statistic, rows: statistic.errors(rows)),
     known_as=["hamming"],
 )
@@ -73,10 +73,9 @@ def hamming_loss(counts: WholeConfusion) -> float:
     return wrong / (wrong + float(counts.classes.tp.sum() + counts.classes.tn.sum()))
 
 
-@er.metric(
+@_agreement(
     higher_is_better=True,
     range=(0, 1),
-    prior=right_and_wrong,
     resampler=replicates.balanced_accuracies,
     known_as=["balanced_acc", "bacc", "uar"],
 )
@@ -91,12 +90,7 @@ def balanced_accuracy(counts: WholeConfusion) -> float:
     return float((counts.tp[actual > 0] / actual[actual > 0]).mean())
 
 
-@er.metric(
-    higher_is_better=True,
-    range=(-1, 1),
-    prior=right_and_wrong,
-    known_as=["matthews", "matthews_corr_coef"],
-)
+@_agreement(higher_is_better=True, range=(-1, 1), known_as=["matthews", "matthews_corr_coef"])
 def mcc(counts: WholeConfusion) -> float:
     """Matthews' correlation between target and prediction.
 
@@ -113,7 +107,7 @@ def mcc(counts: WholeConfusion) -> float:
     return min(max(float((tp * tn - fp * fn).sum() / np.sqrt(spreads[0] * spreads[1])), -1), 1)
 
 
-@er.metric(higher_is_better=True, range=(-1, 1), prior=right_and_wrong, known_as=["kappa", "qwk"])
+@_agreement(higher_is_better=True, range=(-1, 1), known_as=["kappa", "qwk"])
 def cohen_kappa(
     counts: WholeConfusion, *, weights: Literal["linear", "quadratic"] | None = None
 ) -> float:
@@ -126,9 +120,7 @@ def cohen_kappa(
     pairs = _pairs(counts)
     if len(counts.chosen) < 2:
         raise er.Undefined("target and prediction have only one class")
-    if weights and counts.size < len(
-        counts.labels
-    ):  # A missing prediction is as far off as can be.
+    if weights and counts.has_missing:  # A missing prediction is as far off as can be.
         farthest = np.where(2 * pairs.target.codes < counts.size, counts.size - 1, 0)
         codes = np.where(pairs.prediction.codes == counts.size, farthest, pairs.prediction.codes)
         pairs = JointCounts(pairs.target, er.Coded(codes, counts.labels), pairs.counts)
@@ -190,8 +182,5 @@ def _label_column(labels: Sequence[Any]) -> er.Array:
 
 def _whole(counts: er.Array) -> er.Array:
     """Counts as integers, unless weights make them fractions."""
-    return (
-        counts.astype(np.int64)
-        if counts.max(initial=0) < 2**53 and not (counts % 1).any()
-        else counts
-    )
+    are_whole = counts.max(initial=0) < 2**53 and not (counts % 1).any()
+    return counts.astype(np.int64) if are_whole else counts

@@ -13,6 +13,8 @@ from evalregistry_classification.curves.curve import Curve, Steps, precision, so
 from evalregistry_classification.inference import delong, noise_bounds, priors, replicates
 from evalregistry_classification.statistics.curves import Ranked, RankedOrBinned
 
+_area = functools.partial(er.metric, higher_is_better=True, range=(0, 1), prior=priors.high_and_low)
+
 
 def _roc_area(curve: Curve, max_fpr: float) -> float:
     negatives = some(curve.negatives.total, "negative")
@@ -39,12 +41,9 @@ def _half_of_ties(curve: Curve) -> float:
     return curve.integrate(lambda at: at.fp - at.fp_above) / (2 * negatives)
 
 
-@er.metric(
-    higher_is_better=True,
-    range=(0, 1),
+@_area(
     interval=delong.interval,
     test=delong.paired_test,
-    prior=priors.high_and_low,
     known_as=["auroc", "auc", "area_under_roc"],
 )
 def roc_auc(
@@ -71,13 +70,7 @@ def roc_auc(
     return attrs.evolve(area, notes=[*area.notes, note], details={"error_bound": bound})
 
 
-@er.metric(
-    higher_is_better=True,
-    range=(0, 1),
-    prior=priors.high_and_low,
-    resampler=replicates.average_precisions,
-    known_as=["auprc", "aupr", "aucpr", "ap"],
-)
+@_area(resampler=replicates.average_precisions, known_as=["auprc", "aupr", "aucpr", "ap"])
 def average_precision(curves: Ranked) -> er.Outcome:
     """The mean precision at the thresholds of the positive rows.
 
@@ -87,12 +80,7 @@ def average_precision(curves: Ranked) -> er.Outcome:
     return curves.mean(lambda curve: min(curve.integrate(lambda at: precision(at.tp, at.fp)), 1))
 
 
-@er.metric(
-    higher_is_better=True,
-    range=(0, 1),
-    prior=priors.high_and_low,
-    known_as=["auprc", "aupr", "aucpr", "auc_pr"],
-)
+@_area(known_as=["auprc", "aupr", "aucpr", "auc_pr"])
 def pr_auc(curves: Ranked) -> er.Outcome:
     """The area under the precision-recall curve, by trapezoids.
 
@@ -106,10 +94,7 @@ def pr_auc(curves: Ranked) -> er.Outcome:
     return curves.mean(lambda curve: min(curve.integrate(height), 1))
 
 
-@er.metric(
-    higher_is_better=True,
-    range=(0, 1),
-    prior=priors.high_and_low,
+@_area(
     interval=noise_bounds.only_beyond_chance,
     serves_clusters=True,
     known_as=["kolmogorov_smirnov", "ks_2samp", "max_ks"],
@@ -148,9 +133,7 @@ def _recall_where(curve: Curve, progress: Callable[[er.Array, er.Array], er.Arra
     return min(curve.integrate(share_before), 1)
 
 
-@er.metric(
-    higher_is_better=False, range=(0, 1), prior=priors.high_and_low, known_as=["equal_error_rate"]
-)
+@_area(higher_is_better=False, known_as=["equal_error_rate"])
 def eer(curves: Ranked) -> er.Outcome:
     """The equal error rate: the false positive rate where it equals the false negative rate.
 
@@ -164,7 +147,7 @@ def eer(curves: Ranked) -> er.Outcome:
     return curves.mean(crossing)
 
 
-@er.metric(higher_is_better=True, range=(0, math.inf), prior=priors.high_and_low)
+@_area(range=(0, math.inf))
 def lift(curves: Ranked, *, fraction: Annotated[float, er.Within(1e-12, 1)]) -> er.Outcome:
     """How many times as common positives are among the highest scores as among all rows.
 

@@ -10,7 +10,7 @@ import evalregistry as er
 from evalregistry_classification.counts.confusion import ConfusionTable
 from evalregistry_classification.curves.averaging import Curves
 from evalregistry_classification.curves.curve import some
-from evalregistry_classification.inference.priors import right_and_wrong
+from evalregistry_classification.inference import priors
 from evalregistry_classification.inference.proportions import wilson_of_rows
 from evalregistry_classification.statistics.counting import Confusion, CountRisks
 from evalregistry_classification.statistics.curves import RISK_STEPS, BinRisks
@@ -18,7 +18,7 @@ from evalregistry_classification.statistics.curves import RISK_STEPS, BinRisks
 Cost = Annotated[float, er.Within(0, 1e100)]
 
 
-_decision = functools.partial(er.metric, prior=right_and_wrong)
+_decision = functools.partial(er.metric, prior=priors.right_and_wrong)
 
 
 def _shares(counts: ConfusionTable) -> list[float]:

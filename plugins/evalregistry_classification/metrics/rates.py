@@ -9,7 +9,7 @@ import numpy as np
 import evalregistry as er
 from evalregistry_classification.counts.confusion import ConfusionTable
 from evalregistry_classification.inference import priors, replicates
-from evalregistry_classification.inference.proportions import count_alike
+from evalregistry_classification.inference.proportions import wilson_of
 from evalregistry_classification.statistics.counting import Confusion
 
 Formula = TypeVar("Formula", bound=Callable[..., er.Outcome])
@@ -55,10 +55,9 @@ def _proportion(
     """Mark a rate that for one class is a share of so many rows, and so has Wilson's interval."""
 
     def interval(evidence: er.Evidence, level: float) -> er.Interval | None:
-        if evidence.finished.average != "binary" or not count_alike(evidence.units):
+        if evidence.finished.average != "binary":
             return None
-        count = float(trials(evidence.finished)[0])
-        return er.wilson(round(evidence.value * count), count, level)
+        return wilson_of(evidence, float(trials(evidence.finished)[0]), level)
 
     return _rate_metric(interval=interval, **metadata)
 

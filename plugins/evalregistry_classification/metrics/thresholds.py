@@ -14,6 +14,9 @@ from evalregistry_classification.statistics.curves import Ranked, Thresholds
 Share = Annotated[float, er.Within(0, 1)]
 
 
+_best_rate = functools.partial(er.metric, higher_is_better=True, range=(0, 1))
+
+
 def _best(curve: Curve, merit: Callable[[Steps], er.Array]) -> dict[str, float]:
     """The point where ``merit`` is largest. A tie goes to the lowest threshold."""
 
@@ -76,7 +79,7 @@ def _constrained(
     return er.Outcome(point["merit"], details=_details(curves, point))
 
 
-@er.metric(higher_is_better=True, range=(0, 1))
+@_best_rate()
 def recall_at_precision(curves: Ranked, *, minimum: Share) -> er.Outcome:
     """The highest recall at any threshold whose precision is at least the minimum.
 
@@ -89,7 +92,7 @@ def recall_at_precision(curves: Ranked, *, minimum: Share) -> er.Outcome:
     return _constrained(curves, merit)
 
 
-@er.metric(higher_is_better=True, range=(0, 1))
+@_best_rate()
 def precision_at_recall(curves: Ranked, *, minimum: Share) -> er.Outcome:
     """The highest precision at any threshold whose recall is at least the minimum.
 
@@ -119,7 +122,7 @@ def recall_at_fpr(curves: Ranked, *, maximum: Share) -> er.Outcome:
     return _constrained(curves, merit, "stays within the maximum")
 
 
-@er.metric(higher_is_better=True, range=(0, 1), known_as=["specificity_at_sensitivity"])
+@_best_rate(known_as=["specificity_at_sensitivity"])
 def specificity_at_recall(
     curves: Ranked, *, minimum: Annotated[float, er.Within(1e-12, 1)]
 ) -> er.Outcome:

@@ -120,7 +120,8 @@ class CountLabels(AnyShape[ConfusionTable]):
 
     def _passes(self, batch: er.Batch) -> er.Array:
         if self.threshold is None:
-            return probabilities_of(batch, self.logits) >= THRESHOLD
+            advice = " For scores on any other scale, say where to cut them with threshold=...."
+            return probabilities_of(batch, self.logits, advice) >= THRESHOLD
         if self.logits:
             return probabilities_of(batch, True) >= self.threshold
         return scores_of(batch) >= batch.as_stored("score", self.threshold)
@@ -172,15 +173,16 @@ class CountLabels(AnyShape[ConfusionTable]):
 
     def finish_plain(self, state: Totals | Indicators) -> ConfusionTable:
         if isinstance(state, Totals):
-            return self._table(self._with_classes(JointCounts.of(state)))
+            return self._table(JointCounts(*self.coded_alike(state.keys), state.sums))
         return state.table(self.average, self.labels)
 
     def _table(self, pairs: JointCounts) -> ConfusionTable:
         return ConfusionTable.of_pairs(pairs, self.average, self.labels, self.positive, self.ignore)
 
-    def _with_classes(self, pairs: JointCounts) -> JointCounts:
-        """The same pairs, with both sides coded into one list of classes."""
-        targets, predictions = pairs.target.values, pairs.prediction.values
+    def coded_alike(self, sides: Sequence[er.Coded]) -> tuple[er.Coded, er.Coded]:
+        """Measured targets and predictions as codes into one list of the classes among them."""
+        target, prediction = (side.compact() for side in sides)
+        targets, predictions = target.values, prediction.values
         if Guess in map(type, predictions):
             known = {value for value in (*targets, *predictions) if not isinstance(value, Guess)}
             predictions = [self._label(value, known) for value in predictions]
@@ -191,13 +193,13 @@ class CountLabels(AnyShape[ConfusionTable]):
         place = {label: at for at, label in enumerate(labels)}.__getitem__
         target, prediction = (
             er.Coded(np.array([*map(place, values)], np.intp).take(side.codes), labels)
-            for side, values in ((pairs.target, targets), (pairs.prediction, predictions))
+            for side, values in ((target, targets), (prediction, predictions))
         )
         if self.average == "binary" and labels[-1] is None:  # Missing: make it the wrong answer.
             positive = place(self.positive)
             is_false_alarm = (prediction.codes == place(None)) & (target.codes != positive)
             prediction.codes[is_false_alarm] = positive
-        return JointCounts(target, prediction, pairs.counts)
+        return target, prediction
 
     def _label(self, guess: Any, known: Set[Any]) -> Any:
         """The class that a `Guess` stands for. Below the threshold, that is the other class."""
@@ -206,7 +208,8 @@ class CountLabels(AnyShape[ConfusionTable]):
         labels, positive = self.labels or (), self.positive
         if not guess.thresholded:
             return labels[guess.code]
-        if guess.code >> (labels.index(positive) if guess.columns.width == 2 else 0) & 1:
+        column = labels.index(positive) if guess.columns.width == 2 else 0
+        if guess.code >> column & 1:
             return positive
         unseen = 1 - positive if positive == 0 or positive == 1 else f"not {positive}"
         return next(iter({*known, *labels} - {positive, None}), unseen)
@@ -215,24 +218,18 @@ class CountLabels(AnyShape[ConfusionTable]):
         if is_multilabel(rows):
             return summed_indicators(rows, self.average, self.labels)
         totals = Totals.of(pair_of(rows), rows.get("weight"))
-        pairs, cells = self._with_classes(JointCounts.of(totals)), totals.places(pair_of(rows))
-        return summed_cells(rows, cells, lambda counts: self._table(pairs.with_counts(counts)))
-
-    def are_positive(self, target: er.Coded, prediction: er.Coded) -> tuple[er.Array, er.Array]:
-        """With average=binary: which measured targets, and which predictions, are positive."""
-        pairs = self._with_classes(JointCounts(target.compact(), prediction.compact(), np.empty(0)))
-        positive = pairs.target.values.index(self.positive)
-        return pairs.target.codes == positive, pairs.prediction.codes == positive
+        sides, cells = self.coded_alike(totals.keys), totals.places(pair_of(rows))
+        return summed_cells(rows, cells, lambda counts: self._table(JointCounts(*sides, counts)))
 
     def errors(self, units: er.Batch) -> er.Array:
         """The share of each measured row's labels that is wrong."""
         if is_multilabel(units):
             _, fp, fn, left_out = row_counts(units)
-            width = (*shape_of(units, "target"), len(self.labels or ()))[1]
+            shape = shape_of(units, "target")
+            width = shape[1] if len(shape) > 1 else len(self.labels or ())
             return (fp + fn) / np.maximum(width - left_out, 1)  # type: ignore[no-any-return]
-        target, prediction = (units.labels(role).compact() for role in ("target", "prediction"))
-        pairs = self._with_classes(JointCounts(target, prediction, np.ones(units.size)))
-        return (pairs.target.codes != pairs.prediction.codes).astype(np.float64)  # type: ignore[no-any-return]
+        target, prediction = self.coded_alike(pair_of(units))
+        return np.asarray(target.codes != prediction.codes, np.float64)
 
 
 @attrs.frozen

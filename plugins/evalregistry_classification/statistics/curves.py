@@ -1,7 +1,7 @@
 """The statistic of curves: every row's score, or a count for each bin of scores."""
 
 import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Annotated, Any
 
 import attrs
@@ -11,11 +11,9 @@ import evalregistry as er
 from evalregistry_classification.arrays import sigmoid
 from evalregistry_classification.counts.totals import Totals
 from evalregistry_classification.curves.averaging import Contest, Curves
-from evalregistry_classification.curves.curve import Curve
-from evalregistry_classification.curves.ordering import Ordered
-from evalregistry_classification.curves.sources import Binned, Kept, Parts, Rows
+from evalregistry_classification.curves.ordering import ordering
+from evalregistry_classification.curves.sources import Binned, Parts, Rows
 from evalregistry_classification.inputs.cells import is_multilabel
-from evalregistry_classification.inputs.columns import Columns
 from evalregistry_classification.inputs.scores import (
     in_target_order,
     logits_in,
@@ -24,7 +22,7 @@ from evalregistry_classification.inputs.scores import (
 )
 from evalregistry_classification.inputs.tokens import TOKENS, has_tokens, tokens_of
 from evalregistry_classification.statistics.either_way import OneHot
-from evalregistry_classification.statistics.scores import Scored, ScoreStatistic, layout_of
+from evalregistry_classification.statistics.scores import Scored, ScoreStatistic
 from evalregistry_classification.task import AverageOption
 
 RISK_STEPS = 100  # The thresholds of a decision curve are 0, 0.01, ..., 0.99.
@@ -32,6 +30,8 @@ RISK_STEPS = 100  # The thresholds of a decision curve are 0, 0.01, ..., 0.99.
 
 @attrs.frozen
 class RankScores(ScoreStatistic[Curves]):
+    """Keeps each row's scores or, with ``bins``, counts the rows in each bin."""
+
     #: Unset, it is false, but a matrix of class scores must then look like probabilities.
     logits: bool | None = None  # type: ignore[assignment]
     average: AverageOption = attrs.field(default=None, eq=False)
@@ -65,7 +65,7 @@ class RankScores(ScoreStatistic[Curves]):
     def add_up(self, units: er.Batch) -> tuple[Any, ...]:
         score, weights = units["score"], units.get("weight")
         if not self.bins:
-            return (Parts(Rows(_narrow_target(units), score, weights)),)
+            return (Parts(Rows.of(units, weights)),)
         cells = score.reshape(units.size, -1).astype(np.intp)
         column = er.Coded(np.arange(cells.shape[1]), range(cells.shape[1]))
         target = units.labels("target")
@@ -80,87 +80,59 @@ class RankScores(ScoreStatistic[Curves]):
             raise er.UsageError("average=samples needs each row's scores. Leave bins unset.")
         return {**chosen, "logits": False}
 
-    def _labels(self, columns: Columns, multilabel: bool) -> Sequence[Any]:
-        if multilabel:
-            return columns.multilabel_names(self.labels)
-        return (self.positive,) if columns.width == 1 else self.labels or ()
-
     def finish_plain(self, state: Scored) -> Curves:
-        labels, (kept,) = self._labels(state.layout, state.multilabel), state.sums
-        rows = Binned(kept, labels, state.multilabel) if self.bins else kept.labelled(labels)
-        weights = rows.parts[0].payload if isinstance(rows, Kept) else None
-        return self._curves(rows.build, rows.built, labels, state.multilabel, rows.size, weights)
-
-    def _curves(
-        self,
-        build: Callable[[Contest], Curve],
-        built: dict[Contest, Curve],
-        labels: Sequence[Any],
-        multilabel: bool,
-        size: int,
-        weights: er.Array | None,
-    ) -> Curves:
-        row_weights, cells = None, size
-        ignored = None if multilabel or self.ignore not in labels else labels.index(self.ignore)
+        layout, multilabel, (kept,) = state.layout, state.multilabel, state.sums
+        labels: Sequence[Any] = (self.positive,) if layout.width == 1 else self.labels or ()
+        if multilabel:
+            labels = layout.multilabel_names(self.labels)
+        rows = Binned(kept, labels, multilabel) if self.bins else kept.labelled(labels)
+        row_weights, cells = None, rows.size
         if self.average == "samples":
-            row_weights, cells = np.ones(size) if weights is None else weights, len(labels)
-            contests = [Contest(row=row) for row in np.flatnonzero(row_weights).tolist()]
+            weights, cells = kept.labelled(labels).parts[0].payload, len(labels)
+            row_weights = np.ones(rows.size) if weights is None else weights
+            contests = [Contest(row=row) for row in range(rows.size)]
         elif self.average == "binary":
             contests = [Contest(labels.index(self.positive))]
         elif self.average == "micro" and len(labels) > 1:
-            contests = [Contest(without=ignored)]
+            is_a_class = self.ignore in labels and not multilabel
+            contests = [Contest(without=labels.index(self.ignore) if is_a_class else None)]
         else:
             contests = list(map(Contest, range(len(labels))))
-        raw_logits = self.logits and (multilabel or len(labels) == 1)
-        shown = sigmoid if raw_logits else np.asarray
+        are_raw_logits = self.logits and (multilabel or len(labels) == 1)
         return Curves(
-            build,
-            built,
+            rows.build,
+            rows.built,
             labels,
             contests,
             self.average,
             multilabel,
-            bool(self.bins),
-            row_weights,
-            shown,
-            cells,
+            binned=bool(self.bins),
+            row_weights=row_weights,
+            as_threshold=sigmoid if are_raw_logits else np.asarray,
+            cells=cells,
         )
-
-    def _numbered(self, rows: er.Batch) -> tuple[Sequence[Any], Kept]:
-        """The labels, and the rows with their numbers as the payload."""
-        labels = self._labels(layout_of(rows), is_multilabel(rows))
-        return labels, Kept(
-            [Rows(_narrow_target(rows), rows["score"], np.arange(rows.size))], labels
-        )
-
-    def ordered(self, rows: er.Batch, contest: Contest) -> Ordered:
-        return Ordered.of(self._numbered(rows)[1].pieces(contest))
 
     def plain_resampler(self, rows: er.Batch) -> er.Resampler[Curves]:
-        (labels, kept), weights = self._numbered(rows), rows.get("weight")
-
-        def curves(build: Callable[[Contest], Curve], drawn: er.Array | None = None) -> Curves:
-            return self._curves(build, {}, labels, is_multilabel(rows), rows.size, drawn)
-
-        ordered = functools.cache(lambda contest: Ordered.of(kept.pieces(contest)))
+        curves, weights = self.finish_plain(self.summarize_plain(rows)), rows.get("weight")
+        ordered = ordering(rows, curves.labels)
         if self.average == "binary":
-            short, sides = ordered(Contest(labels.index(self.positive))).summed(rows.weights())
+            (contest,) = curves.contests
+            short, sides = ordered(contest).summed(rows.weights())
 
             def finish(sums: er.Array) -> Iterator[Curves]:
                 for curve in map(short.reweighted, *sides.finish(sums)):
-                    yield curves(lambda _, curve=curve: curve)  # type: ignore[misc]
+                    yield attrs.evolve(curves, built={contest: curve})
 
             return attrs.evolve(sides, finish=finish)
-        of_row = functools.cache(kept.build)  # A row's own labels weigh alike in every replicate.
+        of_row = functools.cache(lambda contest: curves.build(contest).located())
 
-        def reweighted(drawn: er.Array, contest: Contest) -> Curve:
-            return ordered(contest).reweighted(drawn) if contest.row is None else of_row(contest)
+        def replicate(drawn: er.Array) -> Curves:
+            if self.average == "samples":  # A row's curve stays the same, and only weighs anew.
+                contests = [curves.contests[row] for row in np.flatnonzero(drawn).tolist()]
+                return attrs.evolve(curves, build=of_row, contests=contests, row_weights=drawn)
+            return attrs.evolve(curves, build=lambda at: ordered(at).reweighted(drawn), built={})
 
-        def resample(counts: er.Array) -> Iterator[Curves]:
-            for drawn in _widened(counts) if weights is None else counts * weights:
-                yield curves(functools.partial(reweighted, drawn), drawn)
-
-        return resample
+        return lambda counts: map(replicate, counts if weights is None else counts * weights)
 
     def on_common_scale(self, batch: er.Batch) -> er.Batch:
         """Ranks in place of scores, since one system may give logits and another probabilities."""
@@ -175,11 +147,6 @@ class RankScores(ScoreStatistic[Curves]):
         return er.Batch(columns)
 
 
-def _widened(counts: er.Array) -> er.Array:
-    """Whole counts stay whole, since integers add up faster. Narrow ones would overflow."""
-    return counts if counts.dtype.kind == "f" else counts.astype(np.int64, copy=False)
-
-
 @attrs.frozen
 class BinRisks(RankScores):
     """Counts the probabilities by the last threshold of the decision curve that each reaches."""
@@ -190,13 +157,6 @@ class BinRisks(RankScores):
         thresholds = thresholds if self.logits else batch.as_stored("score", thresholds)
         nearest = np.minimum(risks * RISK_STEPS + 0.5, RISK_STEPS - 1).astype(np.intp)
         return {"score": in_target_order(batch, nearest - (risks < thresholds.take(nearest)))}
-
-
-def _narrow_target(units: er.Batch) -> er.Array | er.Coded:
-    if is_multilabel(units):
-        return units["target"]
-    target = units.labels("target")
-    return er.Coded(target.codes.astype(np.min_scalar_type(len(target.values))), target.values)
 
 
 #: For a formula of exact curves. It gains the options average, positive and labels.

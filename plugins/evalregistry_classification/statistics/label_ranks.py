@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 import evalregistry as er
-from evalregistry_classification.arrays import largest, pick, row_sums
+from evalregistry_classification.arrays import count_at_least, largest, pick, row_sums
 from evalregistry_classification.inputs.cells import cells_of, is_multilabel
 from evalregistry_classification.inputs.scores import in_target_order, scores_of
 from evalregistry_classification.statistics.means import RowValues
@@ -28,12 +28,11 @@ class Places(NamedTuple):
         return np.bincount(self.rows, values, len(self.true))
 
 
-def _places(target: er.Array, scores: er.Array) -> tuple[Places, er.Array]:
-    """The places, and the column of each. A target of NaN is neither true nor false."""
+def _places(target: er.Array, scores: er.Array) -> Places:
+    """A target of NaN is neither true nor false."""
     counted, width = target == target, scores.shape[1]
     negated = np.where(counted, -scores, np.inf)
-    order = negated.argsort(axis=1)
-    cells = order + np.arange(0, scores.size, width)[:, None]
+    cells = negated.argsort(axis=1) + np.arange(0, scores.size, width)[:, None]
     ordered, (hits,) = negated.take(cells), (target == 1).take(cells).ravel().nonzero()
     is_last = np.ones(scores.shape, bool)
     np.not_equal(ordered[:, :-1], ordered[:, 1:], out=is_last[:, :-1])
@@ -46,8 +45,7 @@ def _places(target: er.Array, scores: er.Array) -> tuple[Places, er.Array]:
     if last_equal is not hits:
         so_far = hits.searchsorted(last_equal, "right")
     true_ranks = so_far - (true.cumsum() - true).take(rows)
-    places = Places(rows, last_equal - rows * width + 1, true_ranks, true, row_sums(counted) - true)
-    return places, order.take(hits)
+    return Places(rows, last_equal - rows * width + 1, true_ranks, true, row_sums(counted) - true)
 
 
 @attrs.frozen
@@ -67,19 +65,16 @@ class RankLabels(RowValues):
         return {"score": self.of_rows(target, scores)}
 
     def of_rows(self, target: er.Array, scores: er.Array) -> er.Array:
-        return self.formula(_places(target, scores)[0])
-
-    def matrix(self, batch: er.Batch, notes: dict[str, int]) -> er.Array:
-        return scores_of(batch)
+        return self.formula(_places(target, scores))
 
     def of_binary(self, batch: er.Batch, is_positive: er.Array) -> er.Array:
         raise er.InputError("It ranks the labels of each row. Give a score column for each label.")
 
     def of_classes(self, matrix: er.Array, columns: er.Array) -> er.Array:
-        every, their_columns = _places(np.ones(matrix.shape, bool), matrix)
-        ranks = np.empty(matrix.shape, np.intp)
-        ranks[every.rows, their_columns] = every.ranks
-        own, ones = pick(ranks, columns).ravel(), np.ones(columns.size, np.intp)
+        own, ones = (
+            count_at_least(matrix, pick(matrix, columns)).ravel(),
+            np.ones(columns.size, np.intp),
+        )
         alone = Places(np.arange(columns.size), own, ones, ones, ones * (matrix.shape[1] - 1))
         return self.formula(alone).reshape(columns.shape)
 

@@ -25,7 +25,7 @@ from evalregistry_classification.statistics.scores import Scored, layout_of
 class LogLosses(RowValues):
     clip: Annotated[float, er.Within(0, 0.25)] = math.ulp(1.0)
 
-    takes_soft_labels = True
+    takes_soft_labels = needs_probabilities = True
 
     def target_of(self, batch: er.Batch) -> er.Array | er.Coded:
         """Soft labels are rounded here, for the checks of classes. `read` scores them as given."""
@@ -59,6 +59,7 @@ class LogLosses(RowValues):
         if self.logits:  # 1 - sigmoid(x) would lose the digits that sigmoid(-x) keeps.
             logits = in_target_order(batch, scores_of(batch))
             return self._loss(sigmoid(logits * (2.0 * is_positive - 1)))
+        # The outcome's probability is p for a positive row, and 1 - p for a negative one.
         signed = ~is_positive - checked_probabilities(batch, False, {})
         return self._loss(np.abs(signed, out=signed))
 
@@ -92,6 +93,8 @@ def _soft_labels(batch: er.Batch) -> er.Array | None:
 
 @attrs.frozen
 class SquaredErrors(RowValues):
+    needs_probabilities = True
+
     def of_binary(self, batch: er.Batch, is_positive: er.Array) -> er.Array:
         errors = checked_probabilities(batch, self.logits, {}) - is_positive
         return np.square(errors, out=errors)  # type: ignore[no-any-return]
@@ -104,9 +107,6 @@ class SquaredErrors(RowValues):
 
 @attrs.frozen
 class HingeLosses(RowValues):
-    def matrix(self, batch: er.Batch, notes: dict[str, int]) -> er.Array:
-        return scores_of(batch)
-
     def of_binary(self, batch: er.Batch, is_positive: er.Array) -> er.Array:
         margins = in_target_order(batch, scores_of(batch)) * (2.0 * is_positive - 1)
         return np.maximum(1 - margins, 0)
@@ -129,9 +129,6 @@ class TopHits(RowValues):
             "It ranks the classes of each row, so it needs one label a row and a score column for "
             "each class. Otherwise use accuracy."
         )
-
-    def matrix(self, batch: er.Batch, notes: dict[str, int]) -> er.Array:
-        return scores_of(batch)
 
     def of_classes(self, matrix: er.Array, columns: er.Array) -> er.Array:
         own, width = pick(matrix, columns), matrix.shape[1]

@@ -5,7 +5,7 @@ scored for each column that its target could still turn out to have, and `finish
 """
 
 import abc
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import attrs
 import numpy as np
@@ -15,7 +15,7 @@ from evalregistry_classification.arrays import row_sums
 from evalregistry_classification.counts.totals import Totals
 from evalregistry_classification.inputs.cells import cells_of, has_label, is_multilabel
 from evalregistry_classification.inputs.columns import Columns, columns_of
-from evalregistry_classification.inputs.scores import checked_probabilities
+from evalregistry_classification.inputs.scores import checked_probabilities, scores_of
 from evalregistry_classification.labels import Labels, in_order
 from evalregistry_classification.statistics.scores import Scored, ScoreStatistic, layout_of
 
@@ -53,6 +53,7 @@ class RowValues(ScoreStatistic[Mean]):
 
     positive: er.Label | None = None  # Here it prevents sharing, since `read` needs it.
 
+    needs_probabilities: ClassVar[bool] = False
     rows_a_class = 4  # A chunk then has nearly all labels, so each has few possible columns.
 
     @abc.abstractmethod
@@ -64,9 +65,15 @@ class RowValues(ScoreStatistic[Mean]):
         """Each row's value if its target had each of these columns."""
 
     def matrix(self, batch: er.Batch, notes: dict[str, int]) -> er.Array:
-        return checked_probabilities(batch, self.logits, notes)
+        """The scores that `of_classes` gets."""
+        return (
+            checked_probabilities(batch, self.logits, notes)
+            if self.needs_probabilities
+            else scores_of(batch)
+        )
 
     def clipped(self, values: er.Array) -> er.Array | None:
+        """Which values were cut off at a limit, if there is one."""
         return None
 
     def read(self, batch: er.Batch, notes: dict[str, int]) -> dict[str, Any]:
@@ -78,7 +85,7 @@ class RowValues(ScoreStatistic[Mean]):
             return {"score": self.of_binary(batch, has_label(target, positive))}
         matrix = self.matrix(batch, notes)
         is_open = columns.count_from_one if columns.names else columns.width <= MOST_OPEN_COLUMNS
-        if self.labels is None and is_open:
+        if self.labels is None and is_open:  # Only all the data tells each label's column.
             return {"score": matrix}
         return {"score": self.of_classes(matrix, self._places(target.compact(), columns))[:, 0]}
 

@@ -1,5 +1,6 @@
 """How often each target meets each prediction, whatever the labels mean."""
 
+import functools
 from collections.abc import Callable, Iterable, Set
 from typing import Annotated, Any
 
@@ -34,12 +35,13 @@ class CountPairs(LabelledStatistic[JointCounts]):
         return Totals.by_group(pair_of(batch), batch.get("weight"), groups, count)
 
     def finish(self, state: Totals) -> JointCounts:
-        return JointCounts.of(state)
+        target, prediction = state.keys
+        return JointCounts(target, prediction, state.sums)
 
     def resampler(self, batch: er.Batch) -> er.Resampler[JointCounts]:
         totals = self.summarize(batch)
-        pairs = self.finish(totals)
-        return summed_cells(batch, totals.places(pair_of(batch)), pairs.with_counts)
+        (target, prediction), cells = totals.keys, totals.places(pair_of(batch))
+        return summed_cells(batch, cells, functools.partial(JointCounts, target, prediction))
 
 
 def pair_of(units: er.Batch) -> list[er.Coded]:

@@ -39,7 +39,8 @@ _SEQUENCES_A_CHUNK = 512
 class AnyShape(LabelledStatistic[Value]):
     """A subclass writes the abstract methods, which see only plain rows.
 
-    A plain row counts, and has one label, a 0/1 for each label, or a checked list of labels.
+    A plain row is not ignored, and has one label, a 0/1 for each label, or a checked list of
+    labels. Each token of a sequence becomes such a row.
     """
 
     logits: bool = False
@@ -99,10 +100,10 @@ class AnyShape(LabelledStatistic[Value]):
         weight = {"weight": measured["weight"]} if "weight" in measured else {}
         column = er.Lists.of(lengths, **_own_columns(measured, batch), **weight)
         units = batch.derive({TOKENS: column}).take(lengths.nonzero()[0])
-        return units.derive({**units.columns}, notes, {**measured.choices, "lists": "tokens"})
+        return units.derive(units.columns, notes, {**measured.choices, "lists": "tokens"})
 
     def _measure_rows(self, batch: er.Batch) -> tuple[er.Batch, er.Batch]:
-        """The rows that count, as they came and measured."""
+        """The rows that are not ignored: before they were measured, and after."""
         if not batch.size:
             return batch, batch.derive({})
         if self._holds_sets(batch):
@@ -243,9 +244,7 @@ class AnyShape(LabelledStatistic[Value]):
         return self.finish_plain(state.multiclass if is_multiclass else as_multilabel(state))
 
     def resampler(self, batch: er.Batch) -> er.Resampler[Value]:
-        rows = self.rows(batch)
-        plain = {role: column for role, column in rows.columns.items() if role != _ONE_HOT}
-        resample = self.plain_resampler(er.Batch(plain, rows.origins))
+        resample = self.plain_resampler(self.rows(batch))
         if not has_tokens(batch):
             return resample
         owners = batch.lists(TOKENS).owners

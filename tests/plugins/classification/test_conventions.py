@@ -103,7 +103,7 @@ def test_undefined(metric, roles, reason):
         ("cohen_kappa(weights=linear)", PETS, {"prediction": PETS}, "order of the classes"),
         ("cohen_kappa(weights=linear,labels=[cat,fox])", PETS, {"prediction": PETS}, "all of them"),
         ("accuracy", np.zeros((2, 2, 2)), {"prediction": [0, 1]}, "target has shape .* use miou"),
-        ("f1", [0, 1], {"score": [-0.5, 0.5]}, "logits=true"),
+        ("f1", [0, 1], {"score": [-0.5, 0.5]}, "logits=true.*threshold="),
         ("brier", [0, 1], {"score": [0.5, 1.5]}, "row 2.*logits=true"),
         ("roc_auc(bins=10)", [0, 1], {"score": [0.5, 1.5]}, "logits=true"),
         ("roc_auc(positive=dog)", PETS, {"score": MATRIX[:, 0]}, "two classes apart"),

@@ -27,6 +27,8 @@ def test_the_likeliest_choice_is_the_prediction_in_any_format(metric, tmp_path):
 def test_a_question_without_scores_counts_as_wrong_only_if_that_is_asked_for():
     roles = {"target": [0, 1, 2], "score": [[-1, -2], None, [-3, -2, -1]]}
     assert er.evaluate("accuracy", **roles, missing="wrong")["accuracy"] == pytest.approx(2 / 3)
+    unanswered = {"target": [0, 1], "score": [[], []], "missing": "wrong"}
+    assert er.evaluate("accuracy(lists=choices)", **unanswered).results[0].value == 0
     with pytest.raises(er.InputError, match="is missing"):
         er.evaluate("accuracy", **roles)
 

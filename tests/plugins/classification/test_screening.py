@@ -163,6 +163,17 @@ def test_label_ranking_agrees_with_scikit_learn(metric, digits, has_weights):
     assert "merging" in check_metric(metric, {"target": target, "score": score})
 
 
+@pytest.mark.parametrize("metric", [*RANKINGS, "top_k_accuracy"])
+def test_ranks_of_tied_scores_are_right_where_the_target_lacks_some_classes(metric):
+    random = np.random.default_rng(0)
+    target, score = random.choice([1, 2, 5], 60), random.integers(0, 4, (60, 7)).astype(float)
+    if metric in RANKINGS:
+        expected = RANKINGS[metric](np.eye(7)[target], score)
+    else:
+        expected = oracle.top_k_accuracy_score(target, score, labels=range(7))
+    agrees(metric, expected, target=target, score=score)
+
+
 def test_label_ranking_reads_sets_and_leaves_out_ignored_cells():
     agrees("coverage_error", 2, target=[{"a"}, {"a", "b"}], score={"b": [2, 1], "a": [1, 3]})
     agrees("lrap(ignore=-1)", 0.5, target=[[-1, 0, 1]], score=[[3, 2, 1]])
