@@ -1,13 +1,20 @@
-"""Regression metrics."""
+"""Regression metrics.
+
+- ``metrics``: the formulas.
+- ``statistics``: the sums, moments, quantiles and ranks behind them.
+- ``terms``: what one row adds to a sum.
+- ``outputs``: pairs the columns of several outputs by their names.
+- ``pairs`` and ``kernels``: count ordered pairs of rows. The survival plugin uses them too.
+"""
 
 from collections.abc import Callable
 from typing import Any
 
 import evalregistry as er
 from evalregistry_regression import metrics
-from evalregistry_regression.pairs import PairCounts, Pairs, Ranking
+from evalregistry_regression.pairs import Pairs, Ranking, SortedOnce
 
-__all__ = ["PairCounts", "Pairs", "Ranking"]
+__all__ = ["Pairs", "Ranking", "SortedOnce"]
 
 
 @er.hookimpl

@@ -8,13 +8,12 @@ import numpy as np
 
 import evalregistry as er
 from evalregistry_regression import terms
-from evalregistry_regression.deviances import NullDeviance, SumDeviances
-from evalregistry_regression.kendall import PairCorrelation
-from evalregistry_regression.medians import MedianError
-from evalregistry_regression.moments import Covary
-from evalregistry_regression.quantiles import NullPinball
-from evalregistry_regression.ranks import RankCorrelation
-from evalregistry_regression.statistics import LargestError, SumPinball, SumTerms, by_output, finite
+from evalregistry_regression.statistics.base import by_output, finite
+from evalregistry_regression.statistics.correlations import PairCorrelation, RankCorrelation
+from evalregistry_regression.statistics.deviances import NullDeviance, SumDeviances
+from evalregistry_regression.statistics.moments import Covary
+from evalregistry_regression.statistics.quantiles import MedianError, NullPinball
+from evalregistry_regression.statistics.sums import LargestError, SumPinball, SumTerms
 
 Signed = Annotated[er.Sums, partial(SumTerms, term=terms.signed)]
 Absolute = Annotated[er.Sums, partial(SumTerms, term=terms.absolute)]
@@ -29,7 +28,7 @@ _BOTH = ("target", "prediction")
 TargetVariance = Annotated[list[Any], partial(Covary, pairs=(_TARGET,))]
 Variances = Annotated[list[Any], partial(Covary, pairs=(_ERROR, _TARGET))]
 Covariances = Annotated[list[Any], partial(Covary, pairs=(_BOTH, _TARGET, _PREDICTION))]
-# Unlike those covariances, a test swaps these without standardising the predictions first.
+# For ccc, where the scale counts. A test would standardise a column named prediction.
 ErrorCovariances = Annotated[list[Any], partial(Covary, pairs=(("target", "error"), _TARGET))]
 
 _MOST_DETAILS = 100
@@ -44,7 +43,8 @@ def _roots(evidence: er.Evidence) -> er.Array:
 
 
 _loss = partial(er.metric, higher_is_better=False, range=(0, math.inf))
-_skill = er.metric(higher_is_better=True, range=(-math.inf, 1))
+_skill = partial(er.metric, higher_is_better=True, range=(-math.inf, 1))
+_correlation = partial(er.metric, higher_is_better=True, range=(-1, 1))
 
 
 def _over_outputs(values: Any) -> float | er.Outcome:
@@ -64,6 +64,12 @@ def _positive(values: Any, reason: str) -> Any:
     if not (finite(values) > 0).all():
         raise er.Undefined(reason)
     return values
+
+
+def _of_ranks(correlations: er.Array) -> float | er.Outcome:
+    if np.isnan(correlations).any():
+        raise er.Undefined("the target or the prediction is constant")
+    return _over_outputs(correlations.clip(-1, 1))
 
 
 @_loss(samples=_terms, known_as=["mean_squared_error", "l2"])
@@ -152,7 +158,7 @@ def max_error(largest: Annotated[float, LargestError]) -> float:
     return float(finite(largest))
 
 
-@er.metric(higher_is_better=True, range=(-math.inf, 1), known_as=["r_squared"])
+@_skill(known_as=["r_squared"])
 def r2(squared: Squared, variances: TargetVariance) -> float | er.Outcome:
     """Coefficient of determination.
 
@@ -162,7 +168,7 @@ def r2(squared: Squared, variances: TargetVariance) -> float | er.Outcome:
     return _over_outputs(1 - squared.mean / _positive(variances[0], "the target is constant"))
 
 
-@er.metric(higher_is_better=True, range=(-math.inf, 1))
+@_skill()
 def explained_variance(variances: Variances) -> float | er.Outcome:
     """Share of the target's variance that the predictions explain.
 
@@ -227,7 +233,7 @@ def gamma_deviance(
     return _over_outputs(deviances.mean)
 
 
-@_skill
+@_skill()
 def d2_tweedie(
     deviances: Annotated[er.Sums, SumDeviances], of_mean: Annotated[Any, NullDeviance]
 ) -> float | er.Outcome:
@@ -240,7 +246,7 @@ def d2_tweedie(
     return _over_outputs(1 - deviances.mean / _positive(of_mean, reason))
 
 
-@_skill
+@_skill()
 def d2_pinball(
     losses: Annotated[er.Sums, SumPinball], of_quantile: Annotated[er.Array, NullPinball]
 ) -> float | er.Outcome:
@@ -252,7 +258,7 @@ def d2_pinball(
     return _over_outputs(1 - losses.mean / _positive(of_quantile, "a constant has no loss"))
 
 
-@_skill
+@_skill()
 def d2_absolute_error(
     absolute: Absolute, of_median: Annotated[er.Array, partial(NullPinball, quantile=0.5)]
 ) -> float | er.Outcome:
@@ -264,7 +270,7 @@ def d2_absolute_error(
     return _over_outputs(1 - absolute.mean / 2 / _positive(of_median, "the target is constant"))
 
 
-@er.metric(higher_is_better=True, range=(-1, 1), known_as=["concordance_corrcoef"])
+@_correlation(known_as=["concordance_corrcoef"])
 def ccc(squared: Squared, covariances: ErrorCovariances) -> float | er.Outcome:
     """Lin's concordance correlation: unlike pearson, it falls with a wrong scale or offset.
 
@@ -277,7 +283,7 @@ def ccc(squared: Squared, covariances: ErrorCovariances) -> float | er.Outcome:
     return _over_outputs((covariance / half).clip(-1, 1))
 
 
-@er.metric(higher_is_better=True, range=(-1, 1))
+@_correlation()
 def pearson(covariances: Covariances) -> float | er.Outcome:
     """Pearson's correlation of target and prediction.
 
@@ -289,25 +295,21 @@ def pearson(covariances: Covariances) -> float | er.Outcome:
     return _over_outputs((finite(covariance) / scale).clip(-1, 1))
 
 
-@er.metric(higher_is_better=True, range=(-1, 1))
+@_correlation()
 def spearman(correlations: Annotated[er.Array, RankCorrelation]) -> float | er.Outcome:
     """Spearman's rank correlation of target and prediction.
 
     Pearson's correlation of the ranks. Ties share their mean rank, and a weight counts as so many
     copies of its row. It keeps both columns.
     """
-    if np.isnan(correlations).any():
-        raise er.Undefined("the target or the prediction is constant")
-    return _over_outputs(correlations.clip(-1, 1))
+    return _of_ranks(correlations)
 
 
-@er.metric(higher_is_better=True, range=(-1, 1), known_as=["kendalltau", "kendall_tau"])
+@_correlation(known_as=["kendalltau", "kendall_tau"])
 def kendall(correlations: Annotated[er.Array, PairCorrelation]) -> float | er.Outcome:
     """Kendall's tau-b of target and prediction.
 
     The pairs of rows that both put in the same order, less those in opposite orders, over the
     geometric mean of the pairs that each does not tie. Undefined if one is constant.
     """
-    if np.isnan(correlations).any():
-        raise er.Undefined("the target or the prediction is constant")
-    return _over_outputs(correlations.clip(-1, 1))
+    return _of_ranks(correlations)

@@ -1,11 +1,37 @@
-"""Counts the pairs of rows that two columns put in the same order, in O(n log n)."""
+"""Ranks, and counts of the pairs of rows that two columns put in the same order, in O(n log n)."""
 
-from typing import NamedTuple
+import abc
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
 
 import attrs
 import numpy as np
 
 import evalregistry as er
+
+Value = TypeVar("Value")
+
+
+@attrs.frozen
+class SortedOnce(er.KeepParts[er.Batch, Value]):
+    """A base for statistics that keep their rows, and sort them once for all resamples."""
+
+    @abc.abstractmethod
+    def prepare(self, rows: er.Batch) -> Callable[[er.Array | None], Value]:
+        """Sort the rows, and return a function from their weights to the finished value."""
+
+    def finish(self, state: list[er.Batch]) -> Value:
+        rows = er.Batch.concatenate(state)
+        return self.prepare(rows)(_scaled(rows["weight"]) if "weight" in rows else None)
+
+    def resampler(self, batch: er.Batch) -> er.Resampler[Value]:
+        finish, weight = self.prepare(batch), _scaled(batch.weights())
+        return lambda counts: (finish(drawn * weight) for drawn in counts)
+
+
+def _scaled(weight: er.Array) -> er.Array:
+    """So that the product of two weights does not overflow."""
+    return np.asarray(weight / weight.max())
 
 
 class Ranking(NamedTuple):
@@ -28,6 +54,22 @@ class Ranking(NamedTuple):
         levels = np.empty_like(self.levels)
         levels[self.order] = self.levels
         return levels
+
+    def mid_ranks(self, weight: er.Array) -> er.Array:
+        """Each row's rank, as `centred_ranks` gives it."""
+        levels = self.by_row()
+        return centred_ranks(np.bincount(levels, weight)).take(levels)
+
+
+def centred_ranks(masses: er.Array) -> er.Array:
+    """The mid-rank of each level, from the weight at each. They are scaled to lie from -1 to 1."""
+    ends = masses.cumsum()
+    total = ends[-1]
+    ends *= 2
+    ends -= masses
+    ends -= total
+    ends /= total
+    return ends
 
 
 class PairCounts(NamedTuple):
@@ -63,11 +105,11 @@ class Pairs:
         :param factor: In that order too, a further factor for the pairs in which the row has the
             lower first value.
         """
-        from evalregistry_regression.sweep import sweep
+        from evalregistry_regression.kernels import BEFORE, sweep
 
         # Counts in 32 bits are exact, and keep twice as much of the tree in the cache.
         weight = np.ones(len(self.second), self.second.dtype) if weight is None else weight
-        leading = (weight if factor is None else weight * factor).astype(np.float64, copy=False)
-        size = int(self.second.max()) + 1
-        agreeing, tied, total = sweep(self.first.levels, self.second, weight, leading, size)
+        factor = np.ones(len(self.second), bool) if factor is None else factor
+        first, size = self.first.levels, int(self.second.max()) + 1
+        agreeing, tied, total = sweep(first, self.second, weight, factor, size, BEFORE)
         return PairCounts(agreeing, tied, max(total - agreeing - tied, 0))

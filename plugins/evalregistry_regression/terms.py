@@ -31,9 +31,8 @@ def relative(target: er.Array, prediction: er.Array) -> Any:
 
 
 def symmetric(target: er.Array, prediction: er.Array) -> Any:
-    return abs(prediction - target) / (
-        abs(target) * 0.5 + abs(prediction) * 0.5
-    )  # Cannot overflow.
+    # Halving each side first keeps their sum from overflowing.
+    return abs(prediction - target) / (abs(target) * 0.5 + abs(prediction) * 0.5)
 
 
 def squared_log(target: er.Array, prediction: er.Array) -> Any:

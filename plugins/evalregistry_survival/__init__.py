@@ -1,4 +1,9 @@
-"""Survival metrics: how well a model orders and predicts times to an event, under censoring."""
+"""Survival metrics: how well a model orders and predicts times to an event, under censoring.
+
+- ``metrics``: the formulas.
+- ``statistics``: keep the rows, and sort them once for all resamples.
+- ``follow_up``: the rows in the order of their times, with Kaplan-Meier's censoring weights.
+"""
 
 from collections.abc import Callable
 from typing import Any

@@ -32,18 +32,17 @@ class FollowUp:
     @functools.cached_property
     def uncensored(self) -> er.Array:
         """Kaplan-Meier's chance that censoring comes after each row's time."""
-        remaining = np.append(self.weight[::-1].cumsum()[::-1], 0)
+        remaining = self.weight[::-1].cumsum()[::-1]
+        staying = self.weight * self.is_event  # All that remain, but for the row if it is censored.
+        staying[:-1] += remaining[1:]
         # Censored rows can leave one by one: their factors multiply to that of all at that time.
-        factors = np.ones(len(self.time))
-        leaves = ~self.is_event & (remaining[:-1] > 0)
-        np.divide(remaining[1:], remaining[:-1], out=factors, where=leaves)
+        factors, rows = np.ones(len(self.time)), np.count_nonzero(remaining)
+        np.divide(staying[:rows], remaining[:rows], out=factors[:rows])
         chances = factors.cumprod()
         (ends,) = np.append(self.time[1:] != self.time[:-1], True).nonzero()
-        return (
-            chances
-            if len(ends) == len(chances)
-            else chances[ends].repeat(np.diff(ends, prepend=-1))
-        )
+        if len(ends) == len(chances):
+            return chances
+        return chances[ends].repeat(np.diff(ends, prepend=-1))
 
     def until(self, time: float, *, inclusive: bool = True) -> int:
         """How many rows have a time up to this one."""
@@ -55,7 +54,7 @@ class FollowUp:
         chances = self.uncensored[:rows]
         if (is_counted & (chances == 0)).any():
             raise self.ended()
-        return np.divide(1, chances, out=np.zeros(rows), where=is_counted)
+        return np.asarray(is_counted / np.where(chances, chances, 1))
 
     def ended(self) -> er.Undefined:
         last = self.time[self.weight > 0][-1]

@@ -1,6 +1,5 @@
 """The statistics. They keep every row, since pairs and censoring weights depend on all of them."""
 
-import abc
 import itertools
 import re
 from collections.abc import Callable, Mapping, Sequence, Set
@@ -10,7 +9,7 @@ import attrs
 import numpy as np
 
 import evalregistry as er
-from evalregistry_regression import Pairs, Ranking
+from evalregistry_regression import Pairs, Ranking, SortedOnce
 from evalregistry_survival.follow_up import FollowUp, time_keys
 
 Value = TypeVar("Value")
@@ -18,7 +17,7 @@ Time = Annotated[float, er.Within(0)]
 
 
 @attrs.frozen
-class KeepSubjects(er.KeepParts[er.Batch, Value]):
+class KeepSubjects(SortedOnce[Value]):
     """A base that keeps each row's time, its event, and what the model says of it.
 
     :param positive: The value of the role event that means an event. The other means censoring. It
@@ -26,10 +25,6 @@ class KeepSubjects(er.KeepParts[er.Batch, Value]):
     """
 
     positive: er.Label | None = attrs.field(default=None, kw_only=True)
-
-    @abc.abstractmethod
-    def prepare(self, rows: er.Batch) -> Callable[[er.Array | None], Value]:
-        """Sort the rows, and return a function from their weights to the finished value."""
 
     def subjects(self, batch: er.Batch, output: er.Array, choices: er.Options) -> er.Batch:
         time, event = _vector(batch, "target"), batch.labels("event").compact()
@@ -73,14 +68,6 @@ class KeepSubjects(er.KeepParts[er.Batch, Value]):
             )
         return codes
 
-    def finish(self, state: list[er.Batch]) -> Value:
-        rows = er.Batch.concatenate(state)
-        return self.prepare(rows)(rows.get("weight"))
-
-    def resampler(self, batch: er.Batch) -> er.Resampler[Value]:
-        finish, weight = self.prepare(batch), batch.weights()
-        return lambda counts: map(finish, counts * weight)
-
     def events(self, rows: er.Batch) -> er.Array:
         event, positive = rows.labels("event"), 1 if self.positive is None else self.positive
         return np.array([code == positive for code in event.values]).take(event.codes)
@@ -105,11 +92,9 @@ def _as_written(time: er.Array, precision: str) -> er.Array:
 def _follow_ups(
     time: er.Array, is_event: er.Array, order: er.Array
 ) -> Callable[[er.Array | None], FollowUp]:
+    """A function from the rows' weights to their follow-up, in this order."""
     time, is_event = time.take(order), is_event.take(order)
-    # Products of weights must not overflow.
-    return lambda weight: FollowUp(
-        time, is_event, None if weight is None else weight.take(order) / weight.max()
-    )
+    return lambda weight: FollowUp(time, is_event, None if weight is None else weight.take(order))
 
 
 class Ranked(NamedTuple):
@@ -132,7 +117,7 @@ class RankSubjects(KeepSubjects[Ranked]):
 
     def roles(self, available: Set[str]) -> tuple[str, ...]:
         outputs = [role for role in ("score", "prediction") if role in available]
-        # A comparison asks without the event. Its systems' columns are then read as risks.
+        # To learn which role a system's bare column is, a comparison offers no event. It is a risk.
         if not outputs or "event" not in available:
             outputs = ["score", *outputs]
         return er.with_weight(available, "target", "event", *([self.use] if self.use else outputs))
@@ -144,8 +129,8 @@ class RankSubjects(KeepSubjects[Ranked]):
                 f"{batch.where('prediction')}. Choose with use=score or use=prediction."
             )
         if (self.use or ("score" if "score" in batch else "prediction")) == "score":
-            return self.subjects(batch, -_vector(batch, "score"), {"score read as": "a risk"})
-        return self.subjects(batch, _vector(batch, "prediction"), {"prediction read as": "a time"})
+            return self.subjects(batch, -_vector(batch, "score"), {"score is": "a risk"})
+        return self.subjects(batch, _vector(batch, "prediction"), {"prediction is": "a time"})
 
     def prepare(self, rows: er.Batch) -> Callable[[er.Array | None], Ranked]:
         is_event = self.events(rows)
@@ -155,9 +140,8 @@ class RankSubjects(KeepSubjects[Ranked]):
 
     def on_common_scale(self, batch: er.Batch) -> er.Batch:
         """Mid-ranks, so that a test can swap the risks of systems on different scales."""
-        levels = Ranking.of(batch["output"]).by_row()
-        at_level = np.bincount(levels, batch.weights())
-        return batch.with_columns({"output": (at_level.cumsum() - at_level / 2)[levels]})
+        ranks = Ranking.of(batch["output"]).mid_ranks(batch.weights())
+        return batch.with_columns({"output": ranks})
 
 
 class Curves(NamedTuple):

@@ -7,12 +7,12 @@ from scipy.stats import kendalltau
 import evalregistry as er
 
 
-@pytest.mark.parametrize("digits", [0, 1, 15])
+@pytest.mark.parametrize("digits", [-1, 0, 1, 15])
 def test_kendall_agrees_with_scipy_and_a_weight_is_so_many_rows(digits):
-    random = np.random.default_rng(digits)
-    target = random.normal(size=(500, 2)).round(digits)
-    prediction = (target + random.normal(size=(500, 2))).round(digits)
-    for weight in (None, random.integers(1, 4, 500)):
+    random = np.random.default_rng(0)
+    target = random.normal(0, 4, (1100, 2)).round(digits)
+    prediction = (target + random.normal(0, 4, (1100, 2))).round(digits)
+    for weight in (None, random.integers(0, 4, 1100)):
         columns = [own.repeat(1 if weight is None else weight, 0).T for own in (target, prediction)]
         expected = np.mean([kendalltau(*output).statistic for output in zip(*columns, strict=True)])
         result = er.evaluate("kendall", target=target, prediction=prediction, weight=weight)

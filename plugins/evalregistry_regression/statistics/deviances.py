@@ -9,14 +9,14 @@ import attrs
 import numpy as np
 
 import evalregistry as er
-from evalregistry_regression.statistics import (
+from evalregistry_regression.statistics.base import (
     OnNumbers,
-    SumNumbers,
     by_output,
     finite,
     measured,
     sides,
 )
+from evalregistry_regression.statistics.sums import SumNumbers
 
 
 @np.errstate(all="ignore")
@@ -24,8 +24,8 @@ def deviance(target: Any, mean: Any, power: float) -> Any:
     """The unit deviance, from the ratio of the two, so that equal values give exactly 0."""
     if power == 0:
         return (target - mean) ** 2
-    ratio = np.asarray(target / mean)  # Working in place is faster.
-    if power == 1:  # Where the target is 0, so is its product with any finite logarithm.
+    ratio = np.asarray(target / mean)  # An array even for two numbers, to work on in place.
+    if power == 1:  # The clip keeps the logarithm finite, so that a target of 0 makes that term 0.
         half = np.log(ratio.clip(sys.float_info.min, math.inf, out=ratio), out=ratio)
         half *= target
         half -= target

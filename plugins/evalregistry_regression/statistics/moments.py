@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 import evalregistry as er
-from evalregistry_regression.statistics import (
+from evalregistry_regression.statistics.base import (
     OnNumbers,
     by_output,
     finite,
@@ -54,7 +54,7 @@ class Covary(OnNumbers[Moments, list[Any]]):
 
     @np.errstate(over="ignore")
     def admit(self, units: er.Batch, options: er.Options, memory: float | None) -> float:
-        """Remember a bound on all that `merge` computes: no deviation is over twice the largest."""
+        """Refuse what could overflow in `merge`, which is at most four sums of squares."""
         weights = [None, units["weight"]] if "weight" in units else [None]
         squares = (sum_products(units[n], units[n], w) for n in self.columns for w in weights)
         return float(finite((memory or 0) + 4 * sum(map(np.sum, squares))))
@@ -111,7 +111,7 @@ class Covary(OnNumbers[Moments, list[Any]]):
             return batch
         deviations = _centred(batch, ["prediction"])[1]["prediction"]
         spread = np.sqrt(er.Sums.of(deviations**2, batch.get("weight")).mean)
-        return er.Batch({**batch.columns, "prediction": deviations / np.where(spread, spread, 1)})
+        return batch.with_columns({"prediction": deviations / np.where(spread, spread, 1)})
 
 
 def _centred(batch: er.Batch, names: Iterable[str]) -> tuple[dict[str, Mean], dict[str, er.Array]]:

@@ -1,8 +1,9 @@
-"""The base of the regression statistics, and those that reduce one term of each row."""
+"""What all regression statistics share: their roles, and their checks of the input."""
 
+import functools
 import math
-from collections.abc import Mapping, Set
-from typing import Annotated, Any, ClassVar, TypeVar
+from collections.abc import Callable, Iterable, Mapping, Set
+from typing import Any, ClassVar, Generic, TypeVar
 
 import attrs
 import numpy as np
@@ -52,7 +53,7 @@ def _output_order(batch: er.Batch) -> list[int] | None:
 
 
 def measured(batch: er.Batch, columns: Mapping[str, er.Array]) -> er.Batch:
-    """Columns that were made from `sides`, and for the report whether it reordered the outputs."""
+    """A batch of columns made from `sides`. It tells the report if the outputs were reordered."""
     choices = {"outputs paired by": "name"} if _output_order(batch) else {}
     return batch.derive(columns, choices=choices)
 
@@ -73,7 +74,7 @@ def sum_products(a: er.Array, b: er.Array, weight: er.Array | None) -> Any:
 
 
 def finite(values: Any) -> Any:
-    """The inputs are finite, so anything else is an overflow, from which no value may be made."""
+    """Return the values, or refuse them if they overflowed. The inputs were all finite."""
     if not (math.isfinite(values) if isinstance(values, float) else np.isfinite(values).all()):
         raise er.InputError(
             "The values are so large that their squares or sums overflow. Remove any that stand "
@@ -90,47 +91,16 @@ def with_total(earlier: float | None, sizes: er.Array, units: er.Batch) -> float
 
 
 @attrs.frozen
-class SumNumbers(OnNumbers[er.Sums, er.Sums], er.SumRows[er.Sums]):
-    """A base for sums of terms that are not negative."""
+class ByGroups(Generic[Value]):
+    """A resampler that is faster if it learns which rows always get the same count."""
 
-    def admit(self, units: er.Batch, options: er.Options, memory: Any) -> Any:
-        return with_total(memory, units["rows"], units)
+    #: From each row's group, and their number, to a resampler with a count for each group.
+    grouped: Callable[[er.Array, int], er.Resampler[Value]]
+    rows: int
 
+    @functools.cached_property
+    def _by_rows(self) -> er.Resampler[Value]:
+        return self.grouped(np.arange(self.rows), self.rows)
 
-@attrs.frozen
-class SumTerms(SumNumbers):
-    term: terms.Term
-
-    def admit(self, units: er.Batch, options: er.Options, memory: Any) -> Any:
-        if self.term in terms.PARTIAL:
-            return None
-        sizes = abs(units["rows"]) if self.term is terms.signed else units["rows"]
-        # Several metrics may share this statistic, and each has a memory of its own.
-        return units.shared((with_total, memory), lambda: with_total(memory, sizes, units))
-
-    def measure(self, batch: er.Batch) -> er.Batch:
-        return measure_term(batch, self.term)
-
-
-@attrs.frozen
-class SumPinball(SumNumbers):
-    quantile: Annotated[float, er.Within(0, 1)] = 0.5
-
-    @np.errstate(over="ignore", invalid="ignore")
-    def measure(self, batch: er.Batch) -> er.Batch:
-        return measured(batch, {"rows": terms.pinball(*sides(batch), self.quantile)})
-
-
-@attrs.frozen
-class LargestError(OnNumbers[float, float]):
-    def measure(self, batch: er.Batch) -> er.Batch:
-        return measure_term(batch, terms.absolute)
-
-    def admit(self, units: er.Batch, options: er.Options, memory: None) -> None:
-        finite(self.summarize(units))
-
-    def summarize(self, batch: er.Batch) -> float:
-        return float(batch["rows"].max())
-
-    def merge(self, a: float, b: float) -> float:
-        return max(a, b)
+    def __call__(self, counts: er.Array) -> Iterable[Value]:
+        return self._by_rows(counts)
