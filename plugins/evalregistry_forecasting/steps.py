@@ -32,10 +32,9 @@ def unpadded(batch: er.Batch, as_table: bool) -> er.Batch:
     columns, origins = dict(batch.columns), dict(batch.origins)
     for role, own in lists.items():
         columns[role] = _matrix(batch, role, own, is_step)
-        if _is_reordered(batch, role, roles[0]):
-            origins[role] = origins[role]._replace(columns=batch.names(roles[0]))
         if role in origins:
-            origins[role] = origins[role]._replace(columns=origins[role].columns[: horizon.max()])
+            names = batch.names(roles[0] if _is_reordered(batch, role, roles[0]) else role)
+            origins[role] = origins[role]._replace(columns=names[: horizon.max()])
     if not is_step.all():
         columns[HORIZON] = horizon
     return er.Batch(columns, origins, batch.notes, batch.choices)
@@ -64,9 +63,8 @@ def _matrix(batch: er.Batch, role: str, lists: er.Lists, is_step: er.Array) -> e
     if len(values) == is_step.size:
         matrix = values.reshape(is_step.shape)
     else:
-        matrix = np.where(is_step, np.nan, 0).astype(
-            float if values.dtype.kind in "biuf" else object
-        )
+        dtype = float if values.dtype.kind in "biuf" else object
+        matrix = np.where(is_step, np.nan, 0).astype(dtype)
         matrix[lists.owners, lists.places] = values
     return matrix[:, 0] if is_step.shape[1] == 1 else matrix
 

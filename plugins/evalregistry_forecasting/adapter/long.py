@@ -59,7 +59,7 @@ def with_history(source: er.Source, batches: Iterable[er.Batch]) -> er.Batch:
 
 
 def _read_history(source: er.Source, rows: er.Batch) -> er.Batch:
-    """The history's columns have the names that the forecast's have, or those of the roles."""
+    """Its columns are named as the forecast's are, or else series, time and target or history."""
     given = source.roles["history"]
     file = er.reference(given)
     if "time" not in rows:
@@ -76,10 +76,10 @@ def _read_history(source: er.Source, rows: er.Batch) -> er.Batch:
         )
     roles = {}
     for role, own in {"series": "series", "time": "time", "history": "target"}.items():
-        names = list(rows.names(own))
-        is_named = names and (header is None or own not in header or names[0] in header)
         if own in rows:
-            roles[role] = names if is_named else own
+            names = list(rows.names(own))
+            has_only_role = header and own in header and not set(names) & set(header)
+            roles[role] = own if has_only_role or not names else names
     if header and roles["history"] == "target" and "target" not in header:
         roles["history"] = "history"
     if file and file.column:

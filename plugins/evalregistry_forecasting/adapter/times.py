@@ -108,10 +108,11 @@ def _parser(texts: Sequence[str]) -> Callable[[str], Any]:
     """How to read these texts. They are counted steps, as d_1 and d_2 are, or else dates."""
     counted = [_COUNTED.fullmatch(text) for text in texts]
     forms = {found and (found[1], found[3]) for found in counted}
-    # Without a word, long digits after a zero are likelier a date, such as 01022024.
+    # Bare digits are still text only if they start with 0. Six or more, as in 01022024, are a date.
     if len(forms) == 1 and None not in forms and (forms != {("", "")} or len(texts[0]) < 6):
         return lambda text: int(re.sub(r"\D", "", text))
     year_last = [re.match(r"(\d\d?)\D+(\d\d?)\D+\d{4}", text) for text in texts]
+    # Only a day can be above 12, which shows whether it comes first or second.
     days = {place for found in year_last if found for place in (1, 2) if int(found[place]) > 12}
     day_first = days == {1} if len(days) == 1 else None
     return lambda text: _date(text, day_first)
@@ -128,10 +129,8 @@ def _date(text: str, day_first: bool | None) -> datetime.datetime:
     if found := _CLOCK.search(text):
         hour = int(found[1]) % 12 + 12 * (found[3].upper() == "PM") if found[3] else int(found[1])
         zone = (found[4] or "").upper().replace("UTC", "Z")
-        clock, text = (
-            datetime.time.fromisoformat(f"{hour:02}{found[2]}{zone}"),
-            text[: found.start()],
-        )
+        clock = datetime.time.fromisoformat(f"{hour:02}{found[2]}{zone}")
+        text = text[: found.start()]
     return datetime.datetime.combine(_day(text, day_first), clock)
 
 

@@ -31,11 +31,11 @@ def _is_by_id(source: er.Source, role: str) -> bool:
 
 
 def _header(source: er.Source, role: str) -> list[Any] | None:
-    """The columns of a role's table, if it has several, and they are not plainly a matrix."""
+    """The columns of a role's own table. None for a column, a matrix, or a frame without an id."""
     given, key = source.roles[role], source.roles.get("id")
     if source.data is not None and isinstance(given, str):
-        is_column = not {*given} & {*".:/"} or given in (er.column_names(source.data) or ())
-        if is_column:
+        may_be_path = any(mark in given for mark in ".:/")
+        if not may_be_path or given in (er.column_names(source.data) or ()):
             return None
     if file := er.reference(given):
         if file.column is not None or file.suffix in (".npy", ".npz") or not file.path.is_file():
@@ -63,15 +63,14 @@ def read_wide(source: er.Source, roles: list[str]) -> er.Batch:
     """Read the tables of these roles and the rest of the input, and pair their rows."""
     parts = {role: _read_table(source, role) for role in roles}
     rest = [role for role in (*STEP_ROLES, "history") if role in source.roles and role not in roles]
+    tables_have_ids = any("id" in part for part in parts.values())
     if source.data is not None or rest:
-        others = whole(
-            read_without(attrs.evolve(source, identify=True), {*roles}, {"series", "time"})
-        )
-        parts = {"the data" if source.data is not None else rest[0]: others, **parts}
+        others = read_without(attrs.evolve(source, identify=True), {*roles}, {"series", "time"})
+        parts = {"the data" if source.data is not None else rest[0]: whole(others), **parts}
     has_ids = ["id" in part for part in parts.values()]
     if all(has_ids):
         rows = _joined(parts)
-    elif any(has_ids[bool(rest) or source.data is not None :]):
+    elif tables_have_ids:
         raise er.UsageError(
             f"Of {er.listing(parts)}, only some have ids. Give each as a table with id=... (--id), "
             "or each as a dict by id, or all without ids."
@@ -110,10 +109,12 @@ def _read_table(source: er.Source, role: str) -> er.Batch:
 
 
 def _joined(parts: dict[str, er.Batch]) -> list[er.Batch]:
+    """The parts with their rows paired by id. Only the history may have further ids."""
     names = [part.where("id").replace("id", name, 1) for name, part in parts.items()]
     sides = {name: part["id"] for name, part in zip(names, parts.values(), strict=True)}
     for name, part in parts.items():
-        if None in (ids := list(map(er.as_id, part["id"].tolist()))):
+        ids = list(map(er.as_id, part["id"].tolist()))
+        if None in ids:
             raise er.InputError(
                 f"{part.where('id', ids.index(None))} is missing in {name}. Fill it in."
             )
@@ -142,9 +143,8 @@ def _check_no_ids(parts: dict[str, er.Batch], roles: list[str]) -> None:
             parts[role][role].reshape(parts[role].size, -1)[:, place].tolist() for role in roles
         )
         is_shared = others and all(set(column) >= set(own) for column in others)
-        if all(isinstance(cell, str) for cell in own) or (
-            is_shared and len({*own}) == len(own) > 1
-        ):
+        is_key = is_shared and len(set(own)) == len(own) > 1
+        if is_key or all(isinstance(cell, str) for cell in own):
             raise er.InputError(
                 f"The {which} column of {er.listing(roles)} seems to name the series. Join the "
                 "tables on it with id=... (--id NAME, or --id 0 for the first column). If it is a "

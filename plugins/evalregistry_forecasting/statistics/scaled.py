@@ -10,7 +10,12 @@ import numpy as np
 import evalregistry as er
 from evalregistry_forecasting import series
 from evalregistry_forecasting.histories import scales
-from evalregistry_forecasting.statistics.scores import Level, SumForecasts, interval_scores
+from evalregistry_forecasting.statistics.scores import (
+    INTERVAL_ROLES,
+    Level,
+    SumForecasts,
+    interval_scores,
+)
 from evalregistry_forecasting.steps import mean_over_steps, steps
 
 _MOST_NAMED = 5
@@ -46,11 +51,13 @@ class Scaled(SumForecasts):
             ordered = batch.shared(series.checked, lambda: series.checked(batch))
             errors = np.add.reduceat(errors[ordered.order], ordered.starts) / ordered.lengths
             units = batch.take(ordered.rows(ordered.starts))
-            both = units[series.scale_column(self.season)]
+            two_scales = units[series.scale_column(self.season)]
         else:
             units = batch
-            both = batch.shared((scales, self.season), lambda: _own_scales(batch, self.season))
-        scale = both[:, int(self.is_squared)]
+            two_scales = batch.shared(
+                (scales, self.season), lambda: _own_scales(batch, self.season)
+            )
+        scale = two_scales[:, int(self.is_squared)]
         if np.isinf(scale).any():
             raise er.InputError("The history's changes overflow. Divide all by a common factor.")
         notes = _left_out(units, scale == 0, "a flat history")
@@ -109,7 +116,7 @@ class ScaledIntervalScore(Scaled):
     :param level: The share of targets that the intervals are meant to hold, such as 0.95.
     """
 
-    reads = ("target", "lower", "upper")
+    reads = INTERVAL_ROLES
 
     level: Level
 

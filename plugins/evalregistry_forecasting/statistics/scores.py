@@ -13,6 +13,8 @@ from evalregistry_forecasting.steps import mean_over_steps, steps
 
 Level = Annotated[float, er.Within(0, 1, open=True)]
 
+INTERVAL_ROLES = ("target", "lower", "upper")
+
 
 @attrs.frozen
 class SumForecasts(er.SumRows[er.Sums]):
@@ -109,6 +111,7 @@ def _column_levels(names: tuple[str, ...], quantiles: tuple[float, ...]) -> tupl
     is_median = [not n and "median" in name.lower() for n, name in zip(digits, names, strict=True)]
     if not names or sum(map(bool, digits)) + sum(is_median) < len(names):
         return quantiles
+    # A level may be written as a fraction (q0.1), in percent (p10) or in thousandths (q025).
     readings = [[float(n) / whole if n else 0.5 for n in digits] for whole in (1, 100, 1000)]
     if not any("." in n for n in digits):  # q25 and q5 may also be 0.25 and 0.5.
         readings.append([float(f"0.{n or 5}") for n in digits])
@@ -116,7 +119,7 @@ def _column_levels(names: tuple[str, ...], quantiles: tuple[float, ...]) -> tupl
         levels = tuple(round(level, 12) for level in reading)
         if sorted(levels) == sorted(round(level, 12) for level in quantiles):
             return levels
-    # Other numbers, as in V1 and V2, may only count the columns.
+    # Refuse names that look like other levels. Those such as V1 and V2 only count the columns.
     are_percents = len({*digits}) == len(digits) > 1 and all(
         float(n or 50) in range(5, 100, 5) for n in digits
     )
@@ -128,7 +131,7 @@ def _column_levels(names: tuple[str, ...], quantiles: tuple[float, ...]) -> tupl
     return quantiles
 
 
-def bounds(batch: er.Batch, *roles: str) -> list[er.Array]:
+def _bounds(batch: er.Batch, *roles: str) -> list[er.Array]:
     """These roles, then ``lower`` and ``upper``, each with a column for each step."""
     *others, lower, upper = steps(batch, *roles, "lower", "upper")
     if (crossed := lower > upper).any():
@@ -142,7 +145,7 @@ def bounds(batch: er.Batch, *roles: str) -> list[er.Array]:
 
 
 def interval_scores(batch: er.Batch, level: float) -> er.Array:
-    target, lower, upper = bounds(batch, "target")
+    target, lower, upper = _bounds(batch, "target")
     scores = np.maximum(lower - target, target - upper)
     np.maximum(scores, 0, out=scores)
     scores *= 2 / (1 - level)
@@ -151,18 +154,13 @@ def interval_scores(batch: er.Batch, level: float) -> er.Array:
 
 
 @attrs.frozen
-class SumIntervals(SumForecasts):
-    """A base for the scores of intervals."""
-
-    reads: ClassVar[tuple[str, ...]] = ("target", "lower", "upper")
-
-
-@attrs.frozen
-class SumIntervalScores(SumIntervals):
+class SumIntervalScores(SumForecasts):
     """Sums Winkler's scores.
 
     :param level: The share of targets that the intervals are meant to hold, such as 0.9.
     """
+
+    reads = INTERVAL_ROLES
 
     level: Level
 
@@ -171,18 +169,21 @@ class SumIntervalScores(SumIntervals):
 
 
 @attrs.frozen
-class SumCovered(SumIntervals):
+class SumCovered(SumForecasts):
+    reads = INTERVAL_ROLES
+
     def measure(self, batch: er.Batch) -> er.Batch:
-        target, lower, upper = bounds(batch, "target")
+        target, lower, upper = _bounds(batch, "target")
         is_covered = (lower <= target) & (target <= upper)
         return batch.derive({"rows": mean_over_steps(batch, is_covered.astype(np.float64))})
 
 
 @attrs.frozen
-class SumWidths(SumIntervals):
+class SumWidths(SumForecasts):
     def roles(self, available: Set[str]) -> tuple[str, ...]:
+        """A target, if there is one, shows how many steps each row of a wide table has."""
         return er.with_weight(available, *{"target"} & available, "lower", "upper")
 
     def measure(self, batch: er.Batch) -> er.Batch:
-        lower, upper = bounds(batch)
+        lower, upper = _bounds(batch)
         return batch.derive({"rows": mean_over_steps(batch, upper - lower)})
