@@ -7,7 +7,7 @@ import sys
 from benchmarks.harness import BENCHMARKS, milliseconds, print_row, run
 
 SUITES = """
-    classification regression clustering forecasting survival tabular fairness ranking image
+    classification regression clustering forecasting survival fairness ranking image
     detection segmentation text answers generation tagging judging files distributed
 """
 

@@ -1,11 +1,10 @@
-"""Survival metrics, and Kendall's tau, which counts its pairs by the same sweep."""
+"""Survival metrics."""
 
 import functools
 
 import numpy as np
 
-from benchmarks.harness import Race, benchmark, evaluation, race
-from benchmarks.peers.regression import PEERS
+from benchmarks.harness import Race, benchmark, evaluation
 
 TIMES = [2, 4, 6, 8, 10]
 
@@ -68,9 +67,3 @@ def survival_brier():
     ours = {"target": time, "roles": {"event": event, "survival": curves}}
     peers = {"scikit-survival": lambda: integrated_brier_score(outcome, outcome, curves, TIMES)}
     return Race(evaluation(f"survival_brier(times={TIMES})", ours), peers)
-
-
-@benchmark("kendall, 1M rows", 1.5)
-def kendall():
-    time, _, risk = subjects(10**6)
-    return race("kendall", {"target": time, "prediction": risk}, PEERS["kendall"])
