@@ -5,8 +5,9 @@ import numpy as np
 import evalregistry as er
 from evalregistry_image.pairs import OVERSHOOT, ROLES, ImagePairs, range_advice
 
-# Two scales differ by a factor of 255 or more. Smaller factors than that leave room for dark
-# images and for predictions that overshoot.
+# Two sides count as on different scales if one is _BRIGHTER times as bright as the other, and also
+# _FAR times past the other's white. Both are well under 255, the least factor between two real
+# scales, and yet leave room for dark images and for predictions that overshoot.
 _FAR, _BRIGHTER = 8, 64
 
 

@@ -97,6 +97,7 @@ def border_voxels(codes: Array, is_volume: bool, skipped: int) -> Array:
 
 @kernel()
 def _append(places: Array, found: int, marks: Array, row: Array, skipped: int, start: int) -> int:
+    """Add a row's marked voxels to ``places``, and give how many that has now."""
     for x in range(len(row)):
         if marks[x] and row[x] != skipped:
             places[found] = start + x

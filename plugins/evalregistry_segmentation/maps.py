@@ -36,11 +36,12 @@ class Cells(NamedTuple):
     predicted: er.Array
     pixels: er.Array
 
-    def where(self, kept: er.Array) -> "Cells":
+    def where(self, kept: er.Array | slice) -> "Cells":
         return Cells(*(column[kept] for column in self))
 
 
 def maps_of(batch: er.Batch, threshold: float | None, ignore: int | None) -> Maps:
+    """Made once for all statistics. ``ignore`` changes the maps only under a threshold."""
     key = None if threshold is None else (threshold, ignore)
     return batch.shared((Maps, key), lambda: _maps(batch, threshold, ignore))
 
@@ -52,7 +53,7 @@ def cells_of(batch: er.Batch, threshold: float | None, ignore: int | None) -> Ce
 
 
 def _maps(batch: er.Batch, threshold: float | None, ignore: int | None) -> Maps:
-    (given, spacing) = batch.shared("decoded maps", lambda: _decoded(batch))
+    given, spacing = batch.shared("decoded maps", lambda: _decoded(batch))
     target, prediction = (
         _without_class_axis(side, batch, role, threshold)
         for role, side in zip(ROLES, given, strict=True)

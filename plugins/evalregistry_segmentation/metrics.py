@@ -40,7 +40,7 @@ def _over_images(totals: Totals) -> er.Outcome:
         raise er.Undefined(_NO_CLASS)
     counts = {
         "images with no class to score, left out": sums.unscored,
-        "times a class was on neither side of an image, left out": (
+        "classes on neither side of an image, left out of its mean": (
             (sums.images - sums.unscored) * len(totals.labels) - sums.classes
         ),
     }

@@ -85,9 +85,8 @@ def decode_volume(tags: Tags, file: IO[bytes], path: Path, most_voxels: int) -> 
                 f"{path} is past the limit of {most_voxels:,} voxels a volume. Crop it, or cut it "
                 "into parts."
             )
-        if (
-            tags.next in starts
-        ):  # The last page points to 0, or in a damaged file to an earlier one.
+        # The last page points to 0 or, in a damaged file, to an earlier one.
+        if tags.next in starts:
             stored = imagecodecs.tiff_decode(path.read_bytes(), index=None)
             if stored.shape == (len(starts), height, width):
                 return np.asarray(stored[..., None])

@@ -1,4 +1,4 @@
-"""Passes over pixels. Importing this module imports Numba."""
+"""Passes over pixels: their errors, mixes of their channels, and halved copies."""
 
 import math
 from typing import Any

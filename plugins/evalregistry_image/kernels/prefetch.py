@@ -1,4 +1,4 @@
-"""The processor's prefetch instruction, which Numba lacks. Importing this module imports Numba."""
+"""The processor's prefetch instruction, which Numba lacks."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""SSIM in one fused, separable pass. Importing this module imports Numba.
+"""SSIM in one fused, separable pass.
 
 The kernel filters s = x + y and d = x - y. In these terms 2 cov(x, y) is (var s - var d) / 2 and
 var x + var y is (var s + var d) / 2, and likewise for the means. So four maps suffice (the sums

@@ -25,7 +25,8 @@ class LabelMaps(Images):
     def read(self, source: er.Source) -> Iterator[er.Batch]:
         if "score" in source.roles and "prediction" not in source.roles:
             # Logits are known by their class axis, so one role serves for both.
-            roles = {"prediction" if r == "score" else r: v for r, v in source.roles.items()}
+            roles = dict(source.roles)
+            roles["prediction"] = roles.pop("score")
             source = attrs.evolve(source, roles=roles)
         # A table's column is read as the scores only if the user has said so.
         needs = source.needs
@@ -57,7 +58,9 @@ class _Panoptic(Images):
             coco.check_categories(annotations, target.categories, path)
         # A slice or a weight may name a field of the target's images.
         known = {field for image in target.images.values() for field in image}
-        fields = {r: v for r, v in source.roles.items() if isinstance(v, str) and v in known}
+        fields = {
+            role: own for role, own in source.roles.items() if isinstance(own, str) and own in known
+        }
         roles = {role: given for role, given in source.roles.items() if role not in fields}
         roles |= {role: sides[role].files for role in ROLES}
         for batch in self.read(attrs.evolve(source, roles=roles)):
@@ -65,6 +68,7 @@ class _Panoptic(Images):
                 yield er.Batch({}, notes=batch.notes, choices={"images paired by": "id"})
                 continue
             (image,) = batch["id"]
-            cells = {r: target.images.get(image, {}).get(field) for r, field in fields.items()}
+            described = target.images.get(image, {})
+            cells = {role: described.get(field) for role, field in fields.items()}
             cells |= {coco.SEGMENTS + role: sides[role].segments[image] for role in ROLES}
             yield batch.with_columns({role: er.objects([cell]) for role, cell in cells.items()})

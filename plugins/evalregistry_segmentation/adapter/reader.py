@@ -32,6 +32,15 @@ class MapReader(ImageReader):
     #: Whether every metric has a threshold, which makes up for lossy compression.
     has_threshold: bool = False
 
+    def batch(self, values: Any, name: str, *, listed: bool = False) -> er.Array:
+        if hasattr(values, "dataobj"):
+            raise er.InputError(
+                f"{name} is an image of nibabel's. Give its file's path, so that its spacing is "
+                "read and its grid checked. Or give numpy.asarray(image.dataobj), with layout=DHW "
+                "and spacing=image.header.get_zooms()."
+            )
+        return super().batch(values, name, listed=listed)
+
     def arranged(self, array: er.Array, name: str, listed: bool) -> er.Array:
         axes = self._axes(array, listed)
         if not axes or 0 in array.shape[axes[0] == "N" :]:

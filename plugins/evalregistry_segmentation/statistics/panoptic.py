@@ -30,7 +30,7 @@ class MatchSegments(SumClasses):
         ends = cells.image.searchsorted(np.arange(batch.size + 1))
         parts = []
         for image in range(batch.size):
-            own = Cells(*(column[ends[image] : ends[image + 1]] for column in cells))
+            own = cells.where(slice(ends[image], ends[image + 1]))
             if is_coco:
                 target = _listed(batch, "target", image, own.true)
                 prediction = _listed(batch, "prediction", image, own.predicted)
@@ -70,10 +70,8 @@ def _match(
 ) -> tuple[er.Array, er.Array]:
     """The category and the sums of each match, miss and false alarm of one image."""
     true, predicted = _places(target, cells.true), _places(prediction, cells.predicted)
-    true_area, predicted_area = (
-        _areas(target, true, cells.pixels),
-        _areas(prediction, predicted, cells.pixels),
-    )
+    true_area = _areas(target, true, cells.pixels)
+    predicted_area = _areas(prediction, predicted, cells.pixels)
     on_void = _areas(prediction, predicted, cells.pixels * is_void)
 
     # From here on, only the cells in which two segments of one category overlap.
@@ -95,7 +93,8 @@ def _match(
 
 def _places(segments: Segments, ids: er.Array) -> er.Array:
     """The place of each id among the segments, or -1."""
-    return np.where(np.isin(ids, segments.ids), segments.ids.searchsorted(ids), -1)
+    places = segments.ids.searchsorted(ids)
+    return np.where(segments.ids.searchsorted(ids, "right") > places, places, -1)
 
 
 def _areas(segments: Segments, places: er.Array, pixels: er.Array) -> er.Array:

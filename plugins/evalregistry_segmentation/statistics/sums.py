@@ -41,7 +41,7 @@ class Totals(NamedTuple):
     sums: er.Array
     #: See `ImageSums`.
     by_image: er.Array
-    #: The values on each side, from which `codings.check` tells how the maps are coded.
+    #: The values on each side, from which ``codings`` tells how the maps are coded.
     seen: tuple[frozenset[float], ...] = ()
     #: The classes that the option ``labels`` asks for.
     asked: tuple[int, ...] = ()
@@ -113,8 +113,9 @@ class SumClasses(er.Statistic[Totals, Totals]):
             "classes": er.Lists.of(lengths, value=entries.label, sums=entries.sums),
             "own score": entries.own_scores,
         }
-        seen = self._seen(batch, cells.where(np.full(len(cells.image), not is_coco)))
-        return batch.derive(columns | seen)
+        if is_coco:  # Its values are the ids of segments, which say nothing about a coding.
+            cells = cells.where(slice(0))
+        return batch.derive(columns | self._seen(batch, cells))
 
     def _refuse_padding(self, batch: er.Batch, cells: Cells) -> None:
         is_padding = (cells.true < 0) & (cells.true != self.ignore)
@@ -126,6 +127,7 @@ class SumClasses(er.Statistic[Totals, Totals]):
             )
 
     def _seen(self, batch: er.Batch, cells: Cells) -> dict[str, er.Lists]:
+        """For `resolve`: each image's values or, under a threshold, its least and greatest."""
         if self.threshold is None:
             sides = [
                 _distinct(cells.image, side, batch.size) for side in (cells.true, cells.predicted)

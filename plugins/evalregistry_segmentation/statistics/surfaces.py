@@ -43,6 +43,15 @@ class Surface(NamedTuple):
     #: if the other side lacks it.
     directions: dict[int, er.Array]
 
+    @property
+    def is_missed(self) -> bool:
+        return len(self.directions) == 1
+
+    def distances(self, if_missed: float) -> list[Distances]:
+        if self.is_missed:
+            return [Distances(np.array([if_missed]))]
+        return [*map(Distances, self.directions.values())]
+
 
 @attrs.frozen
 class MeasureSurfaces(SumClasses):
@@ -69,24 +78,13 @@ class MeasureSurfaces(SumClasses):
         key = Surface, self.labels, self.ignore, self.threshold, self.background, spacing
         surfaces = batch.shared(key, lambda: self._surfaces(maps, spacing))
         missed = self.distance_if_missed(math.hypot(*np.multiply(maps.target.shape[1:], spacing)))
-        is_missed = [len(surface.directions) == 1 for surface in surfaces]
-        scores = np.array(
-            [
-                self.score(
-                    [Distances(np.array([missed]))]
-                    if lacks
-                    else list(map(Distances, found.values()))
-                )
-                for (*_, found), lacks in zip(surfaces, is_missed, strict=True)
-            ]
-        )
+        scores = np.array([self.score(surface.distances(missed)) for surface in surfaces])
         images, labels = np.array([surface[:2] for surface in surfaces], np.int64).reshape(-1, 2).T
-        sums = np.column_stack([np.ones(len(scores)), is_missed])
-        entries = (
-            Entries(images, labels, sums)
-            if self.over == "images"
-            else _histograms(surfaces, missed)
-        )
+        if self.over == "images":
+            sums = np.array([(1.0, surface.is_missed) for surface in surfaces]).reshape(-1, 2)
+            entries = Entries(images, labels, sums)
+        else:
+            entries = _histograms(surfaces, missed)
         return entries._replace(own_scores=mean_by_image(images, scores, batch.size))
 
     def finish(self, state: Totals) -> Totals:
@@ -100,12 +98,9 @@ class MeasureSurfaces(SumClasses):
         lengths, counts = state.labels.imag, state.sums[:, 0] / min(mean_weight or 1, 1)
         keys, starts = np.unique(state.labels.real.astype(np.int64), return_index=True)
         by_class: dict[int, list[Distances]] = {}
-        for key, (start, stop) in zip(
-            keys.tolist(), itertools.pairwise([*starts, len(counts)]), strict=True
-        ):
-            by_class.setdefault(key // 2, []).append(
-                Distances(lengths[start:stop], counts[start:stop])
-            )
+        spans = itertools.starmap(slice, itertools.pairwise([*starts, len(counts)]))
+        for key, span in zip(keys.tolist(), spans, strict=True):
+            by_class.setdefault(key // 2, []).append(Distances(lengths[span], counts[span]))
         scores = np.array(list(map(self.score, by_class.values())))
         return totals._replace(labels=np.array(list(by_class)), pooled_scores=scores)
 

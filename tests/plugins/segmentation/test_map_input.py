@@ -278,3 +278,14 @@ for _ in range(150):
     # Numba's cache does not know about the flag, so these kernels have a cache of their own.
     checked["NUMBA_CACHE_DIR"] = str(pytestconfig.cache.mkdir("checked_kernels"))
     subprocess.run([sys.executable, "-c", script], env=checked, check=True)
+
+
+def test_an_image_of_nibabel_is_refused_with_the_two_ways_to_give_it():
+    volume = nibabel.Nifti1Image(np.ones((3, 4, 5), np.uint8), np.diag([2.0, 1, 1, 1]))
+    for given in volume, [volume], {"a": volume}:
+        with pytest.raises(er.InputError, match=r"nibabel's.*path.*get_zooms"):
+            er.evaluate("hd95", target=given, prediction=given)
+    voxels, options = np.asarray(volume.dataobj), {"spacing": volume.header.get_zooms()}
+    shifted = voxels * (np.arange(3) > 0)[:, None, None]
+    found = er.evaluate("hausdorff(layout=DHW)", target=voxels, prediction=shifted, options=options)
+    assert found.results[0].value == 2
