@@ -77,8 +77,9 @@ class Classes:
         if self.names and not isinstance(label, str):
             if label not in range(len(self.names)):
                 raise ValueError(
-                    f"has the class {label}, but names has only those from 0 to "
-                    f"{len(self.names) - 1}. List every class in names, in order."
+                    f"has the class {label}, but names lists only {len(self.names):,}: "
+                    f"{er.listing(self.names, 3)}. List every class itself, in order, as in "
+                    "names=[cat, dog]."
                 )
             label = self.names[int(label)]
         if self.is_complete and label not in known:

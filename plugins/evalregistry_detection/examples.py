@@ -17,13 +17,12 @@ def scenes() -> dict[str, dict[str, Any]]:
         targets.append({"boxes": boxes, "labels": labels, "iscrowd": random.random(count) < 0.1})
         seen = random.integers(0, count or 1, count + 1) if count and image % 7 else np.arange(0)
         moved = boxes[seen] + random.integers(-6, 7, (len(seen), 4))
+        strays = image % 3
         predictions.append(
             {
-                "boxes": np.vstack(
-                    [moved, [[5, 5, 40, 40]] * (image % 3)] if image % 3 else [moved]
-                ),
-                "labels": np.append(labels[seen], [image % 4] * (image % 3)).astype(int),
-                "scores": np.append(random.integers(3, 10, len(seen)), [5] * (image % 3)) / 10,
+                "boxes": np.vstack([moved, np.tile([5, 5, 40, 40], (strays, 1))]),
+                "labels": np.append(labels[seen], np.full(strays, image % 4)),
+                "scores": np.append(random.integers(3, 10, len(seen)), np.full(strays, 5)) / 10,
             }
         )
     return {"boxes": {"target": targets, "prediction": predictions}}

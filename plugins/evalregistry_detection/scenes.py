@@ -19,9 +19,9 @@ from evalregistry_detection.annotations import (
     places,
 )
 
-_SURELY_PIXELS = 4
+_SURELY_PIXELS = 4  # Boxes that reach further than this are not normalised.
 _MOST_POINT_PAIRS = 1 << 18  # Compared at a time.
-_ANY_OVERLAP = 1e-300
+_ANY_OVERLAP = 1e-300  # As the least overlap, it leaves out only the pairs that do not meet.
 
 
 class Pairs(NamedTuple):
@@ -99,6 +99,15 @@ class Scenes:
     @property
     def is_crowd(self) -> er.Array:
         return np.ascontiguousarray(self.objects.lists.flat["is_crowd"])
+
+    @property
+    def notes(self) -> dict[str, int]:
+        """Counts the detections that lack a box where boxes are compared."""
+        if self.match != "box":
+            return {}
+        shape = "keypoints" if self.detections.masks is None else "mask"
+        note = f"detections scored by the box around their {shape} (match={shape} compares that)"
+        return {note: int(np.isnan(self.detections.lists.flat["boxes"][:, 0]).sum())}
 
     def labelled(self, things: Things, **fields: er.Array) -> er.Lists:
         """Each image's list of these things' ``labels``, with further fields."""
@@ -229,7 +238,10 @@ def _between(low: er.Array, high: er.Array) -> er.Array:
 
 
 def _in_pixels(objects: Things, detections: Things, batch: er.Batch) -> er.Array:
-    """Each image is judged alone, so that the answer does not depend on batches."""
+    """Whether each image's boxes are in pixels. It refuses one whose two sides differ in that.
+
+    Each image is judged alone, so that the answer does not depend on batches.
+    """
     from evalregistry_detection.kernels.matching import extents
 
     sides = [

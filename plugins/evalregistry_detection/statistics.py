@@ -91,7 +91,7 @@ class MatchObjects(_OfImages[Matches]):
             "order": batch[ORDER] if ORDER in batch else np.full(batch.size, None),
             "in_pixels": scenes.in_pixels,
         }
-        return batch.derive(columns, self._notes(scenes))
+        return batch.derive(columns, scenes.notes | self._notes(scenes))
 
     def _notes(self, scenes: Scenes) -> dict[str, int]:
         if self.match == "mask":
@@ -144,7 +144,8 @@ class PairClasses(_OfImages[Confusions]):
                 "objects": scenes.labelled(objects),
                 "detections": scenes.labelled(every),
                 "cells": cells,
-            }
+            },
+            scenes.notes,
         )
 
     def _partners(self, scenes: Scenes) -> er.Array:
@@ -215,6 +216,7 @@ def _check_same_coding(parts: Sequence[er.Batch]) -> None:
         )
 
 
+# The fields that are fixed here are no options of the metrics.
 _COCO: Any = functools.partial(MatchObjects, is_voc=False)
 _USUAL: Any = functools.partial(MatchObjects, is_voc=False, iou=None)
 _VOC: Any = functools.partial(MatchObjects, is_voc=True, match="box", sigmas=None)

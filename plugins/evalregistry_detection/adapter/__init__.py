@@ -32,8 +32,8 @@ class Detections(er.Adapter):
 
     def read(self, source: er.Source) -> Iterator[er.Batch]:
         if source.data is None:
-            given = {role: own for role, own in source.roles.items() if role not in ROLES}
-            yield from _images(source, [source.roles[role] for role in ROLES], given)
+            others = {role: own for role, own in source.roles.items() if role not in ROLES}
+            yield from _images(source, [source.roles[role] for role in ROLES], others, er.Batch({}))
             return
         for table in tables_of_dicts(source):
             yield er.Batch({}, notes=table.notes, choices=table.choices)
@@ -47,56 +47,68 @@ class Detections(er.Adapter):
 
 
 def _images(
-    source: er.Source, given: list[Any], others: Mapping[str, Any], table: er.Batch | None = None
+    source: er.Source, given: list[Any], others: Mapping[str, Any], table: er.Batch
 ) -> Iterator[er.Batch]:
     """``others`` are the further roles as the user gave them, and ``table`` those already read."""
     (target, prediction), truth = _sides(source, given)
-    rows, ids, dropped = _paired(target, prediction, truth, source)
-    size = len(rows[0])
-    columns: dict[str, Any] = dict(table.columns) if table is not None else {}
+    (target_rows, prediction_rows), ids, dropped = _paired(target, prediction, truth, source)
+    size = len(target_rows)
+    columns: dict[str, Any] = {**table.columns, SHAPE: np.zeros((size, 2), np.int64)}
     if ids is not None:
         if "id" in others:
             raise er.UsageError("These images have their own ids, or file names. Leave id out.")
-        columns["id"] = columns[ORDER] = er.objects(ids)
-    elif "id" in others:
-        rest = attrs.evolve(source, roles={"id": others["id"]}, needs=lambda _: ("id",))
-        columns["id"] = er.Batch.concatenate(list(er.read_tables(rest))).columns["id"]
-        if len(columns["id"]) != size:
-            raise er.InputError(f"There are {len(columns['id']):,} ids for {size:,} images.")
-    if "id" in columns:
-        names = np.asarray(columns["id"]).tolist()
-        keys = (own if type(own) is int else er.as_label(er.as_id(own)) for own in names)
-        columns[ORDER] = columns[ORDER] if ids is not None else er.objects(keys)
-        columns[NAME] = er.objects(names)
+        columns["id"] = columns[NAME] = columns[ORDER] = er.objects(ids)
+    elif "id" in others or "id" in table:
+        columns |= _users_ids(source, table, size)
     elif isinstance(given[0], list) and (own_ids := image_ids(given[0])):
         columns[ORDER] = er.objects(own_ids)
-    columns[SHAPE] = truth.shapes()[rows[0]] if truth else np.zeros((size, 2), np.int64)
-    for role, field in others.items():
-        if truth and isinstance(field, str) and source.is_carried(role):
-            columns[role] = truth.field(field)[rows[0]]
-    notes = {**target.notes, **prediction.notes, "unknown images dropped": dropped}
-    yield er.Batch({}, notes=notes)
+    if truth:
+        fields = {
+            role: field
+            for role, field in others.items()
+            if isinstance(field, str) and source.is_carried(role)
+        }
+        if truth.images and "file_name" in truth.images[0]:
+            fields["#input:file_name"] = "file_name"
+        columns |= {role: truth.field(field)[target_rows] for role, field in fields.items()}
+        columns[SHAPE] = truth.shapes()[target_rows]
     if truth and prediction.box_format == "xywh" and not prediction.is_folder:
         from evalregistry_detection.adapter.coco import check_not_corners
 
-        check_not_corners(prediction.read(rows[1]), columns[SHAPE], prediction.name)
-    described = er.Batch(columns, table.origins if table is not None else {})
+        check_not_corners(prediction.read(prediction_rows), columns[SHAPE], prediction.name)
+    yield er.Batch(
+        {}, notes={**target.notes, **prediction.notes, "unknown images dropped": dropped}
+    )
+    described = er.Batch(columns, table.origins)
     step = _FILES if target.is_folder or prediction.is_folder else _IMAGES
     for start in range(0, size, step):
         part = slice(start, start + step)
-        lists = {"target": target.read(rows[0][part]), "prediction": prediction.read(rows[1][part])}
-        yield described.take(part).with_columns(lists)
+        lists = target.read(target_rows[part]), prediction.read(prediction_rows[part])
+        yield described.take(part).with_columns(dict(zip(ROLES, lists, strict=True)))
+
+
+def _users_ids(source: er.Source, table: er.Batch, size: int) -> dict[str, Any]:
+    """The columns that follow from the role ``id``. Ids that are numbers order ties as numbers."""
+    if "id" not in table:
+        alone = attrs.evolve(source, roles={"id": source.roles["id"]}, needs=lambda _: ("id",))
+        table = er.Batch.concatenate(list(er.read_tables(alone)))
+    if table.size != size:
+        raise er.InputError(f"There are {table.size:,} ids for {size:,} images.")
+    names = table["id"].tolist()
+    order = [own if type(own) is int else er.as_label(er.as_id(own)) for own in names]
+    return {"id": table.columns["id"], NAME: er.objects(names), ORDER: er.objects(order)}
 
 
 def _sides(source: er.Source, given: list[Any]) -> tuple[list[Side], "Coco | None"]:
     """Both roles' images and, if the target is COCO JSON, that document."""
-    box_format, names = _option(source, "box_format"), _option(source, "names") or ()
-    matches = {options.get("match", "box") for options in source.options if "names" in options}
+    ours = [options for options in source.options if "box_format" in options]
+    box_format, names = _agreed(ours, "box_format"), _agreed(ours, "names") or ()
+    matches = {options.get("match", "box") for options in ours}
     readings = [Reading(role, box_format, matches, Classes({}), source.encoding) for role in ROLES]
     given = [_located(own, role) for own, role in zip(given, ROLES, strict=True)]
-    truth, results = documents = [
-        *er.parallel_map(lambda own: _document(*own), zip(given, readings, strict=True))
-    ]
+    # One file is read from the disk while the other is parsed.
+    documents = [*er.parallel_map(lambda own: _document(*own), zip(given, readings, strict=True))]
+    truth, results = documents
     if truth and results:
         results.check_agrees(truth)
         if names and truth.categories:
@@ -104,8 +116,8 @@ def _sides(source: er.Source, given: list[Any]) -> tuple[list[Side], "Coco | Non
     listed = next((own.categories for own in documents if own and own.categories), {})
     sides: list[Side] = []
     for own, document, reading in zip(given, documents, readings, strict=True):
-        has_own_ids = bool(document and listed)
-        classes = Classes(listed, () if has_own_ids else names, bool(truth and truth.categories))
+        own_names = () if document and listed else names  # COCO's class numbers are its own ids.
+        classes = Classes(listed, own_names, is_complete=bool(truth and truth.categories))
         reading = attrs.evolve(reading, classes=classes)
         if document:
             sides.append(document.side(reading))
@@ -117,7 +129,7 @@ def _sides(source: er.Source, given: list[Any]) -> tuple[list[Side], "Coco | Non
             sides.append(_in_memory(own, reading, source.missing == "wrong"))
     formats = [side.box_format for side in sides]
     if "yolo" in formats and {*formats} - {"yolo", None}:
-        pixels, normalised = sides[:: -1 if formats[0] == "yolo" else 1]
+        pixels, normalised = sorted(sides, key=lambda side: side.box_format == "yolo")
         raise er.InputError(
             f"The boxes of {pixels.name} are in pixels, but box_format=yolo makes those of "
             f"{normalised.name} normalised, from 0 to 1. Convert one side."
@@ -127,8 +139,8 @@ def _sides(source: er.Source, given: list[Any]) -> tuple[list[Side], "Coco | Non
     return sides, truth
 
 
-def _option(source: er.Source, name: str) -> Any:
-    values = {options.get(name) for options in source.options if "names" in options} - {None}
+def _agreed(metrics: list[er.Options], name: str) -> Any:
+    values = {options[name] for options in metrics} - {None}
     if len(values) > 1:
         raise er.UsageError(f"The metrics give different values of {name} for one input. Give one.")
     return next(iter(values), None)
@@ -172,6 +184,7 @@ def _may_be_json(path: Path) -> bool:
 
 
 def _document(given: Any, reading: Reading) -> "Coco | None":
+    """The role as COCO JSON, or None if it has another form."""
     is_results = isinstance(given, list) and given and _has(given[0], "category_id")
     if not (isinstance(given, Path) or is_results or _has(given, "annotations")):
         return None
@@ -181,6 +194,7 @@ def _document(given: Any, reading: Reading) -> "Coco | None":
 
 
 def _has(given: Any, key: str) -> bool:
+    """Whether this is a dict of COCO's with that key, and not an image's dict."""
     return isinstance(given, Mapping) and key in given and "labels" not in given
 
 
@@ -222,16 +236,17 @@ def _paired(
             "those as a dict by id."
         )
     names = truth.file_names() if truth and prediction.is_folder else target.ids
-    # YOLO writes no label file for an image without objects.
-    is_open = target.is_folder and target.box_format == "yolo"
-    if is_open and prediction.size and {*names}.isdisjoint(map(er.as_id, prediction.ids)):
-        is_open = False
-    unknown = "empty" if is_open else "drop" if source.missing == "drop" else "error"
+    # YOLO writes no label file for an image without objects. But if no detection's file has one
+    # either, the folders do not belong together.
+    may_lack = target.is_folder and target.box_format == "yolo"
+    if may_lack and prediction.size and {*names}.isdisjoint(map(er.as_id, prediction.ids)):
+        may_lack = False
+    unknown = "empty" if may_lack else "drop" if source.missing == "drop" else "error"
     pairs = er.pair_by_id(
         {target.name: names, prediction.name: prediction.ids},
         [unknown, "empty"],  # type: ignore[list-item]
         "Every image with detections must be in the target, even if it has no objects.",
     )
     rows = pairs.rows[0].tolist()
-    ids = pairs.ids if is_open else [target.ids[row] for row in rows]
+    ids = pairs.ids if may_lack else [target.ids[row] for row in rows]
     return pairs.rows, [own.item() if hasattr(own, "item") else own for own in ids], pairs.dropped

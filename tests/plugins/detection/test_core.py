@@ -155,3 +155,8 @@ def test_lightning_scores_the_output_of_a_transformers_detector():
     expected = evaluated(truth, [*records(seen)]).stats[0]
     assert 0.05 < expected < 0.95
     assert logged["val_coco_ap"] == pytest.approx(expected, abs=1e-6)
+
+
+def test_the_worst_images_are_shown_with_their_files(coco):
+    worst = er.evaluate("coco_ap", target=coco[0], prediction=coco[1], worst=2).worst[0].table
+    assert [*worst["file_name"]] == [f"x/{int(own):03}.jpg" for own in worst["id"]]

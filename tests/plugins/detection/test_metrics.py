@@ -31,7 +31,12 @@ def test_random_scenes_equal_pycocotools_on_every_number(match, seed):
 @pytest.mark.parametrize("match", ["mask", "keypoints"])
 def test_results_without_boxes_get_them_from_their_shapes(match):
     truth, results = scene(7, match)
-    assert_same_numbers(table("coco_summary", truth, results), evaluated(truth, results, "box"))
+    summary, f1 = er.evaluate(
+        ["coco_summary", "detection_f1"], target=truth, prediction=results
+    ).results
+    assert_same_numbers(summary.table, evaluated(truth, results, "box"))
+    for row in summary, f1:
+        assert any(f"(match={match} compares that): {len(results)}" in own for own in row.notes)
 
 
 def test_a_box_beside_a_mask_gives_its_size_and_a_note():
