@@ -137,7 +137,7 @@ def _has_queries(target: Any, prediction: Any) -> bool:
 
     def names_them(given: Any) -> bool:
         if file := er.reference(given):
-            return file.column is None and file.suffix not in (".npy", ".npz")
+            return files.is_whole(file)
         if hasattr(given, "columns"):  # A frame whose columns are only numbered is a matrix.
             return not all(isinstance(name, int) for name in given.columns)
         return isinstance(given, Mapping)

@@ -18,6 +18,11 @@ _HEAD = 1 << 14  # A header begins within so many bytes.
 _RECORD = re.compile(rb"(?m)^[\x00-\x09\x0b-\x20]*([^\x00-\x20#].*)")
 
 
+def is_whole(file: er.Reference) -> bool:
+    """Whether a file names its queries, as one of its columns or NumPy's matrix does not."""
+    return file.column is None and file.suffix not in (".npy", ".npz")
+
+
 def read(path: Path, role: str, source: er.Source) -> ByQuery:
     """Read one file. Tables go to the core's readers, and plain lines to `trec`."""
     name, suffix = f"{role} ({path})", er.Reference(path).suffix

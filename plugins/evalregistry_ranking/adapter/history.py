@@ -32,9 +32,9 @@ def without_history(source: er.Source) -> er.Source:
 def read(given: Any, source: er.Source) -> Popularity:
     """From a table of users and items, a dict by user, lists, a matrix, or a column of lists."""
     file = er.reference(given)
-    if file and file.column is None:
+    if file and files.is_whole(file):
         logs = [log for path in file.files() for log in _from_file(path, source)]
-    elif isinstance(given, str):
+    elif file or isinstance(given, str):
         logs = [_from_rows(_column(given, file, source), source)]
     elif not (header := er.column_names(given)):
         logs = [_from_rows(er.as_lists(given), source)]
@@ -47,11 +47,10 @@ def read(given: Any, source: er.Source) -> Popularity:
     return Popularity.of(*map(ids.joined, zip(*logs, strict=True)))
 
 
-def _column(name: str, file: er.Reference | None, source: er.Source) -> er.Lists:
+def _column(name: Any, file: er.Reference | None, source: er.Source) -> er.Lists:
     if file is None and source.data is None:
         raise er.InputError(f"history: there is no file {name[:200]!r}. Check the path.")
-    data, column = (file.path, file.column) if file else (source.data, name)
-    roles = {"history": column}
+    data, roles = None if file else source.data, {"history": name}
     types: dict[str, er.ColumnType] = {"history": "list[raw]"}
     table = attrs.evolve(source, data=data, roles=roles, types=types, needs=lambda _: ["history"])
     parts = [part.lists("history") for part in er.read_tables(table) if part.size]

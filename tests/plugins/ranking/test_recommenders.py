@@ -70,7 +70,9 @@ def test_every_form_of_history_gives_the_defined_values(tmp_path):
     LOG.to_json(tmp_path / "columns.json")
     (tmp_path / "by_user.json").write_text(json.dumps(dict(enumerate(HAD))))
     (tmp_path / "u1.base").write_text("".join(f"{u} {i} 4 874965758\n" for u, i in LOG.to_numpy()))
-    files = sorted(tmp_path.iterdir())
+    np.save(tmp_path / "padded.npy", [own + [-1] * (12 - len(own)) for own in HAD])
+    files = [*sorted(tmp_path.iterdir()), f"{tmp_path / 'lists.csv'}:had"]
+    pd.DataFrame({"had": HAD}).to_csv(tmp_path / "lists.csv")
     for history in (dict(enumerate(HAD)), LOG, LOG.to_dict("records"), matrix, *files):
         assert values(prediction=SHOWN, history=history) == expected()
     table = {"prediction": SHOWN + SHOWN[:10], "had": HAD}
