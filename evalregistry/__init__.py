@@ -7,8 +7,8 @@ from evalregistry.adapters.formats.records import read_records
 from evalregistry.adapters.ids import IdPairs, pair_by_id
 from evalregistry.adapters.memory.arrays import as_array, as_column, as_lists, column_names
 from evalregistry.adapters.opening import open_bytes, text_blocks
-from evalregistry.adapters.tables.adapter import read_tables, table_header
-from evalregistry.adapters.tables.files import split_tables
+from evalregistry.adapters.tables.adapter import read_tables
+from evalregistry.adapters.tables.files import split_tables, table_header
 from evalregistry.composer import Composer, compare, evaluate
 from evalregistry.concurrency import import_polars, parallel_map, threads
 from evalregistry.data.batch import Batch, Origin

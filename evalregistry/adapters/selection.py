@@ -176,8 +176,7 @@ class _Columns:
         """The columns that a name with ``*`` or ``?`` matches, unless one has exactly that name."""
         if not isinstance(name, str) or not {*name} & {"*", "?"} or self.matches(name):
             return []
-        pattern = folded(name).replace("[", "[[]")
-        return [at for at, own in enumerate(self.header) if fnmatchcase(folded(own), pattern)]
+        return [at for at, own in enumerate(self.header) if fits(own, name)]
 
     def _position(self, role: str, name: object) -> int:
         if not isinstance(name, str | int):
@@ -225,6 +224,11 @@ def _only_column(role: str, chosen: Chosen, header: Sequence[Any], table: str) -
             "by name or by position from 0: FILE:COLUMN." + hint
         )
     return found[0]
+
+
+def fits(column: Any, pattern: str) -> bool:
+    """Whether a column has this name, in which ``*`` and ``?`` stand for any characters."""
+    return fnmatchcase(folded(column), folded(pattern).replace("[", "[[]"))
 
 
 def folded(name: Any) -> str:

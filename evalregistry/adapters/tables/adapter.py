@@ -1,19 +1,18 @@
 """The adapter of tables: values, frames, and files in any registered format."""
 
 import contextlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import attrs
 import numpy as np
 
-from evalregistry.adapters.base import Adapter, Reference, Source, file_in_place_of_column
+from evalregistry.adapters.base import Adapter, Source, file_in_place_of_column
 from evalregistry.adapters.delimited.checks import check_first_row
 from evalregistry.adapters.memory.frames import index_of
-from evalregistry.adapters.selection import ANY_COLUMN, IfPresent, restricted
+from evalregistry.adapters.selection import restricted
 from evalregistry.adapters.tables import examples
-from evalregistry.adapters.tables.files import read_files, split_tables
+from evalregistry.adapters.tables.files import split_tables
 from evalregistry.adapters.tables.frames_with_ids import (
     are_id_names,
     check_outputs,
@@ -162,20 +161,6 @@ def _long_table(source: Source, batches: Iterable[Batch]) -> Iterator[Batch]:
             check_long_table(source, data_table(source, "the data"), batch)
             is_checked = True
         yield batch
-
-
-def table_header(source: Source, file: Path, likely: Sequence[str] = ()) -> list[str]:
-    """The names of a file's columns, in order. The list is empty if they have none.
-
-    :param source: Gives the formats and the encoding. Its data and roles are not used.
-    :param file: A table in any format.
-    :param likely: Names that the header may have, by which it is found below a title.
-    """
-    any_column = restricted(source, {ANY_COLUMN: list(map(IfPresent, likely))})
-    for batch in read_files(any_column, Reference(file)):
-        origin = batch.origins[ANY_COLUMN]
-        return [*origin.columns, *origin.spare] if origin.columns else []
-    return []
 
 
 def _is_plain(role: str, given: Any) -> bool:

@@ -1,7 +1,7 @@
 """Reads files with the adapter of each one's format, and splits them into parts for workers."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ from evalregistry.adapters.formats.lines import PlainText
 from evalregistry.adapters.memory.arrays import column_names
 from evalregistry.adapters.memory.frames import from_frame
 from evalregistry.adapters.opening import name_of
+from evalregistry.adapters.selection import ANY_COLUMN, IfPresent, restricted
 from evalregistry.adapters.tables.folders import files_in, partition_of, with_partition
 from evalregistry.data.batch import ROW, Batch
 from evalregistry.errors import Error, InputError, PluginError
@@ -55,6 +56,20 @@ def read_files(source: Source, files: Reference) -> Iterator[Batch]:
             else "Check that it is the right file."
         )
         raise InputError(f"{name_of(files.path)} has no rows. {hint}")
+
+
+def table_header(source: Source, file: Path, likely: Sequence[str] = ()) -> list[str]:
+    """The names of a file's columns, in order. The list is empty if they have none.
+
+    :param source: Gives the formats and the encoding. Its data and roles are not used.
+    :param file: A table in any format.
+    :param likely: Names that the header may have, by which it is found below a title.
+    """
+    any_column = restricted(source, {ANY_COLUMN: list(map(IfPresent, likely))})
+    for batch in read_files(any_column, Reference(file)):
+        origin = batch.origins[ANY_COLUMN]
+        return [*origin.columns, *origin.spare] if origin.columns else []
+    return []
 
 
 def _whole_files(source: Source, files: Reference) -> list[FilePart]:

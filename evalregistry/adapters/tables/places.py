@@ -9,12 +9,18 @@ from typing import Any, NamedTuple
 import attrs
 import numpy as np
 
-from evalregistry.adapters.base import Reference, Source, file_in_place_of_column
+from evalregistry.adapters.base import Reference, Source, file_in_place_of_column, reference
 from evalregistry.adapters.memory.arrays import as_column, column_names, side_by_side
 from evalregistry.adapters.memory.frames import from_frame, from_lazy_frame, index_of
 from evalregistry.adapters.opening import name_of
-from evalregistry.adapters.selection import ANY_COLUMN, KEY, UNNAMED, IfPresent, restricted
-from evalregistry.adapters.tables.files import FilePart, existing, read_files, read_part
+from evalregistry.adapters.selection import ANY_COLUMN, KEY, UNNAMED, IfPresent, fits, restricted
+from evalregistry.adapters.tables.files import (
+    FilePart,
+    existing,
+    read_files,
+    read_part,
+    table_header,
+)
 from evalregistry.adapters.tables.frames_with_ids import (
     ById,
     are_id_names,
@@ -51,9 +57,18 @@ def names_column(source: Source, role: str, given: Any) -> bool:
         return False
     if isinstance(given, str):
         file = file_in_place_of_column(given)
-        return not file or file.path.is_dir() or given in (column_names(source.data) or ())
+        return not file or file.path.is_dir() or _is_among_columns(source, given, file)
     are_values = isinstance(given, Iterable) and not isinstance(given, list | tuple)
     return not (are_values or paths_in(given) or getattr(given, "shape", ()))
+
+
+def _is_among_columns(source: Source, name: str, file: Reference) -> bool:
+    """The data's columns come before files that the same name or pattern happens to match."""
+    header = column_names(source.data) or []
+    is_glob = file.column is None and not file.path.exists() and "/" not in name
+    if is_glob and (data := reference(source.data)):
+        header = table_header(attrs.evolve(source, records=data.column), data.path)
+    return any(fits(column, name) for column in header) if is_glob else name in header
 
 
 def _has_columns(given: Any) -> bool:

@@ -257,3 +257,10 @@ def test_commas_list_columns_unless_one_has_that_very_name(write):
     assert read(score=write("eu.csv", "a, b, c;d\n1,5;2\n") + ":a, b, c") == {"score": [1.5]}
     with refused("no column 'c'"):
         read("t.csv", score="a,c")
+
+
+def test_a_pattern_means_columns_before_it_means_files(write):
+    write("t.csv", "q0.1,q0.9,y\n1,2,3\n"), write("q0.txt", "7\n"), write("r0.txt", "8\n")
+    for data in "t.csv", {"q0.1": [1], "q0.9": [2], "y": [3]}:
+        assert read(data, target="y", score="q0.*")["score"] == [[1, 2]]
+        assert read(data, target="y", score="r0.*")["score"] == [8]
