@@ -4,7 +4,7 @@ from evalregistry.accumulator import Accumulator
 from evalregistry.adapters.archives import open_zip
 from evalregistry.adapters.base import Adapter, Reference, Source, reference
 from evalregistry.adapters.formats.records import read_records
-from evalregistry.adapters.ids import IdPairs, pair_by_id
+from evalregistry.adapters.ids import pair_by_id
 from evalregistry.adapters.memory.arrays import as_array, as_column, as_lists, column_names
 from evalregistry.adapters.opening import open_bytes, text_blocks
 from evalregistry.adapters.tables.adapter import read_tables
@@ -77,7 +77,6 @@ __all__ = [
     "Finding",
     "Gap",
     "Gate",
-    "IdPairs",
     "InputError",
     "Interval",
     "KeepParts",

@@ -21,11 +21,9 @@ _MANY = 10_000  # Fewer ids are sorted sooner than a thread would start.
 
 @attrs.frozen(eq=False)
 class IdPairs:
-    """What `pair_by_id` found."""
+    """What `pair_by_id` returns."""
 
-    #: For each side, in the order given, its row in each pair. It is -1 where the side has none.
     rows: list[Array]
-    #: How many rows of all the sides are in no pair.
     dropped: int
     _ids: Any
 
@@ -47,6 +45,8 @@ def pair_by_id(
     :param lacking: What becomes of an id that a side lacks, for all sides or for each in turn:
         an ``"error"``, no pair (``"drop"``), or a pair whose row there is -1 (``"empty"``).
     :param advice: The sentence that ends an error about a lacking id.
+    :returns: The pairs. Their ``ids`` are a list of texts. ``rows`` has an array for each side,
+        with its row in each pair, or -1. ``dropped`` counts the rows that are in no pair.
 
     >>> pairs = pair_by_id({"truth": ["a", "b"], "boxes": ["b"]}, lacking=["error", "empty"])
     >>> pairs.ids, pairs.rows
