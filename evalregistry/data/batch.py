@@ -139,6 +139,15 @@ class Batch(Mapping[str, Array]):
         """The names of the columns that a role came from, if they had any."""
         return self.origins[role].columns if role in self.origins else ()
 
+    def as_written(self, role: str) -> Array:
+        """A role's numbers, with those that came as float32 as they were written.
+
+        It takes a few passes over them. Where the limits are known, `as_stored` is quicker.
+        """
+        precision = self.origins.get(role, Origin()).precision
+        is_wide = precision == "float64"
+        return self[role] if is_wide else forms.as_written(self[role].astype(precision))
+
     def as_stored(self, role: str, limits: Any) -> Array:
         """Limits, such as thresholds, as they must be to compare with a role's numbers.
 

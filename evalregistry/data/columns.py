@@ -153,8 +153,16 @@ def as_array(column: Column) -> Array:
 
 
 def as_written(floats: Array) -> Array:
-    """Narrow floats as the numbers that they print as: 0.1, and not 0.10000000149."""
-    return floats.astype(str).astype(np.float64)
+    """Narrow floats as the shortest decimals that give them: 0.1, and not 0.10000000149."""
+    written = wide = floats.astype(np.float64)
+    fewest_digits = np.finfo(floats.dtype).precision
+    with np.errstate(all="ignore"):
+        magnitudes = np.floor(np.log10(np.abs(wide)))
+        for digits in range(fewest_digits + 3, fewest_digits - 1, -1):
+            scales = 10 ** np.maximum(digits - 1 - magnitudes, 0)
+            rounded = np.rint(wide * scales) / scales
+            written = np.where(rounded.astype(floats.dtype) == floats, rounded, written)
+    return written
 
 
 def all_finite(floats: Array) -> bool:

@@ -3,6 +3,7 @@
 import contextlib
 import re
 from collections.abc import Callable, Iterable
+from datetime import timedelta
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,7 +16,6 @@ from evalregistry.data.columns import (
     all_finite,
     all_text,
     as_array,
-    as_written,
     encode,
     objects,
 )
@@ -29,12 +29,15 @@ Converted: TypeAlias = tuple[Column, Array | None]  # With a mask of its missing
 _PERCENTAGE = re.compile(r"([+-]?[\d.]+) ?%")
 _PRICE = re.compile(r"(-?)[$£¥₩€₹] ?(-?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?|-?[\d.]+)")
 
+_DIVIDE = "Divide a duration by its unit, as in time / np.timedelta64(1, 'D')."
 _COLLECTIONS = frozenset({list, set, np.ndarray})
 
 
 def _numbers(batch: Batch, role: str, column: Any) -> Converted:
     if isinstance(column, np.ndarray) and column.dtype.kind in "biu":
         return column.astype(np.float64), None
+    if isinstance(column, np.ndarray) and column.dtype.kind == "m":
+        raise InputError(f"{batch.where(role)} holds durations. {_DIVIDE}")
     if isinstance(column, np.ndarray) and column.dtype.kind == "f":
         numbers = column if column.itemsize == 4 else column.astype(np.float64, copy=False)
     else:
@@ -42,7 +45,9 @@ def _numbers(batch: Batch, role: str, column: Any) -> Converted:
         parsed = [as_number(value) for value in coded.values]
         if None in parsed:
             words = np.array([number is None for number in parsed])
-            raise batch.refuse(role, words[coded.codes], "which is not a number. Correct the cell.")
+            is_duration = isinstance(coded.values[parsed.index(None)], timedelta)
+            advice = _DIVIDE if is_duration else "Correct the cell."
+            raise batch.refuse(role, words[coded.codes], f"which is not a number. {advice}")
         numbers = np.array(parsed, np.float64).take(coded.codes)
     # Look for gaps before float32 is widened, while there are half as many bytes to read.
     gaps = None if all_finite(numbers) else np.isnan(numbers)
@@ -101,15 +106,17 @@ def encode_labels(batch: Batch, role: str, column: Column) -> Coded:
 
 
 def _hashable(cell: Any) -> Any:
-    if isinstance(cell, list | tuple | np.ndarray):
-        return tuple(map(_hashable, cell))
-    return frozenset(cell) if isinstance(cell, set) else cell
+    if isinstance(cell, set):
+        return frozenset(cell)
+    return tuple(map(_hashable, cell)) if isinstance(cell, list | tuple | np.ndarray) else cell
 
 
 def _texts(batch: Batch, role: str, column: Any) -> Converted:
+    if isinstance(column, np.ndarray) and column.dtype.kind in "iu":
+        column = encode(column).map(str)
     coded = isinstance(column, Coded)
-    if not coded and column.dtype.char in "ef":
-        column = as_written(column)
+    if not coded and column.dtype.char in "ef":  # A narrow 0.1 is "0.1", not "0.10000000149".
+        column = column.astype(str).astype(np.float64)
     cells = (
         objects(column.values).take(column.codes) if coded else column.astype(object, copy=False)
     )

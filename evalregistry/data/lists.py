@@ -204,8 +204,10 @@ def gaps_in(column: Column) -> Array:
         gaps = np.array(list(map(is_missing, column.values)), bool)[column.codes]
     elif not isinstance(column, np.ndarray) or column.dtype.kind not in "fO":
         return np.zeros(len(column), bool)
+    elif column.dtype.kind == "f" or set(map(type, column.flat)) <= {str, int, float}:
+        gaps = np.asarray(column != column)
     else:
-        gaps = np.asarray(column != column if column.dtype.kind == "f" else _are_missing(column))
+        gaps = np.asarray(_are_missing(column))
     return np.asarray(gaps.astype(bool).all(axis=tuple(range(1, gaps.ndim))))
 
 
@@ -242,4 +244,6 @@ def written_list(text: str) -> list[Any] | None:
 
 
 def _item(text: str) -> Any:
+    if text[0] in "'\"" and "\\" not in text:  # The usual item, which needs no slow parser.
+        return text[1:-1]
     return float(text) if text in ("nan", "inf", "-inf") else ast.literal_eval(text)

@@ -109,7 +109,10 @@ def _take_in(
     - or else measured and summarized now.
     """
     rows, states = chunk.rows, gathered.states[-1]
+    # Only the last axis is columns. One before it, such as tokens, may vary from batch to batch.
+    given_widths = _widths(rows, statistic.same_columns, slice(-1, None))
     if statistic.key in rows:
+        states.widths = given_widths
         if CLUSTER in reading.defaults:  # It stands in for the key, for the metrics without one.
             rows = rows.without(CLUSTER)
         gathered.held = gathered.held or [rows.copy() if is_update else rows]
@@ -119,9 +122,7 @@ def _take_in(
         return None
     # A statistic that derives no rows makes its checks in `summarize`, which then cannot wait.
     is_checked = units is not rows
-    states.widths = _widths(units, units if is_checked else (), slice(None))
-    # Only the last axis is columns. One before it, such as tokens, may vary from batch to batch.
-    states.widths |= _widths(rows, statistic.same_columns, slice(-1, None))
+    states.widths = _widths(units, units if is_checked else (), slice(None)) | given_widths
     waits = gathered.keeps_units or (is_checked and chunk.fullness < _SMALL)
     if is_update and (waits or statistic.keeps_rows):
         units = units.copy()
@@ -157,7 +158,8 @@ def _inputs(reading: Reading, rows: Batch) -> dict[str, Any]:
     inputs: dict[str, Any] = {}
     for role, column in rows.columns.items():
         kind = type_of(role, reading.types)
-        if is_carried(role) or role in rows.key_roles or kind.endswith(("raw", "[raw]")):
+        is_internal = role.startswith("#") or is_carried(role) or role in rows.key_roles
+        if is_internal or kind.endswith(("raw", "[raw]")):
             continue
         if isinstance(column, Coded) and frozenset in map(type, column.values):
             inputs[INPUT + role] = rows.lists(role)

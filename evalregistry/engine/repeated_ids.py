@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from evalregistry.data.batch import FINGERPRINT, SEARCH, Batch, describes_unit, role_name
+from evalregistry.data.batch import BY, FINGERPRINT, SEARCH, Batch, describes_unit, role_name
 from evalregistry.data.columns import Array, Coded, as_array, objects
 from evalregistry.data.labels import as_id
 from evalregistry.data.lists import Sparse
@@ -120,4 +120,7 @@ def _check_column(key: str, rows: Batch, role: str) -> None:
     agreed[units.codes[::-1]] = values[::-1]
     if (differs := agreed[units.codes] != values).any():
         problem = f"but a row of the same {key} has another {role_name(role)}."
-        raise rows.refuse(role, differs, f"{problem} Give each {key} one value.")
+        advice = f"Give each {key} one value."
+        if role.startswith(BY):
+            advice += " To score only some of its rows, choose them with where=... (--where)."
+        raise rows.refuse(role, differs, f"{problem} {advice}")

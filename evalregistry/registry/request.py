@@ -165,7 +165,11 @@ def _request(declared: Declared, shared: Options, registry: Registry, from_set: 
         elif name in given:
             options[name] = option.convert(given[name], text)
         elif option.required:
-            example = f"{metric.name.removesuffix('@k')}{'@10' if name == 'k' else f'({name}=...)'}"
+            example = metric.name.removesuffix("@k")
+            if name == "k" or ("k" in inline and metric.name.endswith("@k")):
+                example += f"@{inline.get('k', 10)}"
+            if name != "k":
+                example += f"({name}=...)"
             raise UsageError(f"{text} needs the option {name} ({option.accepts}): write {example}.")
         else:
             options[name] = _frozen(option.default)

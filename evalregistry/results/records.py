@@ -188,6 +188,8 @@ class Standing:
 
 def goodness(row: Row, values: Any) -> Any:
     """Turn values of the row's metric into numbers that sort from the worst to the best."""
+    if row.higher_is_better is None and row.range == (0, 1):  # A share, such as a coverage.
+        return values
     if row.higher_is_better is None:  # A signed error: the farther from 0, the worse.
         return -abs(values)
     return values if row.higher_is_better else -values

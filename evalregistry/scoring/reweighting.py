@@ -48,7 +48,7 @@ def by_column(resampler: Resampler[Any], rows: Rows) -> Resampler[Any]:
             yield from resampler(counts[start : start + step].take(rows.columns, axis=1))
 
     resample: Resampler[Any] = spread_over_rows
-    if isinstance(resampler, Summed):
+    if hasattr(resampler, "grouped"):
         resample = resampler.grouped(rows.columns, rows.width)
     elif np.array_equal(rows.columns, np.arange(rows.width)):
         resample = resampler

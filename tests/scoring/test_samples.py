@@ -77,3 +77,9 @@ def test_the_worst_rows_of_an_undefined_value_are_those_that_cause_it():
     result = er.evaluate("rmsle", target=[1, 2, 3], prediction=[90, -5, 3], worst=1)
     assert result.get("rmsle").undefined
     assert result.worst[0].table["prediction"].tolist() == [-5]
+
+
+def test_the_worst_rows_of_a_share_without_a_direction_are_its_misses():
+    bounds = {"lower": [0, 0, 0], "upper": [2, 2, 2]}
+    result = er.evaluate("interval_coverage", target=[1, 5, 1], roles=bounds, worst=1)
+    assert result.worst[0].table["interval_coverage"].tolist() == [0]
