@@ -11,7 +11,8 @@ from sklearn import metrics as oracle
 
 import evalregistry as er
 from evalregistry.testing import parametrize_laws
-from evalregistry_clustering import geometry, metrics
+from evalregistry_clustering import statistics
+from evalregistry_clustering.metrics import agreement
 from tests.reference import DATA, needs_reference
 
 ORACLES = {
@@ -103,7 +104,7 @@ def test_what_is_undefined_says_why(metric, features, labels, reason):
 
 
 def test_too_many_rows_and_a_row_without_direction_are_refused_in_their_update(monkeypatch):
-    monkeypatch.setattr(geometry, "MOST_SILHOUETTE_ROWS", 50)
+    monkeypatch.setattr(statistics, "MOST_SILHOUETTE_ROWS", 50)
     features, labels = blobs(40, 3)
     accumulator = er.Composer("silhouette(distance=cosine)").accumulator()
     accumulator.update(prediction=labels, roles={"features": features})
@@ -119,7 +120,7 @@ def test_too_many_rows_and_a_row_without_direction_are_refused_in_their_update(m
 @pytest.mark.parametrize("most_dense", [0, 100])
 @pytest.mark.parametrize("shape", [(3, 5), (5, 3), (4, 4)])
 def test_cluster_accuracy_is_that_of_the_best_matching(shape, most_dense, monkeypatch):
-    monkeypatch.setattr(metrics, "_MOST_DENSE_CELLS", most_dense)
+    monkeypatch.setattr(agreement, "_MOST_DENSE_CELLS", most_dense)
     random = np.random.default_rng(0)
     for _ in range(10):
         (target, prediction), weight = random.integers(0, shape, (12, 2)).T, random.random(12)
@@ -153,12 +154,29 @@ def test_the_iris_species_have_their_known_values():
     assert [each.value for each in result.results] == pytest.approx(expected, rel=1e-9)
 
 
-def test_cluster_accuracy_has_an_interval_only_beyond_what_random_clusters_give():
-    target, noise = np.random.default_rng(0).integers(0, 3, (2, 200))
-    useless, useful = (
-        er.evaluate("cluster_accuracy", target=target, prediction=own, interval=0.95).results[0]
-        for own in (noise, np.where(np.arange(200) % 2, target, noise))
-    )
-    assert useless.interval is None
-    assert "random clusters could match" in " ".join(useless.notes)
-    assert 0.5 < useful.interval.low < useful.value
+@pytest.mark.parametrize("metric", ["silhouette", "davies_bouldin"])
+@pytest.mark.parametrize("columns", ["yx", "xyz"])
+def test_an_update_with_other_features_is_refused(metric, columns):
+    table = {"x": [0, 1, 8, 9], "y": [0, 0, 1, 1], "z": [1] * 4, "prediction": [*"aabb"]}
+    accumulator = er.Composer(metric).accumulator()
+    accumulator.update(table, roles={"features": ["x", "y"]})
+    with pytest.raises(er.InputError, match="features"):
+        accumulator.update(table, roles={"features": [*columns]})
+    assert accumulator.compute().results[0].n == 4
+
+
+@pytest.mark.parametrize("width", [70, 130, 300])
+def test_a_silhouette_is_the_same_in_pieces_of_any_size(width):
+    features, labels = blobs(530, 3, width)
+    expected = oracle.silhouette_score(features, labels)
+    assert row("silhouette", features, labels).value == pytest.approx(expected, rel=1e-9)
+
+
+@pytest.mark.parametrize("metric", ["silhouette", "calinski_harabasz"])
+def test_a_pattern_that_takes_in_the_numbers_of_the_rows_is_refused(metric):
+    features, labels = blobs(30, 3, 1)
+    table = {"n": np.arange(1, 31), "x": features[:, 0], "prediction": labels}
+    with pytest.raises(er.InputError, match=r"'n'.* only counts the rows"):
+        er.evaluate(metric, table, prediction="prediction", roles={"features": "*"})
+    listed = er.evaluate(metric, table, roles={"features": ["n", "x"]})[metric]
+    assert listed == pytest.approx(ORACLES[metric](np.c_[table["n"], features], labels))

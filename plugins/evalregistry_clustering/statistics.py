@@ -18,6 +18,10 @@ MOST_SILHOUETTE_ROWS = 200_000
 
 _LARGEST_SQUARE = 1e280  # Sums of such squares do not overflow.
 _BLOCK_CELLS = 1 << 16
+_FEWEST_TO_COUNT = 10  # Fewer values may well rise in steps of 1 by chance.
+# A row's distances to a cluster vary by about this share. Over the root of a cluster's rows, it is
+# the noise in their mean. Simulated intervals mostly missed where the silhouette was below that.
+_SPREAD_OF_DISTANCES = 0.3
 
 
 @attrs.frozen
@@ -41,10 +45,24 @@ def _points(batch: er.Batch) -> er.Array:
     if is_huge.any():
         problem = "whose squares would overflow. Divide all features by a common factor."
         raise batch.refuse("features", is_huge, problem)
+    _check_no_counter(batch, points)
     return points
 
 
-def are_whole(weight: er.Array | None) -> bool:
+def _check_no_counter(batch: er.Batch, points: er.Array) -> None:
+    """A pattern or a whole frame may take in the rows' numbers, which would swamp the features."""
+    names = batch.names("features")
+    if len(names) < 2 or batch.origins["features"].listed or batch.size < _FEWEST_TO_COUNT:
+        return
+    for column in np.flatnonzero(points[1] - points[0] == 1):
+        if (np.diff(points[:, column]) == 1).all():
+            raise er.InputError(
+                f"{batch.where('features', column=column)} only counts the rows. Leave it out or, "
+                "if it is a feature, list the columns by name."
+            )
+
+
+def _are_whole(weight: er.Array | None) -> bool:
     return weight is None or bool((weight == weight.round()).all())
 
 
@@ -95,11 +113,12 @@ class _Block(NamedTuple):
 def _blocks(parts: Sequence[er.Array], labels: er.Coded, weight: er.Array | None) -> list[_Block]:
     """Pieces that stay in the cache, unless there are more clusters than such a piece has rows."""
     step = max(_BLOCK_CELLS // parts[0].shape[1], len(labels.values))
-    if len(parts) > 2 * (len(labels) // step + 1):
+    if len(parts) > 2 * (len(labels) // step + 1):  # Many small updates.
         parts = [np.concatenate(parts)]
     blocks, end = [], 0
     for points in (part[at : at + step] for part in parts for at in range(0, len(part), step)):
-        rows = slice(end, end := end + len(points))
+        rows = slice(end, end + len(points))
+        end = rows.stop
         codes = labels.codes[rows].astype(np.intp)
         blocks.append(_Block(points, codes, None if weight is None else weight[rows]))
     return blocks
@@ -131,60 +150,54 @@ def _clusters(parts: Sequence[er.Array], labels: er.Coded, weight: er.Array | No
 
     def spread(block: _Block) -> Any:
         squares = squared_lengths(differences(block, centres))
-        terms = np.array([np.sqrt(squares), squares]) * (
-            1 if block.weight is None else block.weight
-        )
+        own = 1 if block.weight is None else block.weight
+        terms = own * np.sqrt(squares), own * squares
         return np.array([np.bincount(block.codes, term, count) for term in terms])
 
     kept = sizes > 0
     distances, squares = np.asarray(sum(er.parallel_map(spread, blocks)))[:, kept]
     centres = (origins[kept] - origins[kept][0]) + offsets[kept]
-    return Clusters(sizes[kept], centres, distances, squares, are_whole(weight))
+    return Clusters(sizes[kept], centres, distances, squares, _are_whole(weight))
 
 
 @attrs.frozen
-class _WithDistance(OnPoints[er.Sums, er.Sums], er.SumRows[er.Sums]):
-    distance: Literal["euclidean", "cosine"] = "euclidean"
-
-
-@attrs.frozen
-class CheckPoints(_WithDistance):
-    """Refuses in each chunk or update what `Silhouettes` would refuse only at the end."""
-
-    def measure(self, batch: er.Batch) -> er.Batch:
-        labels_of(batch, "prediction")
-        points = _points(batch)
-        if self.distance == "cosine" and (is_zero := ~np.asarray(points.any(axis=1))).any():
-            problem = "which has no direction. Remove the row, or use distance=euclidean."
-            raise batch.refuse("features", is_zero, problem)
-        return batch.derive({"rows": np.zeros(batch.size, bool)})
-
-    def admit(self, units: er.Batch, options: er.Options, memory: int | None) -> int:
-        return _within_limit((memory or 0) + units.size)
-
-
-def _within_limit(rows: int) -> int:
-    if rows > MOST_SILHOUETTE_ROWS:
-        raise er.InputError(
-            f"An exact silhouette compares all pairs of rows, so it takes at most "
-            f"{MOST_SILHOUETTE_ROWS:,} rows, but there are {rows:,}. Evaluate a random sample, or "
-            "use davies_bouldin or calinski_harabasz."
-        )
-    return rows
-
-
-@attrs.frozen
-class Silhouettes(_WithDistance):
+class Silhouettes(OnPoints[er.Sums, er.Sums], er.SumRows[er.Sums]):
     """Sums each row's silhouette among all the rows. It is NaN for all if they have none."""
 
     key = "#position"
 
+    distance: Literal["euclidean", "cosine"] = "euclidean"
+
+    def admit(self, units: er.Batch, options: er.Options, memory: Any) -> tuple[int, Any]:
+        """Remember how many rows there were, and the names or the number of their features."""
+        columns = units.names("features") or units["features"].shape[1:]
+        earlier, known = memory or (0, columns)
+        if columns != known:
+            raise er.InputError(
+                f"features has the columns {columns}, but an earlier update had {known}. Give "
+                "every update the same columns, in the same order."
+            )
+        self._checked(units, earlier + units.size)
+        return earlier + units.size, columns
+
+    def _checked(self, batch: er.Batch, rows: int) -> tuple[er.Array, er.Coded]:
+        if rows > MOST_SILHOUETTE_ROWS:
+            raise er.InputError(
+                f"An exact silhouette compares all pairs of rows, so it takes at most "
+                f"{MOST_SILHOUETTE_ROWS:,} rows, but there are {rows:,}. Evaluate a random sample, "
+                "or use davies_bouldin or calinski_harabasz."
+            )
+        points = _points(batch)
+        if self.distance == "cosine" and (is_zero := ~np.asarray(points.any(axis=1))).any():
+            problem = "which has no direction. Remove the row, or use distance=euclidean."
+            raise batch.refuse("features", is_zero, problem)
+        return points, labels_of(batch, "prediction").compact()
+
     def measure(self, batch: er.Batch) -> er.Batch:
-        _within_limit(batch.size)
-        labels = labels_of(batch, "prediction").compact()
-        if len(labels.values) < 2 or not are_whole(batch.get("weight")):
-            return batch.derive({"rows": np.full(batch.size, np.nan)})
-        values = silhouettes(
-            _points(batch), labels.codes, batch.weights(), self.distance == "cosine"
-        )
-        return batch.derive({"rows": values})
+        points, labels = self._checked(batch, batch.size)
+        count, weight, values = len(labels.values), batch.weights(), np.full(batch.size, np.nan)
+        if count > 1 and _are_whole(batch.get("weight")):
+            values = silhouettes(points, labels.codes, weight, self.distance == "cosine")
+        noise = _SPREAD_OF_DISTANCES * np.sqrt(count / batch.size)
+        overlap = count > 2 and np.average(values, weights=weight) < noise
+        return batch.derive({"rows": values, "overlapping": np.full(batch.size, overlap)})

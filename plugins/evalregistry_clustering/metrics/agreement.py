@@ -9,17 +9,19 @@ import numpy as np
 import evalregistry as er
 from evalregistry_classification import Contingency
 from evalregistry_clustering.chance import expected_information
+from evalregistry_clustering.intervals import only_beyond_chance, unless_sparse
 
 Mean = Literal["arithmetic", "geometric", "min", "max"]
 
-MOST_ROWS = 1e11
+_MOST_ROWS = 1e11
 _MOST_DENSE_CELLS = 1 << 22
 
 _score = partial(er.metric, higher_is_better=True, range=(0, 1))
+_information = partial(_score, interval=unless_sparse, serves_clusters=True)
 
 
 def _rows(table: Contingency) -> int:
-    if table.total > MOST_ROWS or (table.counts != table.counts.round()).any():
+    if table.total > _MOST_ROWS or (table.counts != table.counts.round()).any():
         raise er.Undefined("it counts rows, so weights must be whole numbers, at most 1e11 in all")
     return int(table.total)
 
@@ -90,7 +92,7 @@ def fowlkes_mallows(table: Contingency) -> float:
     return _share(in_both, math.sqrt(in_class * in_cluster), "one side puts no two rows together")
 
 
-@_score(range=(0, math.inf))
+@_information(range=(0, math.inf))
 def mutual_info(table: Contingency) -> float:
     """What a row's cluster tells of its class, in nats.
 
@@ -105,7 +107,7 @@ def mutual_info(table: Contingency) -> float:
     return max(float(nats.sum()), 0) / table.total
 
 
-@_score(known_as=["normalized_mutual_info"])
+@_information(known_as=["normalized_mutual_info"])
 def nmi(table: Contingency, *, mean: Mean = "arithmetic") -> float:
     """Normalised mutual information.
 
@@ -115,7 +117,7 @@ def nmi(table: Contingency, *, mean: Mean = "arithmetic") -> float:
     return _share(mutual_info(table), _mean_entropy(table, mean), "all rows are in one group")
 
 
-@_score(range=(-math.inf, 1), known_as=["adjusted_mutual_info"])
+@_information(range=(-math.inf, 1), known_as=["adjusted_mutual_info"])
 def ami(table: Contingency, *, mean: Mean = "arithmetic") -> float:
     """Adjusted mutual information: 0 for random clusters, 1 for the classes themselves.
 
@@ -129,7 +131,7 @@ def ami(table: Contingency, *, mean: Mean = "arithmetic") -> float:
     return _share(mutual_info(table) - chance, room, "chance alone gives full agreement")
 
 
-@_score()
+@_information()
 def homogeneity(table: Contingency) -> float:
     """How far each cluster holds only one class.
 
@@ -139,7 +141,7 @@ def homogeneity(table: Contingency) -> float:
     return _explained(table, table.target_totals)
 
 
-@_score()
+@_information()
 def completeness(table: Contingency) -> float:
     """How far each class lies in only one cluster.
 
@@ -149,7 +151,7 @@ def completeness(table: Contingency) -> float:
     return _explained(table, table.prediction_totals)
 
 
-@_score()
+@_information()
 def v_measure(
     table: Contingency, *, beta: Annotated[float, er.Within(0, open=True)] = 1.0
 ) -> float:
@@ -173,23 +175,7 @@ def purity(table: Contingency) -> float:
     return min(float(largest.sum()) / table.total, 1.0)
 
 
-def _only_beyond_chance(evidence: er.Evidence, level: float) -> None:
-    """Decline an interval for a matching that luck could give, where it would lie too high."""
-    table: Contingency = evidence.finished
-    sides = (
-        np.sort(side[side > 0])[::-1] for side in (table.target_totals, table.prediction_totals)
-    )
-    fewer, more = sorted((side / table.total for side in sides), key=len)
-    chance = min(fewer @ more[: len(fewer)], 1)
-    weights = evidence.units.weights() / evidence.units.weights().max()
-    error = math.sqrt(chance * (1 - chance) * (weights @ weights)) / weights.sum()
-    # The largest of m normal values passes sqrt(2 log(20 m)) less than once in twenty samples.
-    log_matchings = math.lgamma(len(more) + 1) - math.lgamma(len(more) - len(fewer) + 1)
-    if evidence.value < chance + error * math.sqrt(2 * (log_matchings + math.log(20))):
-        raise er.Undefined("random clusters could match as well on so few rows")
-
-
-@_score(interval=_only_beyond_chance, serves_clusters=True, known_as=["clustering_accuracy"])
+@_score(interval=only_beyond_chance, serves_clusters=True, known_as=["clustering_accuracy"])
 def cluster_accuracy(table: Contingency) -> float:
     """The accuracy under the best one-to-one matching of clusters to classes.
 

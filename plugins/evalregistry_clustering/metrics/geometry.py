@@ -7,7 +7,8 @@ import numpy as np
 
 import evalregistry as er
 from evalregistry_clustering.distances import Distances, squared_lengths
-from evalregistry_clustering.geometry import CheckPoints, Clusters, Scatter, Silhouettes
+from evalregistry_clustering.intervals import unless_overlapping
+from evalregistry_clustering.statistics import Clusters, Scatter, Silhouettes
 
 Scattered = Annotated[Clusters, Scatter]
 
@@ -20,10 +21,14 @@ def _count(clusters: Clusters) -> int:
     return len(clusters.sizes)
 
 
-@er.metric(higher_is_better=True, range=(-1, 1), samples=lambda evidence: evidence.units["rows"])
-def silhouette(
-    values: Annotated[er.Sums, Silhouettes], _checked: Annotated[er.Sums, CheckPoints]
-) -> float:
+@er.metric(
+    higher_is_better=True,
+    range=(-1, 1),
+    samples=lambda evidence: evidence.units["rows"],
+    interval=unless_overlapping,
+    serves_clusters=True,
+)
+def silhouette(values: Annotated[er.Sums, Silhouettes]) -> float:
     """How much nearer a row is to its own cluster than to the next, from -1 to 1.
 
     The mean of (b - a) / max(a, b), where a is a row's mean distance to the rest of its cluster and

@@ -1,0 +1,1 @@
+"""The formulas: ``agreement`` with known classes, and the ``geometry`` of the features."""
