@@ -32,7 +32,7 @@ class KeepSubjects(SortedOnce[Value]):
             raise er.InputError(f"{batch.where('event')} has several columns. Give one.")
         if time.min() < 0:
             raise batch.refuse("target", time < 0, "but a time must be 0 or more.")
-        time = _as_written(time, batch.origins.get("target", er.Origin()).precision)
+        time = batch.as_written("target")  # A float32's 0.3 must lie within the horizon 0.3.
         is_other = np.array([code not in (0, 1) for code in event.values])
         if self.positive is None and is_other.any():
             raise batch.refuse(
@@ -77,16 +77,6 @@ def _vector(batch: er.Batch, role: str) -> er.Array:
     if batch[role].ndim > 1:
         raise er.InputError(f"{batch.where(role)} has several columns. Give one number a row.")
     return batch[role]
-
-
-def _as_written(time: er.Array, precision: str) -> er.Array:
-    """A float32 holds 0.3 as 0.30000001, which must still lie within the horizon 0.3."""
-    if precision == "float64":
-        return time
-    magnitude = np.floor(np.log10(np.where(time > 0, time, 1)))
-    scale = 10 ** np.maximum(np.finfo(precision).precision - 1 - magnitude, 0)
-    written = np.rint(time * scale) / scale
-    return np.where(written.astype(precision) == time, written, time)
 
 
 def _follow_ups(
