@@ -24,7 +24,7 @@ def unless_sparse(evidence: er.Evidence, level: float) -> None:
         return
     counts = np.unique_counts(classes.codes.astype(np.intp) * shape[1] + clusters.codes).counts
     if np.count_nonzero(counts == 1) + 5 > math.sqrt(rows) / 4:
-        raise er.Undefined("the metric is too biased on so few rows a group. ari has no such bias")
+        raise er.Undefined("the metric is too biased on so few rows a group; ami corrects for that")
 
 
 def only_beyond_chance(evidence: er.Evidence, level: float) -> None:

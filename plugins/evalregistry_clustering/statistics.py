@@ -54,7 +54,7 @@ def _check_no_counter(batch: er.Batch, points: er.Array) -> None:
     names = batch.names("features")
     if len(names) < 2 or batch.origins["features"].listed or batch.size < _FEWEST_TO_COUNT:
         return
-    for column in np.flatnonzero(points[1] - points[0] == 1):
+    for column in np.flatnonzero(points[1] - points[0] == 1).tolist():
         if (np.diff(points[:, column]) == 1).all():
             raise er.InputError(
                 f"{batch.where('features', column=column)} only counts the rows. Leave it out or, "
@@ -168,17 +168,10 @@ class Silhouettes(OnPoints[er.Sums, er.Sums], er.SumRows[er.Sums]):
 
     distance: Literal["euclidean", "cosine"] = "euclidean"
 
-    def admit(self, units: er.Batch, options: er.Options, memory: Any) -> tuple[int, Any]:
-        """Remember how many rows there were, and the names or the number of their features."""
-        columns = units.names("features") or units["features"].shape[1:]
-        earlier, known = memory or (0, columns)
-        if columns != known:
-            raise er.InputError(
-                f"features has the columns {columns}, but an earlier update had {known}. Give "
-                "every update the same columns, in the same order."
-            )
-        self._checked(units, earlier + units.size)
-        return earlier + units.size, columns
+    def admit(self, units: er.Batch, options: er.Options, memory: int | None) -> int:
+        rows = (memory or 0) + units.size
+        self._checked(units, rows)
+        return rows
 
     def _checked(self, batch: er.Batch, rows: int) -> tuple[er.Array, er.Coded]:
         if rows > MOST_SILHOUETTE_ROWS:

@@ -117,7 +117,7 @@ def nmi(table: Contingency, *, mean: Mean = "arithmetic") -> float:
     return _share(mutual_info(table), _mean_entropy(table, mean), "all rows are in one group")
 
 
-@_information(range=(-math.inf, 1), known_as=["adjusted_mutual_info"])
+@_score(range=(-math.inf, 1), known_as=["adjusted_mutual_info"])
 def ami(table: Contingency, *, mean: Mean = "arithmetic") -> float:
     """Adjusted mutual information: 0 for random clusters, 1 for the classes themselves.
 

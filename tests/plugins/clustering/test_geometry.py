@@ -162,6 +162,10 @@ def test_an_update_with_other_features_is_refused(metric, columns):
     accumulator.update(table, roles={"features": ["x", "y"]})
     with pytest.raises(er.InputError, match="features"):
         accumulator.update(table, roles={"features": [*columns]})
+    other = er.Composer(metric).accumulator()
+    other.update(table, roles={"features": [*columns]})
+    with pytest.raises(er.Error, match="features"):
+        accumulator.merge(other)
     assert accumulator.compute().results[0].n == 4
 
 

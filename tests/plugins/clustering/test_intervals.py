@@ -10,7 +10,7 @@ def row(metric, **roles):
     return er.evaluate(metric, **roles, interval=0.95, resamples=200).results[0]
 
 
-@pytest.mark.parametrize("metric", ["nmi", "mutual_info", "homogeneity", "v_measure", "ami"])
+@pytest.mark.parametrize("metric", ["nmi", "mutual_info", "homogeneity", "v_measure"])
 def test_a_lucky_sample_of_many_groups_gets_no_interval_of_information(metric):
     """With 3% of noise, one sample of 100 rows in 18 has no error at all."""
     target = np.arange(100) % 20
