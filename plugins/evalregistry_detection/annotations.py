@@ -105,6 +105,11 @@ class Reading:
     def is_target(self) -> bool:
         return self.role == "target"
 
+    @property
+    def step(self) -> int:
+        """How many images make a batch, unless each is a file. Shapes cost far more than boxes."""
+        return 1024 if self.matches == {"box"} else 256
+
 
 @attrs.frozen
 class Side:
@@ -116,6 +121,8 @@ class Side:
     size: int
     #: Reads some images, by their rows. The row -1 gives an image with nothing in it.
     read: Callable[[er.Array], er.Lists]
+    #: How many images to read at a time.
+    step: int
     notes: Mapping[str, int] = attrs.field(factory=dict)
     #: The format of its boxes, for a side that comes from files.
     box_format: BoxFormat | None = None

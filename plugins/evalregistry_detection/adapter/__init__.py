@@ -17,10 +17,6 @@ from evalregistry_detection.annotations import NAME, ORDER, ROLES, SHAPE, Classe
 if TYPE_CHECKING:
     from evalregistry_detection.adapter.coco import Coco
 
-# How many images are read at a time.
-_FILES = 64
-_IMAGES = 512
-
 
 class Detections(er.Adapter):
     """Gives each image's objects and detections, as the module ``annotations`` describes them."""
@@ -80,7 +76,7 @@ def _images(
         {}, notes={**target.notes, **prediction.notes, "unknown images dropped": dropped}
     )
     described = er.Batch(columns, table.origins)
-    step = _FILES if target.is_folder or prediction.is_folder else _IMAGES
+    step = min(target.step, prediction.step)
     for start in range(0, size, step):
         part = slice(start, start + step)
         lists = target.read(target_rows[part]), prediction.read(prediction_rows[part])

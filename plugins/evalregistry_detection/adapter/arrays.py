@@ -27,7 +27,8 @@ _NOTHING: Mapping[str, Any] = {"labels": ()}
 
 
 def array_side(images: Sequence[Any], ids: Sequence[Any] | None, reading: Reading) -> Side:
-    return Side(reading.role, ids, len(images), functools.partial(_read, images, ids, reading))
+    read = functools.partial(_read, images, ids, reading)
+    return Side(reading.role, ids, len(images), read, reading.step)
 
 
 def image_ids(images: Sequence[Any]) -> list[Any] | None:

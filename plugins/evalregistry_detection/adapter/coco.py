@@ -26,7 +26,7 @@ from evalregistry_detection.annotations import (
 from evalregistry_detection.masks import NO_MASK, mask_fields
 from evalregistry_detection.records import LARGEST_SIDE, number_lists, packed
 
-_BLOCK = 1024
+_BLOCK = 2048
 _LARGEST_FILE = 2 << 30
 
 
@@ -96,7 +96,7 @@ class Coco:
         if reading.is_target:
             flagged = int(columns["ignore"].sum())
             notes["objects marked 'ignore' that count all the same, as in pycocotools"] = flagged
-        return Side(self.name, ids, len(ids), lists.paired, notes, "xywh")
+        return Side(self.name, ids, len(ids), lists.paired, reading.step, notes, "xywh")
 
     def file_names(self) -> list[str]:
         """Each image's file name without its folder and extension, to pair it with a folder."""

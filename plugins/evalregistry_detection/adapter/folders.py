@@ -26,6 +26,7 @@ from evalregistry_detection.annotations import (
 _SUFFIXES = (".xml", ".txt")
 _CLASS_LIST = "classes.txt"  # Labelling tools leave it among YOLO's labels.
 _DIFFICULT = {"difficult": 1, "1": 1, "0": 0, "true": 1, "false": 0, "": 0}
+_FILES_AT_A_TIME = 64
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 
 #: An object or detection of a file: the number of its line or element, its class, and five numbers.
@@ -74,6 +75,7 @@ def folder_side(file: er.Reference, reading: Reading) -> Side:
         [Path(path).stem for path in files],
         len(files),
         functools.partial(_read, files, reading, box_format),
+        _FILES_AT_A_TIME,
         {f"files left out of {reading.role} that hold no boxes": len(visible) - len(files)},
         box_format if files else None,
         is_folder=True,
