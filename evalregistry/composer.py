@@ -14,7 +14,7 @@ from evalregistry.adapters.tables.adapter import check_systems_order
 from evalregistry.concurrency import Threads
 from evalregistry.data.batch import SYSTEM
 from evalregistry.definition.statistic import Options
-from evalregistry.engine.chunks import Reading, file_access
+from evalregistry.engine.chunks import Reading, file_access, introduce
 from evalregistry.engine.finishing import finish
 from evalregistry.engine.gathering import gather
 from evalregistry.engine.long_tables import Chunks, check_targets, split_systems
@@ -134,10 +134,12 @@ class Composer:
 
         with Threads(self._threads), rereading() if settings.files else without_files():
             readings = {name: reading_of(own) for name, own in by_name(systems, "systems").items()}
+            introduce(readings.values())
             found = {}
             if system is not None:
                 roles[SYSTEM] = system
                 whole = reading_of({})
+                introduce([whole])
                 found = split_systems(whole.chunks(identify=True))
                 for name in readings.keys() - found.keys():
                     raise InputError(f"The table has no system {name!r}. {suggestion(name, found)}")

@@ -52,8 +52,8 @@ class Source:
     key_roles: tuple[str, ...] = ()
     #: Each metric as it was declared, in the order of ``options``.
     metrics: Sequence[str] = ()
-    #: Whether this is one of the systems of a comparison, or a long table of them all.
-    compared: bool = False
+    #: In a comparison, each system's roles that are names or paths. A long table counts as one.
+    compared: Sequence[Mapping[str, Any]] = ()
     #: The values that rows must have. The core applies it, so only a join needs to look.
     where: Conditions = attrs.field(factory=dict)
     #: The path to the records inside a JSON file, if the data was given as ``FILE:PATH``.

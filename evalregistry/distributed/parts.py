@@ -27,6 +27,10 @@ def located(reading: Reading) -> Reading:
             # For these roles a bare string names a column, even where there is no data.
             takes_column = is_carried(role) or role in reading.plan.key_roles
             located.roles[role] = _absolute(given, names_files=data is None and not takes_column)
+    located.compared = [
+        {role: _absolute(given, names_files=data is None) for role, given in roles.items()}
+        for roles in reading.compared
+    ]
     return located
 
 

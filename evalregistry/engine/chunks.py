@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import attrs
@@ -67,6 +67,8 @@ class Reading:
     defaults: set[str] = attrs.field(factory=set)
     #: Whether other workers read other parts of the data.
     is_part: bool = False
+    #: See `Source.compared`.
+    compared: Sequence[Mapping[str, Any]] = ()
 
     @classmethod
     def of(cls, plan: Plan, settings: Settings, data: Any, given: Mapping[str, Any]) -> "Reading":
@@ -149,7 +151,7 @@ class Reading:
             plan.as_table,
             plan.key_roles,
             [request.text for request in plan.requests],
-            self.settings.paired,
+            self.compared,
             self.settings.where,
         )
 
@@ -233,6 +235,16 @@ class Reading:
             for role, value in named.items()
             if role != SEARCH_ALL and (text := _named(value))
         }
+
+
+def introduce(readings: Collection[Reading]) -> None:
+    """Tell compared systems of each other. Data stays out, or Dask would send it with each."""
+    named = [
+        {role: own for role, own in reading.roles.items() if isinstance(own, str | os.PathLike)}
+        for reading in readings
+    ]
+    for reading in readings:
+        reading.compared = named
 
 
 def file_access(

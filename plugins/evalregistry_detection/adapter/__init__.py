@@ -237,12 +237,21 @@ def _paired(
     may_lack = target.is_folder and target.box_format == "yolo"
     if may_lack and prediction.size and {*names}.isdisjoint(map(er.as_id, prediction.ids)):
         may_lack = False
-    unknown = "empty" if may_lack else "drop" if source.missing == "drop" else "error"
-    pairs = er.pair_by_id(
-        {target.name: names, prediction.name: prediction.ids},
-        [unknown, "empty"],  # type: ignore[list-item]
-        "Every image with detections must be in the target, even if it has no objects.",
-    )
-    rows = pairs.rows[0].tolist()
-    ids = pairs.ids if may_lack else [target.ids[row] for row in rows]
+    sides = {target.name: names, prediction.name: prediction.ids}
+    if may_lack:
+        pairs = er.pair_by_id(sides | {"the systems": _names_in_comparison(source)}, "empty")
+        return pairs.rows[:2], pairs.ids, 0
+    advice = "Every image with detections must be in the target, even if it has no objects."
+    pairs = er.pair_by_id(sides, ["drop" if source.missing == "drop" else "error", "empty"], advice)
+    ids = [target.ids[row] for row in pairs.rows[0].tolist()]
     return pairs.rows, [own.item() if hasattr(own, "item") else own for own in ids], pairs.dropped
+
+
+def _names_in_comparison(source: er.Source) -> list[str]:
+    """The images on which any compared system's YOLO files detect something. All must have them."""
+    from evalregistry_detection.adapter.folders import folder_side
+
+    reading = Reading("prediction", "yolo", {"box"}, Classes({}), source.encoding)
+    given = (_located(roles.get("prediction", ()), "prediction") for roles in source.compared)
+    folders = [folder_side(own, reading) for own in given if isinstance(own, er.Reference)]
+    return sorted({name for folder in folders for name in folder.ids})

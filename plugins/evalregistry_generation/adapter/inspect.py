@@ -35,7 +35,7 @@ class InspectLog(er.Adapter):
         with common.known_layout(path, _HARNESS):
             header, rows = _from_archive(path) if is_archive else _from_document(source)
             stopped = _check_complete(path, header, rows)
-            scope = _scope(header["eval"], source.compared)
+            scope = _scope(header["eval"], bool(source.compared))
         rows = [{"query": f"{scope}/{row['id']}", **row} for row in rows]
         # Samples are logged as they finish, so two runs of a task have them in other orders.
         rows.sort(key=lambda row: (str(row["id"]).zfill(20), row["epoch"]))

@@ -306,3 +306,11 @@ def test_arrays_with_unnamed_columns_are_refused_with_the_way_to_name_them(coco)
     assert value("coco_ap", truth, advised) == expected
     with pytest.raises(er.InputError, match=r"shape \(3, 6\).*'boxes': rows"):
         value("coco_ap", [image(BOX)], [np.ones((3, 6))])
+
+
+def test_yolo_detectors_are_compared_on_every_image_that_either_has_a_file_for():
+    hit, alarm = "0 .5 .5 .2 .2 .8", "0 .5 .5 .2 .2 .9"
+    systems = {"old": folder("old", a=hit, b=alarm, c=alarm), "new": folder("new", a=hit, d=alarm)}
+    truth = folder("truth", a="0 .5 .5 .2 .2")
+    result = er.compare("coco_ap(box_format=yolo)", target=truth, systems=systems)
+    assert [(row.value, row.n) for row in result.results] == [(pytest.approx(1 / 3), 4), (0.5, 4)]
