@@ -87,11 +87,13 @@ def _count_deletions(trace: Array, predicted: int, expected: int) -> np.int64:
     """Walk back from the ends of both texts. In a tie, a deletion or an insertion comes first."""
     i, j, deletions = np.int64(predicted - 1), np.int64(expected - 1), np.int64(0)
     while min(i, j) >= 0:
-        row, bit = (j >> 6) * predicted + i, at(j & 63)
-        deleted = np.int64(trace[at(row), 0] >> bit & ONE)
-        inserted = np.int64(trace[at(row - (i > 0)), 1] >> bit & ONE) & (i > 0)
-        deletions += deleted
-        i, j = i - 1 + deleted, j - (deleted | 1 - inserted)
+        start, steps = j & ~63, trace[(j >> 6) * predicted :]  # One block at a time.
+        while min(i, j - start) >= 0:
+            bit = ONE << at(j & 63)
+            deleted = steps[at(i), 0] & bit != 0
+            inserted = (steps[at(max(i - 1, 0)), 1] & bit != 0) & (i > 0)
+            deletions += deleted
+            i, j = i - 1 + deleted, j - (deleted | (not inserted))
     return deletions + j + 1
 
 

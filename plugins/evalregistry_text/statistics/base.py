@@ -34,9 +34,8 @@ def language_code(_: object, __: object, language: str | None) -> None:
 @attrs.frozen
 class TextStatistic(er.Statistic[State, Value]):
     kind = "text"
-    #: The most predicted characters in one thread's task. With fewer, threads wait more often for
-    #: the GIL, and with more, the arrays leave the cache.
-    chunk_characters: ClassVar[int] = 560_000
+    #: The most predicted characters in one thread's task.
+    chunk_characters: ClassVar[int] = 280_000
     #: The most tokens in one text, where the work on a segment is more than linear.
     limit: ClassVar[int] = 10_000_000
 
