@@ -7,6 +7,8 @@ import numpy as np
 
 import evalregistry as er
 
+_OPENS_LIST = np.isin(np.arange(128), list(b"[({ "))
+
 
 def with_lists(batch: er.Batch) -> er.Batch:
     """Read each target such as ``['Paris', 'paris']`` as the list that it spells.
@@ -44,15 +46,15 @@ def with_lists(batch: er.Batch) -> er.Batch:
 
 def _written_lists(cells: er.Array) -> dict[int, list[Any]]:
     """The rows whose text spells a flat list, with its items."""
-    if cells.ndim > 1:
+    if cells.ndim > 1 or cells.dtype.kind not in "OUT":
         return {}
-    if not er.all_text(given := cells.tolist()):
-        if set(map(type, given)) == {list}:
-            return {}
-        cells = er.objects(cell if isinstance(cell, str) else "" for cell in given)
-    lists, initials = {}, cells.astype("U1").view(np.uint32)
-    for row in np.flatnonzero(np.isin(initials, list(b"[({ "), kind="sort")).tolist():
-        items = er.written_list(cells[row])
+    try:
+        initials = cells.astype("U1")
+    except ValueError:  # Some cells are lists already.
+        initials = np.array([cell[:1] if isinstance(cell, str) else "" for cell in cells], "U1")
+    lists = {}
+    for row in np.flatnonzero(_OPENS_LIST.take(initials.view(np.uint32), mode="clip")).tolist():
+        items = er.written_list(cells[row]) if isinstance(cells[row], str) else None
         if items is not None and all(isinstance(item, str | numbers.Real | None) for item in items):
             lists[row] = items
     return lists

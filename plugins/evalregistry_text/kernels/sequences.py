@@ -91,7 +91,7 @@ def _count_deletions(trace: Array, predicted: int, expected: int) -> np.int64:
         while min(i, j - start) >= 0:
             bit = ONE << at(j & 63)
             deleted = steps[at(i), 0] & bit != 0
-            inserted = (steps[at(max(i - 1, 0)), 1] & bit != 0) & (i > 0)
+            inserted = (steps[at(i - (i > 0)), 1] & bit != 0) & (i > 0)
             deletions += deleted
             i, j = i - 1 + deleted, j - (deleted | (not inserted))
     return deletions + j + 1

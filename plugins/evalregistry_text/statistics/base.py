@@ -67,7 +67,7 @@ class TextStatistic(er.Statistic[State, Value]):
         return map(self.normalized, strings_of(batch))
 
     def within_limit(self, batch: er.Batch, tokens: Tokens) -> Tokens:
-        if (longest := tokens.lengths.max()) <= self.limit:
+        if tokens.longest <= self.limit:
             return tokens
         text = int(tokens.lengths.argmax())
         if text < batch.size:
@@ -75,8 +75,8 @@ class TextStatistic(er.Statistic[State, Value]):
         else:
             where = batch.where("target", tokens.references.owners[text - batch.size])
         raise er.InputError(
-            f"{where} has {longest:,} tokens, but this metric takes at most {self.limit:,} in one "
-            "segment. Split the text into sentences or paragraphs."
+            f"{where} has {tokens.longest:,} tokens, but this metric takes at most {self.limit:,} "
+            "in one segment. Split the text into sentences or paragraphs."
         )
 
 

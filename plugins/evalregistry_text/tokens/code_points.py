@@ -36,9 +36,9 @@ def predictions_of(batch: er.Batch) -> list[str]:
 
 def code_points(strings: list[str]) -> tuple[er.Array, er.Array]:
     """The strings end to end, with the spare entries that kernels need, and their offsets."""
-    joined = "".join([*strings, " " * BLOCK])
+    joined = "".join(strings)
     # NumPy holds a string as 32-bit code points, and converts it faster than the UTF-32 codec.
-    codes = np.array([joined], f"U{len(joined)}").view(np.uint32)
+    codes = np.array([joined], f"U{len(joined) + BLOCK}").view(np.uint32)
     return codes, er.Lists.of(lengths_of(strings)).offsets
 
 

@@ -77,6 +77,10 @@ class Tokens:
     def lengths(self) -> er.Array:
         return self.offsets[1:] - self.offsets[:-1]
 
+    @functools.cached_property
+    def longest(self) -> int:
+        return int(self.lengths.max())
+
     @property
     def predicted(self) -> er.Array:
         """The length of each prediction."""
@@ -120,14 +124,14 @@ class Tokens:
             predictions, first = np.arange(size), references.offsets + size
         else:
             predictions, first = references.owners, np.arange(size, len(self.offsets))
-        texts, longest = (self.ids, self.offsets, predictions, first), int(self.predicted.max())
+        texts = self.ids, self.offsets, predictions, first
         matches = np.zeros((len(predictions), orders), np.int64)
         is_long = self.expected > _LONGEST_BY_BITS
         is_long = self.per_segment(np.logical_or, is_long) if pooled else is_long
-        work = np.empty((4, longest), np.uint64)
+        work = np.empty((4, self.longest), np.uint64)
         ngrams.match_by_bits(*texts, np.flatnonzero(~is_long), self._masks, work, matches)
         if is_long.any():
-            slots = max(1 << (2 * longest).bit_length(), ngrams.SMALLEST_TABLE)
+            slots = max(1 << (2 * self.longest).bit_length(), ngrams.SMALLEST_TABLE)
             together = self.predicted + self.per_segment(np.add, self.expected)
             ngrams.match_by_table(
                 *texts,
@@ -145,14 +149,13 @@ class Tokens:
 
     def edits_and_deletions(self) -> tuple[er.Array, er.Array]:
         """Each reference's distance, and its deletions, which are -1 if it is too long to align."""
-        blocks = int(self.expected.max()) // 64 + 1
-        return self._edits(min(int(self.predicted.max()) * blocks, _LONGEST_TRACE))
+        return self._edits(min(self.longest * (self.longest // 64 + 1), _LONGEST_TRACE))
 
     def _edits(self, room: int) -> tuple[er.Array, er.Array]:
         from evalregistry_text.kernels.sequences import edit_distances
 
         distances, deletions = np.empty((2, len(self.expected)), np.int64)
-        trace = np.empty((max(room, self.predicted.max()), 2), np.uint64)
+        trace = np.empty((max(room, self.longest), 2), np.uint64)
         edit_distances(self._pairs, *self._scratch(), trace, room, distances, deletions)
         return distances, deletions
 
@@ -167,7 +170,7 @@ class Tokens:
         """The length of each reference's longest common subsequence with its prediction."""
         from evalregistry_text.kernels.sequences import common_lengths
 
-        lengths, trace = np.empty_like(self.expected), np.empty(self.predicted.max(), np.uint64)
+        lengths, trace = np.empty_like(self.expected), np.empty(self.longest, np.uint64)
         common_lengths(self._pairs, *self._scratch(), trace, lengths)
         return lengths
 
@@ -204,7 +207,7 @@ class Tokens:
         return np.zeros(self.ids.max(initial=0) + 1, np.uint64)
 
     def _scratch(self) -> tuple[er.Array, er.Array]:
-        return self._masks, np.empty(self.predicted.max(), np.uint8)
+        return self._masks, np.empty(self.longest, np.uint8)
 
 
 def ngram_counts(lengths: er.Array, orders: int) -> er.Array:

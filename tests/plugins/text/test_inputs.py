@@ -137,7 +137,8 @@ def test_a_replicate_is_the_score_of_the_drawn_segments(metric):
         counts, statistic.resampler(statistic.measure(batch))(counts), strict=True
     ):
         sides = [batch[role].repeat(drawn).tolist() for role in ("prediction", "target")]
-        assert value == pytest.approx(score(metric, *sides))
+        found = value.score() if metric == "nist" else value
+        assert found == pytest.approx(score(metric, *sides))
 
 
 def test_systems_are_compared_on_every_metric():
