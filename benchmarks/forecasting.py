@@ -160,4 +160,5 @@ def interval_coverage():
 def interval_width():
     """None of our peers has it. NumPy's one line checks nothing, and waits for memory."""
     _, lower, upper = intervals()
-    return on_intervals("interval_width", {"NumPy": lambda: (upper - lower).mean()})
+    ours = evaluation("interval_width", {"roles": {"lower": lower, "upper": upper}})
+    return Race(ours, {"NumPy": lambda: (upper - lower).mean()})

@@ -11,6 +11,7 @@ from evalregistry_forecasting.histories import spacings
 TIME = "#time"  # Its time as a number, in which the core finds the gaps.
 LAST = "#last"  # The last time of its series' history. NaN if there is no history.
 _SCALE = "#scale:"
+_MANY_ROWS = 1 << 16
 
 
 def scale_column(season: int) -> str:
@@ -33,17 +34,18 @@ class Ordered(NamedTuple):
         # In a narrow or unsigned type, the differences would wrap around.
         time = time.astype(np.float64 if time.dtype.kind == "f" else np.int64, copy=False)
 
-        def ordered(order: slice | er.Array, starts: er.Array) -> Ordered:
-            lengths = np.diff(starts, append=len(series))
-            return cls(order, starts, lengths, spacings(er.Lists.of(lengths, value=time[order])))
+        def ordered(order: slice | er.Array, lengths: er.Array) -> Ordered:
+            times = er.Lists.of(lengths, value=in_order(time, order))
+            return cls(order, times.starts, lengths, spacings(times))
 
-        starts = np.append(0, np.flatnonzero(series[1:] != series[:-1]) + 1)
-        if np.bincount(series[starts]).max() == 1:  # The rows of each series are together.
-            as_given = ordered(slice(None), starts)
-            if not (as_given.spacings[:, 0] <= 0).any():
+        is_first = np.append(True, series[1:] != series[:-1])
+        if np.count_nonzero(is_first) <= int(series.max()) + 1:  # Or else some series comes back.
+            (starts,) = is_first.nonzero()
+            as_given = ordered(slice(None), np.diff(starts, append=len(series)))
+            if np.bincount(series[starts]).max() == 1 and not (as_given.spacings[:, 0] <= 0).any():
                 return as_given
         order, lengths = _sorted(series, time), np.bincount(series)
-        found = ordered(order, (lengths.cumsum() - lengths)[lengths > 0])
+        found = ordered(order, lengths[lengths > 0])
         if (found.spacings[:, 0] == 0).any():
             is_repeat = np.zeros(table.size, bool)
             is_repeat[order[1:]] = (np.diff(time[order]) == 0) & (np.diff(series[order]) == 0)
@@ -55,11 +57,22 @@ class Ordered(NamedTuple):
         return places if isinstance(self.order, slice) else self.order[places]
 
 
+def in_order(column: er.Array, order: slice | er.Array) -> er.Array:
+    """``column[order]``. Scattered rows wait for memory, which several threads can do at once."""
+    if isinstance(order, slice) or len(order) < _MANY_ROWS:
+        return column[order]
+    ordered = np.empty_like(column)
+    parts = zip(*(np.array_split(own, er.threads()) for own in (order, ordered)), strict=True)
+    list(er.parallel_map(lambda part: column.take(part[0], out=part[1], mode="clip"), parts))
+    return ordered
+
+
 def _sorted(series: er.Array, time: er.Array) -> er.Array:
     ranks, size = _ranks(time), len(time)
-    keys = series.astype(np.int64) * (int(ranks.max()) + 1) + ranks
+    keys = np.multiply(series, int(ranks.max()) + 1, dtype=np.int64)
+    keys += ranks
     if int(keys.max()) >> (63 - size.bit_length()):
-        return keys.argsort(kind="stable")
+        return np.asarray(keys.argsort(kind="stable"))
     # With each row's number in its low bits, a plain sort does it, seven times as fast.
     keys <<= size.bit_length()
     keys |= np.arange(size)

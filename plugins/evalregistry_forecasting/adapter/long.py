@@ -11,7 +11,7 @@ import evalregistry as er
 from evalregistry_forecasting.adapter import times
 from evalregistry_forecasting.adapter.tables import read_columns, whole
 from evalregistry_forecasting.histories import scales
-from evalregistry_forecasting.series import LAST, TIME, Ordered, scale_column
+from evalregistry_forecasting.series import LAST, TIME, Ordered, in_order, scale_column
 
 _ONLY_SERIES = "all"
 _UNEVEN = "series whose history has unevenly spaced times (the season counts rows)"
@@ -36,7 +36,7 @@ def with_history(source: er.Source, batches: Iterable[er.Batch]) -> er.Batch:
     ]
     (series, wanted), (values, skipped), _ = er.parallel_map(operator.call, tasks)
     ordered = Ordered.of(past, series, times.ticks(then))
-    histories = er.Lists.of(ordered.lengths, value=values[ordered.order])
+    histories = er.Lists.of(ordered.lengths, value=in_order(values, ordered.order))
     last_rows = ordered.rows(histories.offsets[1:] - 1)
 
     # The history of each row of the forecast. Without one it is -1, which picks the appended NaN.

@@ -261,6 +261,17 @@ def test_merged_updates_must_give_a_series_one_history():
         first.compute()
 
 
+def test_a_large_history_in_any_order_gives_the_value_of_its_wide_form():
+    random = np.random.default_rng(0)
+    sales = random.random((700, 101))
+    shop, day = np.indices(sales.shape).reshape(2, -1)
+    table = pl.DataFrame({"shop": shop, "day": day * 7, "sales": sales.ravel(), "model": 0.0})
+    table = table[random.permutation(len(table))]
+    expected = (sales[:, -1] / abs(np.diff(sales[:, :-1])).mean(axis=1)).mean()
+    found = long(table.filter(day=700), table.filter(pl.col("day") < 700))
+    assert value(found) == pytest.approx(expected, rel=1e-12)
+
+
 def test_long_tables_without_their_roles_are_not_read_as_wide_ones():
     history = pd.DataFrame(HISTORY)[["day", "sales"]][:4]
     with pytest.raises(er.UsageError, match="as a long table does"):
