@@ -133,6 +133,10 @@ def _groups_of(batch: er.Batch) -> er.Coded:
     if fractions.any() and (bad := fractions[column.codes]).any():
         problem = "but a group is a word or a whole number. Cut a measurement into ranges first."
         raise batch.refuse("group", bad, problem)
+    lists = np.array([isinstance(name, tuple | frozenset) for name in column.values])
+    if lists.any() and (bad := lists[column.codes]).any():
+        problem = "but a row is in one group. To combine several traits, give a column for each."
+        raise batch.refuse("group", bad, problem)
     if column.codes.ndim == 1:
         return column
     sides = (er.Coded(codes, column.values) for codes in column.codes.reshape(batch.size, -1).T)

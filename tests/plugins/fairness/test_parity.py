@@ -97,9 +97,13 @@ def test_several_columns_make_a_group_of_each_combination():
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [({"group": [0.5, 1.5]}, "into ranges"), ({"target": [[0, 1], [1, 1]]}, "one label a row")],
+    [
+        ({"group": [0.5, 1.5]}, "into ranges"),
+        ({"group": [{"a"}, {"a", "b"}]}, "in one group"),
+        ({"target": [[0, 1], [1, 1]]}, "one label a row"),
+    ],
 )
-def test_measurements_as_groups_and_multilabel_targets_are_refused(change, message):
+def test_measurements_or_sets_as_groups_and_multilabel_targets_are_refused(change, message):
     with pytest.raises(er.InputError, match=message):
         row(METRICS[0], **{"target": [0, 1], "prediction": [0, 1], "group": [0, 1]} | change)
 
