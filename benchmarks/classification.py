@@ -22,6 +22,18 @@ def words(rows, form):
     return {role: form(names[codes]) for role, codes in labels(rows, 20).items()}
 
 
+def of_sets(target, prediction):
+    from sklearn.metrics import f1_score
+    from sklearn.preprocessing import MultiLabelBinarizer
+
+    def theirs():
+        binarizer = MultiLabelBinarizer(sparse_output=True)
+        matrices = binarizer.fit_transform(target), binarizer.transform(prediction)
+        return f1_score(*matrices, average="macro")
+
+    return theirs
+
+
 def series(dtype):
     return functools.partial(pd.Series, dtype=dtype)
 
@@ -133,6 +145,12 @@ AWKWARD = {
     "f1; 200k strings in lists": (lambda: words(200_000, np.ndarray.tolist), macro_f1()),
     "f1; 200k pandas strings": (lambda: words(200_000, series("str")), macro_f1()),
     "f1; 200k pandas categories": (lambda: words(200_000, series("category")), macro_f1()),
+    "f1; 200k Python sets of 1,000 labels": (
+        lambda: {
+            role: [*map(set, ids.tolist())] for role, ids in labels(200_000, 1000, [3]).items()
+        },
+        {"scikit-learn": of_sets},
+    ),
     "f1; multilabel, 200k by 20": (
         lambda: labels(200_000, width=[20]),
         macro_f1() | torchmetrics("classification.multilabel_f1_score", 20),

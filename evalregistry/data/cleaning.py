@@ -7,7 +7,7 @@ import numpy as np
 
 from evalregistry.data.batch import BY, CLUSTER, LINE, SYSTEM, WHERE, Batch, Origin
 from evalregistry.data.columns import Array, Coded, Column, ColumnType
-from evalregistry.data.conversions import CONVERTERS, convert_lists, encode_labels
+from evalregistry.data.conversions import CONVERTERS, convert_lists, sets_or_labels
 from evalregistry.data.labels import as_id, as_label
 from evalregistry.data.lists import Lists, Sparse
 from evalregistry.errors import InputError
@@ -59,7 +59,7 @@ def clean(
             columns[role], gaps = convert_lists(batch, role, kind)
         elif kind != "raw" and isinstance(column, np.ndarray | Coded):
             if kind == "label" and not _is_numeric(column):
-                column = encode_labels(batch, role, column)
+                column = sets_or_labels(batch, role, column)
             dtype = column.dtype if isinstance(column, np.ndarray) else None
             if kind == "number" and dtype is not None and dtype.char in "ef":  # Narrow floats.
                 origins[role] = origins.get(role, Origin())._replace(precision=dtype.name)

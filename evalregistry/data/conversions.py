@@ -1,11 +1,13 @@
 """The conversion of one column to each type, which also finds its missing cells."""
 
 import contextlib
+import itertools
 import re
 from collections.abc import Callable, Iterable
 from datetime import timedelta
 from typing import Any, TypeAlias
 
+import attrs
 import numpy as np
 
 from evalregistry.data.batch import FILE, LINE, POSITION, ROW, Batch
@@ -17,10 +19,11 @@ from evalregistry.data.columns import (
     all_text,
     as_array,
     encode,
+    encode_objects,
     objects,
 )
 from evalregistry.data.labels import as_group, as_id, as_label, is_missing, label_order
-from evalregistry.data.lists import Lists, gaps_in, lists_of, written_list
+from evalregistry.data.lists import Lists, gaps_in, items_of, lists_of, written_list
 from evalregistry.data.row_names import RowNames
 from evalregistry.errors import InputError
 
@@ -31,6 +34,7 @@ _PRICE = re.compile(r"(-?)[$£¥₩€₹] ?(-?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?
 
 _DIVIDE = "Divide a duration by its unit, as in time / np.timedelta64(1, 'D')."
 _COLLECTIONS = frozenset({list, set, np.ndarray})
+_SETS = frozenset({set, frozenset})
 
 
 def _numbers(batch: Batch, role: str, column: Any) -> Converted:
@@ -86,19 +90,54 @@ def as_number(value: Any) -> float | None:
 def _labels(batch: Batch, role: str, column: Any) -> Converted:
     if isinstance(column, Coded):
         return _respell(batch, role, column, _label)
+    if column.dtype == object:
+        return _sets(column.tolist())
     if column.dtype.kind == "f" and (gaps := np.isnan(column)).any():
         return column, gaps
     return column, None
 
 
 def _label(value: object) -> object:
-    if isinstance(value, frozenset):
-        return frozenset(map(as_label, value)) - {None}
-    return value if isinstance(value, tuple) else as_label(value)
+    return value if isinstance(value, tuple | frozenset) else as_label(value)
+
+
+def _sets(cells: list[Any]) -> Converted:
+    """Sets of labels as flat lists. Any other cell among them is a set of its own items."""
+    gaps = None
+    if not _SETS.issuperset(map(type, cells)):
+        cells = [cell if type(cell) in _SETS else _label(_hashable(cell)) for cell in cells]
+        gaps = np.array([cell is None for cell in cells])
+        cells = [cell if type(cell) in _SETS else _hashable(items_of(cell)) for cell in cells]
+    members = encode_objects(list(itertools.chain.from_iterable(cells))).map(_label)
+    # Each row's labels are sorted, since Python's own order changes from run to run.
+    labels = sorted(members.values, key=repr)
+    places = {label: place for place, label in enumerate(labels)}
+    lengths = np.fromiter(map(len, cells), np.intp, len(cells))
+    starts = (np.arange(len(cells)) * len(labels)).repeat(lengths)
+    codes = np.array([places[label] for label in members.values], np.intp).take(members.codes)
+    codes += starts
+    codes.sort()
+    codes -= starts
+    lists = Lists.of(lengths, value=Coded(codes, labels))
+    if None in places:
+        lists = lists.where(codes != places[None])
+    return attrs.evolve(lists, are_sets=True), gaps
+
+
+def sets_or_labels(batch: Batch, role: str, column: Column) -> Array | Coded:
+    """As `encode_labels`, but a column with sets stays an array, since most sets occur once."""
+    try:
+        coded = encode(column)
+    except TypeError:
+        cells = as_array(column)
+        has_sets = cells.ndim == 1 and not _SETS.isdisjoint(map(type, cells))
+        return cells if has_sets else encode_labels(batch, role, cells)
+    has_sets = len(coded.shape) == 1 and frozenset in map(type, coded.values)
+    return objects(coded.values).take(coded.codes) if has_sets else coded
 
 
 def encode_labels(batch: Batch, role: str, column: Column) -> Coded:
-    """A set becomes a frozenset and a list a tuple, for the statistic to read or to refuse."""
+    """A set becomes a frozenset and a list a tuple, for the reader to refuse."""
     try:
         return encode(column)
     except TypeError:

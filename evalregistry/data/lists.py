@@ -49,6 +49,8 @@ class Lists:
     fields: Mapping[str, Any]
     #: Whether the rows are known to fill the fields, in order.
     _is_packed: bool = False
+    #: Whether the rows came as sets of labels. As an array, each is then a ``frozenset``.
+    are_sets: bool = False
 
     @classmethod
     def of(cls, lengths: Any, **fields: Column) -> "Lists":
@@ -62,14 +64,16 @@ class Lists:
     def __getitem__(self, rows: Rows) -> "Lists":
         # Always a new object, so that what is cached for one use is freed with it.
         is_all = isinstance(rows, slice) and rows.indices(len(self)) == (0, len(self), 1)
-        return Lists(self.starts[rows], self.lengths[rows], self.fields, is_all and self._is_packed)
+        is_packed = is_all and self._is_packed
+        return Lists(self.starts[rows], self.lengths[rows], self.fields, is_packed, self.are_sets)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         """A list for each row or, with several fields, a dict of arrays."""
         flat = {name: np.asarray(field) for name, field in self.flat.items()}
         rows = itertools.starmap(slice, itertools.pairwise(self.offsets.tolist()))
         if flat.keys() == {"value"}:
-            return objects(map(flat["value"].tolist().__getitem__, rows))
+            lists = map(flat["value"].tolist().__getitem__, rows)
+            return objects(map(frozenset, lists) if self.are_sets else lists)
         return objects({name: flat[name][row] for name in flat} for row in rows)
 
     @functools.cached_property
@@ -134,7 +138,7 @@ class Lists:
     def copy(self) -> "Lists":
         """The same lists, sharing no buffer with the user."""
         fields = {name: field.copy() for name, field in self[:].flat.items()}
-        return Lists.of(self.lengths.copy(), **fields)
+        return attrs.evolve(Lists.of(self.lengths.copy(), **fields), are_sets=self.are_sets)
 
     @classmethod
     def concatenate(cls, parts: Sequence["Lists"]) -> "Lists":
@@ -144,7 +148,8 @@ class Lists:
         # A part without entries has no type of its own to give to the others.
         flats = [part[:].flat for part in parts if part.lengths.any()] or [parts[0].flat]
         fields = {name: columns.concatenate([flat[name] for flat in flats]) for name in flats[0]}
-        return Lists.of(np.concatenate([part.lengths for part in parts]), **fields)
+        joined = Lists.of(np.concatenate([part.lengths for part in parts]), **fields)
+        return attrs.evolve(joined, are_sets=parts[0].are_sets)
 
 
 @attrs.frozen(eq=False)
@@ -190,7 +195,7 @@ def lists_of(column: Column) -> Lists:
         lengths, values = np.full(len(cells), cells.shape[1]), cells.reshape(-1, *cells.shape[2:])
     elif cells.dtype.kind in "OUT":
         # Each list is copied, so that another thread cannot change it between the next two lines.
-        rows = [cell[:] if type(cell) is list else _items(cell) for cell in cells.tolist()]
+        rows = [cell[:] if type(cell) is list else items_of(cell) for cell in cells.tolist()]
         lengths = np.fromiter(map(len, rows), np.intp, len(rows))
         values = objects(itertools.chain.from_iterable(rows))
     else:
@@ -214,7 +219,8 @@ def gaps_in(column: Column) -> Array:
 _are_missing = np.frompyfunc(is_missing, 1, 1)
 
 
-def _items(cell: Any) -> Sequence[Any]:
+def items_of(cell: Any) -> Sequence[Any]:
+    """One cell as a list."""
     if isinstance(cell, str):
         written = written_list(cell)
         return [cell] if written is None else written

@@ -4,10 +4,12 @@ import functools
 from collections.abc import Iterable
 from typing import Any, TypeAlias
 
+import attrs
+
 from evalregistry.concurrency import parallel_map
 from evalregistry.data.batch import CLUSTER, INPUT, Batch, add_counts, is_carried
 from evalregistry.data.cleaning import clean, type_of, with_some_weight
-from evalregistry.data.columns import Coded, objects
+from evalregistry.data.columns import objects
 from evalregistry.data.lists import Lists, Sparse
 from evalregistry.definition.statistic import Statistic
 from evalregistry.engine.chunks import Chunk, Reading
@@ -161,9 +163,9 @@ def _inputs(reading: Reading, rows: Batch) -> dict[str, Any]:
         is_internal = role.startswith("#") or is_carried(role) or role in rows.key_roles
         if is_internal or kind.endswith(("raw", "[raw]")):
             continue
-        if isinstance(column, Coded) and frozenset in map(type, column.values):
-            inputs[INPUT + role] = rows.lists(role)
-        elif kind.startswith("list") or len(getattr(column, "shape", ())) == 1:
+        if isinstance(column, Lists):
+            inputs[INPUT + role] = attrs.evolve(column, are_sets=False)  # JSON has no sets.
+        elif len(getattr(column, "shape", ())) == 1:
             inputs[INPUT + role] = column
         elif kind == "text":  # Several references.
             inputs[INPUT + role] = objects(rows[role].tolist())

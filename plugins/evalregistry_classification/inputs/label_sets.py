@@ -12,14 +12,10 @@ from evalregistry_classification.labels import Labels, listing
 ACTUAL, PREDICTED, IGNORED = 1, 2, 4
 
 
-def has_sets(column: er.Coded) -> bool:
-    return not isinstance(column.values, range) and frozenset in map(type, column.values)
-
-
 def label_lists(batch: er.Batch, role: str, ignore: object, listed: Labels | None) -> er.Lists:
     """Each row's labels, checked, and without the ignored one."""
     column = batch.columns[role]
-    if isinstance(column, er.Coded) and len(column.shape) == 1:  # Unpack each distinct set once.
+    if isinstance(column, er.Coded) and len(column.shape) == 1:  # Unpack each distinct cell once.
         lists = er.as_lists(er.objects(column.values))[column.codes]
     else:
         lists = batch.lists(role)
@@ -81,14 +77,18 @@ def outcomes_of(batch: er.Batch, ignore: object) -> er.Lists:
         _marked(batch, "prediction", PREDICTED, ignore),
     ]
     labels = er.Coded.concatenate([side.values for side in sides])
-    keys = np.concatenate([side.owners for side in sides]) * len(labels.values) + labels.codes
-    order = keys.argsort(kind="stable")
-    keys, marks = keys[order], np.concatenate([side.flat["outcome"] for side in sides])[order]
-    starts = changes(keys)[:-1].nonzero()[0]
-    rows, codes = np.divmod(keys[starts], len(labels.values) or 1)
-    outcomes = np.bitwise_or.reduceat(marks, starts)
-    outcomes[outcomes > IGNORED] = IGNORED
-    lengths = np.bincount(rows, minlength=batch.size)
+    # One number holds the row, the label and the mark, since NumPy sorts values fastest.
+    bits = len(labels.values).bit_length()
+    keys = (np.concatenate([side.owners for side in sides]) << bits | labels.codes) << 3
+    keys |= np.concatenate([side.flat["outcome"] for side in sides])
+    keys.sort()
+    marks = keys.astype(np.uint8) & 7
+    keys >>= 3
+    (bounds,) = changes(keys).nonzero()
+    outcomes = np.minimum(marks.take(bounds[:-1]) | marks.take(bounds[1:] - 1), IGNORED)
+    keys = keys.take(bounds[:-1])
+    lengths = np.bincount(keys >> bits, minlength=batch.size)
+    codes = keys & (1 << bits) - 1
     return er.Lists.of(lengths, value=er.Coded(codes, labels.values), outcome=outcomes)
 
 

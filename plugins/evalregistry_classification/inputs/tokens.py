@@ -58,7 +58,7 @@ def split_into_tokens(batch: er.Batch, output: str, ignore: object) -> er.Batch:
 
 def _lists(batch: er.Batch, role: str) -> er.Lists:
     """A role's tokens. In a matrix, a gap at the end of a row is a token like any other."""
-    if isinstance(column := batch.columns[role], er.Lists):
+    if isinstance(column := batch.columns[role], er.Lists) and not column.are_sets:
         return column
     length, *rest = shape_of(batch, role)[1:] or (1,)
     lengths = np.full(batch.size, length)

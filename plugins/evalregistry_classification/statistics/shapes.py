@@ -9,7 +9,7 @@ import numpy as np
 
 import evalregistry as er
 from evalregistry_classification.inputs.cells import PADDING, cells_of, is_multilabel, shape_of
-from evalregistry_classification.inputs.label_sets import as_matrix, has_sets, label_lists
+from evalregistry_classification.inputs.label_sets import as_matrix, label_lists
 from evalregistry_classification.inputs.one_hot import are_one_hot, as_classes
 from evalregistry_classification.inputs.scores import add_up_to_one
 from evalregistry_classification.inputs.tokens import (
@@ -33,6 +33,7 @@ from evalregistry_classification.task import Seen
 
 _ONE_HOT = "one_hot"
 _SEQUENCES_A_CHUNK = 512
+_SETS_A_CHUNK = 1 << 14  # So many of Python's sets stay in cache from one pass to the next.
 
 
 @attrs.frozen
@@ -86,6 +87,9 @@ class AnyShape(LabelledStatistic[Value]):
         if self._is_sparse(batch) and "score" not in batch:
             entries = sum(batch.lists(role).lengths.mean() for role in ("target", "prediction"))
             return int(CHUNK_CELLS // (entries + 1)) + 1
+        target = batch.columns["target"]
+        if isinstance(target, np.ndarray) and isinstance(next(target.flat, None), set | frozenset):
+            return _SETS_A_CHUNK
         size = super().chunk_size(batch)
         has_scored_tokens = self.lists == "tokens" and "score" in batch
         return min(size, _SEQUENCES_A_CHUNK) if has_scored_tokens else size
@@ -124,13 +128,13 @@ class AnyShape(LabelledStatistic[Value]):
     def _holds_sets(self, batch: er.Batch) -> bool:
         if self.lists == "labels":
             return True
+        has_sets = False
         for role in {"target", "prediction"}.intersection(self.roles(batch.columns.keys())):
-            column = batch.columns[role]
-            if isinstance(column, er.Lists):  # Another metric has asked for lists.
-                raise er.InputError(f"{batch.where(role)} holds lists. {LISTS_ADVICE}")
-            if isinstance(column, er.Coded) and has_sets(column):
-                return True
-        return False
+            if isinstance(column := batch.columns[role], er.Lists):
+                if not column.are_sets:  # Another metric has asked for lists.
+                    raise er.InputError(f"{batch.where(role)} holds lists. {LISTS_ADVICE}")
+                has_sets = True
+        return has_sets
 
     def _plain_rows(self, batch: er.Batch) -> tuple[er.Batch, dict[str, int]]:
         """Leave out the ignored rows, and turn one-hot rows into classes if that is asked for."""

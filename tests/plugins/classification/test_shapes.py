@@ -369,3 +369,37 @@ def test_refusals(metric, target, roles, message):
     with pytest.raises(er.Error, match=message) as caught:
         er.evaluate(metric, target=target, **roles)
     assert not isinstance(caught.value, er.PluginError)
+
+
+@pytest.mark.parametrize("form", [set, frozenset])
+def test_the_members_of_sets_are_labels_and_other_cells_among_them_are_sets_too(form):
+    target = [form({1, "1", " a"}), form({None, "b"}), form(), form({"a"}), form({"b"})]
+    prediction = [form({1.0, "a"}), ["b", "c"], form(), "a", None]
+    result = er.evaluate(
+        "class_report", target=target, prediction=prediction, missing="wrong"
+    ).results[0]
+    assert list(result.table["label"]) == [1, "a", "b", "c"]
+    assert list(result.table["support"]) == [1, 2, 2, 0]
+    assert list(result.table["f1"]) == pytest.approx([1, 1, 2 / 3, 0])
+    with pytest.raises(er.InputError, match=r"prediction \(row 5.* is missing"):
+        er.evaluate("f1", target=target, prediction=prediction)
+
+
+def test_a_function_gets_sets_as_sets_whatever_the_updates():
+    @er.metric(higher_is_better=True)
+    def shared(target, prediction):
+        return sum(len(a & b) for a, b in zip(target, prediction, strict=True))
+
+    accumulator = er.Composer(shared).accumulator()
+    accumulator.update(target=[{"a", "b"}, set()], prediction=[{"b", "a"}, {"a"}])
+    accumulator.update(target=[{1, 2}], prediction=[{"2"}])
+    assert accumulator.compute()["shared"] == 3
+
+
+def test_an_id_may_come_again_with_the_same_set_only():
+    accumulator = er.Composer("f1").accumulator()
+    accumulator.update(target=[{"a", "b"}], prediction=[{"a"}], id=[7])
+    accumulator.update(target=[{"z"}, {"b", "a"}], prediction=[{"z"}, {"a"}], id=[8, 7])
+    assert accumulator.compute().results[0].n == 2
+    with pytest.raises(er.InputError, match="another target"):
+        accumulator.update(target=[{"a"}], prediction=[{"a"}], id=[7])
