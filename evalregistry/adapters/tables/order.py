@@ -198,11 +198,11 @@ def _may_be_ids(role: str, values: Array) -> bool:
     """
     if role == _INDEX and _is_count(values):
         return False
-    return not ((values % 1 > 0).any() or keys.has_repeats(values))
+    return not ((np.floor(values) < values).any() or keys.has_repeats(values))
 
 
 def _is_count(values: Array) -> bool:
-    return bool((np.diff(values) == 1).all())
+    return bool((values[1:] == values[:-1] + 1).all())
 
 
 def _has_series(*batches: Batch) -> bool:

@@ -300,6 +300,7 @@ def test_columns_of_other_names_are_no_key_by_chance(write):
         ({"id": rows}, {"id": rows, "rank": rank}),
         ({"file": names, "row": rows}, {"image": names, "rank": rank}),
         ({"a": [4, 7]}, {"b": [5, 6]}),
+        ({"a": [np.inf, 1]}, {"b": [np.inf, np.inf]}),
     ]:
         for name, columns in {"t.csv": ours, "p.csv": theirs}.items():
             pd.DataFrame(columns).assign(y=1).to_csv(name, index=False)
