@@ -196,7 +196,7 @@ def _convert(values: Any, role: str, kind: ColumnType) -> Any:
 
 
 def _from_list(items: list[Any], kind: ColumnType) -> Array:
-    if kind in ("text", "raw") or not items or isinstance(items[0], str):
+    if kind in ("text", "raw") or not items or isinstance(items[0], str | set | frozenset):
         return np.fromiter(items, object, len(items))
     if hasattr(items[0], "detach"):
         items = list(map(as_array, items))
