@@ -1,8 +1,10 @@
+import itertools
+
 import numpy as np
 
 from benchmarks.jobs import Job
 
-WORDS = np.array([f"w{number}" for number in range(5000)], object)
+WORDS = np.array(list(map("".join, itertools.product("etaoinshr", repeat=4))), object)
 DISTILBERT = "distilbert/distilbert-base-uncased"
 
 
@@ -25,8 +27,8 @@ def texts_of(length):
 ROUGES = ["rouge1", "rouge2", "rougeL", "rougeLsum"]
 ANSWERS = ["exact_match", "answer_match", "answer_f1", "numeric_match", "anls"]
 JOBS = [
-    Job(["bleu", "chrf", "ter", "nist", "wer", "cer", *ROUGES], texts_of(20), 20_000),
-    Job(["meteor", f"bertscore(model={DISTILBERT})"], texts_of(20), 1000, 50),
+    Job(["bleu", "chrf", "ter", "nist", "meteor", "wer", "cer", *ROUGES], texts_of(20), 20_000),
+    Job(["meteor(synonyms=false)", f"bertscore(model={DISTILBERT})"], texts_of(10), 200, 20),
     Job(ANSWERS, texts_of(4), 50_000),
     Job(["cider"], texts_of(10), 20_000),
 ]

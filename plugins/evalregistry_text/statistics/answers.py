@@ -14,7 +14,7 @@ from evalregistry_text.statistics.base import Notes, TextStatistic, language_cod
 from evalregistry_text.statistics.edits import LONGEST_EDITED
 from evalregistry_text.statistics.extraction import Extracting
 from evalregistry_text.statistics.numerals import last_number
-from evalregistry_text.tokens.code_points import Texts, strings_of, texts_of
+from evalregistry_text.tokens.code_points import Texts, strings_of
 from evalregistry_text.tokens.numbered import Tokens
 from evalregistry_text.tokens.references import lengths_of, per_segment, references_of
 from evalregistry_text.tokens.tokenizers import Rules, Tokenizer, cut, split
@@ -140,9 +140,7 @@ class RefuseUnspaced(TextStatistic[er.Sums, er.Sums], er.SumRows[er.Sums]):
     """Counts the references' letters in scripts without spaces, minus their other letters."""
 
     def measure(self, batch: er.Batch) -> er.Batch:
-        answers = _with_empty_answers(batch)
-        votes = texts_of(answers, self.normalize).votes[batch.size :]
-        return batch.derive({"rows": per_segment(references_of(answers), np.add, votes)})
+        return batch.derive({"rows": self.votes(_with_empty_answers(batch))})
 
     def resolve(self, states: Sequence[er.Sums], options: er.Options) -> er.Options:
         if states[0].total > 0:

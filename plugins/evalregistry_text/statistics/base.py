@@ -66,6 +66,11 @@ class TextStatistic(er.Statistic[State, Value]):
         """The normalised predictions, followed by all the references."""
         return map(self.normalized, strings_of(batch))
 
+    def votes(self, batch: er.Batch) -> er.Array:
+        """For each segment's references: letters of scripts without spaces, minus other letters."""
+        votes = texts_of(batch, self.normalize).votes[batch.size :]
+        return per_segment(references_of(batch), np.add, votes)
+
     def within_limit(self, batch: er.Batch, tokens: Tokens) -> Tokens:
         if tokens.longest <= self.limit:
             return tokens
@@ -101,11 +106,6 @@ class WordStatistic(TextStatistic[State, Value]):
     def tokens(self, batch: er.Batch) -> Tokens:
         tokens = tokenizers.split(batch, self.tokenizer, self.normalize, self.lowercase)
         return self.within_limit(batch, tokens)
-
-    def votes(self, batch: er.Batch) -> er.Array:
-        """For each segment's references: letters of scripts without spaces, minus other letters."""
-        votes = texts_of(batch, self.normalize).votes[batch.size :]
-        return per_segment(references_of(batch), np.add, votes)
 
     @abc.abstractmethod
     def total_votes(self, state: State) -> float: ...

@@ -43,6 +43,7 @@ class KeepWords(WordStatistic[list[er.Batch], Value], KeepRows[Value]):
         segments = np.append(np.arange(batch.size), tokens.references.owners)
         texts = er.Lists.of(tokens.lengths, value=tokens.ids)[segments.argsort(kind="stable")]
         words = er.Coded(texts.values, tokens.vocabulary().spelled()).compact()
+        words = er.Coded(words.codes.astype(np.min_scalar_type(len(words.values))), words.values)
         columns = {
             "words": er.Lists.of(np.bincount(segments, tokens.lengths), value=words),
             "lengths": er.Lists.of(tokens.references.lengths + 1, value=texts.lengths),
