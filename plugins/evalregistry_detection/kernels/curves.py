@@ -73,12 +73,12 @@ def trace(
     common_at, precisions = _aligned(longest, lanes), _aligned(longest, lanes)
     reached = _aligned(longest + 1, lanes)
     sums = _aligned(6, lanes)
-    common, hits, alarms, scales, best, areas = sums[0], sums[1], sums[2], sums[3], sums[4], sums[5]
+    common, hits, alarms, wholes, best, areas = sums[0], sums[1], sums[2], sums[3], sums[4], sums[5]
     every = (1 << count) - 1
     for group in range(len(offsets) - 1):
         for lane in range(lanes):
             common[lane] = areas[lane] = 0
-            scales[lane] = 1 / totals[0, group, lane] if totals[0, group, lane] else 0.0
+            wholes[lane] = totals[0, group, lane] or 1.0
 
         # Add up the common false alarms, and note their sum where a step with a mixed one ends.
         size = noted = 0
@@ -117,7 +117,7 @@ def trace(
                         total = hits[lane] + alarms[lane] + common_at[own, lane]
                         precisions[newest, lane] = hits[lane] / (total if total else 1.0)
                     for lane in range(lanes):
-                        reached[newest, lane] = _reached(hits[lane] * scales[lane], points)
+                        reached[newest, lane] = _reached(hits[lane] / wholes[lane], points)
             # Each stretch of recall gets the best precision at its end or beyond.
             for point in range(newest, size):
                 for lane in range(lanes):

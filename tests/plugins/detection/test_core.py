@@ -160,3 +160,9 @@ def test_lightning_scores_the_output_of_a_transformers_detector():
 def test_the_worst_images_are_shown_with_their_files(coco):
     worst = er.evaluate("coco_ap", target=coco[0], prediction=coco[1], worst=2).worst[0].table
     assert [*worst["file_name"]] == [f"x/{int(own):03}.jpg" for own in worst["id"]]
+
+
+@pytest.mark.parametrize("weight", [0.1, 1e-310, 1e300])
+def test_equal_weights_of_any_size_change_nothing(coco, weight):
+    weights = {own["id"]: weight for own in coco[0]["images"]}
+    assert value("coco_ap", *coco, weight=weights) == pytest.approx(evaluated(*coco).stats[0])
