@@ -1,7 +1,7 @@
 """ROUGE and BERTScore: a precision, a recall and their F-score for each segment."""
 
-import functools
-from typing import Annotated, Literal, TypeAlias
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from evalregistry_text.statistics.rouge import (
     ShareSubsequence,
 )
 
+Function = TypeVar("Function", bound=Callable[..., Any])
 Measure: TypeAlias = Literal["f1", "precision", "recall"]
 _MEASURES = ("precision", "recall", "f1")
 
@@ -22,17 +23,16 @@ def _outcome(means: er.Array, measure: Measure) -> er.Outcome:
     return er.Outcome(details[measure], details=details)
 
 
-def _segment_rouge(evidence: er.Evidence) -> er.Array:
-    return evidence.units["rows"][:, _MEASURES.index(evidence.options["measure"])]
+def _rouge(order: int = 1) -> Callable[[Function], Function]:
+    def samples(evidence: er.Evidence) -> er.Array:
+        column = 3 * (order - 1) + _MEASURES.index(evidence.options["measure"])
+        return evidence.units["rows"][:, column]
+
+    return er.metric(higher_is_better=True, range=(0, 1), samples=samples)
 
 
-_rouge = er.metric(higher_is_better=True, range=(0, 1), samples=_segment_rouge)
-
-
-@_rouge
-def rouge1(
-    sums: Annotated[er.Sums, functools.partial(ShareNgrams, order=1)], *, measure: Measure = "f1"
-) -> er.Outcome:
+@_rouge()
+def rouge1(sums: Annotated[er.Sums, ShareNgrams], *, measure: Measure = "f1") -> er.Outcome:
     """ROUGE-1: the F-score of the words that a prediction shares with its reference.
 
     The plain mean over segments, each against its best reference. Words are runs of letters and
@@ -45,18 +45,16 @@ def rouge1(
     return _outcome(sums.mean, measure)
 
 
-@_rouge
-def rouge2(
-    sums: Annotated[er.Sums, functools.partial(ShareNgrams, order=2)], *, measure: Measure = "f1"
-) -> er.Outcome:
+@_rouge(order=2)
+def rouge2(sums: Annotated[er.Sums, ShareNgrams], *, measure: Measure = "f1") -> er.Outcome:
     """ROUGE-2: the F-score of the word pairs that a prediction shares with its reference.
 
     The plain mean over segments, with the words and options of rouge1. Lin 2004.
     """
-    return _outcome(sums.mean, measure)
+    return _outcome(sums.mean[3:], measure)
 
 
-@_rouge
+@_rouge()
 def rougeL(sums: Annotated[er.Sums, ShareSubsequence], *, measure: Measure = "f1") -> er.Outcome:
     """ROUGE-L: the F-score of the longest common subsequence of words.
 
@@ -65,7 +63,7 @@ def rougeL(sums: Annotated[er.Sums, ShareSubsequence], *, measure: Measure = "f1
     return _outcome(sums.mean, measure)
 
 
-@_rouge
+@_rouge()
 def rougeLsum(
     sums: Annotated[er.Sums, ShareSentenceSubsequences], *, measure: Measure = "f1"
 ) -> er.Outcome:

@@ -18,10 +18,9 @@ from evalregistry_text.tokens.traits import Trait
 
 @attrs.frozen
 class _Rouge(WordRows[er.Sums]):
-    """A segment's row: its precision, recall and F against the reference with the best F."""
+    """A segment's row: for each order, the precision, recall and F against the best reference."""
 
     default_tokenizer = "none"
-    order = 1  # The length of the n-grams that are counted.
 
     lowercase: bool = True
     stem: bool = False
@@ -39,15 +38,17 @@ class _Rouge(WordRows[er.Sums]):
 
     @abc.abstractmethod
     def overlap(self, batch: er.Batch, tokens: Tokens, notes: Notes) -> er.Array:
-        """Return how many n-grams each reference shares with its prediction."""
+        """How many n-grams each reference shares with its prediction, in a row for each order."""
 
     def columns(self, batch: er.Batch, tokens: Tokens, notes: Notes) -> Iterable[er.Array]:
         shared = self.overlap(batch, tokens, notes)
-        ngrams = np.maximum(tokens.lengths - (self.order - 1), 1)
-        precision, recall = shared / ngrams[tokens.references.owners], shared / ngrams[batch.size :]
+        ngrams = np.maximum(tokens.lengths - np.arange(len(shared), dtype=float)[:, None], 1)
+        precision = shared / ngrams.take(tokens.references.owners, axis=1)
+        recall = shared / ngrams[:, batch.size :]
         f1 = ratio(2 * precision * recall, precision + recall)
-        chosen = best(tokens.references, f1)
-        return precision[chosen], recall[chosen], f1[chosen]
+        for order in range(len(shared)):
+            chosen = best(tokens.references, f1[order])
+            yield from (scores[order, chosen] for scores in (precision, recall, f1))
 
 
 @functools.cache  # The same function each time keeps tokenizers equal, so they share their tokens.
@@ -57,11 +58,8 @@ def _by_line(prepare: Callable[[str], str]) -> Callable[[str], str]:
 
 @attrs.frozen
 class ShareNgrams(_Rouge):
-    order: int = 1
-
     def overlap(self, batch: er.Batch, tokens: Tokens, notes: Notes) -> er.Array:
-        found = batch.shared((tokens, ShareNgrams), lambda: tokens.match(2, pooled=False))
-        return found[:, self.order - 1]
+        return np.ascontiguousarray(tokens.match(2, pooled=False).T, float)
 
 
 @attrs.frozen
@@ -69,7 +67,7 @@ class ShareSubsequence(_Rouge):
     limit = 500_000
 
     def overlap(self, batch: er.Batch, tokens: Tokens, notes: Notes) -> er.Array:
-        return tokens.common_lengths()
+        return tokens.common_lengths()[None]
 
 
 @attrs.frozen
@@ -85,4 +83,4 @@ class ShareSentenceSubsequences(_Rouge):
             sentences = tokenizers.cut(by_line, self.tokenizer.rules, tokens.references).offsets
         broken = broken[: batch.size] | tokens.per_segment(np.logical_or, broken[batch.size :])
         notes["segments without a line feed, scored as one sentence"] = int((~broken).sum())
-        return tokens.common_by_sentence(sentences)
+        return tokens.common_by_sentence(sentences)[None]
