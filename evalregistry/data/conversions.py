@@ -210,7 +210,9 @@ def _ids(batch: Batch, role: str, column: Any) -> Converted:
         return names, None
     if isinstance(column, np.ndarray) and column.dtype.kind in "iu" and column.ndim == 1:
         # Whole numbers are never missing, and no two are spelled alike, so nothing is checked.
-        numbers = encode(column).compact()
+        numbers = encode(column)
+        if len(numbers.values) > len(numbers) // 8:  # Spelling unused ones would cost more.
+            numbers = numbers.compact()
         return Coded(numbers.codes, list(map(str, numbers.values))), None
     return _keys(batch, role, column, as_id)
 
