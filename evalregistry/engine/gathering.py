@@ -163,7 +163,8 @@ def _inputs(reading: Reading, rows: Batch) -> dict[str, Any]:
         is_internal = role.startswith("#") or is_carried(role) or role in rows.key_roles
         if is_internal or kind.endswith(("raw", "[raw]")):
             continue
-        if isinstance(column, Lists):
+        # Other lists are in an adapter's own form, which would mean nothing to the user.
+        if isinstance(column, Lists) and (column.are_sets or kind.startswith("list")):
             inputs[INPUT + role] = attrs.evolve(column, are_sets=False)  # JSON has no sets.
         elif len(getattr(column, "shape", ())) == 1:
             inputs[INPUT + role] = column
