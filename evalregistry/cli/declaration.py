@@ -44,7 +44,8 @@ def declared(given: Mapping[str, Any], comparing: bool) -> Declaration:
         saved = {name: saved[name] for name in saved if name not in ("output", "format")}
     if comparing and "system" not in saved | flags:
         flags = split_systems(flags)
-    roles = _grouped(_pairs(flags, "roles", "--role source=COLUMN"))
+    named = _grouped(_pairs(flags, "roles", "--role source=COLUMN"))
+    roles = {name: columns for name, columns in named.items() if ":" not in name}
     where = _grouped(_pairs(flags, "where", "--where split=test"))
     bins = {
         column: cuts.strip() if cuts.strip().isalnum() else cuts.strip("[] ").rstrip(",").split(",")
@@ -54,6 +55,7 @@ def declared(given: Mapping[str, Any], comparing: bool) -> Declaration:
     declaration = _over(saved, flags | {"roles": roles, "bins": bins, "where": where})
     if comparing:
         declaration = files_as_systems({"systems": {}} | declaration)
+    _set_own_roles(declaration, {name: named[name] for name in named if name not in roles})
     for name, value in options:
         _set_option(declaration, name, value)
     return declaration
@@ -79,6 +81,23 @@ def _over(under: Declaration, over: Declaration) -> Declaration:
         name: _over(under[name], value) if isinstance(under.get(name), dict) else value
         for name, value in over.items()
     }
+
+
+def _set_own_roles(declaration: Declaration, roles: Mapping[str, list[str]]) -> None:
+    """Apply each ``--role SYSTEM:ROLE=COLUMN``. If nothing else declares the systems, these do."""
+    known = list(declaration.get("systems", {}))
+    for name, columns in roles.items():
+        system, _, role = name.rpartition(":")
+        if "systems" not in declaration or not (system and role):
+            raise UsageError(
+                f"--role {name}: a role of one system is for 'evalregistry compare', as in "
+                "--role old:lower=COLUMN --role new:lower=COLUMN."
+            )
+        if known and system not in known:
+            raise UsageError(
+                f"--role {name}: there is no system {system!r}. {suggestion(system, known)}"
+            )
+        declaration["systems"].setdefault(system, {}).setdefault("roles", {})[role] = columns
 
 
 def _set_option(declaration: Declaration, name: str, value: str) -> None:
@@ -174,7 +193,7 @@ def _run(arguments: dict[str, Any]) -> Result:
     if "system" not in arguments and len(arguments["systems"]) < 2:
         raise UsageError(
             "A comparison needs two or more systems. Repeat --prediction or --score, as in "
-            "--score old=p1 --score new=p2, give a data file for each, or name "
-            "a long table's column with --system."
+            "--score old=p1 --score new=p2, give a data file for each, or name a long table's "
+            "column with --system. For any other role, write --role SYSTEM:ROLE=COLUMN."
         )
     return compare(**arguments)

@@ -89,7 +89,8 @@ EVALUATION = _flags(
             "--id COLUMN...": "Names each row, and joins files. Repeat it for an id of several "
             "columns. A=B joins columns of two names, @index joins on a saved index, and "
             "@position pairs rows in order.",
-            "--role ROLE=COLUMN...": "Any other role, such as group=sex.",
+            "--role ROLE=COLUMN...": "Any other role, such as group=sex. new:lower=low gives it to "
+            "the system new only.",
             "--where COLUMN=VALUE...": "Evaluate only the rows with this value.",
             "--missing HOW": "error (default); wrong: a missing prediction counts as wrong; "
             "drop the row; label: NA is a label.",

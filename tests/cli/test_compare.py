@@ -86,3 +86,16 @@ def test_each_data_file_is_a_system_if_nothing_else_is(cli, folder):
     (compared,) = done.json["comparisons"]
     assert (compared["baseline"], compared["system"]) == ("small.csv", "best")
     assert (compared["wins"], compared["losses"]) == (2, 0)
+
+
+def test_systems_may_differ_in_any_role(cli, folder):
+    (folder / "bounds.csv").write_text("y,low,near,far\n1,0,2,5\n3,0,2,5\n")
+    flags = "bounds.csv --target y -m interval_coverage --format json --role lower=low"
+    own = "--role tight:upper=near --role wide:upper=far"
+    assert list(by_system(cli(f"compare {flags} {own}")).items()) == [("tight", 0.5), ("wide", 1)]
+    cli(f"run {flags} {own}").refused("evalregistry compare")
+    cli(f"compare {flags} --role upper=far").refused("SYSTEM:ROLE=COLUMN")
+
+
+def test_a_role_for_a_mistyped_system(cli):
+    cli(f"{COMPARE} -m f1 --score old=p --score new=q --role nev:group=y").refused("'new'")
