@@ -6,7 +6,8 @@ import pytest
 from matplotlib.figure import Figure
 
 import evalregistry as er
-from evalregistry.reporters.plots import drawing
+from evalregistry.reporters.plots import drawing, planning
+from evalregistry.reporters.style import Style
 
 
 @pytest.fixture
@@ -115,3 +116,10 @@ def test_korean_has_its_glyphs(awkward, tmp_path, name):
     with warnings.catch_warnings(action="error"):
         awkward.write(tmp_path / name)
     assert (tmp_path / name).stat().st_size > 10_000
+
+
+def test_a_metric_that_is_undefined_in_every_slice_gets_no_plot():
+    given = {"target": [1, 1, 0, 0], "prediction": [1, 0, 1, 0], "by": list("abab")}
+    metrics = ["demographic_parity_difference", "recall"]
+    result = er.evaluate(metrics, **given, roles={"group": given["by"]})
+    assert [plot.title for plot in planning.plots(result, Style())] == ["recall ↑ by slice"]

@@ -163,3 +163,11 @@ def test_a_note_that_many_slices_have_with_other_numbers_is_said_once():
     many = er.Result([row(10), *(row(count, g=count) for count in range(5))])
     assert repr(many).count("note: ") == 1
     assert "ties: 10 (with other numbers in 5 slices" in repr(many)
+
+
+def test_a_detail_that_one_system_lacks_is_blank_and_not_undefined():
+    given = {"target": [1, 1, 0, 0], "roles": {"group": list("abab")}}
+    systems = {"old": [1, 0, 1, 0], "new": [0, 1, 0, 1]}
+    shown = str(er.compare("demographic_parity_difference", **given, systems=systems))
+    assert "Details of" in shown
+    assert "undefined" not in shown

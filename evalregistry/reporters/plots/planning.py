@@ -76,9 +76,13 @@ def plots(result: Result, style: Style, *, lone_values: bool = False) -> list[Pl
     return [
         planned
         for rows in sorted(metrics, key=lambda rows: rows[0].chart is None)
-        if rows[0].chart or len(rows) > 1 or lone_values
+        if rows[0].chart or lone_values or _has_several(rows)
         for planned in _of_metric(result, rows, compared.get(rows[0].metric, []), style)
     ]
+
+
+def _has_several(rows: Sequence[Row]) -> bool:
+    return sum(row.table is not None or not math.isnan(row.value) for row in rows) > 1
 
 
 def _of_metric(

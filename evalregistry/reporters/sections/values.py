@@ -162,9 +162,7 @@ def details(result: Result, style: Style) -> Iterator[Grid]:
             continue
         shown = rows[:MOST_ROWS]
         names = list(dict.fromkeys(name for row in shown for name in row.details))
-        columns = [
-            cells(np.array([r.details.get(n, math.nan) for r in shown]), style) for n in names
-        ]
+        columns = [cells(np.array([r.details.get(n) for r in shown]), style) for n in names]
         body = list(zip([Cell(place(row) or "all") for row in shown], *columns, strict=True))
         part = shortened(len(shown), len(rows), "rows")
         yield Grid(f"Details of {metric}", [Cell("of"), *map(Cell, names)], body, [part])
