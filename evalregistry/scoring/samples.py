@@ -47,8 +47,9 @@ class Samples:
         found = [(scorer, row, unit_values(scorer, row, (), cache)) for scorer, row in scored]
         if any(row.n for _, row in scored) and all(values is None for *_, values in found):
             raise UsageError(
-                "None of these metrics gives a value for a single unit, so there are no samples. "
-                "Add one that does, such as accuracy, log_loss or mae."
+                "None of these metrics gives a value for a single unit, as accuracy and mae do, so "
+                "there are no samples and no worst units. Add a metric that does and that suits "
+                "this data, or look for weak slices with search (--search all)."
             )
         # The metric with the most units sets the order of the table's rows.
         for scorer, row, values in sorted(found, key=lambda scored: -scored[1].n):
@@ -119,6 +120,8 @@ def _key_name(key: str, unit: str) -> str:
 def _described(units: Batch, key: str, unit: str) -> Table:
     """Which unit each row is, its slices, and what went in, where that is a number or text."""
     table = {_key_name(key, unit): _cells(units, key)}
+    if key == POSITION:  # A bare row number is hard to look up.
+        table |= {role: _cells(units, role) for role in (*units.key_roles, "id") if role in units}
     is_one_row = key in (POSITION, "id")  # A key's unit has many rows, and so no one input to show.
     for role in units:
         if role.startswith(BY) or (role.startswith(INPUT) and is_one_row):

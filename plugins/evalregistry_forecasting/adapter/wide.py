@@ -148,5 +148,7 @@ def _check_no_ids(parts: dict[str, er.Batch], roles: list[str]) -> None:
             raise er.InputError(
                 f"The {which} column of {er.listing(roles)} seems to name the series. Join the "
                 "tables on it with id=... (--id NAME, or --id 0 for the first column). If it is a "
-                "step, pass id='@position'."
+                "step, pass id='@position'. If the tables are long, with a row for each step, name "
+                "their columns instead: roles={'series': ..., 'time': ...} (--role series=COLUMN "
+                "--role time=COLUMN)."
             )

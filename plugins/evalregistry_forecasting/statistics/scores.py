@@ -15,6 +15,12 @@ Level = Annotated[float, er.Within(0, 1, open=True)]
 
 INTERVAL_ROLES = ("target", "lower", "upper")
 
+_LEVEL = re.compile(r"(?<!\d)0\.\d+")
+_QUANTILES_AS_SAMPLES = (
+    "forecasts scored as equally likely samples, though the columns are named like quantiles "
+    "(for those, use wis)"
+)
+
 
 @attrs.frozen
 class SumForecasts(er.SumRows[er.Sums]):
@@ -64,7 +70,10 @@ class SumSampleScores(SumForecasts):
         shares = (2 * np.arange(count) + 1 - count) / (count * (count - self.fair))
         spread = np.einsum("ij,j->i", errors, shares)
         distance = np.einsum("ij->i", np.abs(errors, out=errors)) / count
-        return batch.derive({"rows": (distance - spread).clip(0)})
+        names = batch.names("prediction")
+        are_levels = len({*_LEVEL.findall(" ".join(names))}) == len(names) > 1
+        notes = {_QUANTILES_AS_SAMPLES: batch.size * are_levels}
+        return batch.derive({"rows": (distance - spread).clip(0)}, notes)
 
 
 @attrs.frozen

@@ -315,3 +315,15 @@ def test_weights_slices_samples_and_comparisons_go_by_series():
     del given["prediction"]
     result = er.compare(MASE, FORECAST, systems={"old": "model", "new": "sales"}, **given)
     assert result.comparisons[0].difference == -0.75
+
+
+def test_a_long_file_that_starts_with_its_series_is_told_which_roles_it_lacks(tmp_path):
+    pd.DataFrame(HISTORY).to_csv(history := tmp_path / "history.csv", index=False)
+    with pytest.raises(er.InputError, match="--role series=COLUMN --role time=COLUMN"):
+        er.evaluate(MASE, FORECAST, target="sales", prediction="model", roles={"history": history})
+
+
+def test_the_worst_steps_of_a_long_table_show_their_series_and_id():
+    result = er.evaluate([MASE, "mae"], FORECAST, **roles(), id="day", worst=1)
+    (table,) = (worst.table for worst in result.worst if worst.metric == "mae")
+    assert [table[name].tolist() for name in ("series", "id", "mae")] == [["b"], ["11"], [10]]
