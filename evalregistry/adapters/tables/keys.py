@@ -1,6 +1,7 @@
 """Compares the columns of two tables, to see whether they name the same rows."""
 
 import contextlib
+import re
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
@@ -13,6 +14,9 @@ from evalregistry.data.labels import as_id
 
 #: Among so many rows, it is no chance if two columns share most of their values.
 MANY = 20
+
+# Its groups hold what counts in a timestamp: not the T, the zeros at the end, or a mark for UTC.
+_TIMESTAMP = re.compile(r"^(\d{4}-\d\d-\d\d)[T ]([\d:.]*?)[0:.]*(?:Z|\+00:?00|([+-][\d:]+))?$")
 
 #: A column of each of two tables, as `marks` gives it.
 Marks: TypeAlias = tuple[Array, Array]
@@ -33,8 +37,8 @@ def plain_ids(series: Any) -> Any:
 def marks(column: Any, in_polars: bool = False) -> Array:
     """A number for each cell, which is the same for 7, 7.0 and "07". A gap or a list gives NaN.
 
-    A text gives its hash. ``in_polars`` is many times as fast, but columns can be compared only if
-    they were marked in the same way.
+    A text gives its hash, which is the same for a timestamp's usual spellings. ``in_polars`` is
+    many times as fast, but columns can be compared only if they were marked in the same way.
     """
     if len(column.shape) != 1:
         return np.full(len(column), np.nan)
@@ -57,7 +61,7 @@ def _mark(text: str | None) -> float:
     with contextlib.suppress(ValueError):
         if abs(number := float(text)) < EXACT:
             return number
-    return hash(text)
+    return hash("".join(found.groups("")) if (found := _TIMESTAMP.match(text)) else text)
 
 
 def _series_marks(series: Any) -> Array:
@@ -67,7 +71,7 @@ def _series_marks(series: Any) -> Array:
     text = plain_ids(series)
     numbers = text.cast(float, strict=False).to_numpy()
     is_marked = (abs(numbers) < EXACT) | text.is_null().to_numpy()
-    hashes: Array = text.hash().to_numpy()
+    hashes: Array = text.str.replace(_TIMESTAMP.pattern, "${1}${2}${3}").hash().to_numpy()
     return np.where(is_marked, numbers, hashes)
 
 

@@ -81,6 +81,24 @@ def test_an_index_of_any_type_is_a_key(index):
     assert mae(target=truth, prediction=truth[::-1], id="@index") == 0
 
 
+@pytest.mark.parametrize("in_memory", [False, True])
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [("", ""), (":00.000", ""), ("Z", ":00+00:00"), (":00.50+05:30", ":00.5+05:30")],
+)
+def test_a_timestamp_is_one_key_in_its_usual_spellings(write, in_memory, ours, theirs):
+    def column(name, values, times):
+        series = pd.Series(values.to_numpy(), pd.Index(times, name="at"), name="y")
+        return series if in_memory else saved(series, name, "csv")
+
+    clocks = np.array(["00:00", "01:00", "10:00", "00:10"])
+    target = column("t", TRUTH, [f"2024-01-30T{clock}{ours}" for clock in clocks])
+    times = np.array([f"2024-01-30 {clock}{theirs}" for clock in clocks])
+    assert mae(target=target, prediction=column("p", TRUTH + 1, times)) == 1
+    with refused("another order", "row 2"):
+        mae(target=target, prediction=column("p", GUESS, times[[0, 3, 2, 1]]))
+
+
 def test_a_test_set_keeps_an_index_of_other_values():
     truth = pd.Series(np.arange(100.0)).sample(90, random_state=0)
     assert mae(target=truth, prediction=pd.Series(truth.to_numpy())) == 0
