@@ -25,6 +25,10 @@ def label_lists(batch: er.Batch, role: str, ignore: object, listed: Labels | Non
         lists = lists.where(~has_label(lists.values, absent))
     others = {name: column for name, column in batch.columns.items() if name.startswith("#")}
     entries = er.Batch(others, batch.origins).take(lists.owners).with_columns({role: lists.values})
+    is_nested = np.array([isinstance(own, tuple | frozenset) for own in lists.values.values], bool)
+    if is_nested.any() and (nested := is_nested[lists.values.codes]).any():
+        problem = "but a label is a word or a whole number. Join its parts into one text."
+        raise entries.refuse(role, nested, problem)
     labels = labels_of(entries, role).compact()
     if set(labels.values) <= {0, 1} and (longer := lists.lengths > 2).any():
         problem = "which looks like a row of a 0/1 matrix. For such a matrix, leave lists unset."

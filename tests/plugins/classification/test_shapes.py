@@ -385,6 +385,13 @@ def test_the_members_of_sets_are_labels_and_other_cells_among_them_are_sets_too(
         er.evaluate("f1", target=target, prediction=prediction)
 
 
+@pytest.mark.parametrize(("form", "metric"), [(set, "f1"), (list, "f1(lists=labels)")])
+def test_a_label_of_several_parts_is_refused_with_advice_that_helps(form, metric):
+    rows = [form(["a"]), form(["b", ("Ada", "born in", "London")])]
+    with pytest.raises(er.InputError, match=r"target \(row 2.*'Ada'.*Join its parts"):
+        er.evaluate(metric, target=rows, prediction=rows)
+
+
 def test_a_function_gets_sets_as_sets_whatever_the_updates():
     @er.metric(higher_is_better=True)
     def shared(target, prediction):
