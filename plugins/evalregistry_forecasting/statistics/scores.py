@@ -16,10 +16,6 @@ Level = Annotated[float, er.Within(0, 1, open=True)]
 INTERVAL_ROLES = ("target", "lower", "upper")
 
 _LEVEL = re.compile(r"(?<!\d)0\.\d+")
-_QUANTILES_AS_SAMPLES = (
-    "forecasts scored as equally likely samples, though the columns are named like quantiles "
-    "(for those, use wis)"
-)
 
 
 @attrs.frozen
@@ -59,7 +55,12 @@ class SumSampleScores(SumForecasts):
     def measure(self, batch: er.Batch) -> er.Batch:
         target, samples = _columns(batch, "sample")
         errors = np.subtract(samples, target[:, None], order="C")
-        count = errors.shape[1]
+        count, names = errors.shape[1], batch.names("prediction")
+        if len({*_LEVEL.findall(" ".join(names))}) == len(names) > 1:
+            raise er.InputError(
+                f"The columns {er.listing(names, 3)} are named like quantiles, which are not "
+                "equally likely samples. Use wis for quantiles, or rename the columns."
+            )
         if self.fair and count < 2:
             raise er.InputError(
                 f"{batch.where('prediction')} has one sample a row, and fair=true needs two or "
@@ -70,10 +71,7 @@ class SumSampleScores(SumForecasts):
         shares = (2 * np.arange(count) + 1 - count) / (count * (count - self.fair))
         spread = np.einsum("ij,j->i", errors, shares)
         distance = np.einsum("ij->i", np.abs(errors, out=errors)) / count
-        names = batch.names("prediction")
-        are_levels = len({*_LEVEL.findall(" ".join(names))}) == len(names) > 1
-        notes = {_QUANTILES_AS_SAMPLES: batch.size * are_levels}
-        return batch.derive({"rows": (distance - spread).clip(0)}, notes)
+        return batch.derive({"rows": (distance - spread).clip(0)})
 
 
 @attrs.frozen

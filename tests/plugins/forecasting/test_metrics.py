@@ -204,12 +204,8 @@ def test_the_covid_hubs_published_scores_are_reproduced():
     assert found == [pytest.approx(41.4, abs=0.05), 0.875]
 
 
-@pytest.mark.parametrize(
-    ("names", "is_noted"),
-    [(["q0.1", "q0.9"], True), (["s1", "s2"], False), (["t0.7_1", "t0.7_2"], False)],
-)
-def test_crps_says_when_its_samples_look_like_quantiles(names, is_noted):
-    table = {"target": [2], **dict(zip(names, [[1], [3]], strict=True))}
-    row = er.evaluate("crps", table, prediction=names).get("crps")
-    assert row.value == 0.5
-    assert any("use wis" in note for note in row.notes) == is_noted
+def test_crps_refuses_columns_that_are_named_like_quantiles():
+    table = {"target": [2], "q0.1": [1], "q0.9": [3], "t0.7_1": [1], "t0.7_2": [3]}
+    assert er.evaluate("crps", table, prediction="t0.*")["crps"] == 0.5
+    with pytest.raises(er.InputError, match="Use wis"):
+        er.evaluate("crps", table, prediction="q0.*")
