@@ -92,6 +92,11 @@ def swaps(cells: Cells, resamples: int, seed: int) -> tuple[Draws, bool]:
     return Draws(resamples, cells, counts), False
 
 
+def twice(cells: Cells) -> Draws:
+    """One replicate, in which every unit counts twice."""
+    return Draws(1, cells, lambda _: 2 * cells.sizes[None])
+
+
 def jackknife(cells: Cells, seed: int) -> tuple[Draws, Array]:
     """The data without each of its parts in turn, and how many parts each replicate stands for.
 

@@ -121,15 +121,16 @@ class Resampling:
     def jackknife(self, systems: Together) -> list[Influence]:
         def influence(scored: Scored, job: _Job) -> Influence:
             parts, repeats = draws.jackknife(job.cells, self.seed)
-
-            def without_prior(block: range) -> Array:
-                return np.pad(parts.counts(block), ((0, 0), (0, job.prior_rows)))
-
-            metric = self._reweighted(scored, job)
-            (values,) = reweighting.evaluate([metric], parts._replace(counts=without_prior))
-            values = np.where(np.isfinite(values), values, scored.row.value)
+            values, value = self._without_prior(scored, job, parts), scored.row.value
+            values = np.where(np.isfinite(values), values, value)
             mean = float(np.average(values, weights=repeats))
-            bias = (repeats.sum() - 1) * (mean - scored.row.value)
+            bias = (repeats.sum() - 1) * (mean - value)
+            # A total falls whenever a part is left out, which looks like a bias of its whole size.
+            # It gives itself away by doubling when every unit counts twice.
+            if math.isclose(bias, -value, rel_tol=0.75):
+                (doubled,) = self._without_prior(scored, job, draws.twice(job.cells))
+                if math.isclose(doubled, 2 * value, rel_tol=0.25):
+                    bias += (doubled - value) * (1 - 1 / repeats.sum())
             return Influence(mean - values, repeats, bias)
 
         return [
@@ -180,6 +181,15 @@ class Resampling:
         if key not in self._known:
             self._known[key] = compute()
         return self._known[key]  # type: ignore[no-any-return]
+
+    def _without_prior(self, scored: Scored, job: _Job, drawn: draws.Draws) -> Array:
+        """The metric's value on each of these replicates, in which a prior's rows do not count."""
+
+        def counts(block: range) -> Array:
+            return np.pad(drawn.counts(block), ((0, 0), (0, job.prior_rows)))
+
+        metric = self._reweighted(scored, job)
+        return reweighting.evaluate([metric], drawn._replace(counts=counts))[0]
 
     def _jobs(self, systems: Together) -> list[_Job]:
         cells, has_prior = self._cells(systems), self.has_prior(systems)

@@ -3,6 +3,7 @@ import pytest
 from scipy import stats
 
 import evalregistry as er
+from evalregistry_classification import Confusion
 from tests import custom
 from tests.custom import gap, median_gap, share_above
 
@@ -226,3 +227,18 @@ def test_a_custom_weighted_share_has_the_prior_of_the_builtin_one():
     custom = er.evaluate(passed, **roles, resamples=5000).get(passed).interval
     builtin = er.evaluate("accuracy", **roles, target=[1] * 400, resamples=5000).results[0].interval
     assert ends(custom) == pytest.approx(ends(builtin), abs=0.015)
+
+
+def test_a_total_over_many_classes_is_not_taken_for_a_biased_mean():
+    @er.metric(higher_is_better=False)
+    def mistakes(counts: Confusion):
+        return counts.total - counts.right
+
+    target = np.arange(1000) % 10
+    prediction = np.where(np.arange(1000) < 200, (target + 1) % 10, target)
+    cost = np.random.default_rng(0).uniform(0.5, 1.5, 1000)
+    given = {"target": target, "prediction": prediction, "weight": cost}
+    paid = cost * (target != prediction)
+    expected = stats.norm.interval(0.95, paid.sum(), paid.std() * 1000**0.5)
+    interval = er.evaluate(mistakes, **given, interval=0.95).results[0].interval
+    assert ends(interval) == pytest.approx(expected, abs=4)

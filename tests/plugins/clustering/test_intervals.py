@@ -39,3 +39,13 @@ def test_cluster_accuracy_has_an_interval_only_beyond_what_random_clusters_give(
     assert useless.interval is None
     assert "random clusters could match" in " ".join(useless.notes)
     assert 0.5 < useful.interval.low < useful.value
+
+
+def test_calinski_harabasz_has_an_interval_on_many_clusters_though_it_grows_with_the_rows():
+    """Centres on a line, 1 apart, have a variance of 8.25. Each of 4 features adds 1 within."""
+    labels = np.random.default_rng(0).integers(0, 10, 3000)
+    features = np.random.default_rng(1).normal(size=(3000, 4))
+    features[:, 0] += labels
+    interval = row("calinski_harabasz", prediction=labels, roles={"features": features}).interval
+    expected = 8.25 / 4 * (3000 - 10) / (10 - 1)
+    assert 0.85 * expected < interval.low < expected < interval.high < 1.15 * expected
