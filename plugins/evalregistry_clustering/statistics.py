@@ -1,6 +1,6 @@
 """Statistics of points: each row's ``features``, and its cluster (``prediction``)."""
 
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
 from typing import Any, ClassVar, Literal, NamedTuple, TypeVar
 
 import attrs
@@ -18,6 +18,7 @@ MOST_SILHOUETTE_ROWS = 200_000
 
 _LARGEST_SQUARE = 1e280  # Sums of such squares do not overflow.
 _BLOCK_CELLS = 1 << 16
+_ROUNDING = 1e-13  # Of a squared distance from a matrix product, as a share of the squared lengths.
 _FEWEST_TO_COUNT = 10  # Fewer values may well rise in steps of 1 by chance.
 # A row's distances to a cluster vary by about this share. Over the root of a cluster's rows, it is
 # the noise in their mean. Simulated intervals mostly missed where the silhouette was below that.
@@ -99,9 +100,50 @@ class Scatter(OnPoints[list[er.Batch], Clusters], er.KeepParts[er.Batch, Cluster
         return _clusters([part["features"] for part in state], labels, weight)
 
     def resampler(self, batch: er.Batch) -> er.Resampler[Clusters]:
-        parts, labels = [batch["features"]], batch.labels("prediction").compact()
-        weight = batch.weights()
-        return lambda counts: (_clusters(parts, labels, drawn * weight) for drawn in counts)
+        codes, weight = batch.labels("prediction").compact().codes, batch.weights()
+        groups = np.split(codes.argsort(kind="stable"), np.bincount(codes).cumsum()[:-1])
+        clusters = [_Members.of(batch["features"], rows) for rows in groups]
+        origins = np.array([members.origin - clusters[0].origin for members in clusters])
+
+        def replicates(counts: er.Array) -> Iterator[Clusters]:
+            weights = counts * weight
+            parts = zip(*(members.reweighted(weights) for members in clusters), strict=True)
+            sizes, shifts, distances, squares = (np.stack(part, axis=1) for part in parts)
+            for at, kept in enumerate(sizes > 0):
+                entries = sizes[at], origins + shifts[at], distances[at], squares[at]
+                size, centre, distance, square = (entry[kept] for entry in entries)
+                yield Clusters(size, centre, distance, square, _are_whole(weights[at]))
+
+        return replicates
+
+
+class _Members(NamedTuple):
+    """One cluster's rows, held so that matrix products serve many resamples at once."""
+
+    rows: er.Array
+    #: Their median. It stays near the centre even where a resample lacks an outlier.
+    origin: er.Array
+    #: The rows less the origin, and the squared lengths of those.
+    points: er.Array
+    lengths: er.Array
+
+    @classmethod
+    def of(cls, points: er.Array, rows: er.Array) -> "_Members":
+        origin = np.median(own := points[rows], axis=0)
+        own -= origin
+        return cls(rows, origin, own, squared_lengths(own))
+
+    def reweighted(self, weights: er.Array) -> tuple[er.Array, ...]:
+        """For each row of weights: the entries of `Clusters`, with the centre from the origin."""
+        own = weights.take(self.rows, axis=1)
+        sizes = own.sum(axis=1)
+        shifts = own @ self.points / np.where(sizes > 0, sizes, 1)[:, None]
+        squares = (-2 * shifts) @ self.points.T
+        # Take off what rounding may add, so that a row that lies on the centre has a distance of 0.
+        squares += self.lengths * (1 - _ROUNDING)
+        squares += squared_lengths(shifts)[:, None]
+        total = np.einsum("ij,ij->i", own, squares.clip(0, out=squares))
+        return sizes, shifts, np.einsum("ij,ij->i", own, np.sqrt(squares, out=squares)), total
 
 
 class _Block(NamedTuple):

@@ -184,3 +184,19 @@ def test_a_pattern_that_takes_in_the_numbers_of_the_rows_is_refused(metric):
         er.evaluate(metric, table, prediction="prediction", roles={"features": "*"})
     listed = er.evaluate(metric, table, roles={"features": ["n", "x"]})[metric]
     assert listed == pytest.approx(ORACLES[metric](np.c_[table["n"], features], labels))
+
+
+@pytest.mark.parametrize("metric", ["davies_bouldin", "calinski_harabasz"])
+@pytest.mark.parametrize(("offset", "outlier"), [(0, 0), (2**30, 0), (0, 1e9)])
+def test_a_resample_scores_as_its_drawn_rows_do(metric, offset, outlier):
+    features, labels = blobs(40, 6)
+    features = (features * 64).round() / 64  # Exact beside the offset.
+    features[0] += outlier
+    counts = np.random.default_rng(1).poisson(0.7, (30, 40))
+    counts[:, 0] = 0
+    (request,) = er.Composer(metric).requests
+    (statistic,) = request.statistics
+    units = statistic.measure(er.Batch({"features": features + offset, "prediction": labels}))
+    for drawn, clusters in zip(counts, statistic.resampler(units)(counts), strict=True):
+        expected = ORACLES[metric](features.repeat(drawn, axis=0), labels.repeat(drawn))
+        assert request.metric.formula([clusters], {}) == pytest.approx(expected, rel=1e-7)
