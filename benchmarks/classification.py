@@ -52,15 +52,15 @@ enter(
     FOUR,
     lambda: labels(10 * M),
     counted("acc", "precision", "tpr", "fbeta"),
-    target=4,
+    target=4.5,
 )
-enter("macro f1; 10M labels, 100 classes", "f1", lambda: labels(10 * M, 100), macro_f1(100), 15)
-enter("macro f1; 1M string labels", "f1", lambda: words(M, np.asarray), macro_f1(), 15)
-enter("roc_auc; 10M scores", "roc_auc", lambda: scores(10 * M), rapidstats("roc_auc"), 4)
+enter("macro f1; 10M labels, 100 classes", "f1", lambda: labels(10 * M, 100), macro_f1(100), 20)
+enter("macro f1; 1M string labels", "f1", lambda: words(M, np.asarray), macro_f1(), 18)
+enter("roc_auc; 10M scores", "roc_auc", lambda: scores(10 * M), rapidstats("roc_auc"), 5)
 enter("one evaluate call, f1, 256 labels", "f1", lambda: labels(256), sklearn("f1_score"), 5)
 
 
-@benchmark("2,000 updates of 256 labels, four metrics", 8)
+@benchmark("2,000 updates of 256 labels, four metrics", 10)
 def updates():
     import torch
     import torchmetrics as tm
@@ -86,7 +86,7 @@ def updates():
     return Race(ours, {"torchmetrics": theirs}, 1e-6)
 
 
-@benchmark("average_precision, 1,000 bootstrap replicates, 100k rows", 30)
+@benchmark("average_precision, 1,000 bootstrap replicates, 100k rows", 60)
 def bootstrap():
     from rapidstats import Bootstrap
 

@@ -53,7 +53,7 @@ def whole_process(path, peer, script):
     )
 
 
-@benchmark("whole process: small CSV to answer")
+@benchmark("whole process: small CSV to answer", 3)
 def small_csv():
     return whole_process(saved(predictions(1000), "small.csv"), "pandas, scikit-learn", PANDAS)
 

@@ -20,7 +20,7 @@ def enter(title, target, metric, count, shape, dtype="uint8", form=np.asarray):
 
 
 for dtype in WHITE:
-    enter(f"ssim, 1080p colour, {dtype}", 10, "ssim", 1, HD, dtype)
+    enter(f"ssim, 1080p colour, {dtype}", 12, "ssim", 1, HD, dtype)
     enter(f"ssim(window=uniform), 1080p colour, {dtype}", 1, "ssim(window=uniform)", 1, HD, dtype)
     for metric in ("psnr", "image_mse", "image_mae"):  # Bound by memory.
         enter(f"{metric}, 20 1080p images, {dtype}", 1, metric, 20, HD, dtype)
