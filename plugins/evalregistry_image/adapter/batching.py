@@ -83,7 +83,7 @@ def runs(*lists: er.Array) -> Iterator[tuple[int, int]]:
     if any(set(map(type, items)) != {np.ndarray} for items in lists):
         return itertools.pairwise(range(len(lists[0]) + 1))
     forms = zip(*(map(_shape_and_type, items) for items in lists), strict=True)
-    lengths = (len(list(run)) for _, run in itertools.groupby(forms))
+    lengths = (sum(1 for _ in run) for _, run in itertools.groupby(forms))
     return itertools.pairwise(itertools.accumulate(lengths, initial=0))
 
 
