@@ -8,7 +8,7 @@ import attrs
 
 from evalregistry.concurrency import parallel_map
 from evalregistry.data.batch import CLUSTER, INPUT, Batch, add_counts, is_carried
-from evalregistry.data.cleaning import clean, type_of, with_some_weight
+from evalregistry.data.cleaning import OUTPUTS, clean, type_of, with_some_weight
 from evalregistry.data.columns import objects
 from evalregistry.data.lists import Lists, Sparse
 from evalregistry.definition.statistic import Statistic
@@ -163,6 +163,8 @@ def _inputs(reading: Reading, rows: Batch) -> dict[str, Any]:
         is_internal = role.startswith("#") or is_carried(role) or role in rows.key_roles
         if is_internal or kind.endswith(("raw", "[raw]")):
             continue
+        if kind == "list[number]" and role not in ("target", *OUTPUTS):
+            continue  # A long list that is only context, such as a history, would bury the rest.
         # Other lists are in an adapter's own form, which would mean nothing to the user.
         if isinstance(column, Lists) and (column.are_sets or kind.startswith("list")):
             inputs[INPUT + role] = attrs.evolve(column, are_sets=False)  # JSON has no sets.

@@ -1,5 +1,6 @@
 """How numbers and users' text are shown to people."""
 
+import itertools
 import math
 import re
 from typing import Annotated
@@ -12,6 +13,7 @@ from evalregistry.results.records import Row
 
 _DIGITS = Option("digits", Annotated[int, Within(0, 17)] | None)
 _SMALL, _HUGE = 1e-3, 1e9
+_MOST_DETAILS = 10
 # Characters that move the cursor, reverse the text after them, or are invalid in XML or UTF-8.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
@@ -83,7 +85,10 @@ class Style:
         return f"[{self.number(interval.low, row, sign)}, {self.number(interval.high, row, sign)}]"
 
     def details(self, row: Row) -> str:
-        return ", ".join(
+        """The first few, to stand beside the value."""
+        shown = [
             f"{name} {f'{value:.0f}' if value.is_integer() else Style().number(value)}"
-            for name, value in row.details.items()
-        )
+            for name, value in itertools.islice(row.details.items(), _MOST_DETAILS)
+        ]
+        rest = len(row.details) - len(shown)
+        return ", ".join(shown) + (f", and {rest} more in JSON and CSV output" if rest else "")

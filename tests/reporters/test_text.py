@@ -171,3 +171,9 @@ def test_a_detail_that_one_system_lacks_is_blank_and_not_undefined():
     shown = str(er.compare("demographic_parity_difference", **given, systems=systems))
     assert "Details of" in shown
     assert "undefined" not in shown
+
+
+def test_a_long_list_of_details_is_cut_short_beside_the_value():
+    result = er.evaluate("mae", target=np.zeros((2, 48)), prediction=np.ones((2, 48)))
+    assert "9 1, and 38 more in JSON and CSV output" in result.render("markdown")
+    assert len(result.results[0].details) == 48

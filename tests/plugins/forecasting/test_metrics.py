@@ -209,3 +209,13 @@ def test_crps_refuses_columns_that_are_named_like_quantiles():
     assert er.evaluate("crps", table, prediction="t0.*")["crps"] == 0.5
     with pytest.raises(er.InputError, match="Use wis"):
         er.evaluate("crps", table, prediction="q0.*")
+
+
+def test_the_worst_series_are_listed_without_their_histories():
+    given = {"target": [[4, 5], [90, 90]], "prediction": [[5, 6], [80, 80]], "id": ["a", "b"]}
+    history = [[1, 2, 3], [10, 30, 50, 70]]
+    (worst,) = er.evaluate("mase(season=1)", **given, roles={"history": history}, worst=1).worst
+    assert {name: list(cells) for name, cells in worst.table.items()} == {
+        "id": ["a"],
+        "mase(season=1)": [1.0],
+    }
