@@ -10,9 +10,9 @@ HORIZON = "#horizon"
 
 
 def unpadded(batch: er.Batch, as_table: bool) -> er.Batch:
-    """Remove the gaps that end the rows, and put every role's steps in the target's order."""
+    """Remove the gaps that end the rows."""
     roles = [role for role in STEP_ROLES if role in batch]
-    lists = {role: _in_order(batch, role, roles[0]) for role in roles}
+    lists = {role: batch.lists(role) for role in roles}
     # A row without any value keeps one gap, for the core to refuse or drop.
     horizon = np.max([own.lengths for own in lists.values()], axis=0).clip(1)
     for role, own in lists.items():
@@ -33,23 +33,10 @@ def unpadded(batch: er.Batch, as_table: bool) -> er.Batch:
     for role, own in lists.items():
         columns[role] = _matrix(batch, role, own, is_step)
         if role in origins:
-            names = batch.names(roles[0] if _is_reordered(batch, role, roles[0]) else role)
-            origins[role] = origins[role]._replace(columns=names[: horizon.max()])
+            origins[role] = origins[role]._replace(columns=batch.names(role)[: horizon.max()])
     if not is_step.all():
         columns[HORIZON] = horizon
     return er.Batch(columns, origins, batch.notes, batch.choices)
-
-
-def _is_reordered(batch: er.Batch, role: str, first: str) -> bool:
-    names, wanted = batch.names(role), batch.names(first)
-    return names != wanted and sorted(names) == sorted(set(wanted))
-
-
-def _in_order(batch: er.Batch, role: str, first: str) -> er.Lists:
-    if not _is_reordered(batch, role, first):
-        return batch.lists(role)
-    places = {name: place for place, name in enumerate(batch.names(role))}
-    return er.as_lists(batch[role][:, [places[name] for name in batch.names(first)]])
 
 
 def _matrix(batch: er.Batch, role: str, lists: er.Lists, is_step: er.Array) -> er.Array:

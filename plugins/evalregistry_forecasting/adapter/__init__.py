@@ -1,6 +1,7 @@
 """Tells the forms of forecast input apart, and reads each as rows of forecasts.
 
-``wide`` and ``long`` read the two forms, through the core's ``tables``. ``times`` reads dates.
+``wide`` and ``long`` read the two forms, through the core's ``tables``. ``indexes`` and
+``headers`` read what pandas indexes and the names of columns say. ``times`` reads dates.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
@@ -10,7 +11,7 @@ import numpy as np
 
 import evalregistry as er
 from evalregistry_forecasting import examples, series
-from evalregistry_forecasting.adapter import long, wide
+from evalregistry_forecasting.adapter import headers, indexes, long, wide
 from evalregistry_forecasting.adapter.tables import read_without
 from evalregistry_forecasting.steps import STEP_ROLES, unpadded
 
@@ -29,6 +30,7 @@ class Forecasts(er.Adapter):
     }
 
     def read(self, source: er.Source) -> Iterator[er.Batch]:
+        source = indexes.as_roles(source)
         if _is_long(source):
             yield long.with_history(source, read_without(source, {"history"}))
             return
@@ -38,7 +40,10 @@ class Forecasts(er.Adapter):
             batches = read_without(source, set(), {"series", "time"})
         for batch in batches:
             _check_not_long(batch)
-            yield unpadded(batch, source.as_table) if _has_steps(batch) else batch
+            if _has_steps(batch):
+                listed = {role for role, own in batch.origins.items() if own.listed} - {*roles}
+                batch = unpadded(headers.checked(batch, listed), source.as_table)
+            yield batch
 
     def split(self, source: er.Source, count: int) -> list[Any]:
         return er.split_tables(source, count)

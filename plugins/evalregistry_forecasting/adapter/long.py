@@ -80,7 +80,7 @@ def _read_history(source: er.Source, rows: er.Batch) -> er.Batch:
             names = list(rows.names(own))
             has_only_role = header and own in header and not set(names) & set(header)
             roles[role] = own if has_only_role or not names else names
-    if header and roles["history"] == "target" and "target" not in header:
+    if header and "history" in header and {"target", *rows.names("target")}.isdisjoint(header):
         roles["history"] = "history"
     if file and file.column:
         roles["history"] = file.column

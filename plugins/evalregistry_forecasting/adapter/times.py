@@ -4,7 +4,7 @@ import contextlib
 import datetime
 import re
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,10 @@ _MONTHS = ("january", "february", "march", "april", "may", "june", "july", "augu
 _CLOCK = re.compile(
     r"[ T,]+(\d\d?)(:\d\d(?::\d\d(?:\.\d+)?)?) ?([AP]M)? ?(Z|UTC|[+-][\d:]+)?$", re.I
 )
+# Korean, Japanese and Chinese put the half of the day before the clock.
+_HALF_DAYS = {"오전": "AM", "오후": "PM", "午前": "AM", "午後": "PM", "上午": "AM", "下午": "PM"}
+_HALF_DAY = re.compile(rf" ?({'|'.join(_HALF_DAYS)}) ?(\d[\d:.]*)")
+_DOTTED_MONTH = re.compile(r"([12]\d{3})\.(1[0-2]|[1-9])")
 _QUARTER = re.compile(r"(\d{4})\W?Q([1-4])|Q([1-4])\W?(\d{4})", re.I)
 _COUNTED = re.compile(r"(\D*)(\d+)(\D*)")
 _ADVICE = (
@@ -37,6 +41,7 @@ def read(tables: Sequence[er.Batch]) -> list[er.Array]:
         at: table.labels("time").compact() for at, table in enumerate(tables) if _is_text(table)
     }
     cells = {cell: _plain(cell) for column in coded.values() for cell in column.values}
+    cells |= _dotted_months([cell for cell in cells if cells[cell] is not None], tables[0])
     parse = _parser([cell for cell in cells.values() if isinstance(cell, str)])
     columns, kinds = [], dict[str, str]()
     for at, table in enumerate(tables):
@@ -58,8 +63,46 @@ def read(tables: Sequence[er.Batch]) -> list[er.Array]:
 
 
 def _is_text(table: er.Batch) -> bool:
+    """Whether each cell must be read. That holds for 2023.9 too, which may be a month."""
     column = table.columns["time"]
-    return not isinstance(column, np.ndarray) or column.dtype.kind not in "iufM"
+    if not isinstance(column, np.ndarray) or column.dtype.kind not in "iufM":
+        return True
+    return column.dtype.kind == "f" and bool(_DOTTED_MONTH.fullmatch(str(column[0])))
+
+
+def _dotted_months(cells: Sequence[Any], table: er.Batch) -> dict[Any, str]:
+    """Months that are written as 2023.9 and 2023.11, and so are out of order as numbers."""
+    found = [_DOTTED_MONTH.fullmatch(str(cell).strip()) for cell in cells]
+    months = [(match[1], int(match[2])) for match in found if match]
+    numbers = {month for _, month in months}
+    if len(months) < len(cells) or max(numbers, default=0) < 10 or not numbers & {*range(2, 10)}:
+        return {}
+    for year in {year for year, _ in months}:
+        if {(year, 9), (year, 11)} <= {*months} and (year, 10) not in months:
+            raise er.InputError(
+                f"{table.where('time')} has months such as {year}.9, and October became {year}.1 "
+                "when they were read as numbers. Read them as text, or write them as 2024-01."
+            )
+    return {cell: f"{year}-{month}" for cell, (year, month) in zip(cells, months, strict=True)}
+
+
+class Named(NamedTuple):
+    """The time that each of some columns is named by."""
+
+    times: dict[str, float]
+    are_dates: bool
+
+
+def of_names(names: Sequence[str]) -> Named | None:
+    """None unless the names are all dates, or all count steps alike, as d_1 and d_2 do."""
+    parse = _parser(names)
+    try:
+        found = {name: _number(parse(name)) for name in names}
+    except ValueError:
+        return None
+    kinds = {kind for _, kind in found.values()}
+    numbers = {name: number for name, (number, _) in found.items()}
+    return Named(numbers, kinds != {_NUMBERS}) if len(kinds) == 1 else None
 
 
 def as_numbers(times: er.Array) -> er.Array:
@@ -93,6 +136,10 @@ def _parsed(
     except ValueError as error:
         problem = str(error) if isinstance(error, _InDoubt) else "which is no number or date"
         raise table.refuse("time", table["time"] == cell, f"{problem}. {_ADVICE}") from None
+    return _number(time)
+
+
+def _number(time: int | datetime.datetime) -> tuple[float, str]:
     if isinstance(time, int):
         return time, _NUMBERS
     if time.tzinfo:
@@ -126,6 +173,7 @@ def _date(text: str, day_first: bool | None) -> datetime.datetime:
         year, number = quarter[1] or quarter[4], quarter[2] or quarter[3]
         return datetime.datetime(int(year), 3 * int(number) - 2, 1)
     clock = datetime.time()
+    text = _HALF_DAY.sub(lambda found: f" {found[2]} {_HALF_DAYS[found[1]]}", text)
     if found := _CLOCK.search(text):
         hour = int(found[1]) % 12 + 12 * (found[3].upper() == "PM") if found[3] else int(found[1])
         zone = (found[4] or "").upper().replace("UTC", "Z")

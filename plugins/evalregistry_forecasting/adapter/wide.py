@@ -10,6 +10,7 @@ from evalregistry_forecasting.adapter.tables import read_columns, read_without, 
 from evalregistry_forecasting.steps import STEP_ROLES
 
 _BY_POSITION = "@position"
+_MOST_ID_COLUMNS = 8
 _INDEX = "#index"  # A saved index, in tables that pair by position.
 _SAVED_INDEXES = ("", "Unnamed: 0", "__index_level_0__")  # As pandas and R name that column.
 
@@ -26,8 +27,8 @@ def table_roles(source: er.Source) -> list[str]:
 
 def _is_by_id(source: er.Source, role: str) -> bool:
     """Whether a role is a dict from each series to its values, rather than a dict of columns."""
-    given, key = source.roles.get(role), source.roles.get("id")
-    return isinstance(given, dict) and not (isinstance(key, str) and key in given)
+    given = source.roles.get(role)
+    return isinstance(given, dict) and given.keys().isdisjoint(_id_names(source))
 
 
 def _header(source: er.Source, role: str) -> list[Any] | None:
@@ -40,7 +41,7 @@ def _header(source: er.Source, role: str) -> list[Any] | None:
     if file := er.reference(given):
         if file.column is not None or file.suffix in (".npy", ".npz") or not file.path.is_file():
             return None
-        header = er.table_header(source, file.path, [key] if isinstance(key, str) else [])
+        header = er.table_header(source, file.path, _id_names(source))
         header = header or positions(source, file)
         return header if len(header) > 1 else None
     return er.column_names(given) if _names_column(key) and not _is_by_id(source, role) else None
@@ -56,7 +57,17 @@ def positions(source: er.Source, file: er.Reference) -> list[str]:
 
 
 def _names_column(key: Any) -> bool:
+    """Whether the id is given as one or several columns of the tables, rather than as values."""
+    if isinstance(key, list | tuple):
+        return 1 < len(key) <= _MOST_ID_COLUMNS and er.all_text(key)
     return isinstance(key, int) or (isinstance(key, str) and key != _BY_POSITION)
+
+
+def _id_names(source: er.Source) -> list[str]:
+    key = source.roles.get("id")
+    if not _names_column(key):
+        return []
+    return list(key) if isinstance(key, list | tuple) else [key] if isinstance(key, str) else []
 
 
 def read_wide(source: er.Source, roles: list[str]) -> er.Batch:
@@ -69,7 +80,7 @@ def read_wide(source: er.Source, roles: list[str]) -> er.Batch:
         parts = {"the data" if source.data is not None else rest[0]: whole(others), **parts}
     has_ids = ["id" in part for part in parts.values()]
     if all(has_ids):
-        rows = _joined(parts)
+        rows = _joined({name: _with_text_ids(part, name) for name, part in parts.items()})
     elif tables_have_ids:
         raise er.UsageError(
             f"Of {er.listing(parts)}, only some have ids. Give each as a table with id=... (--id), "
@@ -83,8 +94,9 @@ def read_wide(source: er.Source, roles: list[str]) -> er.Batch:
     columns = {name: columns[name] for name in columns if _INDEX not in name}
     origins = {name: origin for part in rows[::-1] for name, origin in part.origins.items()}
     notes = {note: count for part in parts.values() for note, count in part.notes.items()}
-    is_joined = all(has_ids) and "id" in source.roles
-    choices = {"joined on": str(source.roles["id"])} if is_joined else {}
+    choices = {}
+    if all(has_ids) and "id" in source.roles:
+        choices["joined on"] = ",".join(_id_names(source)) or str(source.roles["id"])
     return er.Batch(columns, origins, notes, choices)
 
 
@@ -108,16 +120,20 @@ def _read_table(source: er.Source, role: str) -> er.Batch:
     return read_columns(table, {**ids, role: steps})
 
 
+def _with_text_ids(part: er.Batch, name: str) -> er.Batch:
+    """An id of several columns becomes one text, such as ``north|17``."""
+    columns = part["id"].reshape(part.size, -1).T.tolist()
+    ids = list(zip(*(map(er.as_id, column) for column in columns), strict=True))
+    for row, parts in enumerate(ids):
+        if None in parts:
+            raise er.InputError(f"{part.where('id', row)} is missing in {name}. Fill it in.")
+    return part.with_columns({"id": er.objects("|".join(map(str, parts)) for parts in ids)})
+
+
 def _joined(parts: dict[str, er.Batch]) -> list[er.Batch]:
     """The parts with their rows paired by id. Only the history may have further ids."""
     names = [part.where("id").replace("id", name, 1) for name, part in parts.items()]
     sides = {name: part["id"] for name, part in zip(names, parts.values(), strict=True)}
-    for name, part in parts.items():
-        ids = list(map(er.as_id, part["id"].tolist()))
-        if None in ids:
-            raise er.InputError(
-                f"{part.where('id', ids.index(None))} is missing in {name}. Fill it in."
-            )
     history = {
         name: sides.pop(name) for name, role in zip(names, parts, strict=True) if role == "history"
     }

@@ -15,8 +15,6 @@ Level = Annotated[float, er.Within(0, 1, open=True)]
 
 INTERVAL_ROLES = ("target", "lower", "upper")
 
-_LEVEL = re.compile(r"(?<!\d)0\.\d+")
-
 
 @attrs.frozen
 class SumForecasts(er.SumRows[er.Sums]):
@@ -56,7 +54,7 @@ class SumSampleScores(SumForecasts):
         target, samples = _columns(batch, "sample")
         errors = np.subtract(samples, target[:, None], order="C")
         count, names = errors.shape[1], batch.names("prediction")
-        if len({*_LEVEL.findall(" ".join(names))}) == len(names) > 1:
+        if len(names) > 1 and _are_levels(names):
             raise er.InputError(
                 f"The columns {er.listing(names, 3)} are named like quantiles, which are not "
                 "equally likely samples. Use wis for quantiles, or rename the columns."
@@ -109,28 +107,43 @@ class SumQuantileLosses(SumForecasts):
 
 
 @functools.lru_cache(16)  # Every chunk has the same names.
-def _column_levels(names: tuple[str, ...], quantiles: tuple[float, ...]) -> tuple[float, ...]:
-    """The level of each column: the one in its name, if the names hold levels."""
+def _readings(names: tuple[str, ...]) -> list[tuple[float, ...]]:
+    """The levels that the columns' names may stand for. Empty unless each name has one."""
     numbers = [re.findall(r"\d*\.?\d+", name.replace(",", ".")) for name in names]
     # Pass over a number that all names share, as in q0.1_h1 and q0.9_h1.
-    own = [[n for n in found if not all(n in other for other in numbers)] for found in numbers]
-    digits = [(mine or found or [""])[-1] for mine, found in zip(own, numbers, strict=True)]
+    shared = set.intersection(*map(set, numbers)) if names else set()
+    digits = [([n for n in found if n not in shared] or found or [""])[-1] for found in numbers]
     is_median = [not n and "median" in name.lower() for n, name in zip(digits, names, strict=True)]
     if not names or sum(map(bool, digits)) + sum(is_median) < len(names):
-        return quantiles
+        return []
     # A level may be written as a fraction (q0.1), in percent (p10) or in thousandths (q025).
     readings = [[float(n) / whole if n else 0.5 for n in digits] for whole in (1, 100, 1000)]
     if not any("." in n for n in digits):  # q25 and q5 may also be 0.25 and 0.5.
         readings.append([float(f"0.{n or 5}") for n in digits])
-    for reading in readings:
-        levels = tuple(round(level, 12) for level in reading)
+    return [tuple(round(level, 12) for level in reading) for reading in readings]
+
+
+def _are_levels(names: tuple[str, ...]) -> bool:
+    """Whether the names surely hold levels. Those such as V1 and V2 only count the columns."""
+    if not (readings := _readings(names)) or len({*readings[0]}) < len(names):
+        return False
+    fractions, percents, thousandths = (np.sort(reading) for reading in readings[:3])
+    if fractions[0] > 0 and fractions[-1] < 1:
+        return True
+    if len(names) == 1:  # One number shows too little, unless it stands alone, as in p90.
+        return bool(re.fullmatch(r"[pq]_?[1-9]?[05]", names[0].lower()))
+    if (np.diff(fractions) == 1).all():
+        return False
+    are_round = {*(100 * percents).round(9)} <= {*range(5, 100, 5)}
+    return are_round or any(np.allclose(own + own[::-1], 1) for own in (percents, thousandths))
+
+
+def _column_levels(names: tuple[str, ...], quantiles: tuple[float, ...]) -> tuple[float, ...]:
+    """The level of each column: the one in its name, if the names hold levels."""
+    for levels in _readings(names):
         if sorted(levels) == sorted(round(level, 12) for level in quantiles):
             return levels
-    # Refuse names that look like other levels. Those such as V1 and V2 only count the columns.
-    are_percents = len({*digits}) == len(digits) > 1 and all(
-        float(n or 50) in range(5, 100, 5) for n in digits
-    )
-    if are_percents or all(0 < level < 1 for level in readings[0]):
+    if _are_levels(names):
         raise er.InputError(
             f"The prediction's columns are {er.listing(names)}, but quantiles lists "
             f"{er.listing(quantiles)}. Give the levels that the columns hold."

@@ -219,3 +219,19 @@ def test_the_worst_series_are_listed_without_their_histories():
         "id": ["a"],
         "mase(season=1)": [1.0],
     }
+
+
+@pytest.mark.parametrize(
+    "names", [["p2.5", "p50", "p97.5"], ["q025", "q500", "q975"], ["p1", "p50", "p99"]]
+)
+@pytest.mark.parametrize("metric", ["crps", QUANTILES[0]])
+def test_columns_that_name_other_levels_are_neither_samples_nor_these_quantiles(names, metric):
+    with pytest.raises(er.InputError, match=names[0]):
+        er.evaluate(metric, dict.fromkeys(["target", *names], (1, 2)), prediction=names)
+
+
+def test_one_column_is_a_quantile_only_if_its_name_is_nothing_else():
+    table = {"target": [1], "p90": [3], "model_90": [3]}
+    assert values("wis(quantiles=[0.5])", table, prediction="model_90") == [2]
+    with pytest.raises(er.InputError, match="the levels that the columns hold"):
+        values("wis(quantiles=[0.5])", table, prediction="p90")
