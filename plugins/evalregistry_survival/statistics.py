@@ -15,6 +15,8 @@ from evalregistry_survival.follow_up import FollowUp, time_keys
 Value = TypeVar("Value")
 Time = Annotated[float, er.Within(0)]
 
+_NUMBERED = re.compile(r"(.*?)(\d+(?:\.\d+)?)(\D*)")  # A name around its last number.
+
 
 @attrs.frozen
 class KeepSubjects(SortedOnce[Value]):
@@ -171,21 +173,30 @@ class KeepCurves(KeepSubjects[Curves]):
         if chances.min() < 0 or chances.max() > 1:
             problem = "but the chance of outliving a time is from 0 to 1."
             raise batch.refuse("survival", (given < 0) | (given > 1), problem)
-        times = self._column_times(batch.names("survival"))
+        times = self._column_times(batch.origins.get("survival", er.Origin()))
         chances = chances if list(times) == sorted(times) else chances[:, np.argsort(times)]
         rising = int(np.count_nonzero(chances[:, -1] > chances[:, 0]))
         units = self.subjects(batch, chances, {})
         return units.derive(units.columns, {"rows whose survival rises with time": rising})
 
-    def _column_times(self, names: Sequence[str]) -> Sequence[float]:
+    def _column_times(self, origin: er.Origin) -> Sequence[float]:
         """The time of each column: the one in its name, if the names hold times."""
-        numbers = [re.findall(r"\d+(?:\.\d+)?", name) for name in names]
-        named = [float(found[-1]) for found in numbers if found]
+        names = origin.columns
+        found = [match for match in map(_NUMBERED.fullmatch, names) if match]
+        named = [float(match[2]) for match in found]
         if sorted(named) == sorted(self.times):
             return named
+        forms = {(match[1], match[3]) for match in found}
+        # The table may have the column that was meant: s100 beside the chosen s500.
+        meant = {f"{start}{time:g}{end}" for start, end in forms for time in self.times}
+        is_other = not meant.isdisjoint(origin.spare)
         # Other numbers may be times in another unit, or may only count the columns.
-        are_distinct = len({*named}) == len(self.times)
-        if are_distinct and {*named} & {*self.times} and (np.diff(named) != 1).any():
+        if len({*named}) == len(self.times) and (np.diff(named) != 1).any():
+            in_proportion = np.allclose(
+                np.multiply(named, max(self.times)), np.multiply(self.times, max(named)), rtol=0.05
+            )
+            is_other |= bool({*named} & {*self.times}) or (len(forms) == 1 and not in_proportion)
+        if is_other:
             raise er.InputError(
                 f"The columns of survival are {er.listing(names)}, but times lists "
                 f"{er.listing(self.times)}. Give the times that the columns hold."

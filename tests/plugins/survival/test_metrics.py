@@ -184,3 +184,11 @@ def test_a_narrow_time_that_was_typed_as_the_horizon_lies_within_it(dtype):
     time = np.array([0, 0.3, 0.5, 0.7], dtype)
     rows = {"target": time, "event": [1, 1, 1, 0], "score": [9, 2, 3, 1]}
     assert er.evaluate("dynamic_auc(horizon=0.3)", rows).results[0].value == 0.75
+
+
+def test_columns_of_wholly_other_times_are_refused_unless_their_unit_differs():
+    table = {"target": [100, 900], "event": [1, 1], "s1": [0.5] * 2, "s3": [0.5] * 2}
+    assert values("survival_brier(times=[200,600])", table, roles={"survival": "s*"}) == [0.25]
+    for times, columns in ("[200,300]", "s*"), ("[3]", "s1"):
+        with pytest.raises(er.InputError, match="the times that the columns hold"):
+            values(f"survival_brier(times={times})", table, roles={"survival": columns})
