@@ -10,7 +10,8 @@ from typing import Any, TypeAlias
 import attrs
 
 from evalregistry.adapters.base import Source
-from evalregistry.data.batch import BY, SEARCH, SEARCH_ALL, role_name
+from evalregistry.data.batch import BY, CLUSTER, SEARCH, SEARCH_ALL, SYSTEM, WHERE, role_name
+from evalregistry.data.cleaning import OUTPUTS
 from evalregistry.errors import InputError, LackingRole, UsageError, listing, suggestion
 
 Chosen: TypeAlias = dict[str, list[int]]
@@ -56,7 +57,8 @@ def select(source: Source, header: Sequence[Any], table: str) -> Chosen:
         if not isinstance(names, IfPresent) or _is_found(role, columns.matches(names))
     }
     # A column named as a role needs no flag, unless using it would silently change the result.
-    taken = {at for role in chosen if role[0] != "#" for at in chosen[role]}
+    exact = {role: own for role, own in chosen.items() if not isinstance(own, Matched)}
+    taken = {at for role in exact if role[0] != "#" for at in exact[role]}
     named = {
         name
         for name, places in columns.places.items()
@@ -69,7 +71,7 @@ def select(source: Source, header: Sequence[Any], table: str) -> Chosen:
         error.args = (f"{error} The columns of {table} are {listing(header)}.",)
         raise
     chosen = {role: chosen.get(role) or columns.positions(role, role) for role in roles}
-    chosen = _narrowed(chosen, header)
+    chosen = _narrowed(chosen, columns, source)
     if SEARCH_ALL in source.roles:
         read = {at for role in chosen if not role.startswith(BY) for at in chosen[role]}
         spare = [
@@ -79,7 +81,7 @@ def select(source: Source, header: Sequence[Any], table: str) -> Chosen:
     return {ANY_COLUMN: [0]} if not chosen and header and ANY_COLUMN in source.roles else chosen
 
 
-def _narrowed(chosen: Chosen, header: Sequence[Any]) -> Chosen:
+def _narrowed(chosen: Chosen, columns: "_Columns", source: Source) -> Chosen:
     """Keep a saved index, and the columns named as the target and its like, out of patterns.
 
     Otherwise ``prediction="y*"`` would score the target ``y`` as one of its own samples. Other
@@ -90,12 +92,33 @@ def _narrowed(chosen: Chosen, header: Sequence[Any]) -> Chosen:
         for role, places in chosen.items()
         if isinstance(places, Matched) and role[0] != "#"
     }
-    named = {"target", "prediction", "id", "weight"} - patterns.keys()
-    taken = {at for role in named for at in chosen.get(role, ())}
+    if not patterns:
+        return chosen
+    named = {"target", "prediction", "id", "weight", KEY, CLUSTER, SYSTEM, *source.key_roles}
+    taken = {at for role in named - patterns.keys() for at in chosen.get(role, ())}
+    # Every system must see the same features, so those leave out the others' predictions too.
+    compared = [own["prediction"] for own in source.compared if "prediction" in own]
+    outputs = {at for name in compared for at in columns.matches(str(name))}
     for role, places in patterns.items():
-        free = [at for at in places if at not in taken and key_name(header[at]) != INDEX]
+        others = taken if role in OUTPUTS else taken | outputs
+        free = [at for at in places if at not in others and key_name(columns.header[at]) != INDEX]
+        _check_no_groups(role, free, chosen, columns, source)
         chosen = chosen | {role: Matched(free or places)}
     return chosen
+
+
+def _check_no_groups(
+    role: str, places: list[int], chosen: Chosen, columns: "_Columns", source: Source
+) -> None:
+    """A column of groups may be one of a pattern's values, or may have been caught by chance."""
+    for other in chosen:
+        is_groups = other.startswith((BY, WHERE)) and source.type_of(other) == "group"
+        if is_groups and chosen[other][0] in places and not source.is_carried(role):
+            raise UsageError(
+                f"The pattern for {role} also matches the column "
+                f"{columns.header[chosen[other][0]]!r}, which is given as {role_name(other)}. "
+                "Narrow the pattern, or list the columns."
+            )
 
 
 def _is_found(role: str, places: list[int]) -> bool:

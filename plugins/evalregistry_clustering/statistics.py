@@ -27,15 +27,25 @@ _SPREAD_OF_DISTANCES = 0.3
 
 @attrs.frozen
 class OnPoints(er.Statistic[State, Value]):
-    types: ClassVar[Mapping[str, er.ColumnType]] = {"features": "number"}
+    types: ClassVar[Mapping[str, er.ColumnType]] = {"features": "number|list"}
     same_columns: ClassVar[tuple[str, ...]] = ("features",)
 
     def roles(self, available: Set[str]) -> tuple[str, ...]:
         return er.with_weight(available, "prediction", "features")
 
 
+def _matrix(batch: er.Batch) -> er.Array:
+    """The features. They may be lists in one column, as a CSV file holds embeddings."""
+    if not isinstance(lists := batch.columns["features"], er.Lists):
+        return batch["features"]
+    if (differs := lists.lengths != lists.lengths[0]).any():
+        problem = f"but the first row has {lists.lengths[0]:,} features. Give each as many."
+        raise batch.refuse("features", differs, problem)
+    return np.asarray(lists.values.reshape(batch.size, -1))
+
+
 def _points(batch: er.Batch) -> er.Array:
-    features = batch["features"]
+    features = _matrix(batch)
     if features.ndim > 2 or not features.size:
         raise er.InputError(
             f"{batch.where('features')} has shape {features.shape}. Reshape it to rows by features."

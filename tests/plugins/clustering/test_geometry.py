@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.spatial.distance import cdist
 from sklearn import metrics as oracle
@@ -200,3 +201,32 @@ def test_a_resample_scores_as_its_drawn_rows_do(metric, offset, outlier):
     for drawn, clusters in zip(counts, statistic.resampler(units)(counts), strict=True):
         expected = ORACLES[metric](features.repeat(drawn, axis=0), labels.repeat(drawn))
         assert request.metric.formula([clusters], {}) == pytest.approx(expected, rel=1e-7)
+
+
+def test_a_pattern_of_features_takes_no_id_unit_or_other_systems_clusters(tmp_path):
+    features, labels = blobs(60, 3)
+    table = pd.DataFrame(features).add_prefix("x")
+    expected = pytest.approx(oracle.silhouette_score(features, labels))
+    ids = np.random.default_rng(0).permutation(60)
+    table.assign(id=ids).to_csv(tmp_path / "x.csv", index=False)
+    pd.DataFrame({"id": ids, "k": labels})[::-1].to_csv(tmp_path / "k.csv", index=False)
+    files = {"prediction": tmp_path / "k.csv", "features": f"{tmp_path / 'x.csv'}:*"}
+    assert er.evaluate("silhouette", roles=files, id="id")["silhouette"] == expected
+
+    table, every = table.assign(prediction=labels, other=ids % 20), {"features": "*"}
+    assert er.evaluate("silhouette", table, roles=every, unit="other")["silhouette"] == expected
+    result = er.compare("silhouette", table, roles=every, systems={"a": "prediction", "b": "other"})
+    assert result.results[0].value == expected
+    with pytest.raises(er.UsageError, match="also matches the column 'other'"):
+        er.evaluate("silhouette", table, roles=every, by="other")
+
+
+@pytest.mark.parametrize("metric", ["silhouette", "davies_bouldin"])
+def test_embeddings_may_be_written_as_lists_in_one_column(tmp_path, metric):
+    features, labels = blobs(30, 3)
+    table = pd.DataFrame({"features": features.tolist(), "prediction": labels})
+    table.to_csv(path := tmp_path / "points.csv", index=False)
+    (row,) = er.evaluate(metric, path, interval=0.95, resamples=100).results
+    assert row.value == pytest.approx(ORACLES[metric](features, labels))
+    with pytest.raises(er.InputError, match="the first row has 2 features"):
+        er.evaluate(metric, prediction=[0, 1, 1], roles={"features": [[1, 2], [3, 4], [5]]})
