@@ -37,7 +37,7 @@ def read(given: Any, source: er.Source) -> Popularity:
     elif file or isinstance(given, str):
         logs = [_from_rows(_column(given, file, source), source)]
     elif not (header := er.column_names(given)):
-        logs = [_from_rows(er.as_lists(given), source)]
+        logs = [_from_values(given, source)]
     elif isinstance(given, Mapping) and not tables.is_header(given, source):
         logs = [_flat(containers.from_mapping(given, "target", "history", source))]
     else:
@@ -61,6 +61,24 @@ def _column(name: Any, file: er.Reference | None, source: er.Source) -> er.Lists
             "second table with a row for each user and item."
         )
     return lists
+
+
+def _from_values(given: Any, source: er.Source) -> _Log:
+    """A row for each user or, in a pandas Series that is indexed by user, for each interaction."""
+    rows = er.as_lists(given)
+    owners, items = _from_rows(rows, source)
+    if hasattr(given, "iloc") and not hasattr(given.index, "step"):  # A RangeIndex names nobody.
+        users = ids.from_column(given.index.get_level_values(0).to_numpy(), lambda _: "history")
+        return users.take(owners), items
+    is_table = isinstance(given, np.ndarray) or (
+        isinstance(given, list) and given and isinstance(given[0], tuple)
+    )
+    if is_table and (rows.lengths == 2).all() and len(ids.distinct(items[::2])) < len(rows):
+        raise er.InputError(
+            "history has two values a row, which may be a user and an item, or a user's two items. "
+            "Give a table with named columns of users and items, or a dict by user."
+        )
+    return owners, items
 
 
 def _from_rows(rows: er.Lists, source: er.Source) -> _Log:
@@ -91,4 +109,9 @@ def _from_table(data: Any, header: list[Any], source: er.Source, name: str) -> I
     roles = {"query": str(columns.query), "id": str(columns.document)}
     table = attrs.evolve(source, data=data, roles=roles, needs=lambda _: tuple(roles))
     for part in er.read_tables(table):
-        yield tables.ids_in(part, "query"), tables.ids_in(part, "id")
+        users, items = tables.ids_in(part, "query"), containers.parsed(part.columns["id"])
+        if containers.is_nested(items):  # A row for each user, with a list of items.
+            owners, flat = _from_rows(er.as_lists(items), source)
+            yield users.take(owners), flat
+        else:
+            yield users, tables.ids_in(part, "id")

@@ -12,7 +12,7 @@ import evalregistry as er
 from evalregistry_ranking import ids
 from evalregistry_ranking.adapter.by_query import ByQuery
 from evalregistry_ranking.adapter.cleaning import SWAPPED, as_scores
-from evalregistry_ranking.adapter.containers import floats
+from evalregistry_ranking.adapter.containers import floats, is_nested, parsed
 
 # The names that BEIR, ir_datasets, PyTerrier, ranx and recommenders use, first choice first.
 _NAMES = {
@@ -116,6 +116,11 @@ def read(data: Any, header: list[Any], role: str, source: er.Source, name: str) 
     table = attrs.evolve(source, data=data, roles=roles, types=types, needs=lambda _: tuple(roles))
     pieces, seen = [], {key: set[str | None]() for key in further}
     for batch in er.read_tables(table):
+        if is_nested(parsed(batch.take(slice(1))["id"])):
+            raise er.InputError(
+                f"{name} has lists in its column {columns.document!r}. Give each document a row, "
+                f"or give the table as the data, with {role}={str(columns.document)!r}."
+            )
         values = numbers_in(batch, "score", role) if "score" in batch else np.ones(batch.size)
         if role == "prediction":
             values = as_scores(values, source, is_rank(columns.value))

@@ -156,3 +156,21 @@ def test_novelty_has_an_interval_and_coverage_says_why_it_has_none():
 def test_bad_input_is_refused(metric, roles, message):
     with pytest.raises(er.Error, match=message):
         er.evaluate(metric, roles=roles)
+
+
+def test_a_history_may_be_indexed_by_user_or_have_a_list_of_items_in_each_row(tmp_path):
+    by_user = LOG.groupby("user")["item"].apply(list)
+    by_user.to_csv(path := tmp_path / "lists.csv")
+    for history in LOG.set_index("user")["item"], by_user, by_user.reset_index(), path:
+        assert values(prediction=SHOWN, history=history) == expected()
+    with pytest.raises(er.InputError, match="may be a user and an item"):
+        values(prediction=SHOWN, history=LOG.to_numpy())
+
+
+def test_a_written_list_is_not_taken_for_one_document(tmp_path):
+    (path := tmp_path / "liked.csv").write_text('user,item\n1,"[10, 20]"\n2,[30]\n')
+    ranked = {1: [10, 20], 2: [30]}
+    with pytest.raises(er.InputError, match="has lists in its column 'item'"):
+        er.evaluate("recall@2", target=path, prediction=ranked)
+    result = er.evaluate("recall@2", path, target="item", prediction=tmp_path / "liked.csv:item")
+    assert result["recall@2"] == 1
