@@ -2,7 +2,7 @@
 
 import functools
 import numbers
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Unpack
 
 import attrs
@@ -11,14 +11,16 @@ from evalregistry.accumulator import Accumulator
 from evalregistry.adapters.base import without_files
 from evalregistry.adapters.opening import rereading
 from evalregistry.adapters.tables.adapter import check_systems_order
+from evalregistry.adapters.tables.order import BY_POSITION
 from evalregistry.concurrency import Threads
 from evalregistry.data.batch import SYSTEM
 from evalregistry.definition.statistic import Options
 from evalregistry.engine.chunks import Reading, file_access, introduce
 from evalregistry.engine.finishing import finish
 from evalregistry.engine.gathering import gather
-from evalregistry.engine.long_tables import Chunks, check_targets, split_systems
+from evalregistry.engine.long_tables import Chunks, split_systems
 from evalregistry.engine.states import Gathered
+from evalregistry.engine.targets import Targets
 from evalregistry.errors import InputError, UsageError, by_name, suggestion
 from evalregistry.registry.plan import Plan, plan_of
 from evalregistry.registry.registry import Registry, default_registry
@@ -127,7 +129,7 @@ class Composer:
         output = "prediction" if "score" in roles else shared_plan.output_role()
 
         def reading_of(declared: Any) -> Reading:
-            own_roles, own_options = _declaration(declared, output)
+            own_roles, own_options = _declaration(declared, output, shared_plan)
             plan = self._plan_with({**(options or {}), **own_options})
             own_data = own_roles.pop("data", data)
             return Reading.of(plan, settings, own_data, _overlaid(roles, own_roles))
@@ -147,7 +149,6 @@ class Composer:
                 # become the baseline.
                 if len(readings) < len(found):
                     readings = {name: readings.get(name, whole) for name in found}
-                check_targets(found, whole.types)
             if len(readings) < 2:
                 raise UsageError(
                     "A comparison needs two or more systems: systems={'old': {'prediction': ...}, "
@@ -175,12 +176,19 @@ class Composer:
             from evalregistry.distributed.graph import on_workers  # It imports Dask.
 
             return on_workers([*readings.values()], check_order, result, self._threads)
-        gathered = [
-            gather(reading, read.get(name) or reading.chunks(settings.keeps_units))
-            for name, reading in readings.items()
-        ]
+        has_copies = bool(read) or _have_copies_of_target(readings.values())
+        first = next(iter(readings.values()))
+        targets, gathered = Targets(first.types, allows_rounding=not read), []
+        for name, reading in readings.items():
+            chunks = read.get(name) or reading.chunks(settings.keeps_units)
+            if has_copies:
+                chunks = targets.noting(name, chunks)
+            gathered.append(gather(reading, chunks))
         if not any(own.names_units for own in gathered):
             check_order()
+        # A harness's log names its questions itself, and may word a target anew for each prompt.
+        if read or not first.defaults:
+            targets.check()
         return result(gathered)
 
     def _separate(self, arguments: Mapping[str, Any]) -> tuple[dict[str, Any], Settings]:
@@ -191,9 +199,21 @@ class Composer:
         return settings_of(choices if self._files else {**choices, "files": False})
 
 
-def _declaration(declared: Any, output: str) -> tuple[dict[str, Any], Options]:
+def _have_copies_of_target(readings: Collection[Reading]) -> bool:
+    """Whether systems read the target by one name, but each from data of its own."""
+    keys = [reading.roles.get("id") for reading in readings]
+    if BY_POSITION in [key for key in keys if isinstance(key, str)]:
+        return False  # The user vouches for the order.
+    names = [reading.roles.get("target") for reading in readings]
+    is_one_name = all(isinstance(name, str | None) for name in names) and len(set(names)) == 1
+    return is_one_name and len({id(reading.data) for reading in readings}) > 1
+
+
+def _declaration(declared: Any, output: str, plan: Plan) -> tuple[dict[str, Any], Options]:
     """One system's data, roles and options. Anything but a dict of these is its ``output``."""
     known = {*Roles.__optional_keys__, "options", "data"}
+    # A plugin's role belongs in ``roles``. Taken as one here, it gets an error that says so.
+    known.update(role for statistic in plan.owners for role in statistic.roles(frozenset()))
     if not isinstance(declared, Mapping) or (declared and known.isdisjoint(declared)):
         return {output: declared}, {}
     roles = dict(declared)

@@ -271,3 +271,28 @@ def test_a_metric_that_declines_gets_no_interval_under_any_test(test):
     assert found.interval is None
     assert "fewer distinct values" in found.notes[0]
     assert found.p_value < 0.01 if test == "randomisation" else np.isnan(found.p_value)
+
+
+@pytest.mark.parametrize("metric", ["mae", "accuracy"])
+def test_systems_with_their_own_data_must_agree_on_the_target(metric):
+    old = {"y": [1, 2, 3, 4], "prediction": [1, 2, 3, 5]}
+    backwards = {name: column[::-1] for name, column in old.items()}
+    systems = {"old": {"data": old}, "new": {"data": backwards}}
+    with pytest.raises(er.InputError, match="its partner in 'old' has another"):
+        er.compare(metric, systems=systems, target="y")
+    old["id"], backwards["id"] = [*"abcd"], [*"dcba"]
+    (comparison,) = er.compare(metric, systems=systems, target="y", id="id").comparisons
+    assert (comparison.difference, comparison.p_value) == (0, 1)
+
+
+def test_two_copies_of_a_target_may_be_rounded_differently():
+    exact = {"target": [1 / 3, 2 / 3, 2], "prediction": [0, 0, 0]}
+    systems = {"old": {"data": exact}, "new": {"data": exact | {"target": [0.333, 0.667, 2]}}}
+    rows = er.compare("mae", systems=systems).results
+    assert [row.value for row in rows] == pytest.approx([1, 1])
+
+
+def test_a_plugins_role_among_a_systems_keywords_gets_an_error_that_names_its_place():
+    given = {"target": [1, 2], "score": [2, 1]}
+    with pytest.raises(er.UsageError, match="goes in roles="):
+        er.compare("c_index", **given, systems={"a": {"event": [1, 1]}, "b": {"event": [1, 1]}})
