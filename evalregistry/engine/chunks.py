@@ -176,7 +176,12 @@ class Reading:
                     columns[role] = joined_ids(batch, role)
                     batch = batch.with_columns({role: columns[role]})
             for role in carried:
-                if role not in columns:
+                if role in columns:
+                    continue
+                if (sliced := role.replace(WHERE, BY, 1)) in columns:
+                    # The data has no such column, so ``where`` means the slices of that name.
+                    columns[role] = columns[sliced]
+                else:
                     sides[role] = sides.get(role) or load_side(role, roles[role], source, batch)
                     columns[role] = sides[role].column_for(batch, rows)
             if partial and "id" in columns and "id" not in roles:
@@ -196,7 +201,7 @@ class Reading:
                     self.settings.progress(chunk.size)
                 yield Chunk(chunk, chunk.size / size)
         for side in sides.values():
-            side.check_used_up(start)
+            side.check_pairing(start)
         if where:
             add_counts(self.notes, where.notes(is_whole=not (partial or self.is_part)))
             self.choices["where"] = as_typed(where.conditions)

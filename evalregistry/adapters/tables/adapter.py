@@ -106,9 +106,13 @@ def _with_ids_marked(source: Source) -> tuple[Source, bool]:
 def check_side_order(source: Source, side: Table, rows: Batch) -> None:
     """Hold the keys of a side file, which is to pair by position, against those of the data."""
     source, is_positional = _with_ids_marked(source)
-    if not is_positional:
+    if is_positional:
+        return
+    try:
         tables, firsts = _tables_with_keys(source)
-        check_order(source, [*tables, side], [*firsts, rows])
+    except Error:  # The adapter has read the input. If it is no table, it has no key either.
+        return
+    check_order(source, [*tables, side], [*firsts, rows])
 
 
 def check_systems_order(sources: Mapping[str, Source]) -> None:

@@ -74,3 +74,14 @@ def test_a_side_file_whose_ids_disagree_pairs_only_as_told(write, any_blocks):
         er.evaluate(hits, target=[1] * 3, prediction=[1, 0, 0], weight="other.csv:w")["hits"]
         == 0.25
     )
+
+
+def test_a_saved_index_before_the_ids(write):
+    for text in ",name,site\n0,c,y\n1,b,x\n2,a,x\n", ",site\nc,y\nb,x\na,x\n":
+        assert by_slice(id="key", by=write("s.csv", text) + ":site") == {"x": 0.5, "y": 0}
+    numbered = {**DATA, "key": [2, 1, 0]}
+    weight = write("w.csv", ",w\n0,1\n1,1\n2,2\n") + ":w"
+    assert er.evaluate(hits, numbered, id="key", weight=weight)["hits"] == 0.5
+    with refused("its saved index or its column 'number'", "a column named 'key'"):
+        weight = write("w.csv", ",number,w\n0,2,2\n1,1,1\n2,0,1\n") + ":w"
+        er.evaluate(hits, numbered, id="key", weight=weight)
