@@ -43,7 +43,7 @@ def _align(systems: Sequence[System], summaries: Sequence[Summary]) -> None:
     shared = np.bincount(np.concatenate(numbers)) == len(batches)
     aligned = []
     for system, summary, units, own in zip(systems, summaries, batches, numbers, strict=True):
-        if len(own) + system.notes.get(DROPPED, 0) < len(names):
+        if len(own) + _dropped(system) < len(names):
             lacking = [names[number] for number in np.setdiff1d(np.arange(len(names)), own)]
             what = "some rows" if key == POSITION else f"the {key} {listing(lacking, 5)}"
             raise InputError(
@@ -60,6 +60,15 @@ def _align(systems: Sequence[System], summaries: Sequence[Summary]) -> None:
     if not shared.any():
         raise InputError("The systems have no unit in common. Give each the same rows.")
     _check_same(systems, aligned)
+
+
+def _dropped(system: System) -> int:
+    """How many units ``missing="drop"`` took, by the notes of the core and of the adapter.
+
+    An adapter that drops units itself counts them in a note that ends in "dropped".
+    """
+    notes = system.notes
+    return sum(notes[note] for note in notes if note == DROPPED or note.endswith(" dropped"))
 
 
 def _orders_of_same_units(batches: Sequence[Batch], key: str) -> list[Rows] | None:
