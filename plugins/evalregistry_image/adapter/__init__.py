@@ -12,7 +12,7 @@ import numpy as np
 
 import evalregistry as er
 from evalregistry_image import examples
-from evalregistry_image.adapter import files
+from evalregistry_image.adapter import files, order
 from evalregistry_image.adapter.batching import holds_files, in_batches, runs
 from evalregistry_image.adapter.files import Image
 from evalregistry_image.adapter.reader import ImageReader, is_array_file, load_array
@@ -56,9 +56,11 @@ class Images(er.Adapter):
             return
         for table in er.read_tables(source):
             yield er.Batch({}, notes=table.notes, choices=table.choices)
-            table, dropped = _complete(table, source.missing == "drop")
+            table, dropped = _complete(table, source)
             yield er.Batch({}, notes={"rows dropped for a missing value": dropped})
             sides = [_from_column(table, role, reader) for role in ROLES]
+            if source.data is None and "id" not in source.roles and _are_apart(table):
+                order.check_names(sides, reader)
             yield from in_batches(sides, table, reader)
 
     def reader(self, source: er.Source) -> ImageReader:
@@ -76,6 +78,8 @@ class Images(er.Adapter):
 
     def split(self, source: er.Source, count: int) -> list[Any]:
         """Share out pairs of files as their paths. Images that are in memory stay in one part."""
+        if source.data is None and any(map(order.has_index, source.roles.values())):
+            return [source.data]  # An index is held against the names of all the images.
         batches = []
         for batch in self.read(source):
             if batch.size and not all(holds_files(batch.columns[role]) for role in ROLES):
@@ -92,16 +96,27 @@ def _is_column(given: Any) -> bool:
     return bool((file := er.reference(given)) and file.column)
 
 
-def _complete(table: er.Batch, drop: bool) -> tuple[er.Batch, int]:
+def _are_apart(table: er.Batch) -> bool:
+    """Whether the sides come from two files. The row of one table is a pair, whatever its names."""
+    return len({table.origins.get(role, er.Origin()).file for role in ROLES}) > 1
+
+
+def _complete(table: er.Batch, source: er.Source) -> tuple[er.Batch, int]:
     """The rows that have both images, and how many do not."""
     gaps = np.zeros(table.size, bool)
     for role in ROLES:
-        if table[role].ndim == 1:
-            gaps |= np.fromiter(map(_is_missing, table[role]), bool, table.size)
-        if gaps.any() and not drop:
+        if table[role].ndim != 1:
+            continue
+        own = np.fromiter(map(_is_missing, table[role]), bool, table.size) & ~gaps
+        if own.any() and source.missing != "drop":
+            raise er.InputError(f"{table.where(role, int(own.argmax()))} is missing. {_IF_MISSING}")
+        # Without ids, the later images would move up beside the wrong ones of the other systems.
+        if own.any() and role == "prediction" and source.compared and "id" not in table:
             raise er.InputError(
-                f"{table.where(role, int(gaps.argmax()))} is missing. {_IF_MISSING}"
+                f"{table.where(role, int(own.argmax()))} is missing. To drop its image for every "
+                "system, name the images with id=COLUMN (--id COLUMN), or remove the row."
             )
+        gaps |= own
     return table.take(np.flatnonzero(~gaps)) if gaps.any() else table, int(gaps.sum())
 
 
@@ -111,26 +126,39 @@ def _is_missing(item: Any) -> bool:
 
 def _from_roles(source: er.Source, reader: ImageReader) -> Iterator[er.Batch]:
     notes: dict[str, int] = {}
-    sides = [_side(source.roles[role], role, reader, notes) for role in ROLES]
-    others = [role for role in source.needs(source.roles.keys()) if role not in ROLES]
-    given = {role: source.roles[role] for role in others}
-    columns: dict[str, Any] = {}
+    sides = [
+        _from_column(order.read_roles(source, {role: given}), role, reader)
+        if _is_column(given := source.roles[role])
+        else _side(given, role, reader, notes)
+        for role in ROLES
+    ]
+    # Here is no table in which a name could be a column. The core looks further, or refuses it.
+    others = {
+        role: source.roles[role]
+        for role in source.needs(source.roles.keys())
+        if role not in ROLES and not _is_name(source, role)
+    }
     choices = {}
     if any(isinstance(side, dict) for side in sides):
-        if given.pop("id", None) is not None:
+        if "id" in source.roles:
             raise er.UsageError("These images have their names as ids. Leave id out.")
         named = _named(sides, reader)
         ids = dict(zip(ROLES, map(list, named), strict=True))
         pairs = er.pair_by_id(ids, "drop" if source.missing == "drop" else "error", _IF_MISSING)
-        columns["id"], notes["unpaired images dropped"] = er.objects(pairs.ids), pairs.dropped
-        sides = [er.objects(map(side.__getitem__, columns["id"])) for side in named]
-        choices["images paired by"] = "name"
-    if given:
-        rest = attrs.evolve(source, roles=given, needs=lambda _: tuple(given))
-        columns.update(er.Batch.concatenate(list(er.read_tables(rest))).columns)
+        sides = [er.objects(map(side.__getitem__, pairs.ids)) for side in named]
+        values = {role: own for role, own in others.items() if not order.has_index(own)}
+        columns = {**order.read_roles(source, values).columns, "id": er.objects(pairs.ids)}
+        notes["unpaired images dropped"], choices["images paired by"] = pairs.dropped, "name"
+    else:
+        sides, columns = order.in_rows(source, sides, others, reader)
     if notes:
         yield er.Batch({}, notes=notes, choices=choices)
     yield from in_batches(sides, er.Batch(columns), reader)
+
+
+def _is_name(source: er.Source, role: str) -> bool:
+    given = source.roles[role]
+    return isinstance(given, str | int) and role != "id" and source.is_carried(role)
 
 
 def _named(given: list[Side], reader: ImageReader) -> Sequence[dict[str, Image]]:
