@@ -33,6 +33,36 @@ def check_masks(target: Set[float], prediction: Set[float], labels: Sequence[int
             )
 
 
+def check_codings(target: Set[float], prediction: Set[float], agreeing: Sequence[float]) -> None:
+    """Refuse sides that number the same classes differently, or that have no class in common.
+
+    ``agreeing`` counts the pixels whose prediction is 1 below the target, equal, and 1 above.
+    """
+    if min(len(target), len(prediction)) < 2:
+        return
+    below, equal, above = agreeing
+    # A model may miss one class and invent another, so the labels alone do not show a shift.
+    is_shifted = (_counts_from_1(target, prediction) and below > equal) or (
+        _counts_from_1(prediction, target) and above > equal
+    )
+    if is_shifted or (target, prediction) == ({0, 1}, {-1, 1}):
+        problem = "two codings of one task"
+    elif target.isdisjoint(prediction):
+        problem = "no label in common"
+    else:
+        return
+    raise er.InputError(
+        f"The target has the values {_shown(target)}, but the prediction has "
+        f"{_shown(prediction)}: {problem}. Map one side to the other's labels. If they are all "
+        "classes of their own, list them with labels=[...]."
+    )
+
+
+def _counts_from_1(side: Set[float], other: Set[float]) -> bool:
+    """Whether a side may have the other's classes, with 1 added to each."""
+    return min(other) == 0 and min(side) == 1 and max(other) < max(side)
+
+
 def check_threshold(target: Set[float], prediction: Set[float], threshold: float) -> None:
     """A threshold that suits only one side's scale would make the other all or nothing."""
     for role, side, other in [("target", target, prediction), ("prediction", prediction, target)]:

@@ -43,6 +43,8 @@ class Totals(NamedTuple):
     by_image: er.Array
     #: The values on each side, from which ``codings`` tells how the maps are coded.
     seen: tuple[frozenset[float], ...] = ()
+    #: For the same purpose: the pixels whose prediction is 1 below the target, equal, and 1 above.
+    agreeing: er.Array = np.zeros(3)
     #: The classes that the option ``labels`` asks for.
     asked: tuple[int, ...] = ()
     #: Each class's score over all images, where its sums do not tell it.
@@ -112,6 +114,7 @@ class SumClasses(er.Statistic[Totals, Totals]):
         columns: dict[str, Any] = {
             "classes": er.Lists.of(lengths, value=entries.label, sums=entries.sums),
             "own score": entries.own_scores,
+            "agreeing": _agreeing(kept, batch.size),
         }
         if is_coco:  # Its values are the ids of segments, which say nothing about a coding.
             cells = cells.where(slice(0))
@@ -143,12 +146,13 @@ class SumClasses(er.Statistic[Totals, Totals]):
         classes = batch.lists("classes")
         labels, sums = _add_by_key(classes.values, _weighted_sums(batch))
         seen = (np.unique(batch.lists(f"seen in {role}").values).tolist() for role in ROLES)
-        return Totals(labels, sums, _image_sums(batch).sum(axis=0), tuple(map(frozenset, seen)))
+        by_image, agreeing = _image_sums(batch).sum(axis=0), batch["agreeing"].sum(axis=0)
+        return Totals(labels, sums, by_image, tuple(map(frozenset, seen)), agreeing)
 
     def merge(self, a: Totals, b: Totals) -> Totals:
         labels, sums = _add_by_key(np.append(a.labels, b.labels), np.vstack([a.sums, b.sums]))
         seen = tuple(own | other for own, other in zip(a.seen, b.seen, strict=True))
-        return Totals(labels, sums, a.by_image + b.by_image, seen)
+        return Totals(labels, sums, a.by_image + b.by_image, seen, a.agreeing + b.agreeing)
 
     def resolve(self, states: Sequence[Totals], options: er.Options) -> er.Options:
         target, prediction = states[0].seen
@@ -162,6 +166,10 @@ class SumClasses(er.Statistic[Totals, Totals]):
             codings.check_masks(target, prediction, self.labels)
             if self.labels is None and not target & {254, 255}:
                 codings.check_void(prediction, "prediction")
+            if self.labels is None:
+                # Where 0 marks the unlabelled pixels, a model may still number its classes from 0.
+                predicted = prediction | (states[0].seen[1] & {0})
+                codings.check_codings(target, predicted, states[0].agreeing.tolist())
         return {}
 
     def finish(self, state: Totals) -> Totals:
@@ -204,6 +212,13 @@ def _add_by_key(keys: er.Array, rows: er.Array) -> tuple[er.Array, er.Array]:
 def _distinct(image: er.Array, label: er.Array, images: int) -> er.Lists:
     entries = Entries.added_up(image, label, np.ones((len(image), 1)))
     return er.Lists.of(np.bincount(entries.image, None, images), value=entries.label)
+
+
+def _agreeing(cells: Cells, images: int) -> er.Array:
+    """A row of `Totals.agreeing` for each image."""
+    # Any greater difference falls into a first or a last column, which is cut off.
+    column = np.clip(cells.predicted - cells.true, -2, 2) + 2
+    return np.bincount(cells.image * 5 + column, cells.pixels, images * 5).reshape(-1, 5)[:, 1:4]
 
 
 def _weighted_sums(units: er.Batch) -> er.Array:

@@ -271,6 +271,7 @@ random = np.random.default_rng(0)
 for _ in range(150):
     shape = random.choice([1, 2, 3, 7, 8, 9, 17], random.integers(2, 4))
     target, prediction = random.integers(0, random.choice([2, 5, 200]), (2, *shape), np.uint8)
+    prediction.flat[0] = target.flat[0]  # Maps with no label in common are refused.
     options = {"layout": "DHW"[-len(shape):], "background": bool(random.integers(2))}
     er.evaluate(["miou", "hausdorff"], target=target, prediction=prediction, options=options)
 """
@@ -289,3 +290,41 @@ def test_an_image_of_nibabel_is_refused_with_the_two_ways_to_give_it():
     shifted = voxels * (np.arange(3) > 0)[:, None, None]
     found = er.evaluate("hausdorff(layout=DHW)", target=voxels, prediction=shifted, options=options)
     assert found.results[0].value == 2
+
+
+@pytest.mark.parametrize("metric", ["miou", "dice", "hd95", "pixel_confusion"])
+@pytest.mark.parametrize("classes", [2, 5])
+def test_two_codings_of_one_task_are_refused(blobs, metric, classes):
+    target, prediction = blobs((32, 32), classes)
+    for sides in (target + 1, prediction), (target, prediction + 1):
+        with pytest.raises(er.InputError, match=r"two codings.*labels="):
+            values(*sides, [metric])
+    with pytest.raises(er.InputError, match="no label in common"):
+        values(target, prediction + 10, [metric])
+
+
+def test_other_codings_are_refused_unless_labels_are_given():
+    mask = np.array([[0, 0, 1, 1]])
+    with pytest.raises(er.InputError, match="two codings"):
+        values(mask, 2 * mask - 1, ["miou"])
+    with pytest.raises(er.InputError, match="two codings"):
+        values(np.array([[0, 1, 2, 3]]), np.array([[0, 0, 1, 2]]), ["miou"], ignore=0)
+    assert values(mask + 1, mask, ["miou"], labels=[0, 1, 2]) == [0]
+    assert values(mask + 1, mask + 5, ["panoptic_quality"]) == [1]
+
+
+def test_a_model_may_miss_one_class_and_invent_another():
+    target = np.array([[1, 1, 1, 1, 2]])
+    assert values(target, np.array([[0, 1, 1, 1, 1]]), ["miou"]) == [(0 + 3 / 5 + 0) / 3]
+    assert values(target, np.array([[0, 0, 0, 0, 2]]), ["miou"]) == [1 / 3]
+
+
+def test_lists_of_masks_in_another_order_and_a_mask_that_one_system_lacks():
+    for folder in "abc":
+        Path(folder).mkdir()
+        for number in range(2 if folder == "c" else 3):
+            Image.fromarray(np.eye(4, k=number, dtype=np.uint8)).save(f"{folder}/{number}.png")
+    with pytest.raises(er.InputError, match="another order"):
+        values(["a/0.png", "a/1.png"], ["b/1.png", "b/0.png"])
+    result = er.compare("miou", target="a", systems={"b": "b", "c": "c"}, missing="drop")
+    assert [(row.n, row.value) for row in result.results] == [(2, 1), (2, 1)]
