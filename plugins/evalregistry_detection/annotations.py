@@ -74,6 +74,11 @@ class Classes:
     def _class(self, label: er.Label | None, known: Mapping[Any, Class]) -> Class:
         if label is None:
             raise ValueError("has no class. Give it one.")
+        if not isinstance(label, str) and label < 0 and label not in known:
+            raise ValueError(
+                f"has the class {label}, which usually marks padding or a region to ignore. Remove "
+                "it, give it a class and iscrowd=1, or number the classes from 0."
+            )
         if self.names and not isinstance(label, str):
             if label not in range(len(self.names)):
                 raise ValueError(

@@ -17,6 +17,8 @@ from evalregistry_detection.annotations import NAME, ORDER, ROLES, SHAPE, Classe
 if TYPE_CHECKING:
     from evalregistry_detection.adapter.coco import Coco
 
+_SEARCH_ALL = "#search:*"  # It asks for a table's spare columns, and names no field.
+
 
 class Detections(er.Adapter):
     """Gives each image's objects and detections, as the module ``annotations`` describes them."""
@@ -27,19 +29,33 @@ class Detections(er.Adapter):
     types: ClassVar[Mapping[str, er.ColumnType]] = dict.fromkeys(ROLES, "raw")
 
     def read(self, source: er.Source) -> Iterator[er.Batch]:
-        if source.data is None:
+        if source.data is None and not _are_columns(source):
             others = {role: own for role, own in source.roles.items() if role not in ROLES}
             yield from _images(source, [source.roles[role] for role in ROLES], others, er.Batch({}))
             return
+        # A Series is left to the core, which holds its index against the images' own ids.
+        series = [role for role in source.roles if role != "id" and _has_index(source.roles[role])]
+        left_out = {*ROLES, *(series if source.data is None else ())}
         for table in tables_of_dicts(source):
             yield er.Batch({}, notes=table.notes, choices=table.choices)
             if table.size:
-                columns = {role: table.columns[role] for role in table if role not in ROLES}
+                columns = {role: table.columns[role] for role in table if role not in left_out}
                 sides = [table[role].tolist() for role in ROLES]
                 yield from _images(source, sides, {}, er.Batch(columns, table.origins))
 
     def examples(self) -> Mapping[str, Mapping[str, Any]]:
         return examples.scenes()
+
+
+def _are_columns(source: er.Source) -> bool:
+    """Whether the sides are rows that the core must pair, since a pandas index has a say."""
+    sides = [source.roles[role] for role in ROLES]
+    are_rows = all(_has_index(side) or isinstance(side, list | tuple) for side in sides)
+    return are_rows and any(map(_has_index, sides))
+
+
+def _has_index(given: Any) -> bool:
+    return hasattr(type(given), "iloc")
 
 
 def _images(
@@ -57,12 +73,12 @@ def _images(
     elif "id" in others or "id" in table:
         columns |= _users_ids(source, table, size)
     elif isinstance(given[0], list) and (own_ids := image_ids(given[0])):
-        columns[ORDER] = er.objects(own_ids)
+        columns[ORDER] = columns["#input:image_id"] = er.objects(own_ids)
     if truth:
         fields = {
             role: field
             for role, field in others.items()
-            if isinstance(field, str) and source.is_carried(role)
+            if isinstance(field, str) and source.is_carried(role) and role != _SEARCH_ALL
         }
         if truth.images and "file_name" in truth.images[0]:
             fields["#input:file_name"] = "file_name"
@@ -86,7 +102,12 @@ def _images(
 def _users_ids(source: er.Source, table: er.Batch, size: int) -> dict[str, Any]:
     """The columns that follow from the role ``id``. Ids that are numbers order ties as numbers."""
     if "id" not in table:
-        alone = attrs.evolve(source, roles={"id": source.roles["id"]}, needs=lambda _: ("id",))
+        given = source.roles["id"]
+        if isinstance(given, str) and not er.reference(given):
+            if given == "@position":
+                return {}
+            raise er.InputError(f"id: there is no file or column {given!r}. Give a list of ids.")
+        alone = attrs.evolve(source, roles={"id": given}, needs=lambda _: ("id",))
         table = er.Batch.concatenate(list(er.read_tables(alone)))
     if table.size != size:
         raise er.InputError(f"There are {table.size:,} ids for {size:,} images.")

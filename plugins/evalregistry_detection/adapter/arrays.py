@@ -13,6 +13,7 @@ import evalregistry as er
 from evalregistry_detection.annotations import (
     Reading,
     Side,
+    Where,
     annotations,
     check_finite,
     places,
@@ -65,7 +66,23 @@ def _read(
         fields |= images.masks()
     if "keypoints" in wanted:
         fields["keypoints"] = images.keypoints()
-    return annotations(reading, images.lengths, where, reading.box_format or "xyxy", **fields)
+    lengths = images.lengths
+    if (kept := _without_padding(fields["labels"], fields["boxes"])) is not None:
+        lengths = np.bincount(er.Lists.of(lengths).owners[kept], minlength=len(lengths)).tolist()
+        fields = {field: own[kept] for field, own in fields.items()}
+        where = functools.partial(_where_among, where, kept)
+    return annotations(reading, lengths, where, reading.box_format or "xyxy", **fields)
+
+
+def _without_padding(labels: er.Array, boxes: er.Array) -> er.Array | None:
+    """The real objects, if any row is padding: a negative label, and one number for a whole box."""
+    if labels.dtype.kind not in "if" or not labels.min(initial=0) < 0:
+        return None
+    return np.flatnonzero(~((labels < 0) & (boxes == boxes[:, :1]).all(axis=1)))
+
+
+def _where_among(where: Where, kept: er.Array, number: int) -> str:
+    return where(int(kept[number]))
 
 
 class _Images:

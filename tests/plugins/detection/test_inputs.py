@@ -4,6 +4,7 @@ import tracemalloc
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import evalregistry as er
@@ -314,3 +315,61 @@ def test_yolo_detectors_are_compared_on_every_image_that_either_has_a_file_for()
     truth = folder("truth", a="0 .5 .5 .2 .2")
     result = er.compare("coco_ap(box_format=yolo)", target=truth, systems=systems)
     assert [(row.value, row.n) for row in result.results] == [(pytest.approx(1 / 3), 4), (0.5, 4)]
+
+
+@pytest.mark.parametrize(("label", "filler"), [(-1, -1), (-100, -1), (-1, 0), (-1.0, -100)])
+@pytest.mark.parametrize("match", ["box", "mask"])
+def test_padding_is_no_object_and_no_detection(label, filler, match):
+    masks = np.array([np.ones((4, 4)), np.zeros((4, 4))], bool)
+    padded = {"boxes": [BOX, [filler] * 4], "labels": [1, label], "masks": masks}
+    empty = {"boxes": [[filler] * 4], "labels": [label], "masks": masks[1:]}
+    found = [empty | {"scores": [1]}, padded | {"scores": [0.9, 1]}]
+    assert value(f"coco_ap(match={match})", [empty, padded], found) == 1
+    assert value("detection_f1", [empty, padded], found) == 1
+
+
+def test_a_negative_class_with_a_real_box_is_refused():
+    target = [{"boxes": [[-1] * 4, BOX], "labels": [-1, -1]}]
+    with pytest.raises(er.InputError, match="object 1 has the class -1, which usually marks"):
+        value("coco_ap", target, [{"labels": []}])
+
+
+def one_found():
+    """Two images with an object each, which is found only in the first."""
+    target = [{"boxes": [BOX], "labels": [label]} for label in (1, 2)]
+    return target, [target[0] | {"scores": [0.9]}, {"labels": []}]
+
+
+def recalls(target, prediction, **arguments):
+    result = er.evaluate("detection_recall", target=target, prediction=prediction, **arguments)
+    return [row.value for row in result.results]
+
+
+def test_two_series_follow_the_rule_for_tables():
+    target, found = (pd.Series(side, ["a", "b"]) for side in one_found())
+    assert recalls(target, found) == recalls(target, found.tolist()) == [0.5]
+    with pytest.raises(er.InputError, match="id='@index'"):
+        recalls(target, found[::-1])
+    by = pd.Series(["y", "x"], ["b", "a"])
+    assert recalls(target, found[::-1], id="@index", by=by) == [0.5, 1, 0]
+    assert recalls(target, found[::-1], id="@position") == [0]
+    assert recalls(*one_found(), id="@position") == [0.5]
+    with pytest.raises(er.InputError, match="no file or column '@index'"):
+        recalls(*one_found(), id="@index")
+
+
+def test_a_series_of_slices_is_held_against_the_image_ids():
+    by = pd.Series(["y", "x"], pd.Index([8, 7], name="id"))
+    by_id = [dict(zip((7, 8), side, strict=True)) for side in one_found()]
+    assert recalls(*by_id, by=by) == [0.5, 1, 0]
+    listed = [[own | {"image_id": key} for key, own in side.items()] for side in by_id]
+    for sides in by_id, listed, [*map(pd.Series, listed)]:
+        assert recalls(*sides, by=by.rename_axis(None)[::-1]) == [0.5, 1, 0]
+        with pytest.raises(er.InputError, match="another order"):
+            recalls(*sides, by=by.rename_axis(None))
+
+
+def test_a_search_of_all_columns_beside_coco(coco):
+    truth, results, expected = coco
+    result = er.evaluate("coco_ap", target=truth, prediction=results, search="all")
+    assert result["coco_ap"] == expected
