@@ -70,6 +70,8 @@ def as_column(values: Any, role: str, kind: ColumnType) -> Named:
     elif keys := column_names(values):
         if len(set(keys)) < len(keys):
             raise InputError(f"{role} has two columns of one name. Rename one.")
+        if isinstance(values, Mapping):
+            check_indexes(role_name(role), values.items())
         parts = [as_column(values[key], role, kind)[0] for key in keys]
         return side_by_side(role, parts), tuple(map(str, keys))
     else:
@@ -90,6 +92,32 @@ def as_column(values: Any, role: str, kind: ColumnType) -> Named:
         elif column.dtype.kind == "M" and kind != "raw":
             column = coded_dates(column)
     return column, names
+
+
+def is_pandas(values: Any) -> bool:
+    return hasattr(type(values), "iloc") and hasattr(values, "to_numpy")
+
+
+def check_indexes(owner: str, parts: Iterable[tuple[Any, Any]]) -> None:
+    """Refuse to line up pandas Series by position if their indexes differ only in their order.
+
+    :param owner: What messages call the dict or list that holds them.
+    :param parts: Each of its items, after its key or place.
+    """
+    indexes = [(name, part.index) for name, part in parts if is_pandas(part)]
+    if all(index.equals(indexes[0][1]) for _, index in indexes[1:]):
+        return
+    seen: dict[object, tuple[Any, Any]] = {}
+    for name, index in indexes:
+        # Only indexes with the same values can clash. For numbers, a sum is quicker than a set.
+        values = index.to_numpy().sum() if index.dtype.kind in "iu" else frozenset(index)
+        first, other = seen.setdefault((len(index), values), (name, index))
+        if not index.equals(other) and index.is_unique and index.isin(other).all():
+            raise InputError(
+                f"In {owner}, the Series [{first!r}] and [{name!r}] have the same index in another "
+                "order. Align them by giving pandas.DataFrame(...) of them, or pair their values "
+                "as they stand by giving each as .to_numpy()."
+            )
 
 
 def as_lists(values: Any) -> Lists:
@@ -188,6 +216,8 @@ def _convert(values: Any, role: str, kind: ColumnType) -> Any:
     if hasattr(values, "shape") or isinstance(values, bytes) or not isinstance(values, Iterable):
         return as_array(values)
     items = values if isinstance(values, list) else list(values)
+    if kind in ("label", "number") and items and is_pandas(items[0]):  # The rows of a matrix.
+        check_indexes(role_name(role), enumerate(items))
     if kind in ("label", "group", "id") and len(items) > _SAMPLE and isinstance(items[0], str):
         with contextlib.suppress(TypeError):  # A cell holds a list.
             if len(set(items[:_SAMPLE])) < _SAMPLE // 4:  # Few words, which need no array first.

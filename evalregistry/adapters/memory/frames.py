@@ -1,11 +1,17 @@
 """Tables whose columns have types already: frames, and dicts of columns."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from evalregistry.adapters.base import Source
-from evalregistry.adapters.memory.arrays import as_column, column_names, side_by_side
+from evalregistry.adapters.memory.arrays import (
+    as_column,
+    check_indexes,
+    column_names,
+    is_pandas,
+    side_by_side,
+)
 from evalregistry.adapters.selection import (
     KEY,
     LIST_KEY,
@@ -26,7 +32,7 @@ _MANY_ROWS = 100_000  # Fewer are converted sooner than a thread would start.
 
 
 def index_of(values: Any) -> Any:
-    return values.index if hasattr(type(values), "iloc") and hasattr(values, "to_numpy") else None
+    return values.index if is_pandas(values) else None
 
 
 def named_levels(index: Any) -> dict[str, Any]:
@@ -38,6 +44,8 @@ def from_frame(source: Source, frame: Any, file: str | None = None) -> Batch:
     header = column_names(frame) or []
     chosen = select(source, header, file or "the data")
     given = {(role, at): frame[header[at]] for role in chosen for at in chosen[role]}
+    if isinstance(frame, Mapping):
+        check_indexes(file or "the data", ((header[at], given[role, at]) for role, at in given))
     # pandas, Polars and Arrow encode text without the GIL.
     each = parallel_map if getattr(frame, "shape", [0])[0] > _MANY_ROWS else map
     columns = dict(each(lambda key: (key, typed(source, key[0], given[key])), given))
