@@ -7,7 +7,7 @@ import numpy as np
 
 from evalregistry.data.batch import BY, CLUSTER, LINE, SYSTEM, WHERE, Batch, Origin
 from evalregistry.data.columns import Array, Coded, Column, ColumnType
-from evalregistry.data.conversions import CONVERTERS, convert_lists, sets_or_labels
+from evalregistry.data.conversions import CONVERTERS, Converted, convert_lists, sets_or_labels
 from evalregistry.data.labels import as_id, as_label
 from evalregistry.data.lists import Lists, Sparse
 from evalregistry.errors import InputError
@@ -17,7 +17,10 @@ Missing: TypeAlias = Literal["error", "wrong", "drop", "label"]
 DROPPED = "rows dropped for a missing value"
 WRONG = "missing predictions counted as wrong"
 OUTPUTS = frozenset({"prediction", "score"})  # The roles that a model gives.
-
+#: Followed by a role that some metric reads as a type of its own: the same column in the role's
+#: usual type, for the other metrics. Its type ends in "?" if they all deal with gaps.
+USUAL = "#usual:"
+_EXACT = 2**53  # Up to here, a float holds every whole number.
 
 _TYPES: dict[str, ColumnType] = {
     "score": "number",
@@ -58,14 +61,7 @@ def clean(
         if kind.startswith("list"):
             columns[role], gaps = convert_lists(batch, role, kind)
         elif kind != "raw" and isinstance(column, np.ndarray | Coded):
-            if kind == "label" and not _is_numeric(column):
-                column = sets_or_labels(batch, role, column)
-            dtype = column.dtype if isinstance(column, np.ndarray) else None
-            if kind == "number" and dtype is not None and dtype.char in "ef":  # Narrow floats.
-                origins[role] = origins.get(role, Origin())._replace(precision=dtype.name)
-            columns[role], gaps = CONVERTERS[kind](batch, role, column)
-            if kind == "label" and (numerals := _numerals(column, columns[role])):
-                origins[role] = origins.get(role, Origin())._replace(numerals=numerals)
+            columns[role], gaps = _converted(batch, role, column, kind, origins)
         else:
             continue
         # To leave out part of a target changes what is judged, so the user must ask for that.
@@ -85,6 +81,9 @@ def clean(
             raise _missing_value(batch, role, gaps, kind, missing, can_be_wrong)
         gaps = np.asarray(gaps.reshape(batch.size, -1).any(axis=1))
         dropped = gaps if dropped is None else dropped | gaps
+    for role in batch.columns:
+        if USUAL + role in types and _reads_otherwise(batch.columns[role], types[role]):
+            columns[USUAL + role] = _usual(batch, role, types, missing, dropped, origins)
     batch = Batch(columns, origins, notes, key_roles=batch.key_roles)
     if dropped is not None:
         batch = _without(batch, dropped, DROPPED)
@@ -95,6 +94,67 @@ def clean(
         if _lightest(batch) < 0:
             raise batch.refuse("weight", weight < 0, "but a weight must be 0 or more.")
     return batch
+
+
+def _converted(
+    batch: Batch, role: str, column: Any, kind: ColumnType, origins: dict[str, Origin]
+) -> Converted:
+    """A column of single values in this type. What the conversion hides goes into ``origins``."""
+    if kind == "label" and not _is_numeric(column):
+        column = sets_or_labels(batch, role, column)
+    dtype = column.dtype if isinstance(column, np.ndarray) else None
+    if kind == "number" and dtype is not None and dtype.char in "ef":  # Narrow floats.
+        origins[role] = origins.get(role, Origin())._replace(precision=dtype.name)
+    converted, gaps = CONVERTERS[kind](batch, role, column)
+    if kind == "label" and (numerals := _numerals(column, converted)):
+        origins[role] = origins.get(role, Origin())._replace(numerals=numerals)
+    return converted, gaps
+
+
+def has_usual_type(role: str, declared: Mapping[str, ColumnType]) -> bool:
+    """Whether a statistic with these types reads a role as one that declares nothing does."""
+    return role not in declared or declared[role] in ("label?", "number|list")
+
+
+def _reads_otherwise(column: Any, kind: ColumnType) -> bool:
+    """Whether a column of this type could hold other values than it does in its usual type."""
+    if kind == "number" and _is_numeric(column):
+        is_long = column.dtype.kind in "iu" and column.itemsize == 8 and column.size > 0
+        return is_long and max(int(column.max()), -int(column.min())) > _EXACT
+    return isinstance(column, np.ndarray | Coded) and not kind.startswith("list")
+
+
+def _usual(
+    batch: Batch,
+    role: str,
+    types: Mapping[str, ColumnType],
+    missing: Missing,
+    dropped: Array | None,
+    origins: dict[str, Origin],
+) -> Column:
+    """A role's column in its usual type. Gaps that only this reading has cannot be dropped."""
+    column, gaps = _converted(batch, role, batch.columns[role], type_of(role, {}), origins)
+    if gaps is None:
+        return column
+    rows = gaps.reshape(batch.size, -1).any(axis=1) & (True if dropped is None else ~dropped)
+    counts_as_wrong = missing == "wrong" and role in OUTPUTS and types[USUAL + role].endswith("?")
+    if counts_as_wrong or not rows.any():
+        return column
+    if types[role] == "text" and missing in ("error", "label") and isinstance(column, Coded):
+        return column.map(lambda label: "" if label is None else label)  # An empty text is a value.
+    raise InputError(
+        f"{batch.where(role, int(rows.argmax()))} is missing (empty, NA or NaN). Some of these "
+        "metrics use such a row, and others cannot. Evaluate them in separate calls."
+    )
+
+
+def as_read_by(declared: Mapping[str, ColumnType], batch: Batch) -> Batch:
+    """A clean batch as a table's statistic with these types would get it if it were alone."""
+    roles = [role for role in batch if USUAL + role in batch and has_usual_type(role, declared)]
+    if not roles:
+        return batch
+    usual = {role: batch.columns[USUAL + role] for role in roles}
+    return batch.shared((USUAL, *roles), lambda: batch.with_columns(usual))
 
 
 def with_some_weight(batch: Batch) -> Batch:

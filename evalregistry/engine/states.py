@@ -6,6 +6,8 @@ from typing import Any
 import attrs
 
 from evalregistry.data.batch import POSITION, Batch, add_counts
+from evalregistry.data.cleaning import as_read_by
+from evalregistry.data.conditions import LEFT_OUT
 from evalregistry.definition.statistic import Statistic, measured
 from evalregistry.engine import slices
 from evalregistry.engine.slices import Bins, Slice, Slicing
@@ -29,6 +31,8 @@ class States:
 
     def measure(self, statistic: Statistic[Any, Any], batch: Batch) -> Batch:
         """Give a batch's units, and record the statistic's notes and choices about them."""
+        if statistic.kind == "table":
+            batch = as_read_by(statistic.types, batch)
         units = measured(statistic, batch)
         if units.notes or units.choices:
             add_counts(self.notes, units.notes)
@@ -83,7 +87,8 @@ class Gathered:
     slicings: Sequence[Slicing] = ()
     across: str | None = None
     notes: dict[str, int] = attrs.field(factory=dict)
-    rows: int = 0
+    #: How many rows met the conditions of ``where``: all of them, if there are none.
+    chosen: int = 0
     search: str | None = None
     #: Whether the waiting rows are kept to the end, for ids, intervals, samples or a comparison.
     keeps_units: bool = False
@@ -103,6 +108,11 @@ class Gathered:
         return cls([States() for _ in plan.owners])
 
     @property
+    def rows(self) -> int:
+        """How many rows were read. Those that ``where`` left out have a position too."""
+        return self.chosen + self.notes.get(LEFT_OUT, 0)
+
+    @property
     def names_units(self) -> bool:
         """Whether the rows have ids or keys, so that systems need not pair by position."""
         return "id" in self.roles or any(rows.key_roles for rows in self.held)
@@ -114,7 +124,7 @@ class Gathered:
         elif other.roles:
             self.roles, self.keeps_units = other.roles, other.keeps_units
             self.slicings, self.across, self.search = other.slicings, other.across, other.search
-        self.rows += other.rows
+        self.chosen += other.chosen
         self.backlog += other.backlog
         self.held += other.held
         self.weightless += other.weightless

@@ -8,6 +8,7 @@ import attrs
 
 from evalregistry.adapters.base import Adapter, reference
 from evalregistry.data.batch import POSITION, Batch, is_carried
+from evalregistry.data.cleaning import USUAL, has_usual_type, type_of
 from evalregistry.data.columns import ColumnType
 from evalregistry.definition.statistic import Options, Statistic
 from evalregistry.errors import LackingRole, UsageError, did_you_mean, listing, suggestion
@@ -34,6 +35,7 @@ class Plan:
         keys = (statistic.key for statistic in self.owners if statistic.key != POSITION)
         self.key_roles = tuple(dict.fromkeys(filter(None, keys)))
         self.types = self._types()
+        self.types |= self._usual_types()
         #: The roles in which every statistic that reads them deals with missing cells itself.
         self.gaps = {
             role for statistic in self.owners for role in statistic.types if self._takes_gaps(role)
@@ -77,18 +79,32 @@ class Plan:
         for statistic, owner in self.owners.items():
             for role, declared in statistic.types.items():
                 wanted = cast("ColumnType", declared.removesuffix("?"))
-                if (
-                    declared not in ("label?", "number|list")
-                    and types.setdefault(role, wanted) != wanted
-                ):
-                    raise UsageError(
-                        f"{owner.text} reads {role} as {wanted}, but another metric reads it as "
-                        f"{types[role]}. Evaluate them in separate calls."
-                    )
+                is_own = not has_usual_type(role, statistic.types)
+                if is_own and types.setdefault(role, wanted) != wanted:
+                    raise _other_type(owner, role, wanted, types[role])
         for role in {role for statistic in self.owners for role in statistic.types}:
             if self._declared(role) == {"number|list"}:
                 types.setdefault(role, "number|list")
         return {**dict.fromkeys(self.key_roles, "id"), **types}
+
+    def _usual_types(self) -> dict[str, ColumnType]:
+        """A second reading of each role whose type would otherwise be forced on some statistic."""
+        types: dict[str, ColumnType] = {}
+        for role, kind in self.types.items():
+            readers = [own for own in self._usual_readers(role) if role in own.roles({role})]
+            usual = type_of(role, {})
+            if readers and kind not in (usual, "number|list") and role not in self.key_roles:
+                takes_gaps = all(own.types.get(role, "").endswith("?") for own in readers)
+                types[USUAL + role] = cast("ColumnType", usual + "?" * takes_gaps)
+        return types
+
+    def _usual_readers(self, role: str) -> list[Statistic[Any, Any]]:
+        """The statistics of tables that ask for no type of their own, should they read the role."""
+        return [
+            statistic
+            for statistic in self.owners
+            if statistic.kind == "table" and has_usual_type(role, statistic.types)
+        ]
 
     def _declared(self, role: str) -> set[str]:
         """The types that a role's readers declare for it, with "" for those that declare none."""
@@ -127,6 +143,11 @@ class Plan:
 
     def check_columns(self, batch: Batch) -> None:
         """Refuse a table's statistic where the adapter has found no plain columns for it."""
+        for role, kind in self.types.items():
+            if kind.startswith("list"):  # Rows that were read as lists have lost their shape.
+                for statistic in self._usual_readers(role):
+                    if role in statistic.roles(batch.columns.keys()):
+                        raise _other_type(self.owners[statistic], role, type_of(role, {}), kind)
         for statistic, owner in self.owners.items():
             if statistic.kind == self.adapter.kind:
                 continue
@@ -218,6 +239,13 @@ def _is_plain(column: Any) -> bool:
 
 def _role_order(role: str) -> tuple[int, str]:
     return ROLES.index(role) if role in ROLES else len(ROLES), role
+
+
+def _other_type(owner: Request, role: str, wanted: str, other: str) -> UsageError:
+    return UsageError(
+        f"{owner.text} reads {role} as {wanted}, but another metric reads it as {other}. "
+        "Evaluate them in separate calls."
+    )
 
 
 def _lacking(metric: str, role: str) -> str:
