@@ -16,6 +16,9 @@ from evalregistry.errors import InputError, listing
 Conditions: TypeAlias = Mapping[str, Sequence[Any]]
 
 LEFT_OUT = "rows left out by where"
+# Followed by NAME=VALUE: a note that this chose a row, which merges as the parts of the data do.
+# Its count is 0, so that no result shows it.
+_FOUND = "#found:"
 
 
 def matching(batch: Batch, conditions: Conditions) -> Array:
@@ -59,13 +62,24 @@ class Selection:
     def notes(self, is_whole: bool) -> dict[str, int]:
         """What the user should hear. Of the whole data, some row must have been chosen."""
         notes = {LEFT_OUT: self.left_out}
-        if is_whole and self._last:
-            if not self._found:
-                raise no_match(self._last, self.conditions)
-            asked = ((name, value) for name, own in self.conditions.items() for value in own)
-            if idle := [f"{n}={v}" for n, v in asked if (n, as_label(v)) not in self._found]:
-                notes[f"values of where that chose no row ({listing(idle, 5)})"] = len(idle)
-        return notes
+        for name, values in self.conditions.items():
+            found = [value for value in values if (name, as_label(value)) in self._found]
+            notes.update({f"{_FOUND}{name}={value}": 0 for value in found})
+        return completed(notes, self.conditions, self._last) if is_whole and self._last else notes
+
+
+def completed(
+    notes: Mapping[str, int], conditions: Conditions, some_rows: Batch | None = None
+) -> dict[str, int]:
+    """The notes of all the data, with one for the values that chose no row in any of its parts."""
+    asked = [f"{name}={value}" for name, values in conditions.items() for value in values]
+    idle = [condition for condition in asked if _FOUND + condition not in notes]
+    if len(idle) == len(asked):
+        raise no_match(some_rows or Batch({}), conditions)
+    shown = {note: count for note, count in notes.items() if not note.startswith(_FOUND)}
+    if idle:
+        shown[f"values of where that chose no row ({listing(idle, 5)})"] = len(idle)
+    return shown
 
 
 def as_typed(conditions: Conditions) -> str:
@@ -80,4 +94,5 @@ def no_match(batch: Batch, conditions: Conditions) -> InputError:
         if WHERE + name in batch:
             values = batch.labels(WHERE + name).compact().map(as_group).values
             hints.append(f"{name} has values such as {listing(values)}.")
-    return InputError(f"There are no rows where {as_typed(conditions)}. {' '.join(hints)}")
+    advice = " ".join(hints) or "Check the spelling of the values."
+    return InputError(f"There are no rows where {as_typed(conditions)}. {advice}")

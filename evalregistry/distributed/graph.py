@@ -45,7 +45,8 @@ def on_workers(
         roots = [
             _merged(pack(plan, plans), states) for plan, states in zip(plans, leaves, strict=True)
         ]
-        final = dask.delayed(tasks.conclude)(pack(finish, plans), threads, *roots)
+        ending = pack((finish, settings.where), plans)
+        final = dask.delayed(tasks.conclude)(ending, threads, *roots)
         counts = [leaf.rows for states in leaves for leaf in states] if settings.progress else []
         names_units = dask.delayed(any)([root.names_units for root in roots])
         result, is_named, *rows = futures = client.compute([final, names_units, *counts])

@@ -3,9 +3,11 @@
 from typing import Any, NamedTuple
 
 from evalregistry.concurrency import Threads
+from evalregistry.data.conditions import Conditions, completed
 from evalregistry.distributed.parcels import pack, unpack
 from evalregistry.engine.chunks import file_access
 from evalregistry.engine.gathering import gather
+from evalregistry.engine.states import Gathered
 from evalregistry.errors import InputError
 
 
@@ -26,7 +28,7 @@ def read(job: bytes, threads: int | None, part: Any, partition: int | None = Non
                 error.args = (f"In partition {partition}: {error}",)
             raise
         gathered.flush(reading.plan, reading.settings)
-    return Merged(pack(gathered), gathered.rows, gathered.names_units)
+    return Merged(pack(gathered), gathered.chosen, gathered.names_units)
 
 
 def merge(job: bytes, first: Merged, *others: Merged) -> Merged:
@@ -36,9 +38,18 @@ def merge(job: bytes, first: Merged, *others: Merged) -> Merged:
         gathered.follow(total.rows)
         total.absorb(plan, gathered)
     total.check_slice_count()
-    return Merged(pack(total), total.rows, total.names_units)
+    return Merged(pack(total), total.chosen, total.names_units)
 
 
-def conclude(finish: bytes, threads: int | None, *systems: Merged) -> bytes:
+def conclude(ending: bytes, threads: int | None, *systems: Merged) -> bytes:
     with Threads(threads):
-        return pack(unpack(finish)(unpack(system.gathered) for system in systems))
+        finish, where = unpack(ending)
+        return pack(finish(_whole(system, where) for system in systems))
+
+
+def _whole(system: Merged, where: Conditions) -> Gathered:
+    """Only all the parts together show whether a value of ``where`` chose no row."""
+    gathered: Gathered = unpack(system.gathered)
+    if where and gathered.rows:
+        gathered.notes = completed(gathered.notes, where)
+    return gathered

@@ -271,9 +271,9 @@ def test_a_worker_needs_only_the_plugins_in_use(client, client_only):
             er.evaluate(*arguments, registry=client_only, scheduler=client)
 
 
-def test_a_worker_with_another_version_is_refused(client):
+def test_a_worker_with_another_version_is_refused(client, monkeypatch):
     composer = er.Composer("mae")
-    composer._plan.versions["regression"] = "99"
+    monkeypatch.setitem(composer._plan.versions, "regression", "99")  # Plans are cached.
     with pytest.raises(er.PluginError, match="the client has 99"):
         composer.run(target=[1], prediction=[2], scheduler=client)
 
@@ -390,3 +390,22 @@ def test_systems_whose_keys_are_in_another_order_are_refused(client):
         er.compare("accuracy", systems=systems, scheduler=client)
     (paired,) = er.compare("accuracy", systems=systems, id="name", scheduler=client).comparisons
     assert paired.ties == 4
+
+
+@pytest.mark.parametrize("form", ["glob", "frame"])
+def test_where_keeps_the_row_numbers_and_notes_of_one_process(client, form):
+    errors = np.random.default_rng(0).random(60)
+    errors[51] = 50
+    table = pd.DataFrame({"target": 0.0, "prediction": errors, "group": ["a", "b"] * 30})
+    table.loc[0, "group"] = "c"  # Only the first part has it.
+    data = write_shards(table) if form == "glob" else frames.from_pandas(table, npartitions=5)
+    settings = {"where": {"group": ["b", "c", "typo"]}, "worst": 1, "interval": 0.9}
+    check(client, "mae", data, **settings)
+    result = er.evaluate("mae", data, scheduler=client, **settings)
+    assert list(result.worst[0].table["row"]) == [52]
+    assert list(result.results[0].notes) == [
+        "rows left out by where: 29",
+        "values of where that chose no row ('group=typo'): 1",
+    ]
+    with pytest.raises(er.InputError, match="no rows where group=typo"):
+        er.evaluate("mae", data, scheduler=client, where={"group": "typo"})
