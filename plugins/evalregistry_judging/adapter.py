@@ -35,7 +35,7 @@ class RatingTables(er.Adapter):
     """A gap in ``rating`` or ``target`` is no fault: nobody gave that rating.
 
     So the core leaves those two raw. ``rating`` arrives as lists of labels without the gaps, and
-    ``target`` as numbers with NaN.
+    ``target`` as it was given.
     """
 
     name = kind = "ratings"
@@ -44,9 +44,8 @@ class RatingTables(er.Adapter):
 
     def read(self, source: er.Source) -> Iterator[er.Batch]:
         levels = {options.get("level") for options in source.options} - {None, "nominal"}
-        has_sparse_target = source.type_of("target") == "raw"  # As corrected_mean declares it.
         types: dict[str, er.ColumnType] = {**source.types, "rating": "label"}
-        if has_sparse_target:
+        if source.type_of("target") == "raw":  # As corrected_mean declares it.
             types["target"] = "number?"  # So a table of labels may lack some ids.
         for batch in er.read_tables(attrs.evolve(source, types=types)):
             columns: dict[str, Any] = {}
@@ -54,8 +53,6 @@ class RatingTables(er.Adapter):
                 columns["rating"] = _ratings(batch, is_update=source.partial)
                 for level in sorted(map(str, levels)):
                     _check_level(batch, columns["rating"], level)
-            if "target" in batch and batch.size and has_sparse_target:
-                columns["target"] = _numbers(batch, "target")
             yield batch.with_columns(columns)
 
     def split(self, source: er.Source, count: int) -> Iterable[Any]:
@@ -185,19 +182,3 @@ def _check_level(batch: er.Batch, ratings: er.Lists, level: str) -> None:
             f"{'numbers of 0 or more' if level == 'ratio' else 'numbers'}. Write the ratings as "
             "such, or use level=nominal if they have no order."
         )
-
-
-def _numbers(batch: er.Batch, role: str) -> er.Array:
-    column: Any = batch.columns[role]
-    if len(column.shape) != 1:
-        raise er.InputError(f"{batch.where(role)} has shape {column.shape}. Give one value a row.")
-    if isinstance(column, np.ndarray) and column.dtype.kind in "biuf":
-        numbers = column.astype(np.float64, copy=False)
-    else:
-        cells = batch.labels(role)
-        # Infinity stands for a cell that is no number, since both are refused.
-        read = [math.inf if found is None else found for found in map(er.as_number, cells.values)]
-        numbers = np.array(read, np.float64).take(cells.codes)
-    if (bad := np.isinf(numbers)).any():
-        raise batch.refuse(role, bad, "which is not a finite number. Correct or empty the cell.")
-    return numbers

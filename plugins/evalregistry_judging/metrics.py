@@ -141,9 +141,9 @@ def fleiss_kappa(items: Rated) -> float:
 def corrected_mean(judged: Annotated[Judged, JudgeAndLabels]) -> er.Outcome:
     """A judge's mean score, corrected by true labels on a random few rows.
 
-    The target is empty on the other rows. The judge gets the weight that makes the estimate vary
-    least, so a useless judge leaves the labels' mean. PPI++: Angelopoulos, Duchi and Zrnic 2023.
-    Equals ppi-python's ppi_mean_pointestimate.
+    On the other rows the target is empty, or the number given as unlabelled. The judge gets the
+    weight that makes the estimate vary least, so a useless judge leaves the labels' mean. PPI++:
+    Angelopoulos, Duchi and Zrnic 2023. Equals ppi-python's ppi_mean_pointestimate.
     """
     value = judged.estimate
     details = {

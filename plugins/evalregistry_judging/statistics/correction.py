@@ -1,12 +1,15 @@
 """PPI++: the mean of a few true labels, sharpened by a judge's scores on all the rows."""
 
+import math
 from collections.abc import Iterator, Mapping, Set
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import attrs
 import numpy as np
 
 import evalregistry as er
+
+_PADDING = -100
 
 
 class Moments(NamedTuple):
@@ -64,17 +67,24 @@ class Judged(NamedTuple):
 
 @attrs.frozen
 class JudgeAndLabels(er.Statistic[Judged, Judged]):
+    #: The number that a row without a label has as its target, if it is not just empty.
+    unlabelled: float | Literal["empty"] | None = None
+
     kind = "ratings"
-    types: ClassVar[Mapping[str, er.ColumnType]] = {"target": "raw"}
+    types: ClassVar[Mapping[str, er.ColumnType]] = {"target": "raw", "score": "number"}
 
     def roles(self, available: Set[str]) -> tuple[str, ...]:
         return "target", "score"
 
     def measure(self, batch: er.Batch) -> er.Batch:
-        score, target = batch["score"], batch["target"]
+        score, target = batch["score"], _numbers(batch, "target")
         if score.ndim != 1:
             raise er.InputError(f"{batch.where('score')} has shape {score.shape}. Give one a row.")
         known = ~np.isnan(target)
+        if self.unlabelled is None:
+            _check_no_stand_in(batch, target)
+        elif self.unlabelled != "empty":
+            known &= target != self.unlabelled
         return batch.derive({"score": score, "label": np.where(known, target, 0), "known": known})
 
     def summarize(self, batch: er.Batch) -> Judged:
@@ -97,3 +107,35 @@ class JudgeAndLabels(er.Statistic[Judged, Judged]):
                 yield Judged(scores, Moments.from_sums(sums[4:], centre))
 
         return er.Summed(np.column_stack(terms), finish)
+
+
+def _numbers(batch: er.Batch, role: str) -> er.Array:
+    column: Any = batch.columns[role]
+    if len(column.shape) != 1:
+        raise er.InputError(f"{batch.where(role)} has shape {column.shape}. Give one value a row.")
+    if isinstance(column, np.ndarray) and column.dtype.kind in "biuf":
+        numbers = column.astype(np.float64, copy=False)
+    else:
+        cells = batch.labels(role)
+        # Infinity stands for a cell that is no number, since both are refused.
+        read = [math.inf if found is None else found for found in map(er.as_number, cells.values)]
+        numbers = np.array(read, np.float64).take(cells.codes)
+    if (bad := np.isinf(numbers)).any():
+        raise batch.refuse(role, bad, "which is not a finite number. Correct or empty the cell.")
+    return numbers
+
+
+def _check_no_stand_in(batch: er.Batch, target: er.Array) -> None:
+    """Refuse the numbers that are often written in place of a label."""
+    is_suspect = target == _PADDING
+    # -1 is a common label too. It is in doubt only if nothing else is negative or marks a gap.
+    if not is_suspect.any() and target.min() == -1 and batch["score"].min() >= 0:
+        is_negative = target < 0
+        is_suspect = is_negative & (target[is_negative] == -1).all()
+    if is_suspect.any():
+        raise batch.refuse(
+            "target",
+            is_suspect,
+            "which often marks a row without a label. If it does here, pass "
+            f"unlabelled={target[is_suspect][0]:g}. If it is a label, pass unlabelled=empty.",
+        )

@@ -126,3 +126,34 @@ def test_labels_kept_apart_need_only_some_of_the_ids(tmp_path):
     labels.write_text("id,label\nb,1\na,unsure\n")
     with pytest.raises(er.InputError, match=r"labels\.csv.*line 3.*unsure"):
         row(f"{judge}:judge", f"{labels}:label", id="id")
+
+
+@pytest.mark.parametrize("mark", [-100, -1])
+def test_a_number_that_may_mark_unlabelled_rows_is_refused_until_it_is_explained(mark):
+    score, target = [0, 1, 1, 1], [0, 1, mark, mark]
+    with pytest.raises(er.InputError, match=f"row 3.*unlabelled={mark}.*unlabelled=empty"):
+        row(score, target)
+    assert row(score, target, options={"unlabelled": mark}).value == pytest.approx(0.75)
+    found = er.evaluate("corrected_mean(unlabelled=empty)", score=score, target=target)
+    assert found.results[0].value == (1 + 2 * mark) / 4
+
+
+@pytest.mark.parametrize(
+    ("score", "target"),
+    [([1, 1, 1], [-1, 0, None]), ([-1, 1], [-1, 0])],
+)
+def test_minus_one_is_a_label_beside_empty_targets_or_negative_scores(score, target):
+    assert row(score, target).value == -0.5
+
+
+@pytest.mark.parametrize("missing", ["error", "drop", "wrong"])
+@pytest.mark.parametrize("other", ["roc_auc", "accuracy", "confusion_matrix"])
+def test_a_metric_beside_it_never_scores_the_unlabelled_rows(other, missing):
+    roles = {"score": [0.1, 0.9, 0.8, 0.95], "target": [0, 1, None, None], "missing": missing}
+    with pytest.raises(er.InputError, match=r"target \(row 3.*separate calls"):
+        er.evaluate(["corrected_mean", other], **roles)
+
+
+def test_a_metric_of_the_score_alone_runs_beside_it():
+    found = er.evaluate(["corrected_mean", "mean"], score=[0, 1, 1, 1], target=[0, 1, None, None])
+    assert found.to_dict() == pytest.approx({"corrected_mean": 0.75, "mean": 0.75})
