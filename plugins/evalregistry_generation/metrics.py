@@ -103,6 +103,9 @@ def perplexity(sums: Annotated[er.Sums, partial(SumLogProbabilities, per_byte=Fa
     sum, with the role length for its number of tokens or words. With logits=true, the score ends in
     the vocabulary's axis and the target holds token ids, of which -100 is left out. shift=true
     pairs each position with the next token, as a causal model needs.
+
+    Lists are divided by their tokens even beside a length, unless per=length. Padding with -100 is
+    left out. For zeros that may be padding, pass zeros=padding or zeros=tokens.
     """
     with np.errstate(over="ignore"):
         return float(np.exp(_mean_loss(sums)))

@@ -1,6 +1,7 @@
 """From log-probabilities or logits to each text's loss and length."""
 
-from collections.abc import Mapping, Set
+from collections.abc import Mapping, Sequence, Set
+from typing import Literal
 
 import attrs
 import numpy as np
@@ -11,20 +12,35 @@ _PADDING = -100
 _BLOCK = 1 << 17  # So many logits and their exponentials stay in the processor's cache.
 _TASK = 1 << 23  # The logits that one thread takes at a time.
 
+_ONE_TOKEN = "rows of one number, read as one token since no length is given"
+_LENGTH_UNUSED = "texts counted by their tokens and not their length (see per=length)"
+
 
 @attrs.frozen
 class SumLogProbabilities(er.SumRows[er.Sums]):
-    """Each text gives two numbers: minus the log of its probability, and its length."""
+    """Finishes to two sums: minus the log of the texts' probability, and their length.
+
+    Until all the data has shown which length is meant, each text gives four numbers: that loss, its
+    given length, its tokens, and a mark if it has both a length and a list of tokens.
+    """
 
     #: Whether the length must be given, since it counts bytes and not the model's tokens.
     per_byte: bool
     logits: bool = False
     shift: bool = attrs.field(default=False)
+    #: What perplexity divides by. By default it is the tokens, unless the scores are texts' sums.
+    per: Literal["token", "length"] | None = None
+    #: What log-probabilities of exactly 0 at the start or the end of a text are.
+    zeros: Literal["padding", "tokens"] | None = None
 
     @shift.validator
     def _check_shift(self, _: object, shift: bool) -> None:
         if shift and not self.logits:
             raise ValueError("shift pairs logits with the next token, so it needs logits=true.")
+
+    @property
+    def _needs_length(self) -> bool:
+        return self.per_byte or self.per == "length"
 
     @property
     def types(self) -> Mapping[str, er.ColumnType]:  # type: ignore[override]
@@ -34,7 +50,7 @@ class SumLogProbabilities(er.SumRows[er.Sums]):
 
     def roles(self, available: Set[str]) -> tuple[str, ...]:
         roles = ["target", "score"] if self.logits else ["score"]
-        if self.per_byte or "length" in available:
+        if self._needs_length or "length" in available:
             roles.append("length")
         return er.with_weight(available, *roles)
 
@@ -48,13 +64,80 @@ class SumLogProbabilities(er.SumRows[er.Sums]):
             return _from_logits(batch, self.shift) if self.logits else _as_given(batch)
 
         lists = batch.shared((SumLogProbabilities, self.logits, self.shift), tokens)
+        is_list = (lists.lengths > 1) | self.logits
+        if not self.logits:
+            lists = self._unpadded(batch, lists)
         losses = 0.0 - np.bincount(lists.owners, lists.values, batch.size)
         if "length" in batch:
-            return batch.derive({"rows": np.column_stack([losses, _lengths(batch, losses)])})
-        # A text's sum that comes without its length looks just like this.
-        single = 0 if self.logits else int((lists.lengths == 1).sum())
-        notes = {"rows of one number, read as one token since no length is given": single}
-        return batch.derive({"rows": np.column_stack([losses, lists.lengths])}, notes)
+            lengths = _lengths(batch, losses)
+            has_both = is_list & (self.per is None and not self.per_byte)
+            notes = {_LENGTH_UNUSED: int((has_both & (lengths != lists.lengths)).sum())}
+        else:
+            lengths, has_both = lists.lengths, np.zeros(batch.size, bool)
+            # A text's sum that comes without its length looks just like this.
+            notes = {_ONE_TOKEN: int((~is_list & (lists.lengths == 1)).sum())}
+        rows = np.column_stack([losses, lengths, lists.lengths, has_both])
+        return batch.derive({"rows": rows}, notes)
+
+    def _unpadded(self, batch: er.Batch, lists: er.Lists) -> er.Lists:
+        if lists.values.min(initial=0) <= _PADDING:
+            lists = _without_padding(batch, lists)
+        # Zeros add nothing to a sum, so they matter only where tokens are counted.
+        if self._needs_length or self.zeros == "tokens" or lists.values.max(initial=-1) < 0:
+            return lists
+        is_zero = (lists.values == 0) & (lists.lengths > 1)[lists.owners]
+        is_outer = _at_either_end(lists, is_zero)
+        if self.zeros == "padding":
+            return lists.where(~is_outer)
+        _check_zeros(batch, lists, is_zero, is_outer)
+        return lists
+
+    def resolve(self, states: Sequence[er.Sums], options: er.Options) -> er.Options:
+        has_both = [bool(state.total[3]) for state in states]
+        if any(has_both) and not all(has_both):
+            raise er.UsageError(
+                "One system gives its tokens and a length, and another does not. Say what to "
+                "divide by, with per=length or per=token."
+            )
+        return {"per": "token"} if has_both[0] else {}
+
+    def finish(self, state: er.Sums) -> er.Sums:
+        counts_tokens = self.per == "token" and not self.per_byte
+        return er.Sums(state.total[[0, 2 if counts_tokens else 1]], state.weight)
+
+
+def _at_either_end(lists: er.Lists, marked: er.Array) -> er.Array:
+    """The marked entries that have only marked ones before them in their row, or after them."""
+    others = np.append(0, (~marked).cumsum())  # How many unmarked entries precede each place.
+    starts, ends = others[lists.offsets[:-1]][lists.owners], others[lists.offsets[1:]][lists.owners]
+    return np.asarray(marked & ((others[:-1] == starts) | (others[:-1] == ends)))
+
+
+def _without_padding(batch: er.Batch, lists: er.Lists) -> er.Lists:
+    is_padding = lists.values == _PADDING
+    if "length" in batch:  # A lone number is then a text's sum, which may well be -100.
+        is_padding &= (lists.lengths > 1)[lists.owners]
+    if (is_inside := is_padding & ~_at_either_end(lists, is_padding)).any():
+        raise er.InputError(
+            f"{batch.where('score', int(lists.owners[is_inside.argmax()]))} has -100 between other "
+            "tokens, which may be a mask or a clipped log-probability. Remove the masked tokens, "
+            "or give the log-probabilities unclipped."
+        )
+    return lists.where(~is_padding)
+
+
+def _check_zeros(batch: er.Batch, lists: er.Lists, is_zero: er.Array, is_outer: er.Array) -> None:
+    """Refuse zeros that may be padding. A token of which the model is sure has 0 too."""
+    counts = np.bincount(lists.owners, is_outer, len(lists))
+    is_matrix = lists.lengths.min() == lists.lengths.max()
+    # Batches that were padded one by one differ in width, but their zeros still crowd at the ends.
+    are_crowded = counts.max() > 1 and counts.sum() > is_zero.sum() / 2
+    if counts.any() and (is_matrix or are_crowded):
+        raise er.InputError(
+            f"{batch.where('score', int((counts > 0).argmax()))} starts or ends with 0, which may "
+            "be padding or a token of probability 1. Say which, with zeros=padding or "
+            "zeros=tokens, or pad with -100."
+        )
 
 
 def _lengths(batch: er.Batch, losses: er.Array) -> er.Array:

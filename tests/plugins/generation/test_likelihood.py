@@ -112,3 +112,71 @@ def test_laws(check):
 @parametrize_laws("perplexity(logits=true, shift=true)", {"score": LOGITS, "target": TOKENS})
 def test_laws_with_logits(check):
     check()
+
+
+HALF = -math.log(2)
+
+
+@pytest.mark.parametrize("short", [[HALF, -100, -100], [-100, -100, HALF], [-100] * 3])
+def test_padding_with_minus_100_is_left_out(short):
+    score = np.array([[HALF] * 3, short])
+    assert value("perplexity", score=score) == pytest.approx(2)
+    assert value("perplexity", score=score.ravel()) == pytest.approx(2)
+    bits = (score == HALF).sum() / 8
+    assert value("bits_per_byte", score=score, roles={"length": [5, 3]}) == pytest.approx(bits)
+
+
+def test_minus_100_is_no_padding_as_a_sum_and_in_doubt_between_tokens():
+    assert value("perplexity", score=[-100], roles={"length": [100]}) == pytest.approx(math.e)
+    with pytest.raises(er.InputError, match=r"row 2.*-100 between"):
+        value("perplexity", score=[[HALF], [HALF, -100, HALF]])
+
+
+@pytest.mark.parametrize(
+    "score",
+    [
+        [[HALF] * 3, [HALF, 0, 0]],
+        [[HALF] * 3, [0, 0, HALF]],
+        [[HALF] * 2, [HALF, 0, 0], [HALF]],
+    ],
+)
+def test_zeros_that_may_be_padding_are_refused_until_they_are_explained(score):
+    with pytest.raises(er.InputError, match=r"row 2.*zeros=padding or zeros=tokens"):
+        value("perplexity", score=score)
+    assert value("perplexity(zeros=padding)", score=score) == pytest.approx(2)
+    assert value("perplexity(zeros=tokens)", score=score) == pytest.approx(2 ** (4 / 6))
+    lengths = {"length": [4] * len(score)}
+    assert value("bits_per_byte", score=score, roles=lengths) == pytest.approx(1 / len(score))
+
+
+@pytest.mark.parametrize("score", [[[HALF, 0, HALF]], [[HALF, 0], [HALF]], [HALF, HALF, 0]])
+def test_zeros_that_cannot_be_padding_are_tokens(score):
+    assert value("perplexity", score=score) == pytest.approx(2 ** (2 / 3))
+
+
+def test_a_length_in_bytes_leaves_the_perplexity_of_tokens_alone():
+    score, lengths = [[HALF] * 3, [HALF]], [12, 4]
+    metrics = ["perplexity", "bits_per_byte", "perplexity(per=length)"]
+    accumulator = er.Composer(metrics).accumulator()
+    for text, length in zip(score, lengths, strict=True):
+        accumulator.update(score=[text], roles={"length": [length]})
+    at_once = er.evaluate(metrics, score=score, roles={"length": lengths})
+    for result in at_once, accumulator.compute():
+        assert [row.value for row in result.results] == pytest.approx([2, 0.25, 2**0.25])
+
+
+def test_the_interval_counts_the_same_tokens_as_the_value():
+    (alone,) = er.evaluate("perplexity", score=TEXTS, interval=0.9).results
+    lengths = {"length": range(5, 35)}
+    (row,) = er.evaluate("perplexity", score=TEXTS, roles=lengths, interval=0.9).results
+    expected = pytest.approx([alone.interval.low, alone.interval.high])
+    assert [row.interval.low, row.interval.high] == expected
+
+
+def test_tokens_are_not_compared_with_sums_unless_the_length_is_chosen():
+    systems = {"lists": {"score": [[HALF] * 2] * 2}, "sums": {"score": [2 * HALF] * 2}}
+    given = {"systems": systems, "roles": {"length": [1, 1]}}
+    with pytest.raises(er.UsageError, match="per=length"):
+        er.compare("perplexity", **given)
+    found = er.compare("perplexity(per=length)", **given)
+    assert [row.value for row in found.results] == pytest.approx([4, 4])
