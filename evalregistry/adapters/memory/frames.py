@@ -35,6 +35,13 @@ def index_of(values: Any) -> Any:
     return values.index if is_pandas(values) else None
 
 
+def index_of_rows(table: Any) -> Any:
+    """As `index_of`, but a dict of columns has the index of its first Series."""
+    if not isinstance(table, Mapping):
+        return index_of(table)
+    return next((column.index for column in table.values() if is_pandas(column)), None)
+
+
 def named_levels(index: Any) -> dict[str, Any]:
     names = enumerate(index.names)
     return {name: index.get_level_values(at) for at, name in names if isinstance(name, str)}

@@ -9,7 +9,7 @@ import numpy as np
 
 from evalregistry.adapters.base import Adapter, Source, file_in_place_of_column
 from evalregistry.adapters.delimited.checks import check_first_row
-from evalregistry.adapters.memory.frames import index_of
+from evalregistry.adapters.memory.frames import index_of_rows
 from evalregistry.adapters.selection import restricted
 from evalregistry.adapters.tables import examples
 from evalregistry.adapters.tables.files import split_tables
@@ -73,7 +73,8 @@ def read_tables(source: Source) -> Iterable[Batch]:
     if source.data is None:
         is_joined = "id" in roles and names_column(source, "id", roles["id"])
         are_plain = not is_joined and all(map(_is_plain, others, others.values()))
-        if are_plain and (is_positional or not indexes_may_clash(map(index_of, others.values()))):
+        indexes = map(index_of_rows, others.values())
+        if are_plain and (is_positional or not indexes_may_clash(indexes)):
             return [from_values(source, roles)]
     elif all(names_column(source, role, given) for role, given in roles.items()):
         batches = read_data(source, source.data)

@@ -11,7 +11,7 @@ import numpy as np
 
 from evalregistry.adapters.base import Reference, Source, file_in_place_of_column, reference
 from evalregistry.adapters.memory.arrays import as_column, column_names, side_by_side
-from evalregistry.adapters.memory.frames import from_frame, from_lazy_frame, index_of
+from evalregistry.adapters.memory.frames import from_frame, from_lazy_frame, index_of, index_of_rows
 from evalregistry.adapters.opening import name_of
 from evalregistry.adapters.selection import ANY_COLUMN, KEY, UNNAMED, IfPresent, fits, restricted
 from evalregistry.adapters.tables.files import (
@@ -180,7 +180,7 @@ def places_of(source: Source, is_positional: bool) -> _Places:
 
 def _values_table(source: Source, role: str, given: Any) -> Table:
     batches = map(functools.partial(from_values, source), [{role: given}])  # Converted on demand.
-    return Table(role_name(role), batches, None, index_of(given))
+    return Table(role_name(role), batches, None, index_of_rows(given))
 
 
 def _tables(
@@ -224,7 +224,7 @@ def data_table(source: Source, name: str) -> Table:
 
     can_reread = not isinstance(source.data, Iterator)
     batches = read_data(source, source.data)
-    return Table(name, batches, reread if can_reread else None, index_of(source.data))
+    return Table(name, batches, reread if can_reread else None, index_of_rows(source.data))
 
 
 def file_table(source: Source, file: Reference) -> Table:

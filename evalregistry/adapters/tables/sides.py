@@ -1,7 +1,5 @@
 """Slices, weights and clusters that come from beside the data: a file, a dict or a list."""
 
-import contextlib
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -15,8 +13,6 @@ from evalregistry.adapters.memory.frames import from_frame, index_of
 from evalregistry.adapters.opening import rereading
 from evalregistry.adapters.selection import (
     INDEX,
-    POSSIBLE_KEY,
-    IfPresent,
     NoColumn,
     key_name,
     restricted,
@@ -26,16 +22,20 @@ from evalregistry.adapters.tables.files import read_files
 from evalregistry.adapters.tables.frames_with_ids import ids_in_index
 from evalregistry.adapters.tables.order import BY_POSITION
 from evalregistry.adapters.tables.places import file_table, names_column
+from evalregistry.adapters.tables.side_ids import (
+    bare_name,
+    first_moved,
+    ids_beside_index,
+    other_columns,
+)
 from evalregistry.data import columns
-from evalregistry.data.batch import INPUT, Batch, Origin, role_name
+from evalregistry.data.batch import INPUT, Batch, role_name
 from evalregistry.data.cleaning import clean
 from evalregistry.data.columns import Array, Column
 from evalregistry.data.composite_ids import joined_ids
 from evalregistry.data.labels import as_id
 from evalregistry.errors import InputError, UsageError
 
-_AROUND_NAME = re.compile(r"^.*[/\\]|(\.[A-Za-z]{2,4}){1,2}$")  # Folders, and extensions.
-_SAVED_INDEX = "its saved index"
 _ADD_ENTRY = "Add an entry for it."
 _GIVE_IDS = (
     "Put them in one order, give the rows ids to join on, or pair them as they stand with "
@@ -85,7 +85,7 @@ class Side:
             raise self._unequal(f"{rows:,}")
         for what, cells in self.keys.items():
             for names in self.names.values():
-                if (row := _first_moved(names, cells)) is not None:
+                if (row := first_moved(names, cells)) is not None:
                     raise InputError(
                         f"{self.name} seems to be in another order: row {row + 1} of the data is "
                         f"{as_id(names[row])!r:.80}, but {what} has {as_id(cells[row])!r:.80} "
@@ -170,10 +170,10 @@ def _from_file(name: str, role: str, file: Reference, source: Source, batch: Bat
         if ids == 0 and INDEX in map(key_name, table.names("id")):
             # A count says nothing of the names that an adapter found, but a user's ids may be one.
             is_adapters = key == "id" and key not in source.roles
-            if is_adapters and list(map(_bare, found)) == list(range(len(found))):
+            if is_adapters and list(map(bare_name, found)) == list(range(len(found))):
                 found = None
-            others = _other_columns(source, file, table.origins[role])
-            found = _ids_beside_index(name, found, others, batch[key][0], advice)
+            others = other_columns(source, file, table.origins[role])
+            found = ids_beside_index(name, found, others, batch[key][0], advice)
         if found is not None:
             # An example shows if the wrong column was taken, or its ids are spelled otherwise.
             advice = f"{_ADD_ENTRY} Its ids are such as {as_id(found[0])!r:.80}."
@@ -183,55 +183,5 @@ def _from_file(name: str, role: str, file: Reference, source: Source, batch: Bat
     if table.origins[role].spare:
         check_side_order(source, file_table(restricted(source, {role: file.column}), file), table)
         if _checks_order(source, batch):
-            keys = _other_columns(source, file, table.origins[role])
+            keys = other_columns(source, file, table.origins[role])
     return Side(name, table.columns[role], None, keys, advice if key else _GIVE_IDS)
-
-
-def _other_columns(source: Source, file: Reference, origin: Origin) -> dict[str, list[Any]]:
-    """The columns that no role reads, by what a message calls them."""
-    names = {INDEX if key_name(name) == INDEX else name for name in origin.spare}
-    roles = {POSSIBLE_KEY + name: IfPresent(name) for name in sorted(names)}
-    found: dict[str, list[Any]] = {}
-    with contextlib.suppress(InputError):  # A column that is no role must not spoil a file.
-        for table in read_files(restricted(source, roles), file) if roles else ():
-            for role in filter(table.__contains__, roles):
-                what = _SAVED_INDEX if roles[role] == INDEX else f"its column {roles[role]!r}"
-                found.setdefault(what, []).extend(np.asarray(table.columns[role]).tolist())
-    return found
-
-
-def _ids_beside_index(
-    name: str, index: Any, others: Mapping[str, list[Any]], one_id: Any, advice: str
-) -> Any:
-    """The ids of a file that starts with a saved index, or None. ``index`` is None if ruled out.
-
-    pandas saves an index unasked, so any other column that could hold the ids has as good a claim.
-    """
-    claims: dict[tuple[Any, ...], tuple[str, list[Any]]] = {}
-    for what, cells in (others if index is None else {_SAVED_INDEX: index, **others}).items():
-        names = tuple(map(_bare, cells))
-        if _bare(one_id) in names and len(set(names)) == len(names):
-            claims.setdefault(names, (what, cells))
-    if len(claims) > 1:
-        places = " or ".join(what for what, _ in claims.values())
-        raise InputError(f"{name} could have its ids in {places}, which differ. {advice}")
-    return next((cells for _, cells in claims.values()), index)
-
-
-def _bare(name: Any) -> int | str:
-    """What is alike in the spellings of one name, such as 7, "007" and "scans/007.nii.gz"."""
-    text = _AROUND_NAME.sub("", as_id(name) or "")
-    return int(text) if text.isdecimal() and len(text) < 100 else text
-
-
-def _first_moved(ours: Sequence[Any], theirs: Sequence[Any]) -> int | None:
-    """A row that shows that two keys name the same units in another order, if they do."""
-    ours, theirs = list(map(_bare, ours)), list(map(_bare, theirs))
-    if len({len(ours), len(theirs), len(set(ours)), len(set(theirs))}) > 1:
-        return None
-    rows = [row for row in range(len(ours)) if ours[row] != theirs[row]]
-    shared = set(theirs)
-    moved = [row for row in rows if ours[row] in shared]
-    # Numbers share values by chance, as a count from 1 does with one from 0.
-    is_chance = len(moved) < len(rows) and all(isinstance(name, int) for name in ours)
-    return moved[0] if moved and not is_chance else None

@@ -129,10 +129,10 @@ def _without_padding(batch: er.Batch, lists: er.Lists) -> er.Lists:
 def _check_zeros(batch: er.Batch, lists: er.Lists, is_zero: er.Array, is_outer: er.Array) -> None:
     """Refuse zeros that may be padding. A token of which the model is sure has 0 too."""
     counts = np.bincount(lists.owners, is_outer, len(lists))
-    is_matrix = lists.lengths.min() == lists.lengths.max()
+    is_matrix = len(lists) > 1 and lists.lengths.min() == lists.lengths.max()
     # Batches that were padded one by one differ in width, but their zeros still crowd at the ends.
     are_crowded = counts.max() > 1 and counts.sum() > is_zero.sum() / 2
-    if counts.any() and (is_matrix or are_crowded):
+    if counts.any() and lists.values.any() and (is_matrix or are_crowded):
         raise er.InputError(
             f"{batch.where('score', int((counts > 0).argmax()))} starts or ends with 0, which may "
             "be padding or a token of probability 1. Say which, with zeros=padding or "

@@ -359,3 +359,11 @@ def test_the_index_of_a_frame_in_parts_is_a_key():
     with refused("@index"):
         mae(**roles)
     assert (mae(**roles, id="@index"), mae(**roles, id="@position")) == (1, AS_THEY_STAND)
+
+
+def test_the_series_of_a_dict_are_held_against_those_of_other_roles():
+    values = pd.Series([1.0, 2.0, 4.0], index=[*"abc"])
+    for data, target in ({"y": values}, "y"), (None, {"y": values}):
+        with pytest.raises(er.InputError, match="another order"):
+            er.evaluate("mae", data, target=target, prediction=values[::-1])
+        assert er.evaluate("mae", data, target=target, prediction=values + 1)["mae"] == 1

@@ -180,3 +180,8 @@ def test_tokens_are_not_compared_with_sums_unless_the_length_is_chosen():
         er.compare("perplexity", **given)
     found = er.compare("perplexity(per=length)", **given)
     assert [row.value for row in found.results] == pytest.approx([4, 4])
+
+
+@pytest.mark.parametrize(("chances", "expected"), [([[1, 0.25]], 2), ([[1, 1], [1, 1]], 1)])
+def test_sure_tokens_are_no_padding_in_a_lone_text_or_where_all_are_sure(chances, expected):
+    assert er.evaluate("perplexity", score=np.log(chances))["perplexity"] == pytest.approx(expected)
