@@ -178,7 +178,7 @@ class Composer:
             return on_workers([*readings.values()], check_order, result, self._threads)
         has_copies = bool(read) or _have_copies_of_target(readings.values())
         first = next(iter(readings.values()))
-        targets, gathered = Targets(first.types, allows_rounding=not read), []
+        targets, gathered = Targets(first.types, are_apart=not read), []
         for name, reading in readings.items():
             chunks = read.get(name) or reading.chunks(settings.keeps_units)
             if has_copies:
@@ -187,7 +187,8 @@ class Composer:
         if not any(own.names_units for own in gathered):
             check_order()
         # A harness's log names its questions itself, and may word a target anew for each prompt.
-        if read or not first.defaults:
+        has_own_units = bool(first.defaults)
+        if read or not has_own_units:
             targets.check()
         return result(gathered)
 
@@ -204,9 +205,11 @@ def _have_copies_of_target(readings: Collection[Reading]) -> bool:
     keys = [reading.roles.get("id") for reading in readings]
     if BY_POSITION in [key for key in keys if isinstance(key, str)]:
         return False  # The user vouches for the order.
-    names = [reading.roles.get("target") for reading in readings]
-    is_one_name = all(isinstance(name, str | None) for name in names) and len(set(names)) == 1
-    return is_one_name and len({id(reading.data) for reading in readings}) > 1
+    first, *others = (reading.roles.get("target") for reading in readings)
+    if not isinstance(first, str | int | list | tuple | None):
+        return False  # The values themselves.
+    is_shared = all(own is first or (isinstance(own, str) and own == first) for own in others)
+    return is_shared and len({id(reading.data) for reading in readings}) > 1
 
 
 def _declaration(declared: Any, output: str, plan: Plan) -> tuple[dict[str, Any], Options]:

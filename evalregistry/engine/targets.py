@@ -10,12 +10,12 @@ import numpy as np
 
 from evalregistry.data.batch import LINE, POSITION, ROW, Batch
 from evalregistry.data.cleaning import clean, type_of
-from evalregistry.data.columns import Array, ColumnType
+from evalregistry.data.columns import Array, Coded, ColumnType, encode
 from evalregistry.engine.alignment import differing, numbered
 from evalregistry.engine.chunks import Chunk
 
 _ROLES = ("target", "id", POSITION, ROW + "target", LINE + "target")
-_ROUNDING = 0.01  # As a share of the target's spread.
+_ROUNDING = 0.01  # As a share of the target's typical distance from its median.
 
 
 @attrs.define
@@ -23,15 +23,17 @@ class Targets:
     """The targets of some systems, noted while their chunks are read."""
 
     types: Mapping[str, ColumnType]
-    #: Whether numbers may differ a little, as they do if two files keep other digits of them.
-    allows_rounding: bool
+    #: Whether they come from separate files, which may round numbers or code labels differently.
+    are_apart: bool
     _parts: dict[str, list[Batch]] = attrs.field(factory=dict, init=False)
 
     def noting(self, system: str, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
         is_plain = not type_of("target", self.types).endswith(("raw", "]"))
         for chunk in chunks:
             rows = chunk.rows
-            if is_plain and "target" in rows and not rows.key_roles:
+            # A column in an adapter's own form, such as images or rankings, is not compared.
+            has_cells = isinstance(rows.columns.get("target"), np.ndarray | Coded)
+            if is_plain and has_cells and not rows.key_roles:
                 columns = {role: rows.columns[role] for role in _ROLES if role in rows}
                 self._parts.setdefault(system, []).append(Batch(columns, rows.origins))
             yield chunk
@@ -41,10 +43,14 @@ class Targets:
         # `align` gives the better message if some rows or ids are lacking.
         if len(tables) < 2 or len({(rows.size, "id" in rows) for rows in tables}) > 1:
             return
+        if "id" in tables[0] and all(_have_same_ids(tables[0], rows) for rows in tables[1:]):
+            tables = [rows.without("id") for rows in tables]  # This spares spelling and sorting.
         tables = [clean(rows, self.types, "drop") for rows in tables]
         if not all(rows.size for rows in tables):
             return
         units, numbers = numbered(tables, "id" if "id" in tables[0] else POSITION)
+        if any(np.bincount(own).max() > 1 for own in numbers):
+            return  # A repeated id has an error of its own.
         row_in_baseline = np.full(len(units), -1)
         row_in_baseline[numbers[0]] = np.arange(tables[0].size)
         baseline, *others = self._parts
@@ -61,10 +67,29 @@ class Targets:
 
     def _differing(self, rows: Batch, partners: Batch) -> Array:
         own, other = rows["target"], partners["target"]
-        if own.shape != other.shape or rows.names("target")[1:] != partners.names("target")[1:]:
+        has_other_outputs = own.ndim > 1 and rows.names("target") != partners.names("target")
+        if own.shape != other.shape or has_other_outputs:
             return np.zeros(rows.size, bool)  # Their forms differ, which says nothing of the order.
-        if type_of("target", self.types) != "number" or not self.allows_rounding:
-            return differing(rows, partners, "target")
+        differs = differing(rows, partners, "target")
+        if not (self.are_apart and differs.any()):
+            return differs
+        if type_of("target", self.types) != "number":
+            return differs & (own.ndim > 1 or not _is_recoded(own, other))
         with np.errstate(over="ignore", invalid="ignore"):
-            is_far = np.abs(own - other) > _ROUNDING * other.std(axis=0) + 1e-6 * np.abs(other)
+            # Medians, since one outlier would make a standard deviation hide any difference.
+            spread = np.abs(other - np.median(other, axis=0))
+            typical = np.median(spread[spread > 0]) if spread.any() else 0
+            is_far = np.abs(own - other) > _ROUNDING * typical + 1e-6 * np.abs(other)
         return np.asarray(is_far.reshape(rows.size, -1).any(axis=1))
+
+
+def _have_same_ids(a: Batch, b: Batch) -> bool:
+    return np.array_equal(a["id"], b["id"])
+
+
+def _is_recoded(own: Array, other: Array) -> bool:
+    """Whether the same labels go by other names, as 0 and 1 may by -1 and 1."""
+    ours, theirs = (encode(side).compact() for side in (own, other))
+    pairs = np.unique(ours.codes.astype(np.intp) * len(theirs.values) + theirs.codes)
+    is_one_to_one = len(pairs) == len(ours.values) == len(theirs.values)
+    return is_one_to_one and set(ours.values) != set(theirs.values)

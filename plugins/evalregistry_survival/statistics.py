@@ -195,7 +195,8 @@ class KeepCurves(KeepSubjects[Curves]):
             in_proportion = np.allclose(
                 np.multiply(named, max(self.times)), np.multiply(self.times, max(named)), rtol=0.05
             )
-            is_other |= bool({*named} & {*self.times}) or (len(forms) == 1 and not in_proportion)
+            is_other |= bool({*named} & {*self.times})
+            is_other |= len(forms) == 1 and not (in_proportion or origin.listed)
         if is_other:
             raise er.InputError(
                 f"The columns of survival are {er.listing(names)}, but times lists "

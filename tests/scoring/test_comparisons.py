@@ -296,3 +296,23 @@ def test_a_plugins_role_among_a_systems_keywords_gets_an_error_that_names_its_pl
     given = {"target": [1, 2], "score": [2, 1]}
     with pytest.raises(er.UsageError, match="goes in roles="):
         er.compare("c_index", **given, systems={"a": {"event": [1, 1]}, "b": {"event": [1, 1]}})
+
+
+@pytest.mark.parametrize("target", ["y", ["y"], 0])
+def test_an_outlier_does_not_hide_that_two_copies_of_the_target_differ(target):
+    old, new = ({"y": [*own, 1e5], "prediction": [0] * 5} for own in ([1, 2, 3, 4], [4, 3, 2, 1]))
+    with pytest.raises(er.InputError, match="has another"):
+        er.compare("mae", systems={"old": {"data": old}, "new": {"data": new}}, target=target)
+
+
+def test_rankings_may_come_in_each_systems_own_data():
+    old, new = ({"target": [["a"], ["b"]], "prediction": [["a"], own]} for own in (["b"], ["c"]))
+    result = er.compare("mrr", systems={"old": {"data": old}, "new": {"data": new}})
+    assert [row.value for row in result.results] == [1, 0.5]
+
+
+def test_each_systems_data_may_code_the_labels_in_its_own_way():
+    old = {"target": [0, 1, 1, 0], "prediction": [0, 1, 1, 1]}
+    new = {"target": [-1, 1, 1, -1], "prediction": [-1, 1, -1, 1]}
+    result = er.compare("accuracy", systems={"old": {"data": old}, "new": {"data": new}})
+    assert [row.value for row in result.results] == [0.75, 0.5]

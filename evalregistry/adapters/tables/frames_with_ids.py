@@ -160,12 +160,18 @@ def check_outputs(roles: Mapping[str, Any]) -> None:
 
 def _as_key(values: Any) -> Any:
     """The column, unless it holds measurements. Floats must be whole and many to pass for ids."""
-    column = as_column(values, "id", "id")[0]
+    column = _as_ids(values)
     if isinstance(column, np.ndarray) and column.dtype.kind == "f":
         start = column[:1000]
         if len(start) < MANY or (start != start.round()).any():
             return None
     return None if len(column) < 2 or _are_shares(values) else column
+
+
+def _as_ids(values: Any) -> Any:
+    """Narrow floats stay numbers. As ids each would be spelled, which takes far longer."""
+    is_narrow = str(getattr(values, "dtype", "")).lower() in ("float32", "float16")
+    return as_column(values, "id", "number" if is_narrow else "id")[0]
 
 
 def _outputs(frame: Any, asked: list[Any]) -> list[Any]:
@@ -181,7 +187,7 @@ def _outputs(frame: Any, asked: list[Any]) -> list[Any]:
 
 def _are_shares(values: Any) -> bool:
     """Whether these are scores or indicators, as of a class that is named ``id``."""
-    column = as_column(values, "id", "id")[0]
+    column = _as_ids(values)
     if not isinstance(column, np.ndarray) or column.dtype.kind not in "biuf":
         return False
     is_within = not ((column < 0) | (column > 1)).any()

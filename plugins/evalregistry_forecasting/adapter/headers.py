@@ -1,8 +1,8 @@
 """What the names of a wide table's columns show: which step each is, and in what order."""
 
-import itertools
 import re
-from collections.abc import Sequence, Set
+from collections import Counter
+from collections.abc import Collection, Sequence, Set
 
 import numpy as np
 
@@ -24,91 +24,116 @@ def checked(batch: er.Batch, listed: Set[str]) -> er.Batch:
     for role in others:
         batch = _in_order_of(batch, role, first, is_listed=not listed.isdisjoint({role, first}))
     if "history" in unlisted and batch.names("history"):
-        _check_time_order(batch)
+        _check_time_order(batch, "history")
         _check_no_overlap(batch, first)
     return batch
 
 
 def _check_are_steps(batch: er.Batch, roles: Sequence[str]) -> None:
-    """Among numbered or dated columns, one without a digit only describes the series."""
-    names = {name for role in roles for name in batch.names(role)}
-    words = {name for name in names if not re.search(r"\d", name)}
-    for role in roles if 2 * len(words) < len(names) else ():
-        own = batch.names(role)
-        if 0 < len(odd := [name for name in own if name in words]) < len(own):
-            raise er.InputError(
-                f"{batch.where(role)} has columns that are not named as its steps are: "
-                f"{er.listing(odd, 5)}. Remove them, or choose the steps by a pattern, as in "
-                f"FILE:d_*. If they are steps, {_LIST_THEM}."
-            )
+    """Where most columns are named in one form, such as d_1, another only describes the series."""
+    forms = {name: _form(name) for role in roles for name in batch.names(role)}
+    for role in roles:
+        own = {name: forms[name] for name in batch.names(role)}
+        # A table of few steps may have no majority of its own.
+        usual = _most_common(own.values()) or _most_common(forms.values())
+        if usual in own.values():
+            # A form that is cut short is still a step: t beside t-1, or a date without its clock.
+            odd = [name for name in own if not usual.startswith(own[name])]
+            if odd:
+                raise er.InputError(
+                    f"{batch.where(role)} has columns that are not named as its steps are: "
+                    f"{er.listing(odd, 5)}. Remove them, or choose the steps by a pattern, as in "
+                    f"FILE:d_*. If they are steps, {_LIST_THEM}."
+                )
+
+
+def _form(name: str) -> str:
+    """The letters of a name, with # for each number."""
+    return re.sub(r"[^\w#]|_", "", re.sub(r"\d+", "#", name.casefold()))
+
+
+def _most_common(forms: Collection[str]) -> str:
+    """The form that several names, and more than half of them, have. It may be none."""
+    found = Counter(forms).most_common(1)
+    return found[0][0] if found and found[0][1] > max(len(forms) / 2, 1) else ""
 
 
 def _in_order_of(batch: er.Batch, role: str, first: str, *, is_listed: bool) -> er.Batch:
-    own, wanted = _keys(batch.names(role), batch.names(first))
-    shared = {*own} & {*wanted}
-    if all(a == b for a, b in zip(own, wanted, strict=False) if {a, b} & shared):
+    headers = batch.names(role), batch.names(first)
+    if headers[0] == headers[1] or not all(headers):
         return batch
-    if len(shared) == len(own) == len(wanted):
+    found = times.of_names([*headers[0], *headers[1]])
+    dates = found.times if found and found.are_dates else None
+    own, wanted = ([dates[name] if dates else _folded(name) for name in own] for own in headers)
+    shared = {*own} & {*wanted}
+    if own != wanted and len(shared) == len(own) == len(wanted):
         places = {key: place for place, key in enumerate(own)}
         columns = {**batch.columns, role: batch[role][:, [places[key] for key in wanted]]}
-        origins = {**batch.origins, role: batch.origins[role]._replace(columns=batch.names(first))}
+        origins = {**batch.origins, role: batch.origins[role]._replace(columns=headers[1])}
         return er.Batch(columns, origins, batch.notes, batch.choices)
-    if is_listed:
+    if is_listed or any(map(_are_placeholders, headers)):
         return batch
-    raise er.InputError(
-        f"The steps of {batch.where(first)} are {er.listing(batch.names(first), 3)}, but those of "
-        f"{batch.where(role)} are {er.listing(batch.names(role), 3)}. Give both the same steps or, "
-        f"to pair them as they stand, {_LIST_THEM}."
-    )
+    # Each table may count its steps in its own way, as V2 and F1 do, but a date is the same in all.
+    if any(a != b and (dates or {a, b} & shared) for a, b in zip(own, wanted, strict=False)):
+        raise er.InputError(
+            f"The steps of {batch.where(first)} are {er.listing(headers[1], 3)}, but those of "
+            f"{batch.where(role)} are {er.listing(headers[0], 3)}. Give both the same steps or, "
+            f"to pair them as they stand, {_LIST_THEM}."
+        )
+    for side in () if shared else (first, role):
+        _check_time_order(batch, side)
+    return batch
 
 
-def _keys(*headers: Sequence[str]) -> list[Sequence[object]]:
-    """For each name, what is equal however its date, case and spaces are written."""
-    found = times.of_names([*itertools.chain(*headers)])
-    if found and found.are_dates:
-        return [[found.times[name] for name in names] for names in headers]
-    return [[re.sub(r"[\s_]", "", name.casefold()) for name in names] for names in headers]
+def _folded(name: str) -> str:
+    return re.sub(r"[\s_]", "", name.casefold())
 
 
-def _check_time_order(batch: er.Batch) -> None:
-    """The scale is the same from newest to oldest, but not in any other order."""
-    names = batch.names("history")
+def _are_placeholders(names: Sequence[str]) -> bool:
+    """Whether the columns are only numbered, as pandas numbers an array's."""
+    return all(name == str(place) for place, name in enumerate(names))
+
+
+def _check_time_order(batch: er.Batch, role: str) -> None:
+    """A history may also run from newest to oldest, which gives the same scale."""
+    names = batch.names(role)
     if not (found := times.of_names(names)):
         return
     numbers = np.array([found.times[name] for name in names])
-    if abs(np.sign(np.diff(numbers)).sum()) == len(names) - 1:
+    falls = np.count_nonzero(np.diff(numbers) < 0)
+    if falls in (0, len(names) - 1):
         return
-    # Counts may start again, as weeks do. Sorting them as text shows in d_1, d_10, d_2.
-    is_text_order = list(names) == sorted(names) and len({*np.diff(np.sort(numbers))}) == 1
-    if found.are_dates or is_text_order:
+    # Counts may start again, as weeks do. Such a fall is in doubt only if it may come from sorting
+    # them as text: d_1, d_10, d_2.
+    is_one_run = len({*np.diff(np.sort(numbers))}) == 1
+    if found.are_dates or (is_one_run and (falls > 1 or list(names) == sorted(names))):
         raise er.InputError(
-            f"The columns of {batch.where('history')} are not in the order of time: "
+            f"The columns of {batch.where(role)} are not in the order of time: "
             f"{er.listing(names, 6)}. Sort them or, if they are in order, {_LIST_THEM}."
         )
 
 
 def _check_no_overlap(batch: er.Batch, role: str) -> None:
     past, steps = batch.names("history"), batch.names(role)
-    if not steps or not (found := times.of_names([*past, *steps])):
-        return
-    start = min(found.times[name] for name in steps)
-    cells = batch["history"].reshape(batch.size, -1)
-    for place, name in enumerate(past):
-        if found.times[name] < start or not (found.are_dates or name in steps):
-            continue
-        values = _numbers(cells[:, place])
-        if found.are_dates:
-            overlaps = not np.isnan(values).all()
-        else:  # Each table may count its own columns, so only equal values show the same step.
-            own = batch[role].reshape(batch.size, -1)[:, steps.index(name)]
-            overlaps = found.times[past[0]] < start and np.array_equal(values, _numbers(own))
-        if overlaps:
-            raise er.InputError(
-                f"{batch.where('history')} has the column {name!r}, but the forecast starts at "
-                f"{steps[0]!r}. End the history before that, or the scale would include what is "
-                "forecast."
-            )
 
+    def column(of: str, name: str) -> er.Array:
+        cells = batch[of].reshape(batch.size, -1)[:, batch.names(of).index(name)]
+        return np.array(list(map(er.as_number, cells.tolist())), float)
 
-def _numbers(cells: er.Array) -> er.Array:
-    return np.array(list(map(er.as_number, cells.tolist())), float)
+    found = times.of_names([*past, *steps])
+    if steps and found and found.are_dates:
+        start = min(found.times[name] for name in steps)
+        late = (name for name in past if found.times[name] >= start)
+        clash = next((name for name in late if not np.isnan(column("history", name)).all()), None)
+    elif steps and steps[0] in past and past[: len(steps)] != steps:
+        # Each table may count its own columns, so only equal values show the same step.
+        is_same = np.array_equal(column("history", steps[0]), column(role, steps[0]))
+        clash = steps[0] if is_same else None
+    else:
+        clash = None
+    if clash is not None:
+        raise er.InputError(
+            f"{batch.where('history')} has the column {clash!r}, but the forecast starts at "
+            f"{steps[0]!r}. End the history before that, or the scale would include what is "
+            "forecast."
+        )

@@ -5,6 +5,7 @@ from typing import Any
 import attrs
 
 import evalregistry as er
+from evalregistry_forecasting.adapter import times
 
 _PLACES = ("series", "time")
 _DATES = ("date", "period")  # How the kinds of index start that pandas infers for dates.
@@ -46,7 +47,7 @@ def _index(given: Any) -> Any:
 
 def _names_in(given: Any) -> list[str]:
     names = given if isinstance(given, list | tuple) else [given]
-    return [name for name in names[:8] if isinstance(name, str)]
+    return list(names) if er.all_text(names) else []
 
 
 def _with_levels(table: Any, names: list[str]) -> Any:
@@ -65,6 +66,20 @@ def _places(index: Any) -> dict[str, Any]:
         return {"time": index} if dates else {}
     at = dates[-1] if dates else len(levels) - 1
     series = index.droplevel(at)
+    # Numbers before a date are ids, as sktime has them. Elsewhere they may be a year or an hour.
+    if dates != [len(levels) - 1] and not all(map(_holds_names, levels[:at] + levels[at + 1 :])):
+        raise er.UsageError(
+            "The levels of the index may name a series and a time, or one time, as a year and a "
+            "month do. Name them with roles={'series': ..., 'time': ...} or, for one series, give "
+            "arrays."
+        )
     if series.nlevels > 1:
         series = series.to_flat_index().map(lambda parts: "|".join(map(str, parts)))
     return {"series": series, "time": levels[at]}
+
+
+def _holds_names(level: Any) -> bool:
+    """Whether an index's level has text that is neither numbers nor dates."""
+    some = [er.as_label(cell) for cell in level[:1000].unique()]
+    found = times.of_names(list(map(str, some)))
+    return er.all_text(some) and not (found and found.are_dates)

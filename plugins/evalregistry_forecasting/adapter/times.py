@@ -95,9 +95,14 @@ class Named(NamedTuple):
 
 def of_names(names: Sequence[str]) -> Named | None:
     """None unless the names are all dates, or all count steps alike, as d_1 and d_2 do."""
-    parse = _parser(names)
+    # A word that starts every name, as in sales_2024-01, is no part of the time.
+    starts = {re.split(r"\d", name, maxsplit=1)[0] for name in names}
+    start = starts.pop() if len(starts) == 1 else ""
+    is_part = start == "Q" or any(month[:3] == start[:3].lower() for month in _MONTHS)
+    texts = [name if is_part else name.removeprefix(start) for name in names]
+    parse = _parser(texts)
     try:
-        found = {name: _number(parse(name)) for name in names}
+        found = {name: _number(parse(text)) for name, text in zip(names, texts, strict=True)}
     except ValueError:
         return None
     kinds = {kind for _, kind in found.values()}

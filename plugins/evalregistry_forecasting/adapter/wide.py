@@ -27,8 +27,8 @@ def table_roles(source: er.Source) -> list[str]:
 
 def _is_by_id(source: er.Source, role: str) -> bool:
     """Whether a role is a dict from each series to its values, rather than a dict of columns."""
-    given = source.roles.get(role)
-    return isinstance(given, dict) and given.keys().isdisjoint(_id_names(source))
+    given, names = source.roles.get(role), {*_id_names(source)}
+    return isinstance(given, dict) and not (names and names < given.keys())
 
 
 def _header(source: er.Source, role: str) -> list[Any] | None:

@@ -15,6 +15,9 @@ Level = Annotated[float, er.Within(0, 1, open=True)]
 
 INTERVAL_ROLES = ("target", "lower", "upper")
 
+_LEVEL_NAME = re.compile(r"(.*[\W_])?[pq]_?[\d.]+", re.IGNORECASE)  # Such as p90 or sales_q0.5.
+_COUNT = re.compile(r"(?<!\d)(?<!\d[.,])\d{1,9}$")
+
 
 @attrs.frozen
 class SumForecasts(er.SumRows[er.Sums]):
@@ -127,15 +130,21 @@ def _are_levels(names: tuple[str, ...]) -> bool:
     """Whether the names surely hold levels. Those such as V1 and V2 only count the columns."""
     if not (readings := _readings(names)) or len({*readings[0]}) < len(names):
         return False
-    fractions, percents, thousandths = (np.sort(reading) for reading in readings[:3])
-    if fractions[0] > 0 and fractions[-1] < 1:
-        return True
-    if len(names) == 1:  # One number shows too little, unless it stands alone, as in p90.
-        return bool(re.fullmatch(r"[pq]_?[1-9]?[05]", names[0].lower()))
-    if (np.diff(fractions) == 1).all():
+    if _are_counts(names):
         return False
-    are_round = {*(100 * percents).round(9)} <= {*range(5, 100, 5)}
-    return are_round or any(np.allclose(own + own[::-1], 1) for own in (percents, thousandths))
+    if all(map(_LEVEL_NAME.fullmatch, names)):
+        return True
+    fractions, percents, thousandths = (np.sort(reading) for reading in readings[:3])
+    is_centred = any(np.allclose(own + own[::-1], 1) for own in (percents, thousandths))
+    return bool(fractions[0] > 0 and fractions[-1] < 1) or (is_centred and len(names) > 1)
+
+
+def _are_counts(names: tuple[str, ...]) -> bool:
+    """Whether the names end in whole numbers that follow each other, as in V2, V3 or draw.1."""
+    found = [_COUNT.search(name) for name in names]
+    numbers = sorted(int(match[0]) for match in found if match)
+    is_run = len(numbers) == len(names) and all(np.diff(numbers) == 1)
+    return is_run and (len(names) > 1 or numbers[0] < 10)
 
 
 def _column_levels(names: tuple[str, ...], quantiles: tuple[float, ...]) -> tuple[float, ...]:

@@ -67,16 +67,19 @@ def _from_values(given: Any, source: er.Source) -> _Log:
     """A row for each user or, in a pandas Series that is indexed by user, for each interaction."""
     rows = er.as_lists(given)
     owners, items = _from_rows(rows, source)
-    if hasattr(given, "iloc") and not hasattr(given.index, "step"):  # A RangeIndex names nobody.
-        users = ids.from_column(given.index.get_level_values(0).to_numpy(), lambda _: "history")
-        return users.take(owners), items
-    is_table = isinstance(given, np.ndarray) or (
-        isinstance(given, list) and given and isinstance(given[0], tuple)
-    )
-    if is_table and (rows.lengths == 2).all() and len(ids.distinct(items[::2])) < len(rows):
+    # A RangeIndex names nobody, and a cell that holds a list is a whole history.
+    if hasattr(given, "iloc") and not hasattr(given.index, "step") and rows.lengths.max() == 1:
+        if given.index.nlevels > 1:
+            raise er.InputError("history has an index of several levels. Index it by user alone.")
+        return ids.from_column(given.index.to_numpy(), lambda _: "history").take(owners), items
+    # Records of a log are as long as each other, and their users come back.
+    width = rows.lengths.max(initial=0)
+    are_tuples = isinstance(given, list) and all(isinstance(row, tuple) for row in given[:1])
+    may_be_log = width in (2, 3, 4) if are_tuples else isinstance(given, np.ndarray) and width == 2
+    if may_be_log and len(items) == width * len(rows) > width * len(ids.distinct(items[::width])):
         raise er.InputError(
-            "history has two values a row, which may be a user and an item, or a user's two items. "
-            "Give a table with named columns of users and items, or a dict by user."
+            f"history has {width} values a row, which may start with a user and an item, or may be "
+            "a user's items. Give a table with named columns of users and items, or a dict by user."
         )
     return owners, items
 

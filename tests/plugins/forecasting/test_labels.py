@@ -128,3 +128,40 @@ def test_months_after_a_dot_are_not_ordered_as_decimals():
         of_times(list(map(float, months)), 7)
     assert of_times([2023.5, 2023.75, 2024.0, 2024.25, 2024.5], 4) == 1
     assert of_times([2023.08, 2023.09, 2023.1, 2023.11, 2023.12], 4) == 1
+
+
+@pytest.mark.parametrize(
+    "levels", [[[2023, 2024], range(1, 8)], [pd.date_range("2024-03-01", periods=2), range(7)]]
+)
+def test_levels_that_may_be_one_time_are_not_taken_for_series(levels):
+    sales = SALES.loc["a"].set_axis(pd.MultiIndex.from_product(levels))
+    with pytest.raises(er.UsageError, match="or one time"):
+        mase(sales.iloc[12:], sales.iloc[12:] + 1, sales.iloc[:12])
+
+
+@pytest.mark.parametrize("form", ["X{:%Y.%m.%d}", "sales_{:%Y-%m-%d}", "{:%m/%d/%y}"])
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_history_that_holds_the_forecast_is_refused_whatever_the_names(form, order):
+    sales = dated(SALES).rename(columns=form.format)
+    forecast = sales.iloc[:, 12:], sales.iloc[:, 12:] + 1
+    with pytest.raises(er.InputError, match="End the history before"):
+        mase(*forecast, sales.iloc[:, ::order], id="id")
+    assert mase(*forecast, sales.iloc[:, :12], id="id") == 1
+
+
+def test_further_names_that_are_in_doubt():
+    forecast = (PAST + 1).rename(columns=lambda name: name.replace("d_", "F"))
+    later = dated(FUTURE + 1).rename(columns=lambda day: day + pd.Timedelta(days=7))
+    for problem, given in [
+        ("'total_2023'", {"history": PAST.assign(total_2023=9)}),
+        ("order of time", {"history": PAST.sample(frac=1, axis=1, random_state=0)}),
+        ("order of time", {"target": PAST * 1.5, "prediction": forecast[sorted(forecast)]}),
+        ("the same steps", {"target": dated(FUTURE), "prediction": later}),
+    ]:
+        with pytest.raises(er.InputError, match=problem):
+            mase(**given)
+
+
+def test_further_names_that_are_in_no_doubt():
+    assert mase(history=PAST.iloc[:, -4:].set_axis(["t-3", "t-2", "t-1", "t"], axis=1)) == 1
+    assert mase(FUTURE.set_axis([1, 2], axis=1), (FUTURE + 1).set_axis([0, 1], axis=1)) == 1

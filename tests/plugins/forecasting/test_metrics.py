@@ -222,7 +222,13 @@ def test_the_worst_series_are_listed_without_their_histories():
 
 
 @pytest.mark.parametrize(
-    "names", [["p2.5", "p50", "p97.5"], ["q025", "q500", "q975"], ["p1", "p50", "p99"]]
+    "names",
+    [
+        ["p2.5", "p50", "p97.5"],
+        ["q025", "q5", "q975"],
+        ["q50", "q90", "q99"],
+        ["at1", "at50", "at99"],
+    ],
 )
 @pytest.mark.parametrize("metric", ["crps", QUANTILES[0]])
 def test_columns_that_name_other_levels_are_neither_samples_nor_these_quantiles(names, metric):
@@ -235,3 +241,9 @@ def test_one_column_is_a_quantile_only_if_its_name_is_nothing_else():
     assert values("wis(quantiles=[0.5])", table, prediction="model_90") == [2]
     with pytest.raises(er.InputError, match="the levels that the columns hold"):
         values("wis(quantiles=[0.5])", table, prediction="p90")
+
+
+@pytest.mark.parametrize("names", [["draw.1", "draw.2"], ["seed10", "seed20"], ["p1", "p2"]])
+def test_samples_may_be_numbered_in_any_way_that_does_not_look_like_levels(names):
+    table = {"target": [2], names[0]: [1], names[1]: [3]}
+    assert values("crps", table, prediction=names) == [0.5]

@@ -163,8 +163,11 @@ def test_a_history_may_be_indexed_by_user_or_have_a_list_of_items_in_each_row(tm
     by_user.to_csv(path := tmp_path / "lists.csv")
     for history in LOG.set_index("user")["item"], by_user, by_user.reset_index(), path:
         assert values(prediction=SHOWN, history=history) == expected()
-    with pytest.raises(er.InputError, match="may be a user and an item"):
-        values(prediction=SHOWN, history=LOG.to_numpy())
+    renumbered = by_user.set_axis(np.arange(len(by_user)) % 2)
+    assert values(prediction=SHOWN, history=renumbered) == expected()
+    for log in LOG.to_numpy(), [(user, item, 5) for user, item in LOG.to_numpy()]:
+        with pytest.raises(er.InputError, match="may start with a user and an item"):
+            values(prediction=SHOWN, history=log)
 
 
 def test_a_written_list_is_not_taken_for_one_document(tmp_path):
