@@ -89,6 +89,10 @@ class SumQuantileLosses(SumForecasts):
         if not self.quantiles or len(set(self.quantiles)) < len(self.quantiles):
             raise er.UsageError("quantiles must list each level once, as in [0.1, 0.5, 0.9].")
 
+    def chunk_size(self, batch: er.Batch) -> int:
+        """Each of its many passes is short, so smaller chunks would mostly wait for the GIL."""
+        return 2 * super().chunk_size(batch)
+
     def measure(self, batch: er.Batch) -> er.Batch:
         target, quantiles = _columns(batch, "quantile")
         errors = np.subtract(quantiles.T, target, order="C")  # A row for each quantile.
