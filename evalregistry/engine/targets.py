@@ -11,6 +11,7 @@ import numpy as np
 from evalregistry.data.batch import LINE, POSITION, ROW, Batch
 from evalregistry.data.cleaning import clean, type_of
 from evalregistry.data.columns import Array, Coded, ColumnType, encode
+from evalregistry.data.lists import Sparse
 from evalregistry.engine.alignment import differing, numbered
 from evalregistry.engine.chunks import Chunk
 
@@ -29,10 +30,12 @@ class Targets:
 
     def noting(self, system: str, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
         is_plain = not type_of("target", self.types).endswith(("raw", "]"))
+        # Comparing a sparse target makes it dense, so that is done for a long table alone.
+        forms = (np.ndarray, Coded) if self.are_apart else (np.ndarray, Coded, Sparse)
         for chunk in chunks:
             rows = chunk.rows
             # A column in an adapter's own form, such as images or rankings, is not compared.
-            has_cells = isinstance(rows.columns.get("target"), np.ndarray | Coded)
+            has_cells = isinstance(rows.columns.get("target"), forms)
             if is_plain and has_cells and not rows.key_roles:
                 columns = {role: rows.columns[role] for role in _ROLES if role in rows}
                 self._parts.setdefault(system, []).append(Batch(columns, rows.origins))

@@ -316,3 +316,11 @@ def test_each_systems_data_may_code_the_labels_in_its_own_way():
     new = {"target": [-1, 1, 1, -1], "prediction": [-1, 1, -1, 1]}
     result = er.compare("accuracy", systems={"old": {"data": old}, "new": {"data": new}})
     assert [row.value for row in result.results] == [0.75, 0.5]
+
+
+def test_a_long_tables_sparse_targets_must_agree_too():
+    from scipy.sparse import csr_array
+
+    target = csr_array(np.eye(3, dtype=int)[[0, 1, 1, 0]])
+    with pytest.raises(er.InputError, match="has another"):
+        er.compare("f1", target=target, prediction=target, system=[*"aabb"])

@@ -153,10 +153,15 @@ def _are_counts(names: tuple[str, ...]) -> bool:
 
 def _column_levels(names: tuple[str, ...], quantiles: tuple[float, ...]) -> tuple[float, ...]:
     """The level of each column: the one in its name, if the names hold levels."""
-    for levels in _readings(names):
+    if not (readings := _readings(names)):
+        return quantiles
+    for levels in readings:
         if sorted(levels) == sorted(round(level, 12) for level in quantiles):
             return levels
-    if _are_levels(names):
+    # These columns are known to be quantiles, so weaker signs of other levels are enough too.
+    fractions, percents = readings[0], {round(100 * level, 9) for level in readings[1]}
+    are_round = len(percents) == len(names) > 1 and percents <= {*range(5, 100, 5)}
+    if are_round or all(0 < level < 1 for level in fractions) or _are_levels(names):
         raise er.InputError(
             f"The prediction's columns are {er.listing(names)}, but quantiles lists "
             f"{er.listing(quantiles)}. Give the levels that the columns hold."

@@ -247,3 +247,9 @@ def test_one_column_is_a_quantile_only_if_its_name_is_nothing_else():
 def test_samples_may_be_numbered_in_any_way_that_does_not_look_like_levels(names):
     table = {"target": [2], names[0]: [1], names[1]: [3]}
     assert values("crps", table, prediction=names) == [0.5]
+
+
+@pytest.mark.parametrize("names", [["level10", "level50", "level75"], ["q.1", "q.2", "q.3"]])
+def test_names_that_could_be_other_levels_are_refused_where_quantiles_are_expected(names):
+    with pytest.raises(er.InputError, match="the levels that the columns hold"):
+        er.evaluate(QUANTILES[0], dict.fromkeys(["target", *names], (1, 2)), prediction=names)
