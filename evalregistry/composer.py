@@ -2,7 +2,7 @@
 
 import functools
 import numbers
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Unpack
 
 import attrs
@@ -11,7 +11,6 @@ from evalregistry.accumulator import Accumulator
 from evalregistry.adapters.base import without_files
 from evalregistry.adapters.opening import rereading
 from evalregistry.adapters.tables.adapter import check_systems_order
-from evalregistry.adapters.tables.order import BY_POSITION
 from evalregistry.concurrency import Threads
 from evalregistry.data.batch import SYSTEM
 from evalregistry.definition.statistic import Options
@@ -20,7 +19,7 @@ from evalregistry.engine.finishing import finish
 from evalregistry.engine.gathering import gather
 from evalregistry.engine.long_tables import Chunks, split_systems
 from evalregistry.engine.states import Gathered
-from evalregistry.engine.targets import Targets
+from evalregistry.engine.targets import Targets, have_copies_of_target
 from evalregistry.errors import InputError, UsageError, by_name, suggestion
 from evalregistry.registry.plan import Plan, plan_of
 from evalregistry.registry.registry import Registry, default_registry
@@ -176,7 +175,7 @@ class Composer:
             from evalregistry.distributed.graph import on_workers  # It imports Dask.
 
             return on_workers([*readings.values()], check_order, result, self._threads)
-        has_copies = bool(read) or _have_copies_of_target(readings.values())
+        has_copies = bool(read) or have_copies_of_target(readings.values())
         first = next(iter(readings.values()))
         targets, gathered = Targets(first.types, are_apart=not read), []
         for name, reading in readings.items():
@@ -200,22 +199,11 @@ class Composer:
         return settings_of(choices if self._files else {**choices, "files": False})
 
 
-def _have_copies_of_target(readings: Collection[Reading]) -> bool:
-    """Whether systems read the target by one name, but each from data of its own."""
-    keys = [reading.roles.get("id") for reading in readings]
-    if BY_POSITION in [key for key in keys if isinstance(key, str)]:
-        return False  # The user vouches for the order.
-    first, *others = (reading.roles.get("target") for reading in readings)
-    if not isinstance(first, str | int | list | tuple | None):
-        return False  # The values themselves.
-    is_shared = all(own is first or (isinstance(own, str) and own == first) for own in others)
-    return is_shared and len({id(reading.data) for reading in readings}) > 1
-
-
 def _declaration(declared: Any, output: str, plan: Plan) -> tuple[dict[str, Any], Options]:
     """One system's data, roles and options. Anything but a dict of these is its ``output``."""
     known = {*Roles.__optional_keys__, "options", "data"}
-    # A plugin's role belongs in ``roles``. Taken as one here, it gets an error that says so.
+    # Without this, {"event": ...} would be read as predictions by id. As a role, it gets an error
+    # that says to put it in ``roles``.
     known.update(role for statistic in plan.owners for role in statistic.roles(frozenset()))
     if not isinstance(declared, Mapping) or (declared and known.isdisjoint(declared)):
         return {output: declared}, {}

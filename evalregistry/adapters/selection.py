@@ -96,7 +96,7 @@ def _narrowed(chosen: Chosen, columns: "_Columns", source: Source) -> Chosen:
         return chosen
     named = {"target", "prediction", "id", "weight", KEY, CLUSTER, SYSTEM, *source.key_roles}
     taken = {at for role in named - patterns.keys() for at in chosen.get(role, ())}
-    # Every system must see the same features, so those leave out the others' predictions too.
+    # In a comparison, features="*" must not take in another system's prediction.
     compared = [own["prediction"] for own in source.compared if "prediction" in own]
     outputs = {at for name in compared for at in columns.matches(str(name))}
     for role, places in patterns.items():
@@ -110,7 +110,7 @@ def _narrowed(chosen: Chosen, columns: "_Columns", source: Source) -> Chosen:
 def _check_no_groups(
     role: str, places: list[int], chosen: Chosen, columns: "_Columns", source: Source
 ) -> None:
-    """A column of groups may be one of a pattern's values, or may have been caught by chance."""
+    """Refuse a pattern that matches a column of ``by`` or ``where``, which may be by accident."""
     for other in chosen:
         is_groups = other.startswith((BY, WHERE)) and source.type_of(other) == "group"
         if is_groups and chosen[other][0] in places and not source.is_carried(role):

@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from evalregistry.data.batch import BY, CLUSTER, LINE, SYSTEM, WHERE, Batch, Origin
-from evalregistry.data.columns import Array, Coded, Column, ColumnType
+from evalregistry.data.columns import EXACT, Array, Coded, Column, ColumnType
 from evalregistry.data.conversions import CONVERTERS, Converted, convert_lists, sets_or_labels
 from evalregistry.data.labels import as_id, as_label
 from evalregistry.data.lists import Lists, Sparse
@@ -17,10 +17,9 @@ Missing: TypeAlias = Literal["error", "wrong", "drop", "label"]
 DROPPED = "rows dropped for a missing value"
 WRONG = "missing predictions counted as wrong"
 OUTPUTS = frozenset({"prediction", "score"})  # The roles that a model gives.
-#: Followed by a role that some metric reads as a type of its own: the same column in the role's
-#: usual type, for the other metrics. Its type ends in "?" if they all deal with gaps.
+#: The prefix of a second copy of a role's column. If one metric reads the target as text, say, the
+#: others get this copy, which has the target's usual type. That ends in "?" if all accept gaps.
 USUAL = "#usual:"
-_EXACT = 2**53  # Up to here, a float holds every whole number.
 
 _TYPES: dict[str, ColumnType] = {
     "score": "number",
@@ -120,7 +119,7 @@ def _reads_otherwise(column: Any, kind: ColumnType) -> bool:
     """Whether a column of this type could hold other values than it does in its usual type."""
     if kind == "number" and _is_numeric(column):
         is_long = column.dtype.kind in "iu" and column.itemsize == 8 and column.size > 0
-        return is_long and max(int(column.max()), -int(column.min())) > _EXACT
+        return is_long and max(int(column.max()), -int(column.min())) > EXACT
     return isinstance(column, np.ndarray | Coded) and not kind.startswith("list")
 
 

@@ -15,6 +15,8 @@ from evalregistry.data.labels import is_missing
 Array: TypeAlias = NDArray[Any]
 Rows: TypeAlias = slice | NDArray[np.intp]
 
+EXACT = 2**53  # Below this, a float holds every whole number.
+
 ColumnType: TypeAlias = Literal[
     "number", "float", "label", "text", "id", "group", "raw",
     "list[number]", "list[label]", "list[text]", "list[id]", "list[raw]",

@@ -16,8 +16,8 @@ from evalregistry.errors import InputError, listing
 Conditions: TypeAlias = Mapping[str, Sequence[Any]]
 
 LEFT_OUT = "rows left out by where"
-# Followed by NAME=VALUE: a note that this chose a row, which merges as the parts of the data do.
-# Its count is 0, so that no result shows it.
+# The prefix of a hidden note, such as "#found:split=test", that a value chose some row. It is
+# a note because notes are merged over Dask's workers. Its count is 0, so that no result shows it.
 _FOUND = "#found:"
 
 

@@ -3,20 +3,33 @@
 Different targets mean that the rows do not pair, so a paired test would be wrong.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 import attrs
 import numpy as np
 
+from evalregistry.adapters.tables.order import BY_POSITION
 from evalregistry.data.batch import LINE, POSITION, ROW, Batch
 from evalregistry.data.cleaning import clean, type_of
 from evalregistry.data.columns import Array, Coded, ColumnType, encode
 from evalregistry.data.lists import Sparse
 from evalregistry.engine.alignment import differing, numbered
-from evalregistry.engine.chunks import Chunk
+from evalregistry.engine.chunks import Chunk, Reading
 
 _ROLES = ("target", "id", POSITION, ROW + "target", LINE + "target")
 _ROUNDING = 0.01  # As a share of the target's typical distance from its median.
+
+
+def have_copies_of_target(readings: Collection[Reading]) -> bool:
+    """Whether systems read the target by one name, but each from data of its own."""
+    keys = [reading.roles.get("id") for reading in readings]
+    if BY_POSITION in [key for key in keys if isinstance(key, str)]:
+        return False  # The user vouches for the order.
+    first, *others = (reading.roles.get("target") for reading in readings)
+    if not isinstance(first, str | int | list | tuple | None):
+        return False  # The target was given as values, so no system reads a copy of it.
+    is_shared = all(own is first or (isinstance(own, str) and own == first) for own in others)
+    return is_shared and len({id(reading.data) for reading in readings}) > 1
 
 
 @attrs.define
@@ -46,7 +59,8 @@ class Targets:
         # `align` gives the better message if some rows or ids are lacking.
         if len(tables) < 2 or len({(rows.size, "id" in rows) for rows in tables}) > 1:
             return
-        if "id" in tables[0] and all(_have_same_ids(tables[0], rows) for rows in tables[1:]):
+        ids = [rows["id"] for rows in tables if "id" in rows]
+        if ids and all(np.array_equal(own, ids[0]) for own in ids[1:]):
             tables = [rows.without("id") for rows in tables]  # This spares spelling and sorting.
         tables = [clean(rows, self.types, "drop") for rows in tables]
         if not all(rows.size for rows in tables):
@@ -84,10 +98,6 @@ class Targets:
             typical = np.median(spread[spread > 0]) if spread.any() else 0
             is_far = np.abs(own - other) > _ROUNDING * typical + 1e-6 * np.abs(other)
         return np.asarray(is_far.reshape(rows.size, -1).any(axis=1))
-
-
-def _have_same_ids(a: Batch, b: Batch) -> bool:
-    return np.array_equal(a["id"], b["id"])
 
 
 def _is_recoded(own: Array, other: Array) -> bool:

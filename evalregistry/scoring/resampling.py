@@ -126,7 +126,7 @@ class Resampling:
             mean = float(np.average(values, weights=repeats))
             bias = (repeats.sum() - 1) * (mean - value)
             # A total falls whenever a part is left out, which looks like a bias of its whole size.
-            # It gives itself away by doubling when every unit counts twice.
+            # To tell a total from a biased mean, check that it doubles if every unit counts twice.
             if math.isclose(bias, -value, rel_tol=0.75):
                 (doubled,) = self._without_prior(scored, job, draws.twice(job.cells))
                 if math.isclose(doubled, 2 * value, rel_tol=0.25):

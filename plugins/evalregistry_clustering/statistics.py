@@ -18,7 +18,8 @@ MOST_SILHOUETTE_ROWS = 200_000
 
 _LARGEST_SQUARE = 1e280  # Sums of such squares do not overflow.
 _BLOCK_CELLS = 1 << 16
-_ROUNDING = 1e-13  # Of a squared distance from a matrix product, as a share of the squared lengths.
+# A matrix product may get a squared distance wrong by this share of the point's squared length.
+_ROUNDING = 1e-13
 _FEWEST_TO_COUNT = 10  # Fewer values may well rise in steps of 1 by chance.
 # A row's distances to a cluster vary by about this share. Over the root of a cluster's rows, it is
 # the noise in their mean. Simulated intervals mostly missed where the silhouette was below that.
@@ -182,9 +183,9 @@ def _clusters(parts: Sequence[er.Array], labels: er.Coded, weight: er.Array | No
     blocks, count = _blocks(parts, labels, weight), len(labels.values)
     sizes = np.bincount(labels.codes, weight, count).astype(np.float64)
     # Measure from a member of each cluster, so that a large offset costs no digits.
-    origins, lacking = np.zeros((count, parts[0].shape[1])), sizes > 0
-    for points, codes, own in blocks:
-        (rows,) = (lacking.take(codes) & (True if own is None else own > 0)).nonzero()
+    origins, lacking = np.zeros((count, parts[0].shape[1])), np.ones(count, bool)
+    for points, codes, _ in blocks:
+        (rows,) = lacking.take(codes).nonzero()
         origins[codes[rows]], lacking[codes[rows]] = points[rows], False
 
     def differences(block: _Block, centres: er.Array) -> er.Array:
@@ -197,7 +198,7 @@ def _clusters(parts: Sequence[er.Array], labels: er.Coded, weight: er.Array | No
         members = csc_array((entries, block.codes, np.arange(size + 1)), (count, size))
         return members @ differences(block, origins)
 
-    offsets = sum(er.parallel_map(total, blocks)) / np.where(sizes > 0, sizes, 1)[:, None]
+    offsets = sum(er.parallel_map(total, blocks)) / sizes[:, None]
     centres = origins + offsets
 
     def spread(block: _Block) -> Any:
@@ -206,10 +207,9 @@ def _clusters(parts: Sequence[er.Array], labels: er.Coded, weight: er.Array | No
         terms = own * np.sqrt(squares), own * squares
         return np.array([np.bincount(block.codes, term, count) for term in terms])
 
-    kept = sizes > 0
-    distances, squares = np.asarray(sum(er.parallel_map(spread, blocks)))[:, kept]
-    centres = (origins[kept] - origins[kept][0]) + offsets[kept]
-    return Clusters(sizes[kept], centres, distances, squares, _are_whole(weight))
+    distances, squares = np.asarray(sum(er.parallel_map(spread, blocks)))
+    centres = (origins - origins[0]) + offsets
+    return Clusters(sizes, centres, distances, squares, _are_whole(weight))
 
 
 @attrs.frozen

@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 import attrs
 
 from evalregistry.adapters.base import Source
-from evalregistry.adapters.memory.arrays import EXACT, coded_text
+from evalregistry.adapters.memory.arrays import coded_text
 from evalregistry.adapters.opening import TextFile
 from evalregistry.adapters.selection import KEY
-from evalregistry.data.columns import Array, Coded, ColumnType
+from evalregistry.data.columns import EXACT, Array, Coded, ColumnType
 
 MISSING_WORDS = (
     *("", "NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NAN", "-nan", "null", "Null", "NULL", "\\N"),

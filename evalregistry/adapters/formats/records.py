@@ -10,12 +10,12 @@ from types import EllipsisType
 from typing import Any, TypeAlias
 
 from evalregistry.adapters.base import Source
-from evalregistry.adapters.memory.arrays import EXACT
 from evalregistry.adapters.memory.frames import batch_of, typed
 from evalregistry.adapters.opening import name_of
 from evalregistry.adapters.selection import paths_into, select, used
 from evalregistry.concurrency import import_polars
 from evalregistry.data.batch import Batch
+from evalregistry.data.columns import EXACT
 
 #: The keys and list positions that lead from a record to a value. Empty for a bare value.
 Field: TypeAlias = tuple[str | int | EllipsisType, ...]

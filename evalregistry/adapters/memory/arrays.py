@@ -14,6 +14,7 @@ from evalregistry.adapters.memory.dates import PERIOD, coded_dates, periods, pla
 from evalregistry.concurrency import import_polars, parallel_map
 from evalregistry.data.batch import role_name
 from evalregistry.data.columns import (
+    EXACT,
     Array,
     Coded,
     Column,
@@ -28,7 +29,6 @@ from evalregistry.errors import InputError
 
 Named: TypeAlias = tuple[Column, tuple[str, ...]]
 
-EXACT = 2**53  # Below this, a float holds every whole number.
 _SAMPLE, _TASK_ROWS = 1 << 10, 1 << 20
 
 

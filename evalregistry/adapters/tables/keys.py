@@ -7,9 +7,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from evalregistry.adapters.memory.arrays import EXACT
 from evalregistry.concurrency import import_polars
-from evalregistry.data.columns import Array, Coded
+from evalregistry.data.columns import EXACT, Array, Coded
 from evalregistry.data.labels import as_id
 
 #: Among so many rows, it is no chance if two columns share most of their values.
@@ -61,7 +60,8 @@ def _mark(text: str | None) -> float:
     with contextlib.suppress(ValueError):
         if abs(number := float(text)) < EXACT:
             return number
-    return hash("".join(found.groups("")) if (found := _TIMESTAMP.match(text)) else text)
+    timestamp = _TIMESTAMP.match(text)
+    return hash("".join(timestamp.groups("")) if timestamp else text)
 
 
 def _series_marks(series: Any) -> Array:

@@ -11,12 +11,7 @@ from evalregistry.adapters.ids import Ids, pair_by_id
 from evalregistry.adapters.memory.arrays import as_column
 from evalregistry.adapters.memory.frames import from_frame, index_of
 from evalregistry.adapters.opening import rereading
-from evalregistry.adapters.selection import (
-    INDEX,
-    NoColumn,
-    key_name,
-    restricted,
-)
+from evalregistry.adapters.selection import INDEX, NoColumn, key_name, restricted
 from evalregistry.adapters.tables.adapter import check_side_order
 from evalregistry.adapters.tables.files import read_files
 from evalregistry.adapters.tables.frames_with_ids import ids_in_index
@@ -168,7 +163,8 @@ def _from_file(name: str, role: str, file: Reference, source: Source, batch: Bat
             continue
         found = table["id"].tolist()
         if ids == 0 and INDEX in map(key_name, table.names("id")):
-            # A count says nothing of the names that an adapter found, but a user's ids may be one.
+            # An index of 0, 1, 2 is only row numbers beside names that the adapter found, such as
+            # 0.png and 1.png. Beside ids that the user gave, it may really hold them.
             is_adapters = key == "id" and key not in source.roles
             if is_adapters and list(map(bare_name, found)) == list(range(len(found))):
                 found = None

@@ -30,7 +30,7 @@ def checked(batch: er.Batch, listed: Set[str]) -> er.Batch:
 
 
 def _check_are_steps(batch: er.Batch, roles: Sequence[str]) -> None:
-    """Where most columns are named in one form, such as d_1, another only describes the series."""
+    """Refuse a column such as ``store`` in a table whose other columns are named like ``d_1``."""
     forms = {name: _form(name) for role in roles for name in batch.names(role)}
     for role in roles:
         own = {name: forms[name] for name in batch.names(role)}
@@ -95,7 +95,7 @@ def _are_placeholders(names: Sequence[str]) -> bool:
 
 
 def _check_time_order(batch: er.Batch, role: str) -> None:
-    """A history may also run from newest to oldest, which gives the same scale."""
+    """Refuse columns that run neither from oldest to newest nor from newest to oldest."""
     names = batch.names(role)
     if not (found := times.of_names(names)):
         return
@@ -103,8 +103,8 @@ def _check_time_order(batch: er.Batch, role: str) -> None:
     falls = np.count_nonzero(np.diff(numbers) < 0)
     if falls in (0, len(names) - 1):
         return
-    # Counts may start again, as weeks do. Such a fall is in doubt only if it may come from sorting
-    # them as text: d_1, d_10, d_2.
+    # Counted steps may start again, as weeks do at the new year. So they are refused only if none
+    # is skipped, and they fall several times or are sorted as text: d_1, d_10, d_2.
     is_one_run = len({*np.diff(np.sort(numbers))}) == 1
     if found.are_dates or (is_one_run and (falls > 1 or list(names) == sorted(names))):
         raise er.InputError(

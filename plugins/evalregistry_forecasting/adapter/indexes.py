@@ -8,7 +8,7 @@ import evalregistry as er
 from evalregistry_forecasting.adapter import times
 
 _PLACES = ("series", "time")
-_DATES = ("date", "period")  # How the kinds of index start that pandas infers for dates.
+_DATES = ("date", "period")  # An index of dates has an `inferred_type` that starts with these.
 
 
 def as_roles(source: er.Source) -> er.Source:

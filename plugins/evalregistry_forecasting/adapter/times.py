@@ -63,7 +63,7 @@ def read(tables: Sequence[er.Batch]) -> list[er.Array]:
 
 
 def _is_text(table: er.Batch) -> bool:
-    """Whether each cell must be read. That holds for 2023.9 too, which may be a month."""
+    """Whether the times need parsing. Floats such as 2023.9 do too, since they may be months."""
     column = table.columns["time"]
     if not isinstance(column, np.ndarray) or column.dtype.kind not in "iufM":
         return True

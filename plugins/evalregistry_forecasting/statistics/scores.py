@@ -90,7 +90,7 @@ class SumQuantileLosses(SumForecasts):
             raise er.UsageError("quantiles must list each level once, as in [0.1, 0.5, 0.9].")
 
     def chunk_size(self, batch: er.Batch) -> int:
-        """Each of its many passes is short, so smaller chunks would mostly wait for the GIL."""
+        """`measure` makes many short NumPy calls, so with smaller chunks threads wait longer."""
         return 2 * super().chunk_size(batch)
 
     def measure(self, batch: er.Batch) -> er.Batch:
@@ -113,7 +113,6 @@ class SumQuantileLosses(SumForecasts):
         return batch.derive({"rows": rows.T}, {"forecasts whose quantiles cross": crossed})
 
 
-@functools.lru_cache(16)  # Every chunk has the same names.
 def _readings(names: tuple[str, ...]) -> list[tuple[float, ...]]:
     """The levels that the columns' names may stand for. Empty unless each name has one."""
     numbers = [re.findall(r"\d*\.?\d+", name.replace(",", ".")) for name in names]
@@ -130,6 +129,7 @@ def _readings(names: tuple[str, ...]) -> list[tuple[float, ...]]:
     return [tuple(round(level, 12) for level in reading) for reading in readings]
 
 
+@functools.lru_cache(16)  # Every chunk has the same names.
 def _are_levels(names: tuple[str, ...]) -> bool:
     """Whether the names surely hold levels. Those such as V1 and V2 only count the columns."""
     if not (readings := _readings(names)) or len({*readings[0]}) < len(names):
@@ -151,6 +151,7 @@ def _are_counts(names: tuple[str, ...]) -> bool:
     return is_run and (len(names) > 1 or numbers[0] < 10)
 
 
+@functools.lru_cache(16)
 def _column_levels(names: tuple[str, ...], quantiles: tuple[float, ...]) -> tuple[float, ...]:
     """The level of each column: the one in its name, if the names hold levels."""
     if not (readings := _readings(names)):

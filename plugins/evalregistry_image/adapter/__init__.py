@@ -126,13 +126,15 @@ def _is_missing(item: Any) -> bool:
 
 def _from_roles(source: er.Source, reader: ImageReader) -> Iterator[er.Batch]:
     notes: dict[str, int] = {}
-    sides = [
-        _from_column(order.read_roles(source, {role: given}), role, reader)
-        if _is_column(given := source.roles[role])
-        else _side(given, role, reader, notes)
-        for role in ROLES
-    ]
-    # Here is no table in which a name could be a column. The core looks further, or refuses it.
+
+    def side_of(role: str) -> Any:
+        given = source.roles[role]
+        if _is_column(given):
+            return _from_column(order.read_roles(source, {role: given}), role, reader)
+        return _side(given, role, reader, notes)
+
+    sides = list(map(side_of, ROLES))
+    # Without a table, a name such as by="kind" is no column. The core resolves it or refuses it.
     others = {
         role: source.roles[role]
         for role in source.needs(source.roles.keys())

@@ -1,5 +1,6 @@
-"""Pairs images that come in a row, unless an index or the files' names speak against that."""
+"""Pairs images by position, and refuses where an index or the files' names show another order."""
 
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -83,12 +84,7 @@ def check_names(sides: Sequence[Any], reader: ImageReader) -> None:
 
 def _differing_parts(texts: list[str]) -> list[str]:
     """Each text without the start and the end that all of them share."""
-    start = _shared_length(texts)
-    end = _shared_length([text[start:][::-1] for text in texts])
-    return [text[start : len(text) - end] for text in texts]
-
-
-def _shared_length(texts: list[str]) -> int:
-    """How many characters all the texts start with. The first and the last in order show it."""
-    first, last = min(texts), max(texts)
-    return next((at for at in range(len(first)) if first[at] != last[at]), len(first))
+    for _ in ("start", "end"):
+        shared = len(os.path.commonprefix(texts))  # noqa: RUF071 (a name may share only a part)
+        texts = [text[shared:][::-1] for text in texts]
+    return texts

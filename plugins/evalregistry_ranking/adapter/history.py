@@ -67,12 +67,12 @@ def _from_values(given: Any, source: er.Source) -> _Log:
     """A row for each user or, in a pandas Series that is indexed by user, for each interaction."""
     rows = er.as_lists(given)
     owners, items = _from_rows(rows, source)
-    # A RangeIndex names nobody, and a cell that holds a list is a whole history.
+    # The index names users only if it is not pandas' default, and each cell holds a single item.
     if hasattr(given, "iloc") and not hasattr(given.index, "step") and rows.lengths.max() == 1:
         if given.index.nlevels > 1:
             raise er.InputError("history has an index of several levels. Index it by user alone.")
         return ids.from_column(given.index.to_numpy(), lambda _: "history").take(owners), items
-    # Records of a log are as long as each other, and their users come back.
+    # Rows may be (user, item) records if they are equally short and their first values repeat.
     width = rows.lengths.max(initial=0)
     are_tuples = isinstance(given, list) and all(isinstance(row, tuple) for row in given[:1])
     may_be_log = width in (2, 3, 4) if are_tuples else isinstance(given, np.ndarray) and width == 2
