@@ -19,7 +19,7 @@ from evalregistry.engine.finishing import finish
 from evalregistry.engine.gathering import gather
 from evalregistry.engine.long_tables import Chunks, split_systems
 from evalregistry.engine.states import Gathered
-from evalregistry.engine.targets import Targets, have_copies_of_target
+from evalregistry.engine.truths import Rule, check_truths, rules_for
 from evalregistry.errors import InputError, UsageError, by_name, suggestion
 from evalregistry.registry.plan import Plan, plan_of
 from evalregistry.registry.registry import Registry, default_registry
@@ -165,7 +165,12 @@ class Composer:
         settings = next(iter(readings.values())).settings
         plans = {name: reading.plan for name, reading in readings.items()}
         inputs = {name: reading.inputs() for name, reading in readings.items()}
-        result = functools.partial(_result, plans, settings, requirements, inputs.get(None, inputs))
+        rules = rules_for(readings.values(), is_long=bool(read)) if settings.paired else {}
+        for reading in readings.values():
+            reading.truths = rules
+        result = functools.partial(
+            _result, plans, settings, requirements, inputs.get(None, inputs), rules
+        )
 
         def check_order() -> None:
             if settings.paired and not read:
@@ -175,20 +180,12 @@ class Composer:
             from evalregistry.distributed.graph import on_workers  # It imports Dask.
 
             return on_workers([*readings.values()], check_order, result, self._threads)
-        has_copies = bool(read) or have_copies_of_target(readings.values())
-        first = next(iter(readings.values()))
-        targets, gathered = Targets(first.types, are_apart=not read), []
-        for name, reading in readings.items():
-            chunks = read.get(name) or reading.chunks(settings.keeps_units)
-            if has_copies:
-                chunks = targets.noting(name, chunks)
-            gathered.append(gather(reading, chunks))
+        gathered = [
+            gather(reading, read.get(name) or reading.chunks(settings.keeps_units))
+            for name, reading in readings.items()
+        ]
         if not any(own.names_units for own in gathered):
             check_order()
-        # A harness's log names its questions itself, and may word a target anew for each prompt.
-        has_own_units = bool(first.defaults)
-        if read or not has_own_units:
-            targets.check()
         return result(gathered)
 
     def _separate(self, arguments: Mapping[str, Any]) -> tuple[dict[str, Any], Settings]:
@@ -243,6 +240,7 @@ def _result(
     settings: Settings,
     requirements: Requirements | None,
     inputs: Mapping[str, Any],
+    rules: Mapping[str, Rule],
     gathered: Iterable[Gathered],
 ) -> Result:
     systems = dict(zip(plans, zip(plans.values(), gathered, strict=True), strict=True))
@@ -252,7 +250,11 @@ def _result(
             raise InputError(
                 f"There is nothing to evaluate: the input has no rows{notes}. Check it."
             )
-    return conclude(finish(systems, settings), settings, requirements, inputs)
+    finished = finish(systems, settings)
+    if rules:
+        truths = {name: own.truths for name, (_, own) in systems.items()}
+        check_truths(truths, rules, finished[0].plan)
+    return conclude(finished, settings, requirements, inputs)
 
 
 def evaluate(

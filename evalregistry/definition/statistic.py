@@ -102,6 +102,10 @@ class Statistic(abc.ABC, Generic[State, Value]):
     #: The roles whose columns must keep their number and names from batch to batch. The columns
     #: that `measure` derives always must.
     same_columns: ClassVar[tuple[str, ...]] = ()
+    #: The roles that no model gives, such as a patient's event. Compared systems that each read
+    #: them from their own data must agree on them. A target is held to that anyway, unless it has
+    #: lists or its rows have a key: name it here if those too are the same for every system.
+    truths: ClassVar[tuple[str, ...]] = ()
     #: False if a measured row means nothing among another system's, as with the ids that a
     #: clustering gives. Comparisons then use the paired bootstrap in place of randomisation.
     swappable: ClassVar[bool] = True

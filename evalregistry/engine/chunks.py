@@ -69,6 +69,8 @@ class Reading:
     is_part: bool = False
     #: See `Source.compared`.
     compared: Sequence[Mapping[str, Any]] = ()
+    #: The roles to hold against those of the other systems, each with its `truths.Rule`.
+    truths: Mapping[str, str] = attrs.field(factory=dict)
 
     @classmethod
     def of(cls, plan: Plan, settings: Settings, data: Any, given: Mapping[str, Any]) -> "Reading":

@@ -16,6 +16,7 @@ from evalregistry.engine.chunks import Chunk, Reading
 from evalregistry.engine.periods import with_periods
 from evalregistry.engine.repeated_ids import check_constant, fingerprinted
 from evalregistry.engine.states import Gathered, States
+from evalregistry.engine.truths import truths_in
 from evalregistry.registry.plan import Plan
 
 Measured: TypeAlias = dict[Statistic[Any, Any], Batch | None]
@@ -74,6 +75,8 @@ def _gather_chunk(reading: Reading, is_update: bool, chunk: Chunk) -> tuple[Gath
         gathered.backlog = max(chunk.fullness, 1 / _MOST_BUFFERED)
         if is_update and "id" in rows:
             rows = fingerprinted(rows)
+        if reading.truths and (truths := truths_in(rows, reading)).size:
+            gathered.truths.append(truths)
     for key in rows.key_roles:
         if rows.size < every_row.size:
             gathered.weightless = [

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from evalregistry.data.batch import BY, FINGERPRINT, SEARCH, Batch, describes_unit, role_name
-from evalregistry.data.columns import Array, Coded, as_array, objects
+from evalregistry.data.columns import Array, Coded, Column, as_array, objects
 from evalregistry.data.labels import as_id
 from evalregistry.data.lists import Sparse
 from evalregistry.data.row_names import RowNames
@@ -26,11 +26,14 @@ def fingerprinted(rows: Batch) -> Batch:
     A statistic may not keep the target, but `count_once` must see whether two rows agree on it.
     """
     column = rows.columns.get("target", np.zeros(rows.size))
+    return rows.with_columns({FINGERPRINT: fingerprints(column)})
+
+
+def fingerprints(column: Column) -> Array:
+    """A number for each row of a column. That of a number is the number itself."""
     if isinstance(column, Coded) and len(column.shape) == 1:
-        marks = _marks(objects(column.values)).take(column.codes)
-    else:
-        marks = _marks(as_array(column.entries if isinstance(column, Sparse) else column))
-    return rows.with_columns({FINGERPRINT: marks})
+        return _marks(objects(column.values)).take(column.codes)
+    return _marks(as_array(column.entries if isinstance(column, Sparse) else column))
 
 
 def _marks(cells: Array) -> Array:

@@ -96,6 +96,8 @@ class Gathered:
     held: list[Batch] = attrs.field(factory=list)
     #: Rows of weight 0 that have a key, since the other rows of their units must weigh 0 too.
     weightless: list[Batch] = attrs.field(factory=list)
+    #: The truths of the rows, if the systems of a comparison could disagree on them.
+    truths: list[Batch] = attrs.field(factory=list)
     #: How many full chunks the waiting rows would make.
     backlog: float = 0.0
     #: What the adapter says about how it read the input, such as ``{"joined on": "id"}``.
@@ -128,6 +130,7 @@ class Gathered:
         self.backlog += other.backlog
         self.held += other.held
         self.weightless += other.weightless
+        self.truths += other.truths
         add_counts(self.notes, other.notes)
         self.choices.update(other.choices)
         for (statistic, owner), own, new in zip(
@@ -154,7 +157,7 @@ class Gathered:
     def follow(self, rows: int) -> None:
         """Number the rows that are held or kept as if so many others came before them."""
         kept = [states.waiting for states in self.states if self.keeps_units]
-        for batches in [self.held, self.weightless, *kept]:
+        for batches in [self.held, self.weightless, self.truths, *kept]:
             batches[:] = [
                 batch.with_columns({POSITION: batch[POSITION] + rows}) for batch in batches
             ]

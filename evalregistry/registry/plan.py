@@ -34,6 +34,7 @@ class Plan:
         self.as_table = any(statistic.kind == "table" for statistic in self.owners)
         keys = (statistic.key for statistic in self.owners if statistic.key != POSITION)
         self.key_roles = tuple(dict.fromkeys(filter(None, keys)))
+        self.truths = [role for statistic in self.owners for role in statistic.truths]
         self.types = self._types()
         self.types |= self._usual_types()
         #: The roles in which every statistic that reads them deals with missing cells itself.

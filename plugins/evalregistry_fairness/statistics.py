@@ -60,6 +60,7 @@ class CountGroups(CountLabels):
 
     types: ClassVar[Mapping[str, er.ColumnType]] = {}
     same_columns = ("score", "group")
+    truths = ("group",)
 
     def roles(self, available: Set[str]) -> tuple[str, ...]:
         roles = super().roles(available)

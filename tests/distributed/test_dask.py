@@ -409,3 +409,13 @@ def test_where_keeps_the_row_numbers_and_notes_of_one_process(client, form):
     ]
     with pytest.raises(er.InputError, match="no rows where group=typo"):
         er.evaluate("mae", data, scheduler=client, where={"group": "typo"})
+
+
+def test_systems_whose_copies_of_the_target_disagree_are_refused(client):
+    table = pd.DataFrame({"target": np.arange(40) % 7, "prediction": 0})
+    table.to_csv("old.csv", index=False)
+    systems = {"old": {"data": "old.csv"}, "new": {"data": write_shards(table)}}
+    assert er.compare("mae", systems=systems, scheduler=client).comparisons[0].ties == 40
+    write_shards(table[::-1])
+    with pytest.raises(er.InputError, match="its partner in 'old' has another"):
+        er.compare("mae", systems=systems, scheduler=client)
