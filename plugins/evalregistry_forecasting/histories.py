@@ -1,4 +1,4 @@
-"""What each series' history shows: its scale, and how its times are spaced."""
+"""What each series' history shows: its scale, where it ends, and how its times are spaced."""
 
 import itertools
 from collections.abc import Callable
@@ -8,6 +8,7 @@ import numpy as np
 import evalregistry as er
 
 _ENTRIES = 1 << 19  # The values in one task for a thread. They stay in the cache between passes.
+_MANY_MATCHES = 4  # Fewer different values may match by chance, as a run of zeros does.
 _ROUNDING = 2 * np.finfo(float).eps
 
 
@@ -17,6 +18,28 @@ def scales(histories: er.Lists, season: int) -> er.Array:
     They are NaN if it has no two values a season apart. A change to or from a gap is left out.
     """
     return _of_changes(histories, season, _sizes)
+
+
+def check_ends(histories: er.Lists, targets: er.Lists) -> None:
+    """Refuse histories that all end in their targets. Without times, only this shows an overlap."""
+    values, ends = histories.fields["value"], histories.starts + histories.lengths
+    if (histories.lengths <= targets.lengths).any():
+        return
+    lasts = targets.fields["value"][targets.starts + targets.lengths - 1]
+    if not np.array_equal(values[ends - 1], lasts):  # This spares most input the rest.
+        return
+    steps = targets.lengths[targets.owners]
+    places = ends[targets.owners] - steps + targets.places
+    if not np.array_equal(values[places], targets.values):
+        return
+    # A series that repeats itself exactly has had the same values once before, too.
+    before = values[np.maximum(places - steps, histories.starts[targets.owners])]
+    if len(np.unique(targets.values[targets.values != before])) >= _MANY_MATCHES:
+        raise er.InputError(
+            "The history ends in the very values of the target. End it before the forecast starts, "
+            "or the scale would include what is forecast. If the values do repeat, give long "
+            "tables with their times."
+        )
 
 
 def spacings(times: er.Lists) -> er.Array:

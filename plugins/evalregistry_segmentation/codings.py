@@ -5,6 +5,7 @@ from collections.abc import Sequence, Set
 import evalregistry as er
 
 _WHITES = (255, 65535)
+_SPREAD = 16
 
 
 def check_void(values: Set[float], role: str) -> None:
@@ -49,6 +50,8 @@ def check_codings(target: Set[float], prediction: Set[float], agreeing: Sequence
         problem = "two codings of one task"
     elif target.isdisjoint(prediction):
         problem = "no label in common"
+    elif _are_unrelated(target - {0}, prediction - {0}):
+        problem = "only the background in common"
     else:
         return
     raise er.InputError(
@@ -56,6 +59,14 @@ def check_codings(target: Set[float], prediction: Set[float], agreeing: Sequence
         f"{_shown(prediction)}: {problem}. Map one side to the other's labels. If they are all "
         "classes of their own, list them with labels=[...]."
     )
+
+
+def _are_unrelated(ours: Set[float], theirs: Set[float]) -> bool:
+    """Whether two sides' classes differ by more than a model that is simply wrong explains."""
+    lower, higher = sorted([ours, theirs], key=max)
+    # Maps that are saved for viewing spread the classes 1 and 2 over the greys, as 127 and 254.
+    is_spread = min(higher) > _SPREAD * max(lower)
+    return ours.isdisjoint(theirs) and (is_spread or min(len(ours), len(theirs)) > 1)
 
 
 def _counts_from_1(side: Set[float], other: Set[float]) -> bool:

@@ -16,6 +16,7 @@ Value = TypeVar("Value")
 Time = Annotated[float, er.Within(0)]
 
 _NUMBERED = re.compile(r"(.*?)(\d+(?:\.\d+)?)(\D*)")  # A name around its last number.
+_UNIT_RATIO = 4  # Usual units of time differ by at least this factor, as weeks and months do.
 
 
 @attrs.frozen
@@ -25,6 +26,8 @@ class KeepSubjects(SortedOnce[Value]):
     :param positive: The value of the role event that means an event. The other means censoring. It
         is needed unless they are 1 and 0, or true and false.
     """
+
+    truths = ("event",)
 
     positive: er.Label | None = attrs.field(default=None, kw_only=True)
 
@@ -197,10 +200,13 @@ class KeepCurves(KeepSubjects[Curves]):
             )
             is_other |= bool({*named} & {*self.times})
             is_other |= len(forms) == 1 and not (in_proportion or origin.listed)
+        if len(named) == len(self.times) == 1:  # No proportion shows the unit of a lone number.
+            is_other |= max(*named, *self.times) < _UNIT_RATIO * min(*named, *self.times)
         if is_other:
             raise er.InputError(
                 f"The columns of survival are {er.listing(names)}, but times lists "
-                f"{er.listing(self.times)}. Give the times that the columns hold."
+                f"{er.listing(self.times)}. Give the times that the columns hold or, if the "
+                "numbers in their names are not times, rename them."
             )
         return self.times
 

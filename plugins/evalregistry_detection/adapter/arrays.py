@@ -67,18 +67,29 @@ def _read(
     if "keypoints" in wanted:
         fields["keypoints"] = images.keypoints()
     lengths = images.lengths
-    if (kept := _without_padding(fields["labels"], fields["boxes"])) is not None:
+    if (kept := _without_padding(fields)) is not None:
         lengths = np.bincount(er.Lists.of(lengths).owners[kept], minlength=len(lengths)).tolist()
         fields = {field: own[kept] for field, own in fields.items()}
         where = functools.partial(_where_among, where, kept)
     return annotations(reading, lengths, where, reading.box_format or "xyxy", **fields)
 
 
-def _without_padding(labels: er.Array, boxes: er.Array) -> er.Array | None:
-    """The real objects, if any row is padding: a negative label, and one number for a whole box."""
-    if labels.dtype.kind not in "if" or not labels.min(initial=0) < 0:
-        return None
-    return np.flatnonzero(~((labels < 0) & (boxes == boxes[:, :1]).all(axis=1)))
+def _without_padding(fields: Mapping[str, er.Array]) -> er.Array | None:
+    """The real objects, if any row is padding.
+
+    Padding has one number for its whole box, and either a negative label or nothing above 0 in it.
+    """
+    labels, boxes = fields["labels"], fields["boxes"]
+    (rows,) = (boxes[:, 0] == boxes[:, 2]).nonzero()
+    rows = rows[(boxes[rows] == boxes[rows, :1]).all(axis=1)]
+    is_padding = boxes[rows, 0] <= 0
+    for name in fields.keys() & {"scores", "keypoints"}:
+        is_padding &= (fields[name][rows] <= 0).all(axis=tuple(range(1, fields[name].ndim)))
+    if "masks" in fields:  # An empty mask is a single run.
+        is_padding &= np.array([np.shape(runs) == (1,) for runs in fields["masks"][rows]], bool)
+    if labels.dtype.kind in "if":
+        is_padding |= labels[rows] < 0
+    return np.delete(np.arange(len(labels)), rows[is_padding]) if is_padding.any() else None
 
 
 def _where_among(where: Where, kept: er.Array, number: int) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 import evalregistry as er
 from evalregistry_forecasting.adapter import times
 from evalregistry_forecasting.adapter.tables import read_columns, whole
-from evalregistry_forecasting.histories import scales
+from evalregistry_forecasting.histories import check_ends, scales
 from evalregistry_forecasting.series import LAST, TIME, Ordered, in_order, scale_column
 
 _ONLY_SERIES = "all"
@@ -37,6 +37,9 @@ def with_history(source: er.Source, batches: Iterable[er.Batch]) -> er.Batch:
     (series, wanted), (values, skipped), _ = er.parallel_map(operator.call, tasks)
     ordered = Ordered.of(past, series, times.ticks(then))
     histories = er.Lists.of(ordered.lengths, value=in_order(values, ordered.order))
+    if not rows.keys() & {"time", "series"} and rows["target"].ndim == 1:
+        targets = np.array(list(map(er.as_number, rows["target"].tolist())), float)
+        check_ends(histories, er.Lists.of([rows.size], value=targets))
     last_rows = ordered.rows(histories.offsets[1:] - 1)
 
     # The history of each row of the forecast. Without one it is -1, which picks the appended NaN.

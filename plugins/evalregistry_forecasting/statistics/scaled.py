@@ -9,14 +9,14 @@ import numpy as np
 
 import evalregistry as er
 from evalregistry_forecasting import series
-from evalregistry_forecasting.histories import scales
+from evalregistry_forecasting.histories import check_ends, scales
 from evalregistry_forecasting.statistics.scores import (
     INTERVAL_ROLES,
     Level,
     SumForecasts,
     interval_scores,
 )
-from evalregistry_forecasting.steps import mean_over_steps, steps
+from evalregistry_forecasting.steps import HORIZON, mean_over_steps, steps
 
 _MOST_NAMED = 5
 
@@ -29,6 +29,7 @@ class Scaled(SumForecasts):
     """
 
     key = "series"
+    truths = ("target",)
     is_squared: ClassVar[bool] = False
 
     season: Annotated[int, er.Within(1, 10**9)]
@@ -76,6 +77,10 @@ def _own_scales(batch: er.Batch, season: int) -> er.Array:
         )
     if histories.values.ndim > 1:
         raise er.InputError(f"{batch.where('history')} has several values a step. Give one.")
+    targets = batch.lists("target")
+    if HORIZON in batch:
+        targets = er.Lists(targets.starts, batch[HORIZON], targets.fields)
+    check_ends(histories, targets)
     return scales(histories, season)
 
 

@@ -328,6 +328,23 @@ def test_padding_is_no_object_and_no_detection(label, filler, match):
     assert value("detection_f1", [empty, padded], found) == 1
 
 
+@pytest.mark.parametrize(("label", "filler"), [(0, 0), (0, -1), (80, 0)])
+@pytest.mark.parametrize("match", ["box", "mask"])
+def test_a_row_with_nothing_in_it_is_padding_whatever_its_label(label, filler, match):
+    masks = np.array([np.ones((4, 4)), np.zeros((4, 4))], bool)
+    padded = {"boxes": [BOX, [filler] * 4], "labels": [0, label], "masks": masks}
+    found = [padded | {"scores": [0.9, 0]}]
+    assert value(f"coco_ap(match={match})", [padded], found) == 1
+
+
+def test_a_box_of_zeros_counts_if_it_has_a_score_or_a_mask():
+    target = {"boxes": [BOX], "labels": [0]}
+    found = {"boxes": [[0] * 4, BOX], "labels": [0, 0], "scores": [0.9, 0.8]}
+    assert value("coco_ap", [target], [found]) == 0.5
+    masked = {"boxes": [[0] * 4], "labels": [0], "masks": np.ones((1, 4, 4), bool)}
+    assert value("coco_ap(match=mask)", [masked], [masked | {"scores": [0.9]}]) == 1
+
+
 def test_a_negative_class_with_a_real_box_is_refused():
     target = [{"boxes": [[-1] * 4, BOX], "labels": [-1, -1]}]
     with pytest.raises(er.InputError, match="object 1 has the class -1, which usually marks"):

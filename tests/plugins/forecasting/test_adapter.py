@@ -327,3 +327,25 @@ def test_the_worst_steps_of_a_long_table_show_their_series_and_id():
     result = er.evaluate([MASE, "mae"], FORECAST, **roles(), id="day", worst=1)
     (table,) = (worst.table for worst in result.worst if worst.metric == "mae")
     assert [table[name].tolist() for name in ("series", "id", "mae")] == [["b"], ["11"], [10]]
+
+
+@pytest.mark.parametrize(
+    ("history", "target"),
+    [
+        ([3, 1, 4, 1, 5, 9, 2, 6], [5, 9, 2, 6]),
+        (np.array([[1, 2, 3, 4], [9, 7, 5, 6]]), np.array([[3, 4], [5, 6]])),
+        ([[1, 2, 3, 4, 5], [9, 7]], [[3, 4, 5], [7]]),
+    ],
+)
+def test_a_history_without_times_that_ends_in_the_target_is_refused(history, target):
+    with pytest.raises(er.InputError, match="ends in the very values of the target"):
+        er.evaluate(MASE, target=target, prediction=target, roles={"history": history})
+
+
+@pytest.mark.parametrize(
+    ("history", "expected"), [([1, 2, 3, 4, 1, 2, 3, 4], 7 / 9), ([1, 2, 3, 4, 0, 0, 0, 0], 1)]
+)
+def test_a_series_may_repeat_itself_or_stay_flat(history, expected):
+    target = np.array(history[-4:])
+    result = er.evaluate(MASE, target=target, prediction=target + 1, roles={"history": history})
+    assert result.results[0].value == pytest.approx(expected)

@@ -165,7 +165,8 @@ def test_a_history_may_be_indexed_by_user_or_have_a_list_of_items_in_each_row(tm
         assert values(prediction=SHOWN, history=history) == expected()
     renumbered = by_user.set_axis(np.arange(len(by_user)) % 2)
     assert values(prediction=SHOWN, history=renumbered) == expected()
-    for log in LOG.to_numpy(), [(user, item, 5) for user, item in LOG.to_numpy()]:
+    rated = LOG.assign(rating=5).to_numpy()
+    for log in LOG.to_numpy(), LOG.to_numpy().tolist(), rated, [*map(tuple, rated)]:
         with pytest.raises(er.InputError, match="may start with a user and an item"):
             values(prediction=SHOWN, history=log)
 

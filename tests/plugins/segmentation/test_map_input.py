@@ -328,3 +328,16 @@ def test_lists_of_masks_in_another_order_and_a_mask_that_one_system_lacks():
         values(["a/0.png", "a/1.png"], ["b/1.png", "b/0.png"])
     result = er.compare("miou", target="a", systems={"b": "b", "c": "c"}, missing="drop")
     assert [(row.n, row.value) for row in result.results] == [(2, 1), (2, 1)]
+
+
+@pytest.mark.parametrize(("classes", "grey"), [(3, 127), (3, 100), (2, 128), (3, 3)])
+def test_classes_that_only_one_side_spreads_over_the_greys_are_refused(blobs, classes, grey):
+    target, prediction = (side.astype(int) for side in blobs((32, 32), classes))
+    for sides in (target * grey, prediction), (target, prediction * grey):
+        with pytest.raises(er.InputError, match="only the background in common"):
+            values(*sides, ["miou"])
+    assert values(target * grey, target * grey, ["miou"]) == [1]
+
+
+def test_an_object_may_get_a_wrong_class():
+    assert values(np.array([[0, 3]]), np.array([[0, 5]]), ["miou"]) == [1 / 3]

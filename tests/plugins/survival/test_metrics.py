@@ -192,3 +192,10 @@ def test_columns_of_wholly_other_times_are_refused_unless_their_unit_differs():
     for times, columns in ("[200,300]", "s*"), ("[3]", "s1"):
         with pytest.raises(er.InputError, match="the times that the columns hold"):
             values(f"survival_brier(times={times})", table, roles={"survival": columns})
+
+
+def test_a_lone_column_that_is_named_for_another_time_is_refused():
+    table = {"target": [100, 900], "event": [1, 1], "s500": [0.5] * 2, "year1": [0.5] * 2}
+    with pytest.raises(er.InputError, match="the times that the columns hold"):
+        values("survival_brier(times=[365])", table, roles={"survival": "s500"})
+    assert values("survival_brier(times=[365])", table, roles={"survival": "year1"}) == [0.25]
