@@ -103,8 +103,9 @@ class Statistic(abc.ABC, Generic[State, Value]):
     #: that `measure` derives always must.
     same_columns: ClassVar[tuple[str, ...]] = ()
     #: The roles that no model gives, such as a patient's event. Compared systems that each read
-    #: them from their own data must agree on them. A target is held to that anyway, unless it has
-    #: lists or its rows have a key: name it here if those too are the same for every system.
+    #: them from their own data must agree on them, as they must on the target. Rows with a `key`
+    #: are checked only for the numeric roles that are named here, so name the target too if all
+    #: systems have the same rows of a key, as forecasts of one series do.
     truths: ClassVar[tuple[str, ...]] = ()
     #: False if a measured row means nothing among another system's, as with the ids that a
     #: clustering gives. Comparisons then use the paired bootstrap in place of randomisation.

@@ -11,7 +11,7 @@ import numpy as np
 from evalregistry.adapters.tables.order import BY_POSITION
 from evalregistry.data.batch import PLACES, POSITION, Batch
 from evalregistry.data.cleaning import OUTPUTS, type_of
-from evalregistry.data.columns import Array, Coded, Column, encode
+from evalregistry.data.columns import Array, Coded, Column, encode, objects
 from evalregistry.data.lists import Lists, Sparse
 from evalregistry.engine.alignment import differing, numbered
 from evalregistry.engine.chunks import Reading
@@ -26,8 +26,7 @@ from evalregistry.registry.plan import Plan
 #: - ``ordered``: it may differ, but not by holding the same values in another order.
 Rule: TypeAlias = Literal["equal", "copied", "ordered"]
 
-_SUM = "#sum:"  # Followed by a role that holds lists: one number that stands for each list.
-_ROUNDING = 0.01  # As a share of a role's typical distance from its median.
+_ROUNDING = 0.01  # The share of a role's scale by which two copies of a number may differ.
 
 
 def rules_for(readings: Collection[Reading], is_long: bool) -> dict[str, Rule]:
@@ -62,37 +61,34 @@ def rules_for(readings: Collection[Reading], is_long: bool) -> dict[str, Rule]:
 
 def truths_in(rows: Batch, reading: Reading) -> Batch:
     """What `check_truths` needs of some cleaned rows."""
-    columns: dict[str, Column] = {}
-    for role, rule in reading.truths.items():
-        column, is_declared = rows.columns.get(role), role in reading.plan.truths
-        # A harness's log names its questions itself, and may word a target anew for each prompt.
-        has_own_units = bool(reading.defaults) and rule != "equal"
-        # The rows of one key may be a system's own choice, as its candidates for a query are.
-        if has_own_units or (rows.key_roles and not is_declared):
-            continue
-        if rule == "ordered" and ("id" in rows or rows.key_roles):
-            continue  # Their order does not matter.
-        if isinstance(column, Sparse) and rule != "equal":
-            column = column.entries  # Comparing the matrix itself would make it dense.
-        if isinstance(column, Lists) and not column.are_sets:
-            if is_declared or "id" not in rows:
-                columns[_SUM + role] = _sums(column)
-        elif type_of(role, reading.types) == "raw":
-            continue  # It may hold images, which are too large to keep.
-        elif isinstance(column, np.ndarray | Coded | Lists | Sparse):
-            columns[role] = column
-    if not columns:
+    roles = [role for role in reading.truths if role in rows and _can_compare(rows, role, reading)]
+    if not roles:
         return Batch({})
     places = [name for name in rows if name.startswith(PLACES)]
-    names = [name for name in (POSITION, "id", *rows.key_roles, *places) if name in rows]
-    columns |= {name: rows.columns[name] for name in names}
+    names = [name for name in (*roles, POSITION, "id", *rows.key_roles, *places) if name in rows]
+    columns = {name: rows.columns[name] for name in names}
     return Batch(columns, rows.origins, key_roles=rows.key_roles)
 
 
-def _sums(lists: Lists) -> Array:
-    """A sum, so that the order within a list does not matter."""
-    entries = sum(np.nan_to_num(fingerprints(field)) for field in lists.flat.values())
-    return np.bincount(lists.owners, entries, len(lists))
+def _can_compare(rows: Batch, role: str, reading: Reading) -> bool:
+    column, kind = rows.columns[role], type_of(role, reading.types)
+    rule = _rule_for_column(column, reading.truths[role])
+    if kind == "raw" or not isinstance(column, np.ndarray | Coded | Lists | Sparse):
+        return False  # It is in an adapter's own form, as images are.
+    if reading.defaults and rule != "equal":
+        return False  # A harness's log names its questions, and may word a target anew each run.
+    if rows.key_roles:  # The rows of one key may be a system's own, as candidates for a query are.
+        is_numbers = isinstance(column, np.ndarray) and kind == "number" and column.ndim == 1
+        return is_numbers and role in reading.plan.truths and rule != "ordered"
+    if isinstance(column, Lists) and kind == "number" and column.fields.keys() == {"value"}:
+        return False  # So may a list of bare numbers, such as the grades of those candidates.
+    return rule != "ordered" or "id" not in rows
+
+
+def _rule_for_column(column: Column, rule: str) -> str:
+    """Lists may be padded or spelled in many ways, and a sparse matrix would have to be dense."""
+    is_lists = isinstance(column, Lists) and not column.are_sets
+    return "ordered" if is_lists or (isinstance(column, Sparse) and rule != "equal") else rule
 
 
 def check_truths(
@@ -104,57 +100,94 @@ def check_truths(
         return
     (baseline, theirs), *others = tables.items()
     for name, ours in others:
-        key = next(iter(ours.key_roles), "id" if "id" in ours else POSITION)
-        rows, partners = _paired(ours, theirs, key, rules)
-        for role, rule in rules.items():
-            differs = _disagreeing(rows, partners, role, rule, plan)
-            if differs.any():
-                raise _disagreement(rows, role, differs, name, baseline)
+        for role in [role for role in rules if role in ours and role in theirs]:
+            rule = _rule_for_column(ours.columns[role], rules[role])
+            if ours.key_roles:
+                _check_keyed(ours, theirs, role, rule, (name, baseline))
+                continue
+            rows, partners = _paired(ours, theirs)
+            if rule == "ordered":
+                _check_order(rows.columns[role], partners.columns[role], role, (name, baseline))
+            elif (differs := _disagreeing(rows, partners, role, rule, plan)).any():
+                raise rows.refuse(
+                    role,
+                    differs,
+                    f"in {name!r}, but its partner in {baseline!r} has another. Name the column "
+                    f"that pairs the rows with id=... (--id), and give a unit one {role}.",
+                )
 
 
-def _paired(ours: Batch, theirs: Batch, key: str, roles: Collection[str]) -> tuple[Batch, Batch]:
+def _paired(ours: Batch, theirs: Batch) -> tuple[Batch, Batch]:
     """The units that both have, in one order."""
-    if ours.key_roles:
-        ours, theirs = (_by_key(rows, key, roles) for rows in (ours, theirs))
-    units, (own, other) = numbered([ours, theirs], key)
+    units, (own, other) = numbered([ours, theirs], "id" if "id" in ours else POSITION)
     row_of_unit = np.full(len(units), -1)
     row_of_unit[other] = np.arange(theirs.size)
     (shared,) = (row_of_unit[own] >= 0).nonzero()
     return ours.take(shared), theirs.take(row_of_unit[own[shared]])
 
 
-def _by_key(rows: Batch, key: str, roles: Collection[str]) -> Batch:
-    """The first row of each key. Each truth becomes the key's number of rows and their mean."""
-    codes = rows.labels(key).compact().codes
-    counts, firsts = np.bincount(codes), np.zeros(int(codes.max()) + 1, np.intp)
-    firsts[codes[::-1]] = np.arange(rows.size)[::-1]
-    summaries = {
-        name: np.column_stack([counts, np.bincount(codes, fingerprints(column)) / counts])
-        for name, column in rows.columns.items()
-        if name.removeprefix(_SUM) in roles
-    }
-    return rows.take(firsts).with_columns(summaries)
+def _check_order(own: Column, other: Column, role: str, names: tuple[str, str]) -> None:
+    if _are_equal(own, other):
+        return
+    ours, theirs = [
+        side if isinstance(side, np.ndarray) and side.dtype.kind in "biuf" else fingerprints(side)
+        for side in (own, other)
+    ]
+    have_same_values = np.array_equal(np.sort(ours, axis=0), np.sort(theirs, axis=0))
+    if have_same_values and not np.array_equal(ours, theirs):
+        raise InputError(
+            f"{names[0]!r} has the same values of {role} as {names[1]!r}, but in another order. "
+            "Name the column that pairs the rows with id=... (--id) or, if they do pair as they "
+            "stand, pass id='@position'."
+        )
 
 
-def _disagreeing(rows: Batch, partners: Batch, role: str, rule: Rule, plan: Plan) -> Array:
-    name, none = role if role in rows else _SUM + role, np.zeros(rows.size, bool)
-    if name not in rows or name not in partners:
-        return none
-    own, other = rows[name], partners[name]
+def _are_equal(own: Column, other: Column) -> bool:
+    """A quick test, which spares lists that agree a fingerprint of each row."""
+    if not (isinstance(own, Lists) and isinstance(other, Lists)):
+        return False
+    pairs = zip(own.flat.values(), other.flat.values(), strict=False)
+    return np.array_equal(own.lengths, other.lengths) and all(np.array_equal(*of) for of in pairs)
+
+
+def _check_keyed(ours: Batch, theirs: Batch, role: str, rule: str, names: tuple[str, str]) -> None:
+    """Each key that both systems have must have the same numbers in its rows, in any order."""
+    key = ours.key_roles[0]
+    units, codes = numbered([ours, theirs], key)
+    counts = [np.bincount(own, minlength=len(units)) for own in codes]
+    is_shared = (counts[0] > 0) & (counts[1] > 0)
+    is_bad, what = is_shared & (counts[0] != counts[1]), "another number of rows"
+    if not is_bad.any():
+        own, other = (
+            rows[role][np.lexsort((rows[role], unit))]
+            for rows, unit in zip((ours, theirs), codes, strict=True)
+        )
+        owners = np.arange(len(units)).repeat(counts[0] * is_shared)
+        own, other = own[is_shared.repeat(counts[0])], other[is_shared.repeat(counts[1])]
+        largest = np.zeros(len(units))  # Each key has a scale of its own.
+        np.maximum.at(largest, owners, np.abs(other))
+        allowed = _ROUNDING * largest[owners] if rule == "copied" else 0
+        is_bad[owners[np.abs(own - other) > allowed]] = True
+        what = f"other values of {role}"
+    if is_bad.any():
+        raise ours.refuse(
+            key,
+            is_bad[codes[0]],
+            f"which has {what} in {names[0]!r} than in {names[1]!r}. Give all systems the same "
+            f"rows of each {key}. If one has no value for a row, remove that row for all.",
+        )
+
+
+def _disagreeing(rows: Batch, partners: Batch, role: str, rule: str, plan: Plan) -> Array:
+    own, other, none = rows[role], partners[role], np.zeros(rows.size, bool)
     if own.shape != other.shape or (own.ndim > 1 and rows.names(role) != partners.names(role)):
         return none  # Their forms differ, which says nothing of the order.
-    differs = differing(rows, partners, name)
-    if not differs.any():
+    differs = differing(rows, partners, role)
+    if rule == "equal" or not differs.any():
         return differs
-    # A list may be a system's own choice, as the grades of its candidates are.
-    if rule == "ordered" or (name != role and role not in plan.truths):
-        ours, theirs = (np.sort(fingerprints(side.columns[name])) for side in (rows, partners))
-        return differs if np.array_equal(ours, theirs) else none
-    # Means differ in their last digits if the rows of a key come in another order.
-    if type_of(role, plan.types) == "number" and (rule == "copied" or rows.key_roles):
+    if type_of(role, plan.types) == "number":
         return _beyond_rounding(own, other)
-    may_be_recoded = rule == "copied" and name == role and own.ndim == 1
-    return none if may_be_recoded and _is_recoded(own, other) else differs
+    return none if own.ndim == 1 and _is_recoded(own, other) else differs
 
 
 def _beyond_rounding(own: Array, other: Array) -> Array:
@@ -168,25 +201,14 @@ def _beyond_rounding(own: Array, other: Array) -> Array:
 
 def _is_recoded(own: Array, other: Array) -> bool:
     """Whether the same labels go by other names, as 0 and 1 may by -1 and 1."""
-    ours, theirs = (encode(side).compact() for side in (own, other))
+    ours, theirs = (encode(_hashable(side)).compact() for side in (own, other))
     pairs = np.unique(ours.codes.astype(np.intp) * len(theirs.values) + theirs.codes)
     is_one_to_one = len(pairs) == len(ours.values) == len(theirs.values)
     return is_one_to_one and set(ours.values) != set(theirs.values)
 
 
-def _disagreement(rows: Batch, role: str, differs: Array, name: str, baseline: str) -> InputError:
-    if rows.key_roles:
-        key = rows.key_roles[0]
-        problem = (
-            f"whose values of {role} in {name!r} are not those in {baseline!r}. A comparison is "
-            f"paired: give all systems the same rows of each {key}, and remove a row that one of "
-            "them has no value for."
-        )
-        return rows.refuse(key, differs, problem)
-    problem = (
-        f"in {name!r}, but its partner in {baseline!r} has another. Name the column that pairs the "
-        f"rows with id=... (--id), and give a unit one {role}."
-    )
-    if role in rows:
-        return rows.refuse(role, differs, problem)
-    return InputError(f"{rows.where(role, int(differs.argmax()))} has one list {problem}")
+def _hashable(cells: Array) -> Array:
+    """A list in a cell, such as a text's references, becomes a tuple."""
+    if cells.dtype != object:
+        return cells
+    return objects(tuple(cell) if isinstance(cell, list) else cell for cell in cells)

@@ -20,7 +20,7 @@ def scales(histories: er.Lists, season: int) -> er.Array:
     return _of_changes(histories, season, _sizes)
 
 
-def check_ends(histories: er.Lists, targets: er.Lists) -> None:
+def check_ends(histories: er.Lists, targets: er.Lists, name: str) -> None:
     """Refuse histories that all end in their targets. Without times, only this shows an overlap."""
     values, ends = histories.fields["value"], histories.starts + histories.lengths
     if (histories.lengths <= targets.lengths).any():
@@ -36,7 +36,7 @@ def check_ends(histories: er.Lists, targets: er.Lists) -> None:
     before = values[np.maximum(places - steps, histories.starts[targets.owners])]
     if len(np.unique(targets.values[targets.values != before])) >= _MANY_MATCHES:
         raise er.InputError(
-            "The history ends in the very values of the target. End it before the forecast starts, "
+            f"{name} ends in the very values of the target. End it before the forecast starts, "
             "or the scale would include what is forecast. If the values do repeat, give long "
             "tables with their times."
         )

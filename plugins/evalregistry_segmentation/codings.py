@@ -5,7 +5,7 @@ from collections.abc import Sequence, Set
 import evalregistry as er
 
 _WHITES = (255, 65535)
-_SPREAD = 16
+_SPREAD = 32
 
 
 def check_void(values: Set[float], role: str) -> None:
@@ -64,7 +64,7 @@ def check_codings(target: Set[float], prediction: Set[float], agreeing: Sequence
 def _are_unrelated(ours: Set[float], theirs: Set[float]) -> bool:
     """Whether two sides' classes differ by more than a model that is simply wrong explains."""
     lower, higher = sorted([ours, theirs], key=max)
-    # Maps that are saved for viewing spread the classes 1 and 2 over the greys, as 127 and 254.
+    # A map that is saved for viewing is often brightened, so that 1 and 2 become 127 and 254.
     is_spread = min(higher) > _SPREAD * max(lower)
     return ours.isdisjoint(theirs) and (is_spread or min(len(ours), len(theirs)) > 1)
 

@@ -200,8 +200,10 @@ class KeepCurves(KeepSubjects[Curves]):
             )
             is_other |= bool({*named} & {*self.times})
             is_other |= len(forms) == 1 and not (in_proportion or origin.listed)
-        if len(named) == len(self.times) == 1:  # No proportion shows the unit of a lone number.
-            is_other |= max(*named, *self.times) < _UNIT_RATIO * min(*named, *self.times)
+        # A lone number has no proportion to show its unit. A 0 or a 1 may only count the column.
+        if len(named) == len(self.times) == 1 and named[0] not in (0, 1):
+            least, most = sorted([*named, *self.times])
+            is_other |= 1.05 * least < most < _UNIT_RATIO * least
         if is_other:
             raise er.InputError(
                 f"The columns of survival are {er.listing(names)}, but times lists "

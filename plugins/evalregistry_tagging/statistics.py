@@ -60,7 +60,6 @@ class CountEntities(er.Statistic[State, Counts]):
     kind = "tagging"
     key = "sentence"
     types: ClassVar = TYPES
-    truths = ("target",)
 
     scheme: Scheme | None = None
     tags: Annotated[Any, _in_order_of_ids] | tuple[str, ...] | None = attrs.field(

@@ -27,7 +27,6 @@ def backwards(table):
     [
         ("c_index", PATIENTS, {"event": [0, 1, 0, 0]}),
         ("demographic_parity_difference", PEOPLE, {"group": [*"fmfm"]}),
-        ("entity_f1", TAGS, {"target": [["B-PER", "O"], ["O", "B-LOC"]]}),
     ],
 )
 def test_copies_that_disagree_are_refused(metric, table, changed):
@@ -59,7 +58,7 @@ def test_own_targets_that_are_the_same_in_another_order_are_refused(metric, tabl
     other = backwards(table)
     renamed = {"data": {"y": other["target"], "prediction": other["prediction"]}, "target": "y"}
     for old, new in (table, other), ({"data": table}, renamed), ({"data": table}, {"data": other}):
-        with pytest.raises(er.InputError, match="its partner in 'old' has another"):
+        with pytest.raises(er.InputError, match=r"has another|in another order"):
             er.compare(metric, systems={"old": old, "new": new})
     result = er.compare(metric, systems={"old": table, "new": other}, id="@position")
     assert result.comparisons[0].difference == 0
@@ -81,7 +80,7 @@ def test_judgments_and_candidates_may_come_in_any_order_within_a_row():
     old = {"target": [["a", "b"], ["c"]], "prediction": [["a"], ["a", "c"]]}
     assert compared("mrr", old, old | {"target": [["b", "a"], ["c"]]}) == [0.75, 0.75]
     old = {"target": [[1, 0], [0, 1]], "score": [[2.5, 0.5]] * 2}
-    assert compared("mrr", old, old | {"target": [[0, 1], [1, 1]]}) == [0.75, 0.75]
+    assert compared("mrr", old, backwards(old)) == [0.75, 0.75]
 
 
 def test_forecasts_must_cover_the_same_steps_in_any_order():
@@ -103,3 +102,27 @@ def test_a_step_is_never_dropped_for_one_system_alone():
         compare([1, 1, 1, 1], [np.nan, 1, 1, 1])
     assert compare([np.nan, 1, 1, 1], [np.nan, 1, 1, 1]) == [1.125, 1.125]
     assert compare([1, 1, 1, 1], [np.nan, np.nan, 1, 1]) == [1.25, 1.25]
+
+
+def test_a_small_series_is_checked_on_its_own_scale():
+    table = STEPS | {"target": [1, 2, 30_000, 90_000]}
+    for other in table | {"target": [3, 6, 30_000, 90_000]}, {n: table[n][1:] for n in table}:
+        with pytest.raises(er.InputError, match="is 'a', which has"):
+            compared("mase(season=1)", table, other, roles=FORECAST_ROLES)
+    rounded = table | {"target": [1.001, 1.999, 30_000, 90_000]}
+    first, second = compared("mase(season=1)", table, rounded, roles=FORECAST_ROLES)
+    assert first == pytest.approx(second)
+
+
+def test_tags_may_be_padded_and_spelled_as_each_model_needs():
+    old = {"target": [[-100, 1, 2, 0]], "prediction": [[0, 1, 2, 0]]}
+    new = {"target": [[1, -100, 2, 0, -100]], "prediction": [[1, 2, 2, 0, 0]]}
+    assert compared("entity_f1(tags=[O,B-PER,I-PER])", old, new) == [1, 1]
+    iobes = TAGS | {"target": [["S-PER", "O"], ["O", "O"]]}
+    assert compared("entity_f1", TAGS, iobes) == pytest.approx([2 / 3, 2 / 3])
+
+
+def test_a_texts_references_may_come_in_any_order():
+    old = {"target": [["the cat", "a cat"], ["dog"]], "prediction": ["a cat", "cow"]}
+    new = old | {"target": [["a cat", "the cat"], ["dog"]]}
+    assert compared("exact_match", old, new) == [0.5, 0.5]

@@ -67,14 +67,14 @@ def _read(
     if "keypoints" in wanted:
         fields["keypoints"] = images.keypoints()
     lengths = images.lengths
-    if (kept := _without_padding(fields)) is not None:
+    if (kept := _without_padding(fields, images)) is not None:
         lengths = np.bincount(er.Lists.of(lengths).owners[kept], minlength=len(lengths)).tolist()
         fields = {field: own[kept] for field, own in fields.items()}
         where = functools.partial(_where_among, where, kept)
     return annotations(reading, lengths, where, reading.box_format or "xyxy", **fields)
 
 
-def _without_padding(fields: Mapping[str, er.Array]) -> er.Array | None:
+def _without_padding(fields: Mapping[str, er.Array], images: "_Images") -> er.Array | None:
     """The real objects, if any row is padding.
 
     Padding has one number for its whole box, and either a negative label or nothing above 0 in it.
@@ -83,10 +83,11 @@ def _without_padding(fields: Mapping[str, er.Array]) -> er.Array | None:
     (rows,) = (boxes[:, 0] == boxes[:, 2]).nonzero()
     rows = rows[(boxes[rows] == boxes[rows, :1]).all(axis=1)]
     is_padding = boxes[rows, 0] <= 0
-    for name in fields.keys() & {"scores", "keypoints"}:
-        is_padding &= (fields[name][rows] <= 0).all(axis=tuple(range(1, fields[name].ndim)))
-    if "masks" in fields:  # An empty mask is a single run.
-        is_padding &= np.array([np.shape(runs) == (1,) for runs in fields["masks"][rows]], bool)
+    if "scores" in fields:
+        is_padding &= fields["scores"][rows] <= 0
+    # Also where no metric reads them, so that a value never depends on the other metrics.
+    for key in filter(images.all_have, ("masks", "keypoints") if len(rows) else ()):
+        is_padding &= images.are_blank(key, rows)
     if labels.dtype.kind in "if":
         is_padding |= labels[rows] < 0
     return np.delete(np.arange(len(labels)), rows[is_padding]) if is_padding.any() else None
@@ -170,6 +171,15 @@ class _Images:
                 )
             masks += [as_mask(own, f"{self.name(row)}: mask {at}") for at, own in enumerate(given)]
         return mask_fields(masks)
+
+    def are_blank(self, key: str, objects: er.Array) -> er.Array:
+        """Whether each of these objects has, under a key, an array with nothing above 0."""
+        lists, are_blank = er.Lists.of(self.counts), np.zeros(len(objects), bool)
+        for at, place in enumerate(lists.places[objects].tolist()):
+            with contextlib.suppress(TypeError, ValueError, LookupError):  # It is no array.
+                given = self.images[lists.owners[objects[at]]][key][place]
+                are_blank[at] = not (er.as_array(given) > 0).any()
+        return are_blank
 
     def _value(self, place: int, key: str) -> Any:
         image = self.images[place]

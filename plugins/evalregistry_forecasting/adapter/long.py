@@ -39,7 +39,7 @@ def with_history(source: er.Source, batches: Iterable[er.Batch]) -> er.Batch:
     histories = er.Lists.of(ordered.lengths, value=in_order(values, ordered.order))
     if not rows.keys() & {"time", "series"} and rows["target"].ndim == 1:
         targets = np.array(list(map(er.as_number, rows["target"].tolist())), float)
-        check_ends(histories, er.Lists.of([rows.size], value=targets))
+        check_ends(histories, er.Lists.of([rows.size], value=targets), past.where("history"))
     last_rows = ordered.rows(histories.offsets[1:] - 1)
 
     # The history of each row of the forecast. Without one it is -1, which picks the appended NaN.

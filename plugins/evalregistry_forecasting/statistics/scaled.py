@@ -80,7 +80,7 @@ def _own_scales(batch: er.Batch, season: int) -> er.Array:
     targets = batch.lists("target")
     if HORIZON in batch:
         targets = er.Lists(targets.starts, batch[HORIZON], targets.fields)
-    check_ends(histories, targets)
+    check_ends(histories, targets, batch.where("history"))
     return scales(histories, season)
 
 

@@ -17,7 +17,7 @@ from evalregistry_ranking.popularity import Popularity
 #: The ids of the user and of the item in some interactions.
 _Log = tuple[er.Array, er.Array]
 
-_MANY_ROWS = 10  # So many users are unlikely to have had equally many items each.
+_MANY_ROWS = 10  # Fewer users may well have had equally many items by chance.
 
 
 def without_history(source: er.Source) -> er.Source:
@@ -77,9 +77,10 @@ def _from_values(given: Any, source: er.Source) -> _Log:
     # Rows may be (user, item) records if they are equally short and their first values repeat.
     width = rows.lengths.max(initial=0)
     are_tuples = isinstance(given, list) and all(isinstance(row, tuple) for row in given[:1])
-    is_pairs = isinstance(given, np.ndarray) and width == 2
-    may_be_log = width in (2, 3, 4) and (are_tuples or is_pairs or len(rows) >= _MANY_ROWS)
-    may_be_log &= not hasattr(given, "tocsr")  # A sparse matrix has a row for each user.
+    is_array = isinstance(given, np.ndarray) and given.ndim == 2
+    are_lists = isinstance(given, list) and all(isinstance(row, list) for row in given[:1])
+    is_long = (is_array or are_lists) and len(rows) >= _MANY_ROWS
+    may_be_log = width in (2, 3, 4) and (are_tuples or is_long or (is_array and width == 2))
     if may_be_log and len(items) == width * len(rows) > width * len(ids.distinct(items[::width])):
         raise er.InputError(
             f"history has {width} values a row, which may start with a user and an item, or may be "

@@ -343,6 +343,7 @@ def test_a_box_of_zeros_counts_if_it_has_a_score_or_a_mask():
     assert value("coco_ap", [target], [found]) == 0.5
     masked = {"boxes": [[0] * 4], "labels": [0], "masks": np.ones((1, 4, 4), bool)}
     assert value("coco_ap(match=mask)", [masked], [masked | {"scores": [0.9]}]) == 1
+    assert value("coco_ap", [masked], [masked | {"scores": [0.9]}]) == 0
 
 
 def test_a_negative_class_with_a_real_box_is_refused():

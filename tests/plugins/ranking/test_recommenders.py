@@ -178,3 +178,9 @@ def test_a_written_list_is_not_taken_for_one_document(tmp_path):
         er.evaluate("recall@2", target=path, prediction=ranked)
     result = er.evaluate("recall@2", path, target="item", prediction=tmp_path / "liked.csv:item")
     assert result["recall@2"] == 1
+
+
+def test_equally_long_histories_are_read_where_they_cannot_be_records():
+    last = [[user % 2, 2, 3 + user] for user in range(12)]  # Half of the users have had item 0.
+    for history in [*map(set, last)], pd.Series(last), dict(enumerate(last)):
+        assert values(prediction=[[0]], history=history, metrics="novelty@1") == [1]

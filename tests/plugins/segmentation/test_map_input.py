@@ -340,4 +340,4 @@ def test_classes_that_only_one_side_spreads_over_the_greys_are_refused(blobs, cl
 
 
 def test_an_object_may_get_a_wrong_class():
-    assert values(np.array([[0, 3]]), np.array([[0, 5]]), ["miou"]) == [1 / 3]
+    assert values(np.array([[0, 1]]), np.array([[0, 17]]), ["miou"]) == [1 / 3]

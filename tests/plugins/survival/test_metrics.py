@@ -199,3 +199,5 @@ def test_a_lone_column_that_is_named_for_another_time_is_refused():
     with pytest.raises(er.InputError, match="the times that the columns hold"):
         values("survival_brier(times=[365])", table, roles={"survival": "s500"})
     assert values("survival_brier(times=[365])", table, roles={"survival": "year1"}) == [0.25]
+    for time, name in (500.5, "s500"), (3, "year1"):
+        assert values(f"survival_brier(times=[{time}])", table, roles={"survival": name}) == [0.25]
